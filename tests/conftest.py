@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+
+settings.register_profile(
+    "vrl", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("vrl")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """Real benchmark data, and results recorded from the original implementations."""
+    if not (folder := os.environ.get("VRL_REFERENCE_DATA")):
+        pytest.skip("VRL_REFERENCE_DATA does not name a folder of reference data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["VRL_CACHE"] = str(tmp_path_factory.mktemp("cache"))

@@ -1,0 +1,3 @@
+from vrl_core.cli import main
+
+main()

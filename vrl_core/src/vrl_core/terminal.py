@@ -1,0 +1,10 @@
+"""Text from models, pages and users must not steer the terminal that shows it."""
+
+import re
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with control characters, other than tab and newline, spelt out as escapes."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
