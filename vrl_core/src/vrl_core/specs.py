@@ -23,7 +23,7 @@ class Plugin:
     """Modules that it imports on first use. If one is missing, the user is told how to get it."""
 
     def check(self) -> None:
-        """Raise `ConfigError` if it cannot work here: no key, no browser, no data. Costs nothing."""
+        """Raise `ConfigError` if it cannot work here: no key, no browser, no data."""
 
 
 class MeteredModel(Protocol):
