@@ -1,6 +1,8 @@
 """Does this memory method beat simply trying again? Plugins import only what is exported here."""
 
 from vrl_core.archive import MemoryArchive
+from vrl_core.config.study import build_environment
+from vrl_core.config.tables import configure
 from vrl_core.errors import ConfigError, Halt, Outage, suggest
 from vrl_core.hooks import hookimpl
 from vrl_core.options import NEUTRAL, cache_folder, expand_ids
@@ -61,7 +63,9 @@ __all__ = [
     "StopReason",
     "Trial",
     "Usage",
+    "build_environment",
     "cache_folder",
+    "configure",
     "expand_ids",
     "hookimpl",
     "split_thinking",

@@ -1,0 +1,1 @@
+"""Reads a study file into typed records."""

@@ -1,0 +1,119 @@
+"""The keys of a study file that belong to vrl itself, not to a plugin."""
+
+from typing import Any, Literal
+
+import attrs
+from attrs.validators import ge, gt, le, optional
+
+_count = [ge(1), le(1_000_000)]
+_trials = [ge(1), le(1000)]
+
+
+@attrs.frozen
+class Price:
+    """US dollars per million tokens."""
+
+    input: float = attrs.field(validator=ge(0))
+    output: float = attrs.field(validator=ge(0))
+    cached: float | None = attrs.field(default=None, validator=optional(ge(0)))
+    """For cache reads; by default the input price."""
+    cache_write: float | None = attrs.field(default=None, validator=optional(ge(0)))
+    """By default the input price."""
+
+
+@attrs.frozen
+class Limits:
+    """All of these may change when a run is resumed."""
+
+    concurrency: int = attrs.field(default=64, validator=[ge(1), le(4096)])
+    """Model calls in flight. It falls by itself while a provider limits the rate."""
+    episodes: int | None = attrs.field(default=None, validator=optional(_count))
+    """Open episodes. By default twice `concurrency`, or fewer if the environment says so."""
+    cost_usd: float | None = attrs.field(default=None, validator=optional(ge(0)))
+    """The most that the whole study may cost, across resumes."""
+    tokens: int | None = attrs.field(default=None, validator=optional(ge(0)))
+    """The most tokens, input and output, that the whole study may use."""
+    call_seconds: float = attrs.field(default=600.0, validator=gt(0))
+    """The deadline on one attempt at a model call."""
+    step_seconds: float = attrs.field(default=300.0, validator=gt(0))
+    """The deadline on a reset or a step."""
+    backoff_seconds: float = attrs.field(default=0.5, validator=gt(0))
+    """The first wait after a fault. Each later one doubles, up to a minute."""
+    outage_seconds: float = attrs.field(default=900.0, validator=ge(0))
+    """How long a call is retried before it is left to the next `vrl run`."""
+
+
+@attrs.frozen
+class ReportKeys:
+    interval: Literal["default", "bootstrap"] = "default"
+    """`bootstrap` is the paper's percentile bootstrap, which undercovers at small samples."""
+
+
+@attrs.frozen
+class StudyKeys:
+    environments: dict[str, dict[str, Any]] = attrs.field(factory=dict)
+    """One table for each environment, under its label."""
+    models: dict[str, dict[str, Any]] = attrs.field(factory=dict)
+    """One table for each model. With none, the study uses `local`."""
+    conditions: dict[str, dict[str, Any]] = attrs.field(factory=dict)
+    """One table for each arm of the comparison."""
+    trials: int = attrs.field(default=6, validator=_trials)
+    """T, the most trials that a condition gets on a case."""
+    seed: int = 0
+    """Seeds the plugins' random streams and a local model's sampling."""
+    repeats: int = attrs.field(default=1, validator=_trials)
+    """Independent reruns of every case, first trial included."""
+    baseline: str | None = None
+    """The condition that the others are compared with; by default the first."""
+    limits: Limits = Limits()
+    """Concurrency, caps and deadlines."""
+    report: ReportKeys = ReportKeys()
+    """Defaults for this run's reports."""
+
+
+@attrs.frozen
+class EnvironmentKeys:
+    steps: int | None = attrs.field(default=None, validator=optional(_count))
+    """Actions per trial; by default the benchmark's own number."""
+    turns: int | None = attrs.field(default=None, validator=optional(_count))
+    """Replies of the Actor's model per trial; by default only steps are limited."""
+    cases: int | str | list[int | str] | None = None
+    """Case ids: a list, or a range such as "0-99". By default all of them."""
+    limit: int | None = attrs.field(default=None, validator=optional(ge(1)))
+    """Keep only the first N cases."""
+
+
+@attrs.frozen
+class ModelKeys:
+    price: Price | None = None
+    """Overrides the price table: `{ input = 0.2, output = 1.25 }`, in dollars per million."""
+    history_chars: int | None = attrs.field(default=None, validator=optional(ge(100)))
+    """The most characters of one trial's observations in a prompt; 60,000 for a hosted model."""
+    group: str | None = None
+    """Models with one group are training seeds of one recipe, and the seed is the unit."""
+    writer_only: bool = False
+    """It only serves conditions that name it as their `writer`, and forms no setting."""
+
+
+@attrs.frozen
+class ConditionKeys:
+    update: Any = None
+    """A name, `file.py:Class`, or a table with `plugin` and options. By default the label."""
+    scheduler: Any = "always"
+    """Given like `update`."""
+    actor: Any = "react"
+    """Given like `update`. Conditions share a first trial only if their Actors are the same."""
+    writer: Any = None
+    """The model that the update calls: a model's label, or a table. By default the Actor's."""
+    trials: int | None = attrs.field(default=None, validator=optional(_trials))
+    """Its own number of trials."""
+    steps: int | None = attrs.field(default=None, validator=optional(_count))
+    """Its own number of steps per trial."""
+    turns: int | None = attrs.field(default=None, validator=optional(_count))
+    """Its own number of turns per trial."""
+    extra_budget: bool = False
+    """Declares more trials, steps or turns than the baseline has. It is then reported apart."""
+    match: str | None = None
+    """Carry on past T, up to 10 T, until it has spent on the case what this condition did."""
+    match_on: Literal["tokens", "cost_usd"] = "tokens"
+    """What `match` counts."""

@@ -1,0 +1,99 @@
+"""What the protocol records about a trial."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from vrl_core.records import Step
+from vrl_core.transcripts import Failure
+
+ENDINGS = {
+    "success": "The task was solved.",
+    "ended": "The episode ended without success.",
+    "steps": "The trial ran out of steps without success.",
+    "turns": "The trial ran out of turns without success.",
+    "stopped": "The agent stopped without success.",
+    "empty": "The trial ran out of budget on an empty reply, without success.",
+    "length": "The trial ran out of budget on a reply that was cut off, without success.",
+    "refusal": "The trial ran out of budget on a refusal, without success.",
+    "overflow": "The trial failed when its prompt grew too long for the model.",
+    "prompt_cut": "The trial failed when its prompt grew too long for the server.",
+    "actor_error": "The agent broke down without success.",
+}
+
+
+class Interrupted(BaseException):
+    """The work cannot go on for now, and scores nothing. `except Exception` does not catch it."""
+
+
+@attrs.frozen
+class Budget:
+    steps: int
+    turns: int | None = None
+
+    def stated_after(self, rules: str) -> str:
+        turns = f" and {self.turns} replies" if self.turns else ""
+        return f"{rules.strip()}\n\nA trial allows at most {self.steps} actions{turns}."
+
+
+@attrs.frozen
+class Charged:
+    """One step of the budget."""
+
+    action: str
+    observation: str
+    thought: str = ""
+    sent: bool = True
+    """False for a reply that held no usable action."""
+    valid: bool = True
+    reward: float = 0.0
+
+
+@attrs.frozen
+class Verdict:
+    """A verifier's judgement, after `step` steps."""
+
+    step: int
+    on_course: bool | None
+    evidence: str
+
+
+@attrs.frozen
+class Played:
+    trial: int
+    task: str
+    observation: str
+    steps: tuple[Charged, ...]
+    ending: str
+    """A key of `ENDINGS`."""
+    reward: float
+    scores: Mapping[str, float]
+    turns: int
+    verdicts: tuple[Verdict, ...] = ()
+    error: str | None = None
+    """The traceback of an exception in the Actor."""
+
+    @property
+    def success(self) -> bool:
+        return self.ending == "success"
+
+    @property
+    def eligible(self) -> bool:
+        return not self.success and any(step.sent for step in self.steps)
+
+    def as_failure(self, history_chars: int) -> Failure:
+        steps = [Step(step.action, step.observation, step.thought) for step in self.steps]
+        ending = ENDINGS[self.ending]
+        return Failure(self.task, self.observation, steps, self.trial, ending, history_chars)
+
+
+@attrs.frozen
+class Briefing:
+    """What crossed the reset before a trial."""
+
+    advice: str = ""
+    guidance: str = ""
+    unusable: tuple[str, ...] = ()
+    """Why the update could not use its writer's replies."""
+    error: str | None = None
+    """The traceback of an exception in the update or the scheduler."""

@@ -1,0 +1,82 @@
+"""Lets a plugin write plain `def` wherever `async def` works, without stalling other cases."""
+
+import asyncio
+import concurrent.futures
+import inspect
+import queue
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T")
+_Job = tuple["concurrent.futures.Future[Any]", Callable[..., Any], tuple[Any, ...]]
+
+
+class Lane:
+    """Calls methods of either kind. Plain ones share one thread, made on first need.
+
+    It is a daemon thread, unlike an executor's, so that a stuck plugin cannot block the exit.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[_Job | None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._jobs:
+            self._jobs.put(None)
+
+    async def call(self, method: Callable[..., Any], *args: Any) -> Any:
+        if inspect.iscoroutinefunction(method):
+            return await method(*args)
+        result = await asyncio.wrap_future(self.submit(method, *args))
+        return await result if inspect.isawaitable(result) else result
+
+    def submit(self, method: Callable[..., T], *args: Any) -> "concurrent.futures.Future[T]":
+        if self._jobs is None:
+            self._jobs = queue.SimpleQueue()
+            threading.Thread(target=_work, args=(self._jobs,), daemon=True).start()
+        future: concurrent.futures.Future[T] = concurrent.futures.Future()
+        self._jobs.put((future, method, args))
+        return future
+
+
+def _work(jobs: "queue.SimpleQueue[_Job | None]") -> None:
+    while job := jobs.get():
+        future, method, args = job
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(method(*args))
+            except StopIteration as error:  # an asyncio future cannot carry it
+                future.set_exception(RuntimeError(repr(error)).with_traceback(error.__traceback__))
+            except BaseException as error:
+                future.set_exception(error)
+
+
+async def call(method: Callable[..., Any], *args: Any) -> Any:
+    with Lane() as lane:
+        return await lane.call(method, *args)
+
+
+def call_now(method: Callable[..., Any], *args: Any) -> Any:
+    """Call a method of either kind from plain code, even under a running loop."""
+    result = method(*args)
+    if not inspect.iscoroutine(result):
+        return result
+    with Lane() as lane:
+        return lane.submit(asyncio.run, result).result()
+
+
+def awaitable_or_blocking(
+    loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]
+) -> Awaitable[T]:
+    """`work` itself for a caller on `loop`. A plain `def`, on its own thread, gets the result."""
+    try:
+        caller = asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.run_coroutine_threadsafe(work, loop).result()  # type: ignore[return-value]
+    if caller is loop:
+        return work
+    return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))

@@ -1,0 +1,142 @@
+"""Finds plugins: installed ones by entry point, others by the file that a config names."""
+
+import hashlib
+import importlib.metadata
+import sys
+import traceback
+import types
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pluggy
+
+from vrl_core import hooks, installs, specs
+from vrl_core.errors import ConfigError, suggest
+
+KINDS: dict[str, type[specs.Plugin]] = {
+    "environment": specs.Environment,
+    "actor": specs.Actor,
+    "update": specs.CrossTrialUpdate,
+    "scheduler": specs.Scheduler,
+    "model": specs.Model,
+}
+
+
+@attrs.frozen
+class Registered:
+    kind: str
+    name: str
+    cls: type[Any]
+    package: str = ""
+    """Empty for a class that is not installed as a plugin."""
+    version: str = ""
+
+
+class Registry:
+    """Everything installed. A package that fails to load is set aside in `broken`."""
+
+    def __init__(self) -> None:
+        self.claims: dict[tuple[str, str], list[Registered]] = defaultdict(list)
+        self.broken: list[str] = []
+        self._files: dict[Path, types.ModuleType] = {}
+        for entry in importlib.metadata.entry_points(group="vrl"):
+            assert entry.dist is not None
+            try:
+                offered = _offered(entry.load(), entry.dist.name, entry.dist.version)
+            except (Exception, SystemExit) as error:
+                self.broken.append(f"{entry.dist.name} ({entry.value}): {_one_line(error)}")
+                continue
+            for plugin in offered:
+                claims = self.claims[plugin.kind, plugin.name]
+                if all(claim.cls is not plugin.cls for claim in claims):
+                    claims.append(plugin)
+
+    def names(self, kind: str) -> list[str]:
+        return sorted(name for each, name in self.claims if each == kind)
+
+    def find(self, kind: str, name: str | type[Any], folder: Path = Path()) -> Registered:
+        """The plugin with this name, at `file.py:Class` under `folder`, or the class itself."""
+        if isinstance(name, type):
+            return _checked(Registered(kind, name.__name__, name))
+        if ".py:" in name:
+            return self._from_file(kind, name, folder)
+        if name.endswith(".py"):
+            raise ConfigError(f"{name!r} names a file but no class. Write '{name}:ClassName'.")
+        match self.claims.get((kind, name), []):
+            case [plugin]:
+                return plugin
+            case []:
+                raise ConfigError(self._absence(kind, name))
+            case claims:
+                owners = " and ".join(f"{c.package} ({c.cls.__module__})" for c in claims)
+                raise ConfigError(f"{owners} each provide the {kind} {name!r}. Uninstall one.")
+
+    def _absence(self, kind: str, name: str) -> str:
+        own = installs.known(kind)
+        if name in own:
+            text = f"the {kind} {name!r} is not installed. Run: {installs.command(own[name])}"
+        else:
+            text = f"there is no {kind} {name!r}. {suggest(name, [*self.names(kind), *own])}"
+        return "\n  ".join([text, *(f"Failed to load: {each}" for each in self.broken)])
+
+    def _from_file(self, kind: str, name: str, folder: Path) -> Registered:
+        file, _, attribute = name.rpartition(":")
+        path = (folder / file).resolve()
+        if not path.is_file():
+            raise ConfigError(f"there is no file {path}. The path is relative to the study file.")
+        if path not in self._files:
+            self._files[path] = _run_file(path)
+        classes = {k: v for k, v in vars(self._files[path]).items() if isinstance(v, type)}
+        if attribute not in classes:
+            raise ConfigError(f"{file} has no class {attribute!r}. {suggest(attribute, classes)}")
+        return _checked(Registered(kind, f"{path.name}:{attribute}", classes[attribute]))
+
+
+def find(kind: str, name: str | type[Any], folder: Path = Path()) -> Registered:
+    return Registry().find(kind, name, folder)
+
+
+def _offered(module: object, package: str, version: str) -> list[Registered]:
+    manager = pluggy.PluginManager("vrl")
+    manager.add_hookspecs(hooks)
+    manager.register(module)
+    manager.check_pending()
+    offered = [
+        _checked(Registered(kind, name, cls, package, version))
+        for kind in KINDS
+        for classes in getattr(manager.hook, f"vrl_{kind}s")()
+        for name, cls in classes.items()
+    ]
+    if not offered:
+        raise ConfigError("it registers nothing. Is @hookimpl missing from its hook?")
+    return offered
+
+
+def _checked(plugin: Registered) -> Registered:
+    spec = KINDS[plugin.kind]
+    if not (isinstance(plugin.cls, type) and issubclass(plugin.cls, spec)):
+        raise ConfigError(f"{plugin.name!r} has to be a subclass of vrl_core.{spec.__name__}.")
+    return plugin
+
+
+def _run_file(path: Path) -> types.ModuleType:
+    """Run the source afresh: cached bytecode can miss an edit made within the same second."""
+    module = types.ModuleType(f"vrl_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        where = lines[-1] if lines else ""
+        raise ConfigError(f"{path}{where} failed to load: {_one_line(error)}") from None
+    return module
+
+
+def _one_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"

@@ -1,0 +1,1 @@
+"""A run on disk: one SQLite file. `schema.sql` is its format."""

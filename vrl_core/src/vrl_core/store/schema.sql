@@ -1,0 +1,127 @@
+-- A run's format. Its version is PRAGMA user_version. Columns marked JSON hold the records of
+-- records.py and protocol/records.py.
+
+-- One row for each `vrl run`. The last one holds the study as it now stands.
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY,
+    started TEXT NOT NULL,      -- ISO 8601, UTC
+    study TEXT NOT NULL,        -- JSON StudyRecord
+    versions TEXT NOT NULL,     -- JSON {package: version}
+    redone TEXT NOT NULL,       -- JSON [condition]
+    source TEXT,                -- the run that this session was copied from, if any
+    seconds REAL,               -- null while it runs, or if it was killed
+    stopped TEXT                -- why it stopped early
+);
+
+-- The manifest. Every condition plays every pair.
+CREATE TABLE pairs (
+    id INTEGER PRIMARY KEY,
+    environment TEXT NOT NULL,
+    model TEXT NOT NULL,
+    case_id TEXT NOT NULL,
+    repeat INTEGER NOT NULL,    -- from 1
+    family TEXT,
+    identity TEXT NOT NULL,     -- JSON {suite, task, state, seed}
+    ordinal INTEGER,            -- the case's place in its environment; null if no longer planned
+    UNIQUE (environment, model, case_id, repeat)
+);
+
+-- How a condition fared on a pair. With no row, it has not got there yet.
+CREATE TABLE arms (
+    pair INTEGER NOT NULL,
+    condition TEXT NOT NULL,
+    unfinished TEXT,            -- the reason; null if it finished
+    first_success INTEGER,
+    session INTEGER NOT NULL,
+    PRIMARY KEY (pair, condition)
+) WITHOUT ROWID;
+
+-- Finished trials. `arm` is a condition's label or, for trial 1, its ConditionRecord.first.
+CREATE TABLE trials (
+    pair INTEGER NOT NULL,
+    arm TEXT NOT NULL,
+    trial INTEGER NOT NULL,
+    ending TEXT NOT NULL,       -- a key of ENDINGS; 'success' alone is success
+    reward REAL NOT NULL,
+    scores TEXT NOT NULL,       -- JSON {name: number}
+    steps INTEGER NOT NULL,     -- charged
+    sent INTEGER NOT NULL,      -- of those, actions that reached the environment
+    invalid INTEGER NOT NULL,   -- of those, actions that it rejected
+    turns INTEGER NOT NULL,
+    seconds REAL NOT NULL,      -- of play; the update's time is in its calls
+    actions TEXT NOT NULL,      -- JSON [action], those sent
+    verdicts TEXT,              -- JSON [[step, on_course]], null if there are none
+    advice_chars INTEGER NOT NULL,
+    guidance_chars INTEGER NOT NULL,
+    unusable INTEGER NOT NULL,  -- writer replies that the update could not use
+    error TEXT,                 -- the traceback of the update, the scheduler or the Actor
+    detail INTEGER NOT NULL,    -- a blob: JSON TrialRecord
+    play_code TEXT NOT NULL,    -- digests of the plugin code that played it and that advised it
+    memory_code TEXT NOT NULL,
+    session INTEGER NOT NULL,
+    PRIMARY KEY (pair, arm, trial)
+);
+
+-- The journal and the ledger. A row is written before its request is sent, and removed only if the
+-- request was surely not billed. The calls made before trial t to advise it belong to trial t.
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY,
+    pair INTEGER NOT NULL,
+    arm TEXT NOT NULL,
+    trial INTEGER NOT NULL,
+    phase TEXT NOT NULL,        -- 'memory' or 'play'
+    role TEXT NOT NULL,         -- 'actor', 'writer', 'verifier', or a plugin's own
+    position INTEGER NOT NULL,  -- from 0, within the phase
+    model TEXT NOT NULL,
+    digest BLOB NOT NULL,       -- of the request
+    request INTEGER NOT NULL,   -- a blob: JSON {messages: [[role, blob, image blob]], ...}
+    started REAL NOT NULL,      -- Unix time
+    bound_input INTEGER NOT NULL,   -- the reservation, which counts against the caps
+    bound_output INTEGER NOT NULL,  -- for as long as the usage is unknown
+    bound_usd REAL,
+    redone INTEGER NOT NULL DEFAULT 0,  -- its arm was discarded by --redo; it was still paid for
+    -- All that follows is null for a call that is in flight or was lost.
+    stop_reason TEXT,           -- a StopReason, or 'empty' for a finished reply with no text
+    reply INTEGER,              -- blobs
+    reasoning INTEGER,
+    seconds REAL,
+    estimated INTEGER,          -- 1: no usage was reported, and the figures below are estimates
+    input_tokens INTEGER,       -- cached_tokens and cache_write_tokens are part of it
+    output_tokens INTEGER,      -- reasoning_tokens is part of it
+    cached_tokens INTEGER,
+    cache_write_tokens INTEGER,
+    reasoning_tokens INTEGER,
+    cost_usd REAL               -- null if the model has no price
+);
+CREATE INDEX calls_by_trial ON calls (pair, arm, trial);
+
+-- Long texts and PNGs, apart from the rows that reports scan.
+CREATE TABLE blobs (id INTEGER PRIMARY KEY, content NOT NULL);
+
+-- What the Actor was shown after `step` steps.
+CREATE TABLE images (
+    pair INTEGER NOT NULL,
+    arm TEXT NOT NULL,
+    trial INTEGER NOT NULL,
+    step INTEGER NOT NULL,
+    png INTEGER NOT NULL,       -- a blob
+    PRIMARY KEY (pair, arm, trial, step)
+) WITHOUT ROWID;
+
+-- A digest of the task and the first observation, which every condition has to meet.
+CREATE TABLE starts (
+    environment TEXT NOT NULL,
+    case_id TEXT NOT NULL,
+    trial INTEGER NOT NULL,
+    code TEXT NOT NULL,
+    digest BLOB NOT NULL,
+    PRIMARY KEY (environment, case_id, trial, code)
+) WITHOUT ROWID;
+
+-- Text that an environment fetched from outside.
+CREATE TABLE archive (
+    environment TEXT NOT NULL,
+    key TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (environment, key)
+);
