@@ -1,0 +1,114 @@
+import json
+import subprocess
+import sys
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from tests.envs.hotpotqa.questions import ANSWERS, play, records, write_questions
+from vrl_core import ConfigError
+from vrl_plugins_envs.hotpotqa import HotPotQA
+
+
+def hub_rows():
+    return [
+        {
+            "id": row["_id"],
+            "question": row["question"],
+            "answer": row["answer"],
+            "context": {
+                "title": [title for title, _ in row["context"]],
+                "sentences": [sentences for _, sentences in row["context"]],
+            },
+        }
+        for row in records()
+    ]
+
+
+def parquet(rows):
+    sink = pyarrow.BufferOutputStream()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), sink)
+    return sink.getvalue().to_pybytes()
+
+
+def lines(rows, end="\n"):
+    return end.join(json.dumps(row, ensure_ascii=False) for row in rows) + end
+
+
+def changed(**fields):
+    return json.dumps([records()[0], records()[1] | fields]).encode()
+
+
+FORMS = {
+    "parquet": parquet(hub_rows()),
+    "hub lines": lines(hub_rows()).encode(),
+    "hub array": json.dumps(hub_rows(), indent=2).encode(),
+    "official lines from Windows": lines(records(), "\r\n\r\n").encode("utf-8-sig"),
+    "redirected by PowerShell": lines(hub_rows()).encode("utf-16"),
+}
+FAULTS = {
+    "holds no questions": b" \n",
+    "line 1, column .* cut off": json.dumps(records()).encode()[:500],
+    "line 4, column 1": (lines(records()) + "<html>").encode(),
+    "parquet file is cut off": parquet(hub_rows())[:-20],
+    "not UTF-8": lines(records()).encode("cp1252"),
+    "nests too deeply": b"[" * 200_000,
+    "record 1 is not an object": b"[1]",
+    "record 1 has no text under 'question'": parquet([{"id": "a"}]),
+    "record 2 has no text under 'answer'. The test split": changed(answer=None),
+    "record 2 has no text under '_id'": changed(_id=""),
+    "record 2 repeats the id 'q-bridge'": changed(_id="q-bridge"),
+    r"record 2 \(q-cafe\) has no paragraphs": changed(context=[["Title", "not a list"]]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+async def test_every_format_plays_the_same(tmp_path, form):
+    (tmp_path / "any-name").write_bytes(FORMS[form])
+    clean, other = HotPotQA(data=write_questions(tmp_path)), HotPotQA(data=tmp_path / "any-name")
+    assert [case.id for case in other.cases()] == list(ANSWERS)
+    actions = ["Search[Café Séverin]", "Search[Ost & Pell]", "Lookup[based]", "Finish[Durnwick]"]
+    assert await play(other, "q-bridge", *actions) == await play(clean, "q-bridge", *actions)
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_bad_file_is_named_with_its_fault(tmp_path, message):
+    (tmp_path / "bad.json").write_bytes(FAULTS[message])
+    with pytest.raises(ConfigError, match=f"data: .*bad.json: .*{message}"):
+        HotPotQA(data=tmp_path / "bad.json").check()
+
+
+def test_the_default_is_the_download(tmp_path, monkeypatch):
+    monkeypatch.setenv("VRL_CACHE", str(tmp_path))
+    with pytest.raises(ConfigError, match="vrl data fetch hotpotqa"):
+        HotPotQA().check()
+    (tmp_path / "hotpotqa").mkdir()
+    (tmp_path / "hotpotqa" / HotPotQA.downloads["dev"][0].name).write_bytes(FORMS["parquet"])
+    assert HotPotQA().cases() == HotPotQA(data=tmp_path / "hotpotqa").cases() != []
+
+
+def test_wikipedia_needs_no_paragraphs(tmp_path):
+    path = write_questions(tmp_path, [{"id": 7, "question": "When?", "answer": 1871}])
+    assert [case.id for case in HotPotQA(data=path, corpus="wikipedia").cases()] == ["7"]
+
+
+def test_provenance_follows_the_content(tmp_path):
+    before = HotPotQA(data=write_questions(tmp_path)).provenance()
+    assert HotPotQA(data=write_questions(tmp_path).rename(tmp_path / "b")).provenance() == before
+    assert HotPotQA(data=write_questions(tmp_path, records()[1:])).provenance() != before
+
+
+def test_only_parquet_needs_pyarrow(tmp_path):
+    (tmp_path / "q.parquet").write_bytes(FORMS["parquet"])
+    script = """if True:
+        import pathlib, sys
+        sys.modules["pyarrow"] = None
+        from vrl_plugins_envs.hotpotqa import HotPotQA
+        for name in sys.argv[1:]:
+            print(len(HotPotQA(data=pathlib.Path(name)).cases()))
+    """
+    command = [sys.executable, "-c", script, write_questions(tmp_path), tmp_path / "q.parquet"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout == "3\n"
+    assert "vrl-plugins-envs[hotpotqa]" in done.stderr

@@ -1,0 +1,135 @@
+"""Live Wikipedia, through the MediaWiki API. Whatever is read is kept in the run's archive."""
+
+import asyncio
+import importlib.metadata
+import json
+import re
+import time
+from typing import Any
+
+import httpx2
+
+from vrl_core import Archive, Halt, Outage
+from vrl_plugins_envs.hotpotqa.pages import SIMILAR, Miss, Page, named
+
+_PAUSE = 5.0  # seconds, where a busy server names no time
+_NEVER_IN_TITLES = re.compile(r"[#<>\[\]|{}]")
+_HEADING = re.compile(r"=.*=")
+_SENTENCE_END = re.compile(r"(?<=\.) ")
+_LASTING_ERRORS = {"badvalue", "readapidenied", "unknown_action"}
+
+
+class Wikipedia:
+    def __init__(self, url: str, contact: str, per_second: float, archive: Archive) -> None:
+        version = importlib.metadata.version("vrl-plugins-envs")
+        agent = f"vrl/{version} (HotPotQA research bot{contact and f'; {contact}'})"
+        self._client = httpx2.AsyncClient(
+            headers={b"User-Agent": agent.encode()}, timeout=20, follow_redirects=True
+        )
+        self._url = url
+        self._interval = 1 / per_second
+        self._archive = archive
+        self._one_at_a_time = asyncio.Lock()
+        self._next_request = self._paused_until = 0.0
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def search(self, query: str) -> Page | Miss:
+        if page := await self._page(query):
+            return page
+        similar = await self._similar(query)
+        title = named(query, similar)  # titles are case-sensitive, and searches should not be
+        if title and title != query and (page := await self._page(title)):
+            return page
+        return Miss(tuple(each for each in similar if each != title)[:SIMILAR])
+
+    async def _page(self, name: str) -> Page | None:
+        """The article under `name`. Its text is kept by title, so that redirects share it."""
+        if _NEVER_IN_TITLES.search(name):
+            return None
+        fetched: tuple[str, str] | None = None
+
+        async def article() -> tuple[str, str]:
+            nonlocal fetched
+            fetched = fetched or await self._article(name)
+            return fetched
+
+        async def fetch_title() -> str:
+            return (await article())[0]
+
+        async def fetch_text() -> str:
+            return (await article())[1]
+
+        if not (title := await self._archive.keep(f"{self._url} title {name}", fetch_title)):
+            return None
+        text = await self._archive.keep(f"{self._url} text {title}", fetch_text)
+        lines = (" ".join(line.split()) for line in text.splitlines())
+        prose = (line for line in lines if line and not _HEADING.fullmatch(line))
+        return Page(title, tuple(each for line in prose for each in _SENTENCE_END.split(line)))
+
+    async def _article(self, name: str) -> tuple[str, str]:
+        """The title and the text; both empty unless `name` leads to an article."""
+        found = await self._query(
+            titles=name,
+            redirects="1",
+            prop="extracts|pageprops",
+            explaintext="1",
+            ppprop="disambiguation",
+        )
+        for page in found.get("pages", ()):
+            if page.get("missing") or page.get("invalid") or page.get("ns", 0) != 0:
+                continue
+            if "extract" not in page:
+                raise Halt(f"api_url: {self._url} gives no page text. It needs TextExtracts.")
+            if "disambiguation" not in page.get("pageprops", {}):
+                return page["title"], page["extract"]
+        return "", ""
+
+    async def _similar(self, query: str) -> list[str]:
+        # Words alone, in lower case: the search engine's operators can make a query fail for ever.
+        if not (terms := " ".join(re.sub(r'[-!"*/:<>?\\~|&#]', " ", query.lower()).split())):
+            return []
+
+        async def fetch() -> str:
+            found = await self._query(
+                list="search", srsearch=terms[:290], srlimit=str(SIMILAR + 1), srprop=""
+            )
+            return json.dumps([hit["title"] for hit in found.get("search", ())])
+
+        return list(json.loads(await self._archive.keep(f"{self._url} search {terms}", fetch)))
+
+    async def _query(self, **parameters: str) -> dict[str, Any]:
+        parameters |= {"action": "query", "format": "json", "formatversion": "2", "maxlag": "5"}
+        async with self._one_at_a_time:
+            if (pause := self._paused_until - time.monotonic()) > 0:
+                raise Outage(f"{self._url} has asked for a pause", retry_after=pause)
+            await asyncio.sleep(self._next_request - time.monotonic())
+            self._next_request = time.monotonic() + self._interval
+            try:
+                return self._read(await self._client.get(self._url, params=parameters))
+            except httpx2.HTTPError as error:
+                raise Outage(f"{self._url} did not answer: {error!r}") from error
+
+    def _read(self, response: httpx2.Response) -> dict[str, Any]:
+        status = response.status_code
+        if 400 <= status < 500 and status not in (408, 429):
+            raise Halt(
+                f"{self._url} answered HTTP {status}. Check `api_url`, and give an e-mail or web "
+                "address in `contact`, as Wikimedia asks of bots."
+            )
+        try:
+            body = dict(response.json())
+        except (TypeError, ValueError):
+            body = {}
+        if response.is_success and "query" in body and "error" not in body:
+            return dict(body["query"])
+        error = body.get("error")
+        code = error.get("code") if isinstance(error, dict) else None
+        if code in _LASTING_ERRORS:
+            raise Halt(f"api_url: {self._url} refuses searches ({code}). Name another wiki.")
+        asked = response.headers.get("Retry-After", "")
+        pause = float(asked) if asked.isdecimal() else _PAUSE
+        self._paused_until = time.monotonic() + pause
+        problem = f"HTTP {status}, {code or 'with no MediaWiki result'}"
+        raise Outage(f"{self._url} answered {problem}", retry_after=pause)
