@@ -1,0 +1,144 @@
+"""The benchmark as a study sees it: options, cases and rules."""
+
+import contextlib
+import math
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import attrs
+
+from vrl_core import NEUTRAL, Case, ConfigError, Environment, Episode, Prompt, expand_ids, suggest
+from vrl_plugins_envs.miniwob import families as catalogue
+from vrl_plugins_envs.miniwob import pages, syntax
+from vrl_plugins_envs.miniwob.browser import Browser
+from vrl_plugins_envs.miniwob.chromium import require_browser
+from vrl_plugins_envs.miniwob.episode import MiniWoBEpisode
+
+SEED_STRIDE = 1_000_003
+MAX_CASES = 1_000_000
+_EPISODE = re.compile(r"[0-9]{1,15}")  # so that every seed is exact as a JavaScript number
+
+
+@attrs.define
+class MiniWoB(Environment):
+    """Small web tasks in a real browser: forms, menus, e-mail, search."""
+
+    requires: ClassVar[tuple[str, ...]] = ("miniwob", "playwright")
+    default_steps: ClassVar[int] = 128
+    action_pattern: ClassVar[str] = syntax.PATTERN
+    max_episodes: ClassVar[int | None] = 64
+
+    families: str | list[str] = attrs.field(default="paper", metadata=NEUTRAL)
+    """"paper" for the paper's 64 task families, "all" for the package's tasks, or a list."""
+    episodes: int | str | list[int | str] = attrs.field(default="20-29", metadata=NEUTRAL)
+    """The episodes of each family, such as "20-29" or [0, 5]. An episode's number is its seed."""
+    reset: Literal["fresh", "fixed"] = attrs.field(
+        default="fresh", validator=attrs.validators.in_(("fresh", "fixed"))
+    )
+    """"fresh" makes each trial a new instance of the family, as in the paper. "fixed" repeats the
+    first."""
+    success: Literal["full", "positive"] = attrs.field(
+        default="full", validator=attrs.validators.in_(("full", "positive"))
+    )
+    """"full" asks for the whole raw reward. "positive" takes any reward above zero, as the paper's
+    code does, and so passes some wrong answers."""
+    screenshots: bool = False
+    """Give the Actor a picture of the page with each observation."""
+    browser: Path | None = attrs.field(default=None, metadata=NEUTRAL)
+    """The executable of Chromium or Chrome. By default `$VRL_BROWSER`, then one on PATH, then
+    Playwright's own download."""
+
+    _families: list[str] = attrs.field(init=False, repr=False)
+    _episodes: list[int] = attrs.field(init=False, repr=False)
+    _further: bool = attrs.field(init=False, repr=False)
+    _running: Browser | None = attrs.field(default=None, init=False, repr=False, eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        self._families = catalogue.expand(self.families)
+        self._episodes = _episode_numbers(self.episodes)
+        self._further = not catalogue.PAPER.keys() >= set(self._families)
+        if len(self._families) * len(self._episodes) > MAX_CASES:
+            raise ConfigError(f"episodes: that makes over {MAX_CASES:,} cases. Name fewer.")
+
+    def check(self) -> None:
+        require_browser(self.browser)
+
+    @property
+    def rules(self) -> str:
+        return Prompt.beside(__file__, "rules.jinja").render(
+            fresh=self.reset == "fresh", further=self._further, screenshots=self.screenshots
+        )
+
+    def cases(self) -> Sequence[Case]:
+        return [_case(family, episode) for family in self._families for episode in self._episodes]
+
+    def select(self, ids: Sequence[str]) -> Sequence[Case]:
+        cases = [_case(*_split(each)) for each in ids]
+        self._further = self._further or any(case.family not in catalogue.PAPER for case in cases)
+        return cases
+
+    def read(self, text: str) -> list[str]:
+        return syntax.read(text)
+
+    def describe(self, case: Case) -> str | None:
+        return catalogue.describe(_split(case.id)[0]) if self.reset == "fresh" else None
+
+    @property
+    def shows_pictures(self) -> bool:
+        return self.screenshots
+
+    @property
+    def notes(self) -> Sequence[str]:
+        if self.success == "positive":
+            return ["MiniWoB: any positive reward counts as success, so some wrong answers pass."]
+        return []
+
+    def provenance(self) -> Mapping[str, str]:
+        return {"miniwob pages": pages.digest()}
+
+    @contextlib.asynccontextmanager
+    async def open(self, case: Case, trial: int) -> AsyncIterator[Episode]:
+        family, episode = _split(case.id)
+        seed = episode + (SEED_STRIDE * (trial - 1) if self.reset == "fresh" else 0)
+        further = family not in catalogue.PAPER
+        passing = 1.0 if self.success == "full" else math.ulp(0)
+        self._running = self._running or Browser(require_browser(self.browser))
+        async with self._running.tab() as tab:
+            first = await tab.load(pages.page(family), seed, further)
+            yield MiniWoBEpisode(first["task"], first["html"], tab, further, passing)
+
+    async def close(self) -> None:
+        running, self._running = self._running, None
+        if running:
+            await running.close()
+
+
+def _case(family: str, episode: int) -> Case:
+    return Case(
+        f"{family}/{episode}", family, task=family, state=f"episode {episode}", seed=episode
+    )
+
+
+def _split(case_id: str) -> tuple[str, int]:
+    family, _, episode = case_id.partition("/")
+    if not _EPISODE.fullmatch(episode):
+        raise ConfigError(f"there is no case {case_id!r}. Write one like 'click-button/20'.")
+    if family not in catalogue.ALL:
+        raise ConfigError(f"there is no case {case_id!r}. {suggest(family, catalogue.ALL)}")
+    return family, int(episode)
+
+
+def _episode_numbers(spec: int | str | list[int | str]) -> list[int]:
+    try:
+        names = expand_ids(spec)
+    except ConfigError as error:
+        raise ConfigError(f"episodes: {error}") from None
+    for name in names or [""]:
+        if not _EPISODE.fullmatch(name):
+            raise ConfigError(
+                f"episodes: {name!r} is not a whole number of up to 15 digits. "
+                'Write them like "20-29" or [0, 5].'
+            )
+    return list(dict.fromkeys(map(int, names)))

@@ -1,0 +1,109 @@
+// What a person can see of a page, copied into an inert document. The observation is its HTML, and
+// XPaths are run on it, so they match just what was shown and cannot probe what was not.
+
+const FURNITURE = new Set(["reward-display", "sync-task-cover", "click-canvas"]);
+const NEVER_SHOWN = new Set(["script", "style", "defs", "desc", "noscript"]);
+const STATE = new Set(["value", "checked", "selected"]);
+const SHOWN_DATA = new Set(["data-color", "data-type"]); // these only name what is drawn
+
+class Mirror {
+  static #paper = document.implementation.createHTMLDocument();
+
+  originals = new Map();
+  root;
+  #view;
+  #boxes;
+
+  constructor(view, boxes) {
+    this.#view = view;
+    this.#boxes = boxes;
+    this.root = Mirror.#paper.createElement("body");
+    Mirror.#paper.body = this.root;
+    this.originals.set(this.root, view.document.body);
+    this.#copyChildren(view.document.body, this.root, true);
+    this.#markSelection();
+  }
+
+  get html() {
+    return this.root.innerHTML;
+  }
+
+  #copyChildren(element, copy, showsText) {
+    for (let node = element.firstChild; node; node = node.nextSibling) {
+      if (node.nodeType === Node.ELEMENT_NODE) this.#copy(node, copy);
+      else if (node.nodeType === Node.TEXT_NODE && showsText && !/^\s*\n\s*$/.test(node.data)) {
+        const text = node.data.replace(/[ \t\r\n]+/g, " ");
+        if (copy.lastChild?.nodeType === Node.TEXT_NODE) copy.lastChild.appendData(text);
+        else if (text) copy.append(text);
+      }
+    }
+  }
+
+  #copy(element, parent) {
+    const tag = element.localName;
+    if (FURNITURE.has(element.id) || NEVER_SHOWN.has(tag)) return;
+    const style = this.#view.getComputedStyle(element);
+    if (style.display === "none" || element.classList.contains("ui-helper-hidden-accessible")) return;
+    const visible = style.visibility === "visible";
+    const copy = Mirror.#paper.createElement(/^[a-z][\w-]*$/i.test(tag) ? tag : "span");
+    for (const name of element.getAttributeNames()) {
+      if (isShown(element, name)) copy.setAttribute(name, element.getAttribute(name));
+    }
+    if (tag === "textarea") copy.append(element.value);
+    else this.#copyChildren(element, copy, visible && style.fontSize !== "0px");
+    if (!visible && !copy.firstChild) return;
+    this.#addState(element, copy);
+    this.originals.set(copy, element);
+    parent.append(copy);
+  }
+
+  #addState(element, copy) {
+    const tag = element.localName;
+    if (tag === "input" && /^(checkbox|radio)$/.test(element.type)) {
+      copy.toggleAttribute("checked", element.checked);
+    } else if (tag === "input" && element.value) copy.setAttribute("value", element.value);
+    if (tag === "option") copy.toggleAttribute("selected", element.selected);
+    if (element === element.ownerDocument.activeElement) copy.toggleAttribute("focused", true);
+    if (this.#boxes) addGeometry(element, copy);
+  }
+
+  #markSelection() {
+    const text = selectedText(this.#view);
+    if (!text) return;
+    const { activeElement } = this.#view.document;
+    const holder = activeElement.selectionEnd
+      ? activeElement
+      : this.#view.getSelection().getRangeAt(0).commonAncestorContainer;
+    const around = [...this.originals].findLast(([, element]) => element.contains(holder));
+    const copy = around && around[0] !== this.root ? around[0] : this.root.firstElementChild;
+    copy?.setAttribute("selection", text);
+  }
+}
+
+function isShown(element, name) {
+  if (name.startsWith("data-")) return SHOWN_DATA.has(name);
+  if (STATE.has(name)) return name === "value" && element.localName === "option";
+  if (name === "src") return !element.getAttribute(name).startsWith("data:");
+  if (name === "class" || name === "style") return element.getAttribute(name) !== "";
+  return /^(?!on|xmlns)[a-z][\w-]*$/i.test(name);
+}
+
+function addGeometry(element, copy) {
+  const { left, top, width, height } = element.getBoundingClientRect();
+  if (width || height) copy.setAttribute("box", [left, top, width, height].map(Math.round).join());
+  const range = element.scrollHeight - element.clientHeight;
+  if (range > 0 && scrolls(element)) {
+    copy.setAttribute("scrolled", `${Math.round(element.scrollTop)} of ${range}`);
+  }
+}
+
+function scrolls(element) {
+  const { overflowY } = element.ownerDocument.defaultView.getComputedStyle(element);
+  return overflowY === "auto" || overflowY === "scroll";
+}
+
+function selectedText(view) {
+  const field = view.document.activeElement;
+  if (field?.selectionEnd == null) return view.getSelection().toString();
+  return field.value.slice(field.selectionStart, field.selectionEnd);
+}

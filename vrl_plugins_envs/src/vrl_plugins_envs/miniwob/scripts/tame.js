@@ -1,0 +1,71 @@
+// Takes away what a browser does in its own time or outside the page.
+
+const BOUNDARY_EVENTS = ["mouseover", "mouseout", "mouseenter", "mouseleave"];
+const LATE_EVENTS = ["scroll", "resize", "select", "selectionchange"];
+const PICKERS = "select:not([multiple], [size]), input:is([type=date], [type=time], [type=color])";
+
+const STILL = `<style>
+  *, ::before, ::after { transition: none !important; animation: none !important; caret-color: transparent !important }
+  ::-webkit-calendar-picker-indicator { pointer-events: none }
+  #reward-display, #sync-task-cover, #click-canvas { display: none !important }
+</style>`;
+
+function tame(view) {
+  const first = (type, listener) => view.addEventListener(type, listener, true);
+
+  // The browser sends these with its next frame, whenever that is. We send our own.
+  for (const type of [...BOUNDARY_EVENTS, ...LATE_EVENTS]) {
+    first(type, (event) => event.isTrusted && event.stopImmediatePropagation());
+  }
+  let hovered = null;
+  first("mousemove", (event) => {
+    if (event.target !== hovered) crossBoundary(view, hovered, event);
+    hovered = event.target;
+  });
+
+  // Native pop-ups lie outside the page, and would swallow the keys that follow.
+  first("mousedown", (event) => {
+    if (!event.target.matches?.("select") || !event.target.matches(PICKERS)) return;
+    event.preventDefault();
+    event.target.focus();
+  });
+  first("keydown", (event) => {
+    if (/^( |Enter)$/.test(event.key) && event.target.matches(PICKERS)) event.preventDefault();
+  });
+
+  first("click", (event) => event.target.closest?.("a[href]") && event.preventDefault());
+  first("submit", (event) => event.preventDefault());
+  first("dragstart", (event) => event.isTrusted && event.preventDefault());
+  view.alert = view.confirm = view.prompt = view.open = view.console.log = () => null;
+
+  // Libraries draw numbers for their ids as they load, before the episode's seed is set.
+  let state = 1;
+  view.Math.random = () => (state = (state * 48271) % 2147483647) / 2147483647;
+}
+
+function crossBoundary(view, from, { target: to, clientX, clientY, buttons }) {
+  const send = (element, type, bubbles, relatedTarget) =>
+    element.dispatchEvent(
+      new view.MouseEvent(type, { view, bubbles, cancelable: bubbles, relatedTarget, clientX, clientY, buttons }),
+    );
+  const apart = (element, other) =>
+    element && !element.contains(other) ? [element, ...apart(element.parentElement, other)] : [];
+  if (from?.isConnected) {
+    send(from, "mouseout", true, to);
+    for (const element of apart(from, to)) send(element, "mouseleave", false, to);
+  } else from = null;
+  send(to, "mouseover", true, from);
+  for (const element of apart(to, from).reverse()) send(element, "mouseenter", false, from);
+}
+
+// The elements that a page listens to for clicks, which the DOM does not tell.
+function watchListeners(view) {
+  const listeners = new WeakSet();
+  const { prototype } = view.EventTarget;
+  const add = prototype.addEventListener;
+  prototype.addEventListener = function (type, ...rest) {
+    if (this && POINTER_EVENTS.has(type)) listeners.add(this);
+    return add.call(this ?? view, type, ...rest);
+  };
+  return listeners;
+}
