@@ -1,0 +1,1 @@
+"""What the `openai` and `anthropic` backends share: all but their wire formats."""
