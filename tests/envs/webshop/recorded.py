@@ -1,0 +1,41 @@
+"""Results recorded from the original, in the form that our code takes."""
+
+import json
+
+import attrs
+
+from vrl_plugins_envs.webshop.goals import Goal
+from vrl_plugins_envs.webshop.reward import reward
+
+
+def rows(data, name):
+    with (data / "expected" / f"{name}.jsonl").open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def products(shop):
+    """Each product's number by its ASIN."""
+    return {shop.product(number).asin: number for number in range(shop.size)}
+
+
+def purchases(data, shop):
+    """Each recorded reward: the rows of rewards.jsonl, with `goal` and `product` as records."""
+    numbers = products(shop)
+    for row in rows(data, "rewards"):
+        goal = row["goal"]
+        options = goal["goal_options"]
+        yield row | {
+            "product": shop.product(numbers[row["asin"]]),
+            "goal": Goal(
+                goal["instruction_text"],
+                attrs.evolve(shop.product(numbers[goal["asin"]]), title=goal["name"]),
+                goal["attributes"],
+                list(options.items()) if isinstance(options, dict) else options,
+                goal["price_upper"],
+            ),
+        }
+
+
+def score(purchase, nouns):
+    options = purchase["options"].values()
+    return reward(purchase["goal"], purchase["product"], options, purchase["price"], nouns)

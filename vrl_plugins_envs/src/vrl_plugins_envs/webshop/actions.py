@@ -1,0 +1,42 @@
+"""The shop's strict syntax for an action, and the lenient reading of a model's reply."""
+
+import re
+
+_OPENING = re.compile(r"(search|click)[ \t]*\[", re.IGNORECASE)
+_PADDED_LABEL = re.compile(
+    r"""[\s"'`]*(back to search|< prev|next >|description|features|reviews|buy now|b0\w{8})"""
+    r"""[\s"'`]*""",
+    re.IGNORECASE,
+)
+PATTERN = rf"{_OPENING.pattern}.*\]"
+
+
+def parse(action: str) -> tuple[str, str]:
+    """The verb and the lower-cased argument, as the original finds them; else two empty strings."""
+    line = action.partition("\n")[0]
+    end = line.rfind("]")
+    start = line.rfind("[", 1, max(end - 1, 0))
+    return (line[:start], line[start + 1 : end].lower()) if start > 0 else ("", "")
+
+
+def read(text: str) -> list[str]:
+    """The first action in a reply, spelt as the shop wants it and without what follows it."""
+    for line in map(str.strip, text.splitlines()):
+        if (opening := _OPENING.match(line)) and "]" in line:
+            verb, argument = opening[1].lower(), _bracketed(line[opening.end() :])
+            if verb == "search":
+                argument = argument.replace("[", "(").replace("]", ")")
+            elif label := _PADDED_LABEL.fullmatch(argument):
+                argument = label[1]
+            return [f"{verb}[{argument}]"]
+    return []
+
+
+def _bracketed(rest: str) -> str:
+    """What precedes the bracket that closes the one before `rest`, or else the last bracket."""
+    depth = 1
+    for bracket in re.finditer(r"[\[\]]", rest):
+        depth += 1 if bracket[0] == "[" else -1
+        if depth == 0:
+            return rest[: bracket.start()]
+    return rest[: rest.rindex("]")]

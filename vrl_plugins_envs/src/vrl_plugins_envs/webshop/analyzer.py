@@ -1,0 +1,93 @@
+"""Text to search terms, as Lucene 8's English analyzer does it.
+
+Each character is first replaced by a letter that names its class, so that the grammar of a token
+is a small pattern which compiles at once. The classes were found by probing Lucene.
+"""
+
+import functools
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from vrl_plugins_envs.webshop.porter import stem
+
+LONGEST_TOKEN = 255
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a an and are as at be but by for if in into is it no not of on or such that the their "
+        "then there these they this to was will with",
+    )
+)
+_CLASSES = {
+    "letter": "a", "digit": "n", "katakana": "k", "mid_letter": ":", "mid_digit": ",",
+    "mid_both": ".", "connector": "_", "extend": "x", "single": "s", "southeast_asian": "t",
+    "southeast_asian_extend": "u", "emoji": "e", "regional_indicator": "r",
+}  # fmt: skip
+_SPECIAL = (
+    (0x22, 0x22, '"'),
+    (0x27, 0x27, "'"),
+    (0x23, 0x23, "#"),
+    (0x2A, 0x2A, "#"),
+    (0x30, 0x39, "0"),
+    (0x5D0, 0x5F2, "h"),  # Hebrew letters
+    (0x200D, 0x200D, "j"),  # zero-width joiner
+    (0x20E3, 0x20E3, "c"),  # keycap
+    (0xFE0E, 0xFE0E, "p"),  # show as text
+    (0xFE0F, 0xFE0F, "q"),  # show as emoji
+    (0x1F3FB, 0x1F3FF, "m"),  # skin tones
+)
+_TAIL = "[xujcpq]*"
+_LETTER, _DIGIT, _CONNECTOR = f"[ah]{_TAIL}", f"[n0]{_TAIL}", f"(?:_{_TAIL})"
+_RUN = (
+    f"(?:(?:k{_TAIL})+"
+    f"""|(?:h{_TAIL}(?:'{_TAIL}|"{_TAIL}h{_TAIL})"""
+    f"|{_LETTER}(?:[:.']{_TAIL}(?=[ah]))?"
+    f"|{_DIGIT}(?:[,.']{_TAIL}(?=[n0]))?)+)"
+)
+_EMOJI = "(?:e[xujc]*(?:m[xujc]*|q)?|m[xujc]*)"
+_TOKEN = re.compile(
+    f"{_CONNECTOR}*+{_RUN}(?:{_CONNECTOR}+{_RUN}?)*"
+    f"|s{_TAIL}|(?:[tu]{_TAIL})+|(?:r{_TAIL}){{2}}|#[xujc]*q?c[xujc]*"
+    f"|(?:j+(?=e))?{_EMOJI}(?:(?:j+|(?<=j)){_EMOJI})*"
+)
+_START = re.compile("[ahn0k_stur#jem]")
+
+
+def terms(text: str) -> list[str]:
+    return [term for piece in text.lower().split(" ") for term in _remembered(piece)]
+
+
+def piece_terms(piece: str) -> list[str]:
+    """The terms of some lower-case text. No term spans a space, so callers split there."""
+    if piece.isascii() and piece.isalnum() and len(piece) <= LONGEST_TOKEN:
+        words = [piece]
+    else:
+        words = [t[:-2] if t.endswith(("'s", "’s", "＇s")) else t for t in _tokens(piece)]
+    return [stem(word) for word in words if word not in STOP_WORDS]
+
+
+_remembered = functools.lru_cache(20_000)(piece_terms)
+
+
+def _tokens(text: str) -> Iterator[str]:
+    classes, position = text.translate(_class_table()), 0
+    while first := _START.search(classes, position):
+        start = first.start()
+        if token := _TOKEN.match(classes, start, start + LONGEST_TOKEN):
+            position = token.end()
+            yield text[start:position]
+        else:
+            position = start + 1
+
+
+@functools.cache
+def _class_table() -> str:
+    """The class of every code point, at its index."""
+    table = bytearray(b" " * 0x110000)
+    named = json.loads(Path(__file__).with_name("lucene_classes.json").read_bytes())
+    ranges = [(first, last, _CLASSES[name]) for name in named for first, last in named[name]]
+    for first, last, letter in (*ranges, *_SPECIAL):
+        table[first : last + 1] = letter.encode() * (last + 1 - first)
+    return table.decode()

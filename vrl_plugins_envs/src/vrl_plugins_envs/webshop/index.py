@@ -1,0 +1,130 @@
+"""Where the index of a catalogue is cached, and how it comes to be there whole or not at all."""
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import attrs
+
+from vrl_core import ConfigError, cache_folder
+from vrl_plugins_envs.webshop.files import Files, digest
+
+FORMAT = 1
+"""Raise it with any change to what an index holds."""
+_MANIFEST = "manifest.json"
+_LONG_BUILD = 10**8
+
+
+@attrs.frozen
+class Index:
+    folder: Path
+    hashes: dict[str, str]
+    """The SHA-256 of each data file, by its role."""
+
+
+def open_index(files: Files) -> Index:
+    """The index of these files, built first if need be."""
+    home = cache_folder("webshop-index") / _short(os.fsencode(files.products.resolve()))
+    try:
+        folder = home / _stamp(files)
+        return _finished(folder) or _build_once(files, folder)
+    except OSError as error:
+        raise ConfigError(
+            f"cannot build WebShop's index in {home}: {error}. It takes about as much room as "
+            "the data. Free some, or set VRL_CACHE to a folder that can be written to."
+        ) from None
+
+
+def _short(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _stamp(files: Files) -> str:
+    """A name that changes with the files, and takes no time to find."""
+    marks: list[object] = [FORMAT]
+    for path in files.paths.values():
+        with path.open("rb") as file:
+            marks += [path.stat().st_size, path.stat().st_mtime_ns, _short(file.read(2**22))]
+    return _short(repr(marks).encode())
+
+
+def _finished(folder: Path) -> Index | None:
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        whole = all((folder / name).stat().st_size == size for name, size in manifest["sizes"])
+    except (OSError, ValueError):
+        return None
+    return Index(folder, manifest["hashes"]) if whole else None
+
+
+def _build_once(files: Files, folder: Path) -> Index:
+    """The manifest is written last, so that an interrupted build is never opened."""
+    from vrl_plugins_envs.webshop.build import build
+
+    with _locked(folder.parent):
+        if index := _finished(folder):
+            return index
+        shutil.rmtree(folder.parent, ignore_errors=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with _progress(files.products) as reached:
+                build(files, folder, reached)
+                hashes = {role: digest(path) for role, path in files.paths.items()}
+            sizes = [(path.name, _flushed_size(path)) for path in folder.iterdir()]
+            (folder / _MANIFEST).write_text(json.dumps({"hashes": hashes, "sizes": sizes}))
+        except BaseException:
+            shutil.rmtree(folder.parent, ignore_errors=True)
+            raise
+    return Index(folder, hashes)
+
+
+def _flushed_size(path: Path) -> int:
+    with path.open("ab") as file:
+        os.fsync(file)
+        return file.tell()
+
+
+@contextmanager
+def _locked(home: Path) -> Iterator[None]:
+    import filelock
+
+    home.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(home.with_suffix(".lock"))
+    try:
+        held = lock.acquire(timeout=2)
+    except filelock.Timeout:
+        print("Waiting for another process to finish WebShop's index.", file=sys.stderr)
+        held = lock.acquire()
+    with held:
+        yield
+
+
+@contextmanager
+def _progress(products: Path) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal; in a log, a line for each tenth of a long build."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console, size, tenths = Console(stderr=True), products.stat().st_size, 0
+    print(f"Indexing {products.name} ({size / 1e6:,.1f} MB). This is done once.", file=sys.stderr)
+    with Progress(
+        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Reading products", total=size)
+
+        def reached(done: int) -> None:
+            nonlocal tenths
+            bar.update(task, completed=done)
+            if done == size:
+                bar.update(task, visible=False)
+                bar.add_task("Writing the index", total=None)
+            if not console.is_terminal and size > _LONG_BUILD and done * 10 // size > tenths:
+                tenths = done * 10 // size
+                print(f"Read {tenths}0% of {products.name}.", file=sys.stderr)
+
+        yield reached

@@ -1,0 +1,25 @@
+"""An open index: what all the episodes of an environment share."""
+
+import functools
+
+from vrl_plugins_envs.webshop.goals import Goals, Kind
+from vrl_plugins_envs.webshop.index import Index
+from vrl_plugins_envs.webshop.products import Product
+from vrl_plugins_envs.webshop.search import Searcher
+from vrl_plugins_envs.webshop.storage import Shelf
+
+
+class Shop:
+    """Products go by their number in the catalogue."""
+
+    def __init__(self, index: Index, kind: Kind, seed: int) -> None:
+        self.hashes = index.hashes
+        self.goals = Goals(index.folder, kind, seed)
+        self.search = Searcher(index.folder).search
+        shelf = Shelf(index.folder / "products")
+        self.size = len(shelf)
+        self.product = functools.lru_cache(2048)(lambda number: Product(*shelf[number]))
+
+    def price(self, number: int) -> float:
+        """The price that is scored. The shopper sees only the range that it was drawn from."""
+        return float(self.goals.prices[number])
