@@ -1,0 +1,250 @@
+"""Turns the texts of a grammar into functions that describe a room. No text is run as code.
+
+A text is made of plain words, `#phrase#`, `{expression}`, `{expression or #phrase# | condition}`,
+which is said once for each match, and the same in square brackets, which makes a list. Whatever a
+text can reach is checked as it is compiled, so that nothing is found wanting in mid-play.
+"""
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import attrs
+
+from vrl_core import ConfigError
+from vrl_plugins_envs.alfworld.facts import Facts, Literal, Query, Row
+from vrl_plugins_envs.alfworld.grammar import Alternative, Phrases
+from vrl_plugins_envs.alfworld.pddl import ALWAYS, Domain
+
+MAX_NESTING = 16
+MAX_PIECES = 2_000
+MAX_CHARACTERS = 1_000_000
+
+Scope = tuple[tuple[str, str], ...]
+"""The variables that have a value, with their types."""
+Say = Callable[[Facts, Mapping[str, str], Row], str]
+"""From the facts, the things' names and the values of a scope, to text."""
+
+_PHRASE = r"[\w()/!<>\-\s,.]++"
+_PIECE = re.compile(
+    rf"""(?P<words>[^;|"<>\[\]\#{{}}]++)
+      | \#(?P<phrase>{_PHRASE})\#
+      | (?P<list>\[)?\{{
+            (?P<item>\#{_PHRASE}\#\s*+|[^|\[\]{{}}\n<>\#]++)(?:\|(?P<given>[^;|{{}}\n\[\]\#]++))?
+        \}}(?(list)\])""",
+    re.VERBOSE,
+)
+_TERM = re.compile(
+    r"""\s*+(?:'(?P<single>[^'\\]*+)'|"(?P<double>[^"\\]*+)"|(?P<name>\w++)(?:\.(?P<field>\w++))?)
+        \s*+(?P<next>\+|or\b|\Z)""",
+    re.VERBOSE,
+)
+_FACT = re.compile(r"\s*+(!?\w++)\s*+\(([^()]*+)\)\s*+")
+_ARGUMENT = re.compile(r"\s*+(\w++)\s*+:\s*+([\w/-]++)\s*+")
+_ARTICLES = {"indefinite": "a", "definite": "the"}
+_LIST_PHRASES = ("list_empty", "list_separator", "list_last_separator")
+
+
+@attrs.frozen
+class Piece:
+    """Plain words, a phrase, or an item that is said for each match of `given`."""
+
+    words: str = ""
+    phrase: str = ""
+    item: str = ""
+    given: str = ""
+    is_list: bool = False
+
+
+@functools.lru_cache(maxsize=1024)
+def pieces(text: str) -> tuple[Piece, ...]:
+    """As in the original, blanks at the start of a text and tabs after a piece are dropped."""
+    text, position, found = text.lstrip(), 0, []
+    while position < len(text):
+        if not (match := _PIECE.match(text, position)):
+            raise ConfigError(f"{text[position:][:60]!r} is not understood")
+        words, phrase, is_list, item, given = match.groups("")
+        found.append(Piece(words.lstrip("\t"), phrase, item.strip(), given, bool(is_list)))
+        position = match.end()
+    return tuple(found)
+
+
+@attrs.define
+class Compiler:
+    phrases: Phrases
+    domain: Domain
+    _within: list[str] = attrs.field(factory=list, init=False)
+    _pieces: int = attrs.field(default=0, init=False)
+
+    def text(self, text: str, scope: Scope) -> Say:
+        self._pieces += 1 + len(found := pieces(text))
+        if self._pieces > MAX_PIECES:
+            raise ConfigError(f"its texts unfold into more than {MAX_PIECES:,} pieces")
+        return _joined([self._piece(piece, scope) for piece in found])
+
+    def phrase(self, name: str, scope: Scope) -> Say:
+        if len(self._within) == MAX_NESTING:
+            raise ConfigError(f"#{name}# is nested more than {MAX_NESTING} phrases deep")
+        if not (alternatives := self.phrases.get(name)):
+            raise ConfigError(f"there is no phrase #{name}#")
+        self._within.append(name)
+        say = self._first_that_holds(alternatives, scope)
+        self._within.pop()
+        return say
+
+    def _first_that_holds(self, alternatives: Sequence[Alternative], scope: Scope) -> Say:
+        branches = []
+        for alternative in alternatives:
+            otherwise = self.text(alternative.text, scope)
+            if not alternative.condition:
+                break
+            branches.append((_matcher(alternative.condition, scope, self.domain), otherwise))
+        else:
+            raise ConfigError(f"#{self._within[-1]}# has no alternative without a condition")
+
+        def say(facts: Facts, names: Mapping[str, str], values: Row) -> str:
+            for matcher, branch in branches:
+                if matcher.matches(facts, values):
+                    return branch(facts, names, values)
+            return otherwise(facts, names, values)
+
+        return say if branches else otherwise
+
+    def _piece(self, piece: Piece, scope: Scope) -> Say:
+        if piece.phrase:
+            return self.phrase(piece.phrase, scope)
+        if not piece.item:
+            return _constant(piece.words)
+        if not piece.given and not piece.is_list:
+            return self._item(piece.item, scope)
+        matcher = _matcher(piece.given, scope, self.domain)
+        item = self._item(piece.item, matcher.scope)
+        empty, between, before_last = (
+            self.phrase(name, scope) if piece.is_list else _constant("") for name in _LIST_PHRASES
+        )
+
+        def say(facts: Facts, names: Mapping[str, str], values: Row) -> str:
+            if not (matches := matcher.matches(facts, values)):
+                return empty(facts, names, values)
+            separator, said, size = between(facts, names, values), [], 0
+            for match in matches:
+                said.append(item(facts, names, match))
+                if (size := size + 1 + len(said[-1]) + len(separator)) > MAX_CHARACTERS:
+                    raise ConfigError(f"a list is longer than {MAX_CHARACTERS:,} characters")
+            last = said.pop()
+            return separator.join(said) + before_last(facts, names, values) + last if said else last
+
+        return say
+
+    def _item(self, item: str, scope: Scope) -> Say:
+        return self.phrase(item[1:-1], scope) if item[0] == "#" else _expression(item, scope)
+
+
+@functools.lru_cache(maxsize=1024)
+def _expression(text: str, scope: Scope) -> Say:
+    """Strings and fields, joined by `+` and `or`."""
+    options: list[list[Say]] = [[]]
+    for term in _terms(text):
+        string = term["single"] or term["double"] or ""
+        options[-1].append(_field(term, scope) if term["name"] else _constant(string))
+        if term["next"] == "or":
+            options.append([])
+    *preferred, last = map(_joined, options)
+
+    def say(facts: Facts, names: Mapping[str, str], values: Row) -> str:
+        for option in preferred:
+            if said := option(facts, names, values):
+                return said
+        return last(facts, names, values)
+
+    return say if preferred else last
+
+
+def _terms(text: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while term := _TERM.match(text, position):
+        yield term
+        if not term["next"]:
+            return
+        position = term.end()
+    raise ConfigError(f"the expression {text[:80]!r} is not understood")
+
+
+def _field(term: re.Match[str], scope: Scope) -> Say:
+    variables = [variable for variable, _ in scope]
+    if (variable := f"?{term['name']}") not in variables:
+        raise ConfigError(f"{term['name'][:80]!r} has no value in {term.string[:80]!r}")
+    place = variables.index(variable)
+    match term["field"]:
+        case None | "name":
+            return lambda facts, names, values: names[values[place]]
+        case "id":
+            return lambda facts, names, values: values[place]
+        case article if article in _ARTICLES:
+            return _constant(_ARTICLES[article])
+    raise ConfigError(f"the field {term['field'][:80]!r} is not understood")
+
+
+def _constant(words: str) -> Say:
+    return lambda facts, names, values: words
+
+
+def _joined(parts: Sequence[Say]) -> Say:
+    if len(parts) == 1:
+        return parts[0]
+    return lambda facts, names, values: "".join([part(facts, names, values) for part in parts])
+
+
+@attrs.frozen
+class _Matcher:
+    scope: Scope
+    """The outer scope, and then the variables that the condition brings."""
+    _query: Query
+
+    def matches(self, facts: Facts, values: Row) -> list[Row]:
+        """As in the original, a new variable never takes a thing that another one has."""
+        rows = self._query.answers(facts, values)
+        if not (new := len(self.scope) - len(values)) or not rows:
+            return rows
+        wanted = len(set(values)) + new
+        return [row for row in rows if len(set(row)) == wanted]
+
+
+@functools.lru_cache(maxsize=1024)
+def _matcher(condition: str, scope: Scope, domain: Domain) -> _Matcher:
+    types, literals = dict(scope), []
+    for part in condition.split("&") if condition else ():
+        fact = _FACT.fullmatch(part)
+        arguments = [_ARGUMENT.fullmatch(x) for x in fact[2].split(",")] if fact and fact[2] else []
+        typed = [(f"?{argument[1]}", argument[2]) for argument in arguments if argument]
+        if not fact or len(typed) < len(arguments):
+            raise ConfigError(f"the condition {part.strip()[:80]!r} is not understood")
+        predicate = fact[1].replace("!", "not_")
+        if _describable(domain).get(predicate) != len(typed):
+            raise ConfigError(f"a condition cannot ask {part.strip()[:80]!r}")
+        literals.append(Literal(predicate, tuple(variable for variable, _ in typed)))
+        for variable, type_name in typed:
+            if variable not in types:
+                literals.append(Literal.of_type(variable, type_name))
+            if types.setdefault(variable, type_name) != type_name:
+                raise ConfigError(f"{variable[1:80]!r} is given two types in {condition[:80]!r}")
+    return _Matcher(tuple(types.items()), Query.in_order(literals, tuple(dict(scope))))
+
+
+@functools.lru_cache(maxsize=16)
+def _describable(domain: Domain) -> Mapping[str, int]:
+    """The predicates that a condition may use, with their arities.
+
+    `not_p` holds once an action has deleted `p`. What the original believes after a conditional
+    effect, or after deleting what may not have been true, hangs on its planner: those are left out.
+    """
+    arities = domain.arities | {f"not_{name}": arity for name, arity in domain.arities.items()}
+    for action in domain.actions:
+        for effect in action.effects:
+            name, needed = effect.literal.predicate, attrs.evolve(effect.literal, positive=True)
+            if effect.condition != ALWAYS:
+                arities.pop(name, None)
+            elif effect.literal.positive or all(needed in way for way in action.precondition):
+                continue
+            arities.pop(f"not_{name}", None)
+    return arities
