@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 from vrl_core import NEUTRAL, Message, Outage, Reply, Request, StopReason, Usage, hookimpl
+from vrl_plugins_models.hosted.connection import Api
 from vrl_plugins_models.hosted.faults import Rejection
-from vrl_plugins_models.hosted.model import Api, HostedModel, count
+from vrl_plugins_models.hosted.model import HostedModel, count
 
 _STOP_REASONS: dict[str, StopReason] = {
     "length": "length",

@@ -1,55 +1,67 @@
 """One POST through a provider's SDK, by its cheapest road: aiohttp, and no response models."""
 
+import importlib
 import json
-from types import ModuleType
 from typing import Any
 
-import aiohttp
-import httpx2
+import attrs
 
 from vrl_plugins_models.hosted.endpoint import Endpoint
 from vrl_plugins_models.hosted.faults import Rejection, connection_fault
 
-_PUBLIC_HEADERS = ("accept", "content-type", "user-agent", "anthropic-version")
-# The core bounds the calls in flight. Many servers drop a connection after five idle seconds.
-_POOL = httpx2.Limits(max_connections=65_536, keepalive_expiry=4)
-_TIMEOUT = httpx2.Timeout(None, connect=30)  # the core sets the deadline for the whole call
+_PUBLIC_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
+
+
+@attrs.frozen
+class Api:
+    sdk: str
+    client: str
+    url: str
+    path: str
+    url_variable: str
+    """The SDK's own variable for another address."""
 
 
 class Connection:
-    def __init__(self, sdk: ModuleType, client_name: str, endpoint: Endpoint, *, own: bool) -> None:
-        """`own`: the endpoint is the SDK maker's, and may see the SDK's environment variables."""
-        self._sdk, self._endpoint = sdk, endpoint
+    def __init__(self, api: Api, endpoint: Endpoint) -> None:
+        import aiohttp
+        import httpx2
+
+        sdk = importlib.import_module(api.sdk)
+        self._endpoint, self._url = endpoint, endpoint.url + api.path
+        self._raw, self._refused = httpx2.Response, sdk.APIStatusError
+        self._lost = (sdk.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError)
         transport = sdk.DefaultAioHttpClient(
-            limits=_POOL, follow_redirects=False, trust_env=not endpoint.is_loopback
+            # The core bounds the calls in flight. Many servers hang up after five idle seconds.
+            limits=httpx2.Limits(max_connections=65_536, keepalive_expiry=4),
+            follow_redirects=False,
+            trust_env=not endpoint.is_loopback,
         )
-        self._client = getattr(sdk, client_name)(
+        self._client = getattr(sdk, api.client)(
             api_key=endpoint.key or "none",  # or the SDK would look for a key by itself
             base_url=endpoint.url,
             max_retries=0,
-            timeout=_TIMEOUT,
+            timeout=httpx2.Timeout(None, connect=30),  # the core sets the whole call's deadline
             http_client=transport,
         )
-        private = [
-            name
-            for name in self._client.default_headers
-            if not own and name.lower() not in _PUBLIC_HEADERS
-        ]
-        self._headers = dict.fromkeys(private, sdk.omit)
+        # The SDK takes an organisation, a project and headers from the environment.
+        own = endpoint.own_variable == Endpoint(api.url, None).own_variable
+        private = {name.lower() for name in self._client.default_headers} - _PUBLIC_HEADERS
+        self._headers = {} if own else dict.fromkeys(private, sdk.omit)
         for name, value in self._client.auth_headers.items():
-            self._headers[name] = value if endpoint.key else sdk.omit
+            self._headers[name.lower()] = value if endpoint.key else sdk.omit
 
-    async def post(self, url: str, body: dict[str, Any]) -> dict[str, Any]:
+    async def post(self, body: dict[str, Any]) -> dict[str, Any]:
         """The response's JSON object. Raises `Rejection`, or what a lost connection means."""
         # "replace" is for lone surrogates, which pages hold and providers refuse.
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
         try:
             response = await self._client.post(
-                url, cast_to=httpx2.Response, content=content, options={"headers": self._headers}
+                self._url, cast_to=self._raw, content=content, options={"headers": self._headers}
             )
-        except self._sdk.APIStatusError as error:
+        except self._refused as error:
             response = error.response
-        except (self._sdk.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+        except self._lost as error:
             raise connection_fault(error, self._endpoint) from None
         try:
             answer = json.loads(response.text)

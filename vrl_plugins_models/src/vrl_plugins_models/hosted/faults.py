@@ -33,6 +33,14 @@ _FILTERED = re.compile(
     r"|content exists risk|was flagged|requires moderation|\[1301]",
     re.IGNORECASE,
 )
+_STATUS_OF = {
+    "invalid_api_key": "401",
+    "authentication_error": "401",
+    "model_not_found": "404",
+    "not_found_error": "404",
+    "rate_limit_exceeded": "429",
+    "rate_limit_error": "429",
+}
 _CONTEXT_SIZE = re.compile(r"context length\D{0,12}(\d{1,12})")
 
 
@@ -54,11 +62,13 @@ class Rejection(Exception):
         if not isinstance(error, dict):
             return cls(status, str(error), headers)
         code, upstream = error.get("code"), error.get("metadata")
-        if status < 300 and isinstance(code, int) and 400 <= code < 600:
-            status = code
+        labels = [str(label) for label in (code, error.get("type")) if label]
+        if status < 300:
+            named = (_STATUS_OF.get(label, label) for label in labels)
+            status = next((int(each) for each in named if re.fullmatch(r"[45]\d\d", each)), status)
         words = [error.get("message") or error.get("detail") or error]
         words += [upstream.get("raw", "")] if isinstance(upstream, dict) else []
-        words += [f"[{label}]" for label in (code, error.get("type")) if label]
+        words += [f"[{label}]" for label in labels]
         return cls(status, " ".join(map(str, words)), headers)
 
     def blames(self, limit: int) -> bool:

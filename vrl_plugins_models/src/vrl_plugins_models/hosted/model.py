@@ -1,22 +1,19 @@
 """The options of a hosted model, and one attempt at a call."""
 
-import importlib
 import json
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import attrs
 from attrs.validators import ge, min_len, optional
 
 from vrl_core import NEUTRAL, ConfigError, Model, Outage, Reply, Request, split_thinking
+from vrl_plugins_models.hosted.connection import Api, Connection
 from vrl_plugins_models.hosted.cuts import CutDetector
 from vrl_plugins_models.hosted.endpoint import Endpoint, check_no_key, check_url, check_variable
 from vrl_plugins_models.hosted.faults import Rejection
-
-if TYPE_CHECKING:
-    from vrl_plugins_models.hosted.connection import Connection
 
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens")
 _RESERVED = {
@@ -45,16 +42,6 @@ _STANDARD_RATES: dict[str, tuple[object, ...]] = {
 _LEAST_THINKING = 1024
 
 
-@attrs.frozen
-class Api:
-    sdk: str
-    client: str
-    url: str
-    path: str
-    url_variable: str
-    """The SDK's own variable for another address."""
-
-
 @attrs.define(kw_only=True)
 class HostedModel(Model):
     api: ClassVar[Api]
@@ -77,7 +64,7 @@ class HostedModel(Model):
     extra_body: dict[str, Any] = attrs.field(factory=dict)
     """Further fields for every request, such as `{ reasoning_effort = "low" }`."""
 
-    _connection: "Connection | None" = attrs.field(default=None, init=False, repr=False, eq=False)
+    _connection: Connection | None = attrs.field(default=None, init=False, repr=False, eq=False)
     _cuts: CutDetector = attrs.field(factory=CutDetector, init=False, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
@@ -151,11 +138,7 @@ class HostedModel(Model):
         self.endpoint.check_key()
 
     async def start(self) -> None:
-        from vrl_plugins_models.hosted.connection import Connection
-
-        own = self.endpoint.own_variable == Endpoint(self.api.url, None).own_variable
-        sdk = importlib.import_module(self.api.sdk)
-        self._connection = Connection(sdk, self.api.client, self.endpoint, own=own)
+        self._connection = Connection(self.api, self.endpoint)
 
     async def close(self) -> None:
         if self._connection:
@@ -179,15 +162,19 @@ class HostedModel(Model):
     async def _ask(self, request: Request, limit: int) -> Reply:
         assert self._connection, "start() comes before generate()"
         body = {"model": self.model, **self.write(request, limit), **self._settings}
-        answer = await self._connection.post(self.endpoint.url + self.api.path, body)
+        reply = self.reply_from(await self._connection.post(body))
+        if reply.usage and self._cuts.was_cut(request.messages, reply.usage):
+            return attrs.evolve(reply, stop_reason="prompt_cut")
+        return reply
+
+    def reply_from(self, answer: dict[str, Any]) -> Reply:
         try:
             reply = self.read(answer)
             text, inline = split_thinking(_encodable(reply.text))
             reasoning = "\n\n".join(filter(None, [_encodable(reply.reasoning), inline]))
         except (LookupError, TypeError, AttributeError):
             raise Outage(f"{self.endpoint.host} answered with JSON that holds no reply") from None
-        cut = reply.usage and self._cuts.was_cut(request.messages, reply.usage)
-        return Reply(text, reply.usage, "prompt_cut" if cut else reply.stop_reason, reasoning)
+        return Reply(text, reply.usage, reply.stop_reason, reasoning)
 
 
 def count(usage: Any, *path: str) -> int | None:
