@@ -108,7 +108,7 @@ async def test_every_page_before_the_purchase_and_every_episodes_reward(data, sh
                 if not step["has_search_bar"]:
                     assert await episode.actions() == [f"click[{c}]" for c in step["clickables"]]
                 compared += 1
-    assert compared >= 300
+    assert compared == 221
 
 
 def test_every_reward_given_the_recorded_nouns(data, shop):

@@ -23,7 +23,7 @@ STOP_WORDS = frozenset(
 _CLASSES = {
     "letter": "a", "digit": "n", "katakana": "k", "mid_letter": ":", "mid_digit": ",",
     "mid_both": ".", "connector": "_", "extend": "x", "single": "s", "southeast_asian": "t",
-    "southeast_asian_extend": "u", "emoji": "e", "regional_indicator": "r",
+    "southeast_asian_extend": "u", "emoji": "e", "emoji_with_skin": "b", "regional_indicator": "r",
 }  # fmt: skip
 _SPECIAL = (
     (0x22, 0x22, '"'),
@@ -46,13 +46,13 @@ _RUN = (
     f"|{_LETTER}(?:[:.']{_TAIL}(?=[ah]))?"
     f"|{_DIGIT}(?:[,.']{_TAIL}(?=[n0]))?)+)"
 )
-_EMOJI = "(?:e[xujc]*(?:m[xujc]*|q)?|m[xujc]*)"
+_EMOJI = "(?:(?:b[xujc]*)?m[xujc]*|[eb][xujc]*q?)"
 _TOKEN = re.compile(
     f"{_CONNECTOR}*+{_RUN}(?:{_CONNECTOR}+{_RUN}?)*"
     f"|s{_TAIL}|(?:[tu]{_TAIL})+|(?:r{_TAIL}){{2}}|#[xujc]*q?c[xujc]*"
-    f"|(?:j+(?=e))?{_EMOJI}(?:(?:j+|(?<=j)){_EMOJI})*"
+    f"|(?:j+(?=[eb]))?{_EMOJI}(?:(?:j+|(?<=j)){_EMOJI})*"
 )
-_START = re.compile("[ahn0k_stur#jem]")
+_START = re.compile("[ahn0k_stur#jebm]")
 
 
 def terms(text: str) -> list[str]:

@@ -27,7 +27,7 @@ _STEPS = [
 
 
 def stem(word: str) -> str:
-    if len(word) <= 2:
+    if len(word.encode("utf-16-le")) <= 4:  # two characters, as Java counts them
         return word
     if word.endswith("s"):
         word = _PLURAL.sub("", word)
