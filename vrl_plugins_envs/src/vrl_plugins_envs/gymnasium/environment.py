@@ -1,0 +1,190 @@
+"""The options that make a benchmark of a Gymnasium environment, and its cases."""
+
+import contextlib
+import copy
+import functools
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import attrs
+import gymnasium
+
+from vrl_core import NEUTRAL, Case, ConfigError, Environment, expand_ids, suggest
+from vrl_plugins_envs.gymnasium import pictures
+from vrl_plugins_envs.gymnasium.actions import Choices
+from vrl_plugins_envs.gymnasium.episode import Rollout
+from vrl_plugins_envs.gymnasium.observations import MAX_NUMBERS, too_large
+from vrl_plugins_envs.gymnasium.success import Success
+
+MAX_CASES = 1_000_000
+_SEED = re.compile(r"0|[1-9][0-9]{0,17}")
+
+
+@attrs.frozen(kw_only=True)
+class State:
+    """One initial state of the task."""
+
+    options: dict[str, Any] | None = None
+    """Passed to `reset`."""
+    kwargs: dict[str, Any] = attrs.field(factory=dict)
+    """Passed to `gymnasium.make`, over the environment's own `kwargs`."""
+    task: str | None = None
+    """Replaces the environment's `task`."""
+
+
+@attrs.define(kw_only=True, slots=False)
+class Gymnasium(Environment):
+    """Any registered Gymnasium environment with text or discrete actions."""
+
+    id: str
+    """Its id, such as "FrozenLake-v1". "module:Name-v0" imports the module that registers it."""
+    success: Success
+    """The success rule, such as `{ min_reward = 1 }` or `{ info = { is_success = true } }`."""
+    task: str | None = None
+    """What the Actor is asked to do. By default, the `info["task"]` of each reset."""
+    instructions: str = ""
+    """Public rules for the Actor and the updates: what observations mean, how to write actions."""
+    actions: list[str] | None = None
+    """Names for discrete actions, in the order of their numbers. By default, the numbers."""
+    kwargs: dict[str, Any] = attrs.field(factory=dict)
+    """Passed to `gymnasium.make`."""
+    seeds: int | str | list[int | str] = attrs.field(default=0, metadata=NEUTRAL)
+    """The seeds for `reset`, such as "0-99". Each is a case, in each of the `states`."""
+    states: dict[str, State] = attrs.field(factory=dict)
+    """Initial states by name. A case's id is then "name/seed", and otherwise its seed."""
+    reset: Literal["fixed", "fresh"] = "fixed"
+    """"fixed" gives every trial the case's seed. "fresh" derives a new one for each later trial."""
+    show: Literal["observation", "render", "both"] = "observation"
+    """The Actor reads the observation, the "ansi" render (which may reveal more), or both."""
+    show_reward: bool = True
+    """Tell the Actor each step's reward."""
+    pictures: bool = False
+    """Also give the Actor the "rgb_array" render of each step, as an image."""
+
+    def __attrs_post_init__(self) -> None:
+        try:
+            self._seeds = expand_ids(self.seeds)
+        except ConfigError as error:
+            raise ConfigError(f"seeds: {error}") from None
+        for seed in (each for each in self._seeds or [""] if not _SEED.fullmatch(each)):
+            raise ConfigError(f'seeds: {seed!r} is not a seed. Write them like "0-9" or [0, 5].')
+        if len(self._seeds) * len(self.states) > MAX_CASES:
+            raise ConfigError(f"seeds: that makes over {MAX_CASES:,} cases. Name fewer.")
+        for name in (each for each in self.states if not re.fullmatch(r"[\w.-]+", each)):
+            raise ConfigError(f"states: {name!r} cannot be in an id. Use letters, digits and -_.")
+        if "render_mode" in set(self.kwargs).union(*(each.kwargs for each in self.states.values())):
+            raise ConfigError("kwargs: leave out render_mode, and set `show` or `pictures`.")
+        if self.pictures and self.show != "observation":
+            raise ConfigError("pictures: an environment renders in one mode only. Remove `show`.")
+
+    def check(self) -> None:
+        self._choices  # noqa: B018
+
+    @functools.cached_property
+    def _choices(self) -> Choices | None:
+        """The discrete actions, found by opening each state once."""
+        found = []
+        for name in self.states or [None]:
+            try:
+                found.append(self._probe(self._case(name, self._seeds[0])))
+            except ConfigError:
+                raise
+            except Exception as error:
+                raise ConfigError(
+                    f"{f'states.{name}' if name else 'id'}: {self.id} does not start: "
+                    f"{type(error).__name__}: {error} Check `id`, `kwargs` and `options`."
+                ) from None
+        if any(each != found[0] for each in found):
+            raise ConfigError("states: their actions differ. Make them separate environments.")
+        return found[0]
+
+    def _probe(self, case: Case) -> Choices | None:
+        with self.open(case, 1) as episode:
+            if not episode.task:
+                raise ConfigError('task: the Actor has to be told its goal. Add `task = "..."`.')
+            if too_large(episode.first_value) and self.show != "render" and not self.pictures:
+                raise ConfigError(
+                    f"show: an observation holds an array of over {MAX_NUMBERS:,} numbers. "
+                    'Set `pictures = true`, or `show = "render"`.'
+                )
+            episode.picture()
+            return episode.choices
+
+    @property
+    def rules(self) -> str:
+        lines = [self.instructions.strip(), "Each action costs one step."]
+        if self._choices:
+            lines.append(f"The actions are: {', '.join(self._choices.names)}. Write one as listed.")
+        else:
+            lines.append("An action is one line of text.")
+        if self.reset == "fresh":
+            lines.append("Each attempt has a new random seed, so what chance decides may differ.")
+        return "\n".join(filter(None, lines))
+
+    def read(self, text: str) -> list[str]:
+        if not (choices := self._choices):
+            return super().read(text)
+        return [line.strip() for line in text.splitlines() if choices.find(line) is not None][:1]
+
+    def cases(self) -> Sequence[Case]:
+        return [self._case(name, seed) for name in self.states or [None] for seed in self._seeds]
+
+    def select(self, ids: Sequence[str]) -> Sequence[Case]:
+        return [self._parse(each) for each in ids]
+
+    def _parse(self, case_id: str) -> Case:
+        name, _, seed = case_id.rpartition("/")
+        if name and self.states and name not in self.states:
+            raise ConfigError(f"there is no state {name!r}. {suggest(name, self.states)}")
+        if not _SEED.fullmatch(seed) or bool(name) != bool(self.states):
+            example = self._case(next(iter(self.states), None), "0").id
+            raise ConfigError(f"there is no case {case_id!r}. Write one like {example!r}.")
+        return self._case(name, seed)
+
+    def _case(self, name: str | None, seed: str) -> Case:
+        case_id = f"{name}/{seed}" if name else seed
+        return Case(case_id, task=self.id, state=name or "default", seed=int(seed))
+
+    def _state(self, case: Case) -> State:
+        return self.states.get(case.state or "", State())
+
+    def describe(self, case: Case) -> str | None:
+        return (self._state(case).task or self.task) if self.reset == "fresh" else None
+
+    @property
+    def shows_pictures(self) -> bool:
+        return self.pictures
+
+    @property
+    def notes(self) -> Sequence[str]:
+        rule = attrs.asdict(self.success) | {"when": self.success.when or "terminated"}
+        given = (f"{k} = {v}" for k, v in rule.items() if v is not False and v not in (None, {}))
+        return [f"Success in {self.id} is this study's own rule: {', '.join(given)}."]
+
+    def provenance(self) -> Mapping[str, str]:
+        return {"gymnasium": gymnasium.__version__}
+
+    @contextlib.contextmanager
+    def open(self, case: Case, trial: int) -> Iterator[Rollout]:  # type: ignore[override]
+        state, seed = copy.deepcopy(self._state(case)), case.seed
+        if self.reset == "fresh" and trial > 1:
+            seed = int.from_bytes(hashlib.sha256(f"{seed}/{trial}".encode()).digest()[:4]) // 2
+        kwargs = copy.deepcopy(self.kwargs) | state.kwargs
+        mode = "rgb_array" if self.pictures else None if self.show == "observation" else "ansi"
+        kwargs |= {"render_mode": mode} if mode else {}
+        if self.pictures:
+            pictures.prepare()
+        env = gymnasium.make(self.id, **{"disable_env_checker": True} | kwargs)
+        try:
+            if mode and mode not in env.metadata.get("render_modes", ()):
+                option = "pictures" if self.pictures else "show"
+                raise ConfigError(f"{option}: {self.id} has no {mode!r} render. Remove `{option}`.")
+            reset = env.reset(seed=seed, options=state.options)
+            yield Rollout(self, env, state.task or self.task, reset)
+        finally:
+            if self.pictures:
+                pictures.close(env)
+            else:
+                env.close()

@@ -1,0 +1,60 @@
+"""Observations and renders, in forms that a language model can take."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+MAX_NUMBERS = 1000
+_COLOURS: dict[int | None, str] = dict(
+    enumerate(["grey", "red", "green", "yellow", "blue", "magenta", "cyan", "white"] * 2)
+)
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "\n".join(f"{key}: {_inline(each)}" for key, each in value.items())
+    return _inline(value)
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, np.ndarray) and value.size > MAX_NUMBERS:
+        return f"(an array of shape {value.shape})"
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {_inline(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def too_large(value: Any) -> bool:
+    """Whether `as_text` would leave a part of it out."""
+    if isinstance(value, Mapping | list | tuple):
+        return any(map(too_large, value.values() if isinstance(value, Mapping) else value))
+    return isinstance(value, np.ndarray) and value.size > MAX_NUMBERS
+
+
+def without_colour_codes(render: Any) -> str:
+    """Colour is often all that marks the agent's place, so it is spelt out under the text."""
+    from rich.style import Style
+    from rich.text import Text
+
+    raw = render.getvalue() if isinstance(render, io.StringIO) else str(render)
+    text = Text.from_ansi(raw.strip("\n"))
+    lines = [text.plain]
+    for start, end, style in text.spans:
+        assert isinstance(style, Style)
+        colours = [
+            _COLOURS.get(colour.number, colour.name) + where
+            for colour, where in [(style.color, ""), (style.bgcolor, " background")]
+            if colour and not colour.is_default
+        ]
+        if colours:
+            line = text.plain.count("\n", 0, start) + 1
+            column = start - text.plain.rfind("\n", 0, start)
+            place = f"line {line}, column {column}"
+            lines.append(f"{text.plain[start:end]!r} at {place}: {' on '.join(colours)}")
+    return "\n".join(lines)

@@ -1,0 +1,41 @@
+"""Renders as PNGs. Most environments draw with pygame, which is one per process."""
+
+import importlib.util
+import io
+import os
+import sys
+import threading
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from vrl_core import ConfigError
+
+_DRAWING = threading.Lock()
+
+
+def prepare() -> None:
+    if not importlib.util.find_spec("PIL"):
+        raise ConfigError("pictures: they need Pillow. Install it: pip install pillow")
+    # No window is wanted, and macOS ends a process that sets one up off its main thread.
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+
+
+def draw(env: gymnasium.Env[Any, Any]) -> bytes:
+    from PIL import Image
+
+    with _DRAWING:
+        pixels = np.array(env.render(), np.uint8)
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), "PNG")
+    return buffer.getvalue()
+
+
+def close(env: gymnasium.Env[Any, Any]) -> None:
+    with _DRAWING:
+        env.close()
+        # Gymnasium's own environments shut pygame down on closing, for the open ones too.
+        if pygame := sys.modules.get("pygame"):
+            pygame.font.init()
