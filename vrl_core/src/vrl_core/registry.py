@@ -32,6 +32,12 @@ class Registered:
     package: str = ""
     """Empty for a class that is not installed as a plugin."""
     version: str = ""
+    file: Path | None = None
+
+    @property
+    def address(self) -> str:
+        """What finds it again from any folder."""
+        return f"{self.file}:{self.name.rpartition(':')[2]}" if self.file else self.name
 
 
 class Registry:
@@ -91,7 +97,7 @@ class Registry:
         classes = {k: v for k, v in vars(self._files[path]).items() if isinstance(v, type)}
         if attribute not in classes:
             raise ConfigError(f"{file} has no class {attribute!r}. {suggest(attribute, classes)}")
-        return _checked(Registered(kind, f"{path.name}:{attribute}", classes[attribute]))
+        return _checked(Registered(kind, f"{path.name}:{attribute}", classes[attribute], file=path))
 
 
 def find(kind: str, name: str | type[Any], folder: Path = Path()) -> Registered:

@@ -64,8 +64,9 @@ class _Reader:
         if baseline not in conditions:
             hint = suggest(baseline, conditions)
             raise ConfigError(f"baseline: there is no condition {baseline!r}. {hint}")
-        out = self.folder / "runs" / name
-        study = Study(source, out, keys, environments, self.models, conditions, baseline)
+        study = Study(
+            source, self.folder, name, keys, environments, self.models, conditions, baseline
+        )
         if not study.acting_models:
             raise ConfigError("models: every one is writer_only. Add one for the Actor.")
         for condition in conditions.values():

@@ -63,6 +63,10 @@ class EnvironmentConfig:
     def steps(self) -> int:
         return self.keys.steps or int(self.environment.plugin.cls.default_steps)
 
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.steps, self.keys.turns)
+
     def cases(self, environment: Environment) -> Sequence[Case]:
         if self.keys.cases is None:
             cases = call_now(environment.cases)
@@ -126,12 +130,17 @@ class Condition:
 class Study:
     source: str
     """The file, as errors name it."""
-    default_out: Path
+    folder: Path
+    name: str
     keys: StudyKeys
     environments: dict[str, EnvironmentConfig]
     models: dict[str, ModelConfig]
     conditions: dict[str, Condition]
     baseline: str
+
+    @property
+    def default_out(self) -> Path:
+        return self.folder / "runs" / self.name
 
     @property
     def acting_models(self) -> list[str]:

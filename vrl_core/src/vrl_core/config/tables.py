@@ -63,13 +63,13 @@ def structure(
     cls: type[Any], table: Mapping[str, Any], folder: Path, also: Iterable[str] = ()
 ) -> dict[str, Any]:
     """The arguments for `cls`. `also` holds further keys to suggest."""
-    fields, arguments = options_of(cls), {}
+    fields, hints, arguments = options_of(cls), type_hints(cls), {}
     for key in (key for key in table if key not in fields):
         raise ConfigError(f"there is no option {key!r}. {suggest(str(key), [*fields, *also])}")
     for key, field in fields.items():
         with at(key):
             if key in table:
-                arguments[key] = _value(table[key], field, _hints(cls).get(field.name, Any), folder)
+                arguments[key] = _value(table[key], field, hints.get(field.name, Any), folder)
             elif field.default is attrs.NOTHING:
                 raise ConfigError(f"this option has no default. Add `{key} = ...`.")
     return arguments
@@ -98,8 +98,7 @@ def _value(value: Any, field: "attrs.Attribute[Any]", hint: Any, folder: Path) -
         raise ConfigError(str(error)) from None
 
 
-@functools.lru_cache(256)
-def _hints(cls: type[Any]) -> dict[str, Any]:
+def type_hints(cls: type[Any]) -> dict[str, Any]:
     try:
         return typing.get_type_hints(cls)
     except NameError:  # a name imported for type checkers alone

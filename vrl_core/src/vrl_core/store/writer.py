@@ -18,7 +18,7 @@ import filelock
 from vrl_core.errors import ConfigError, Halt
 from vrl_core.records import Reply, Request, Usage
 from vrl_core.store.reader import APPLICATION_ID, FILE, FORMAT, Run, Tables
-from vrl_core.store.records import Pair, StudyRecord, TrialRecord, dumps
+from vrl_core.store.records import StudyRecord, TrialRecord, dumps
 
 _REMEMBERED_BLOBS = 50_000
 
@@ -51,7 +51,9 @@ class Store(Tables):
                 stack.enter_context(filelock.FileLock(folder / "run.lock", timeout=0))
                 if source and not self.path.exists():
                     _copy(source, self.path)
-                self.db = sqlite3.connect(self.path, timeout=30, isolation_level=None)
+                self.db = sqlite3.connect(
+                    self.path, timeout=30, isolation_level=None, check_same_thread=False
+                )
                 stack.callback(self.db.close)
                 self._prepare()
             except filelock.Timeout:
@@ -204,6 +206,10 @@ class Store(Tables):
                 row = (pair, arm, played.trial, step, self._shared_blob(png))
                 execute("REPLACE INTO images VALUES (?, ?, ?, ?, ?)", row)
 
+    def has_trial(self, pair: int, arm: str, trial: int) -> bool:
+        query = "SELECT 1 FROM trials WHERE pair = ? AND arm = ? AND trial = ?"
+        return bool(self.value(query, pair, arm, trial))
+
     def codes(self) -> Iterator[tuple[int, str, str, str]]:
         """For each pair and arm, the digests of the code that made its trials."""
         return self.db.execute("SELECT DISTINCT pair, arm, play_code, memory_code FROM trials")
@@ -213,9 +219,9 @@ class Store(Tables):
             query = "UPDATE trials SET play_code = ?, memory_code = ? WHERE pair = ? AND arm = ?"
             self.db.executemany(query, rows)
 
-    def same_start(self, pair: Pair, trial: int, code: str, start: str) -> bool:
+    def same_start(self, environment: str, case: str, trial: int, code: str, start: str) -> bool:
         """Whether this is how the trial started before. The first start sets the standard."""
-        key, mark = (pair.environment, pair.case, trial, code), digest(start)
+        key, mark = (environment, case, trial, code), digest(start)
         where = "environment = ? AND case_id = ? AND trial = ? AND code = ?"
         if known := self.value(f"SELECT digest FROM starts WHERE {where}", *key):
             return bool(known == mark)
@@ -227,14 +233,19 @@ class Store(Tables):
         with self._transaction() as execute:
             execute("INSERT INTO archive VALUES (?, ?, ?)", (environment, key, text))
 
-    def journal(self, place: Place) -> list[tuple[str, bytes, str, str]]:
-        """The role, request digest, text and stop reason of each reply stored for a place."""
-        return self.db.execute(
-            "SELECT role, digest, content, stop_reason FROM calls JOIN blobs ON blobs.id = reply"
+    def journal(self, place: Place) -> Iterator[tuple[str, bytes, Reply]]:
+        """The role, the request's digest and the reply of each call answered at a place."""
+        rows = self.db.execute(
+            "SELECT role, digest, content, stop_reason, estimated, input_tokens, output_tokens,"
+            " cached_tokens, cache_write_tokens, reasoning_tokens"
+            " FROM calls JOIN blobs ON blobs.id = reply"
             " WHERE pair = ? AND arm = ? AND trial = ? AND phase = ? AND NOT redone"
             " ORDER BY position, calls.id",
             (place.pair, place.arm, place.trial, place.phase),
-        ).fetchall()
+        )
+        for role, request, text, stop_reason, estimated, *tokens in rows.fetchall():
+            usage = None if estimated else Usage(*tokens)
+            yield role, request, Reply(text, usage, stop_reason.replace("empty", "end"))
 
     def open_call(self, place: Place, request: Request, bound: Usage, **columns: Any) -> int:
         with self._transaction():
@@ -278,13 +289,15 @@ class Store(Tables):
         with self._transaction() as execute:
             execute("DELETE FROM calls WHERE id = ?", (call,))
 
-    def reprice(self, model: str, cost: Callable[..., float], most: Callable[..., float]) -> None:
-        """Work out a model's costs again, as `cost(time, *usage)` and `most(time, *bounds)`."""
-        self.db.create_function("cost", 6, cost)
+    def reprice(
+        self, model: str, cost: Callable[[Usage, float], float], most: Callable[..., float]
+    ) -> None:
+        """Work out the costs and reservations of a model's calls again."""
+        self.db.create_function("cost", 6, lambda when, *tokens: cost(Usage(*tokens), when))
         self.db.create_function("most", 3, most)
         with self._transaction() as execute:
             execute(
-                "UPDATE calls SET bound_usd = most(started, bound_input, bound_output), cost_usd ="
+                "UPDATE calls SET bound_usd = most(bound_input, bound_output, started), cost_usd ="
                 " CASE WHEN stop_reason IS NOT NULL THEN cost(started, input_tokens, output_tokens,"
                 " cached_tokens, cache_write_tokens, reasoning_tokens) END WHERE model = ?",
                 (model,),
@@ -304,10 +317,25 @@ class Store(Tables):
         query = f"SELECT total({column}) FROM calls WHERE pair = ? AND arm = ? AND trial <= ?"
         return float(self.value(f"{query} AND NOT redone", pair, arm, through))
 
-    def errors(self) -> list[tuple[int, str, int, str]]:
-        """The pair, arm, trial and traceback of each exception in a plugin."""
-        query = "SELECT pair, arm, trial, error FROM trials WHERE error IS NOT NULL"
-        return self.db.execute(query).fetchall()
+    def holdings(self) -> set[tuple[str, str, str]]:
+        """Each environment, model and arm under which a result or a reply is stored."""
+        rows = self.db.execute(
+            "SELECT DISTINCT environment, model, arm FROM trials JOIN pairs ON pairs.id = pair"
+            " UNION SELECT environment, calls.model, arm FROM calls JOIN pairs ON pairs.id = pair"
+            " WHERE stop_reason IS NOT NULL AND NOT redone"
+        )
+        return set(rows)
+
+    def pair_ids(self) -> dict[tuple[str, str, str, int], int]:
+        rows = self.db.execute("SELECT environment, model, case_id, repeat, id FROM pairs")
+        return {row[:4]: row[4] for row in rows}
+
+    def errors(self) -> list[tuple[str, str]]:
+        """The arm and the traceback of each exception in a plugin, on a planned pair."""
+        return self.db.execute(
+            "SELECT arm, error FROM trials JOIN pairs ON pairs.id = pair"
+            " WHERE error IS NOT NULL AND ordinal IS NOT NULL"
+        ).fetchall()
 
 
 def _copy(source: Path, target: Path) -> None:

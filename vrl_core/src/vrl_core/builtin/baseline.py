@@ -1,0 +1,16 @@
+import attrs
+
+from vrl_core import Context, CrossTrialUpdate, Scheduler
+
+
+@attrs.define
+class Retry(CrossTrialUpdate):
+    """Nothing crosses the reset. The baseline, and a strong one."""
+
+
+@attrs.define
+class Always(Scheduler):
+    """The Actor sees all of the advice, on every trial."""
+
+    async def expose(self, advice: str, ctx: Context) -> str:
+        return advice

@@ -1,0 +1,1 @@
+"""Runs a study: the protocol, joined to the store, the models and the environments."""

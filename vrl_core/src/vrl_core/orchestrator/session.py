@@ -1,0 +1,258 @@
+"""One `vrl run`: check what is stored, then work through the pairs that are not finished."""
+
+import asyncio
+import contextlib
+import functools
+import traceback
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from vrl_core.archive import MemoryArchive
+from vrl_core.calls.caps import Caps
+from vrl_core.calls.control import Control, Stopped
+from vrl_core.calls.endpoint import Endpoint, Traffic
+from vrl_core.calls.journal import Diverged
+from vrl_core.calls.throttle import Throttle
+from vrl_core.config.tables import at
+from vrl_core.errors import ConfigError, Halt, Outage
+from vrl_core.orchestrator.arms import PairWork, Unrecorded, Workplace
+from vrl_core.orchestrator.changes import redo_flags
+from vrl_core.orchestrator.prepared import Prepared
+from vrl_core.protocol.records import Interrupted
+from vrl_core.protocol.threads import call
+from vrl_core.specs import Environment
+from vrl_core.store.writer import Store
+
+
+class StoredArchive(MemoryArchive):
+    def __init__(self, store: Store, environment: str) -> None:
+        super().__init__()
+        self._store, self._environment = store, environment
+
+    def load(self, key: str) -> str | None:
+        return self._store.archived(self._environment, key)
+
+    def save(self, key: str, text: str) -> None:
+        self._store.archive(self._environment, key, text)
+
+
+class Session:
+    def __init__(
+        self, prepared: Prepared, store: Store, environments: Mapping[str, Environment]
+    ) -> None:
+        limits = prepared.study.keys.limits
+        self.prepared, self.store = prepared, store
+        self.control = Control(limits.backoff_seconds, prepared.secrets())
+        slots = asyncio.Semaphore(limits.concurrency)
+        self.traffic = Traffic(store, limits, self.control, Caps(limits, 0, 0), slots)
+        self.manifest = prepared.manifest()
+        self.pairs_done = self.pairs_done_before = 0
+        self.finished: Counter[str] = Counter()
+        self.solved: Counter[str] = Counter()
+        self.unfinished: Counter[str] = Counter()
+        """This session's arms, by reason."""
+        self._started: set[str] = set()
+        self._closers = contextlib.AsyncExitStack()
+        endpoints = {
+            label: Endpoint(
+                label,
+                model,
+                prepared.tariffs[label],
+                prepared.study.models[label].history_chars,
+                self.traffic,
+                Throttle(limits.concurrency),
+            )
+            for label, model in prepared.models.items()
+        }
+        episodes = limits.episodes or 2 * limits.concurrency
+        shared = asyncio.Semaphore(episodes)
+        episode_slots = {
+            label: asyncio.Semaphore(min(episodes, each.max_episodes))
+            if each.max_episodes and not limits.episodes
+            else shared
+            for label, each in environments.items()
+        }
+        self.workplace = Workplace(
+            prepared, self.traffic, endpoints, environments, episode_slots, prepared.codes()
+        )
+
+    async def run(self, redo: Sequence[str]) -> None:
+        async with self._closers:
+            discarded = await self._check_changed_code(redo)
+            self._reprice()
+            rows = map(self.prepared.row, self.manifest)
+            self.store.begin(self.prepared.record, rows, self.prepared.versions(), redo, discarded)
+            try:
+                await self._play_what_is_left()
+            finally:
+                if self.traffic.caps.reached and self.pairs_done < len(self.manifest):
+                    self.control.stop(self.traffic.caps.reached)
+                with contextlib.suppress(Halt):  # a full disk is already the reason
+                    self.store.end(self.control.reason)
+
+    async def _play_what_is_left(self) -> None:
+        ids, arms, left = self.store.pair_ids(), self.store.arms(), []
+        for entry in self.manifest:
+            pair, labels = ids[entry.key], []
+            for label in self.prepared.study.conditions:
+                if (arm := arms.get((pair, label))) and arm.unfinished is None:
+                    self._count(label, arm.first_success)
+                else:
+                    labels.append(label)
+            if labels:
+                left.append((entry, pair, labels))
+        del ids, arms
+        self.pairs_done = self.pairs_done_before = len(self.manifest) - len(left)
+        if not left:
+            return
+        self.traffic.caps = Caps(self.traffic.limits, *self.store.held())
+        await self._start_environments(entry.environment for entry, _, _ in left)
+        for label, model in self.prepared.models.items():
+            await self._start(f"models.{label}", model)
+        await self._each(
+            functools.partial(self._play, PairWork(self.workplace, entry, pair, rank), labels)
+            for rank, (entry, pair, labels) in enumerate(left)
+        )
+
+    async def _each(self, jobs: Iterable[Callable[[], Awaitable[None]]]) -> None:
+        """Keep enough pairs open to fill every slot, and no more than the caps can finish."""
+        limits, caps = self.traffic.limits, self.traffic.caps
+        most = max(limits.concurrency * 5 // 4 + 1, limits.episodes or 0)
+        trials = sum(each.trials for each in self.prepared.study.conditions.values())
+        opened = closed = 0
+        changed = asyncio.Event()
+
+        async def track(job: Callable[[], Awaitable[None]]) -> None:
+            nonlocal closed
+            await job()
+            closed += 1
+            changed.set()
+
+        async with asyncio.TaskGroup() as group:
+            for job in jobs:
+                while opened - closed >= most or not caps.affords_another_pair(
+                    opened - closed, closed, trials
+                ):
+                    changed.clear()
+                    with contextlib.suppress(TimeoutError):
+                        async with asyncio.timeout(0.05):  # a cap's estimate moves with each call
+                            await changed.wait()
+                if self.control.reason or caps.reached:
+                    break
+                opened += 1
+                group.create_task(track(job))
+                await asyncio.sleep(0)
+
+    async def _play(self, pair: PairWork, labels: Sequence[str]) -> None:
+        finished = await asyncio.gather(*(self._settle(pair, label) for label in labels))
+        self.pairs_done += all(finished)
+
+    async def _settle(self, pair: PairWork, label: str) -> bool:
+        first_success = reason = None
+        try:
+            first_success = await pair.outcome(label)
+        except Stopped:
+            return False
+        except Halt as halt:
+            self.control.stop(str(halt))
+            return False
+        except Diverged as change:
+            reason = f"{label} behaves differently on replay ({change}). Use {redo_flags([label])}."
+        except Interrupted as fault:
+            reason = str(fault)
+        except Exception:
+            reason = traceback.format_exc()
+        reason = reason and self.control.blanked(reason)
+        try:
+            self.store.save_arm(pair.id, label, first_success, reason)
+        except Halt as halt:
+            self.control.stop(str(halt))
+            return False
+        if reason is None:
+            self._count(label, first_success)
+        else:
+            self.unfinished[reason] += 1
+        return reason is None
+
+    def _count(self, label: str, first_success: int | None) -> None:
+        self.finished[label] += 1
+        self.solved[label] += first_success is not None
+
+    async def _check_changed_code(self, redo: Sequence[str]) -> list[str]:
+        """Replay, with no model call, what other code has made. Return the arms to discard."""
+        record, codes = self.prepared.record, self.workplace.codes
+        ids = self.store.pair_ids()
+        entries = {ids[entry.key]: entry for entry in self.manifest if entry.key in ids}
+        stale: dict[int, dict[str, bool]] = defaultdict(dict)
+        for pair, arm, *made_by in self.store.codes():
+            code = codes.get((entries[pair].environment, arm)) if pair in entries else None
+            if code and arm not in redo and tuple(made_by) != code:
+                stale[pair][arm] = stale[pair].get(arm) or made_by[0] != code[0]
+        await self._start_environments(
+            entries[pair].environment for pair, arms in stale.items() if any(arms.values())
+        )
+        diverged: dict[str, tuple[list[str], str]] = {}
+
+        async def replay(pair: int) -> None:
+            entry, arms = entries[pair], stale[pair]
+            work = PairWork(self.workplace, entry, pair, 0, frozenset(filter(arms.get, arms)))
+            for arm in sorted(arms.keys() - diverged.keys(), key=lambda arm: arm[0] != "#"):
+                labels = record.sharing(entry.environment, arm) or [arm]
+                condition = self.prepared.study.conditions[labels[0]]
+                try:
+                    await (work.outcome(arm) if arm in labels else work.first_trial(condition))
+                except Diverged as change:
+                    diverged.setdefault(arm, (labels, f"{entry}: {change}"))
+                except Unrecorded:
+                    pass
+                except (Interrupted, Halt) as fault:
+                    self.control.stop(f"changed code could not be checked: {fault}")
+
+        await self._each(functools.partial(replay, pair) for pair in stale)
+        if self.control.reason:
+            raise Halt(self.control.reason)
+        if refused := [each for each in diverged.values() if not set(each[0]) <= set(redo)]:
+            lines = "".join(f"\n  {', '.join(labels)}: {why}" for labels, why in refused)
+            flags = redo_flags([*redo, *(label for labels, _ in refused for label in labels)])
+            raise ConfigError(
+                f"plugin code has changed, and does not reproduce {self.store.path.parent}:{lines}"
+                f"\nUndo the change, run again with {flags}, or start a new run with --out."
+            )
+        self.store.accept_code(
+            (*codes[entries[pair].environment, arm], pair, arm)
+            for pair, arms in stale.items()
+            for arm in arms
+        )
+        # Conditions that have left the study still stand on the first trials that they shared.
+        dependants = [
+            label
+            for study in self.store.studies()
+            for label, condition in study.conditions.items()
+            if label not in record.conditions and diverged.keys() & condition.first.values()
+        ]
+        return [*redo, *diverged, *dependants]
+
+    def _reprice(self) -> None:
+        """A price that is given or corrected later holds for the earlier calls too."""
+        earlier = [study.models for study in self.store.studies()]
+        for label, model in self.prepared.record.models.items():
+            was = next((models[label] for models in earlier if label in models), model)
+            tariff = self.prepared.tariffs[label]
+            if tariff and (was.price, was.priced) != (model.price, model.priced):
+                self.store.reprice(label, tariff.cost, tariff.most)
+
+    async def _start_environments(self, labels: Iterable[str]) -> None:
+        for label in dict.fromkeys(labels):
+            archive = StoredArchive(self.store, label)
+            await self._start(f"environments.{label}", self.workplace.environments[label], archive)
+
+    async def _start(self, table: str, plugin: Any, *arguments: object) -> None:
+        if table not in self._started:
+            self._started.add(table)
+            self._closers.push_async_callback(call, plugin.close)
+            try:
+                with at(self.prepared.study.source), at(table):
+                    await call(plugin.start, *arguments)
+            except (Outage, Halt) as fault:
+                raise Halt(self.control.blanked(f"{table}: {fault}")) from None

@@ -1,0 +1,36 @@
+from typing import ClassVar
+
+import attrs
+
+from vrl_core import Context, CrossTrialUpdate, Failure, Prompt
+
+
+@attrs.define
+class Cheatsheet(CrossTrialUpdate):
+    """Dynamic Cheatsheet, cumulative: a curator rewrites one sheet (Suzgun et al. 2025)."""
+
+    title: ClassVar[str] = "DC-Cu*"
+    caveat: ClassVar[str] = (
+        "DC-Cu* adapts Dynamic Cheatsheet, which was made to learn across tasks, to learn from "
+        "failures within one case."
+    )
+
+    max_tokens: int = attrs.field(default=4096, validator=attrs.validators.ge(1))
+    """Room for the sheet."""
+    prompt: Prompt = Prompt.beside(__file__, "cheatsheet.md", "task", "rules", "sheet", "failure")
+    """What the curator is asked."""
+    sheet: str = attrs.field(default="", init=False)
+
+    async def learn(self, failure: Failure, ctx: Context) -> None:
+        prompt = self.prompt.render(
+            task=ctx.task, rules=ctx.rules, sheet=self.sheet, failure=failure
+        )
+        reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
+        _, opened, sheet = reply.text.rpartition("</cheatsheet>")[0].rpartition("<cheatsheet>")
+        if opened and sheet.strip():
+            self.sheet = sheet.strip()
+        else:
+            ctx.unusable("the curator gave no complete sheet")
+
+    async def advise(self, ctx: Context) -> str:
+        return self.sheet
