@@ -115,8 +115,3 @@ def test_a_damaged_key_is_refused_unseen(monkeypatch, key):
     with pytest.raises(ConfigError, match="Copy the key again") as caught:
         OpenAI(model="m", api_key_env="TEST_KEY").check()
     assert KEY not in str(caught.value)
-
-
-def test_a_stand_in_key_is_not_blanked_from_replies(monkeypatch):
-    monkeypatch.setenv("TEST_KEY", "none")
-    assert not OpenAI(model="m", api_key_env="TEST_KEY").secrets

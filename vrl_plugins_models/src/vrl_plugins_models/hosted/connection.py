@@ -63,12 +63,13 @@ class Connection:
             response = error.response
         except self._lost as error:
             raise connection_fault(error, self._endpoint) from None
+        text = response.content.decode("utf-8-sig", "replace")
         try:
-            answer = json.loads(response.text)
+            answer = json.loads(text)
         except (ValueError, RecursionError):
             if response.is_success:  # its text may be a model's, and must not pass for an error's
                 raise Rejection(200, "a body that is not JSON", response.headers) from None
-            answer = response.text
+            answer = text
         if not response.is_success or not isinstance(answer, dict) or answer.get("error"):
             raise Rejection.read(response.status_code, answer, response.headers)
         return answer

@@ -112,8 +112,7 @@ class HostedModel(Model):
 
     @property
     def secrets(self) -> Sequence[str]:
-        # Blanking a stand-in such as "none" or "ollama" would change honest replies.
-        return [self.endpoint.key] if len(self.endpoint.key) >= 8 else []
+        return [self.endpoint.key] if self.endpoint.key else []
 
     @property
     def greedy(self) -> bool:
