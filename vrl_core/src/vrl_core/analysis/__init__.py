@@ -1,0 +1,1 @@
+"""From outcomes to measures, paired differences and verdicts, as plain data."""
