@@ -1,0 +1,155 @@
+"""Plays an asynchronous environment from plain code, even under a notebook's running loop."""
+
+import asyncio
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Coroutine, Mapping
+from typing import Any, NamedTuple
+
+from gymnasium.error import ResetNeeded
+
+from vrl_core import (
+    Case,
+    ConfigError,
+    Environment,
+    Episode,
+    Halt,
+    MemoryArchive,
+    Outage,
+    StepResult,
+)
+
+PAUSES = (0.0, 1.0, 4.0)
+"""Seconds before each further attempt after an outage, unless a server names its own time."""
+LONGEST_PAUSE = 60.0
+
+
+class View(NamedTuple):
+    result: StepResult
+    actions: list[str]
+    picture: bytes | None
+
+
+class Player:
+    """One episode at a time, on an event loop and a thread that the first `begin` starts.
+
+    An episode that met a fault or an interrupt is opened again, and its actions are replayed.
+    """
+
+    def __init__(self, environment: Environment, in_memory: bool) -> None:
+        self._environment = environment
+        self._pictures = environment.shows_pictures
+        self._in_memory = in_memory
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread = threading.Thread(target=self._serve, name="vrl environment", daemon=True)
+        self._started = False
+        self._open = contextlib.AsyncExitStack()
+        self._episode: Episode | None = None
+        self._history: list[tuple[str, str]] = []
+        self._first: str | None = None
+        self._failure: Exception | None = None
+        self._case, self._trial = Case(""), 1
+        self.task = ""
+
+    def begin(self, case: Case, trial: int) -> View:
+        self._case, self._trial = case, trial
+        self._episode, self._first, self._history = None, None, []
+        return self.act(None)
+
+    def act(self, action: str | None) -> View:
+        """Take a step or, with no action, look at the start."""
+        pauses = iter(PAUSES)
+        while True:
+            # Only a step that ends well puts the episode back: otherwise its state is unknown.
+            episode, self._episode = self._episode, None
+            run = _without_loop if self._in_memory and episode else self._on_loop
+            try:
+                self._episode, view = run(self._advance(episode, action))
+            except (ConfigError, Halt, ResetNeeded):
+                raise
+            except Exception as outage:
+                asked = outage.retry_after if isinstance(outage, Outage) else None
+                if (pause := next(pauses, None)) is None or (asked or 0) > LONGEST_PAUSE:
+                    raise
+                time.sleep(pause if asked is None else asked)
+                continue
+            if action is not None:
+                self._history.append((action, view.result.observation))
+            return view
+
+    def close(self) -> None:
+        if self._loop and self._thread.is_alive():  # it is not, in a forked child
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            if threading.current_thread() is not self._thread:  # as a garbage collection may be
+                self._thread.join()
+            if self._failure:
+                raise self._failure
+
+    async def _advance(self, episode: Episode | None, action: str | None) -> tuple[Episode, View]:
+        episode = episode or await self._reopen()
+        result = StepResult(episode.observation) if action is None else await episode.step(action)
+        offered = None if result.done or result.success else await episode.actions()
+        actions = list(offered.values() if isinstance(offered, Mapping) else offered or ())
+        return episode, View(result, actions, await episode.picture() if self._pictures else None)
+
+    async def _reopen(self) -> Episode:
+        if not self._started:
+            await self._environment.start(MemoryArchive())
+            self._started = True
+        await self._open.aclose()
+        episode = await self._open.enter_async_context(
+            self._environment.open(self._case, self._trial)
+        )
+        if self._first is None:
+            self.task, self._first = episode.task, episode.observation
+        same = episode.observation == self._first
+        for action, observation in self._history:
+            same = same and (await episode.step(action)).observation == observation
+        if not same:
+            raise ResetNeeded("The episode met a fault, and its replay differs. Call reset().")
+        return episode
+
+    def _on_loop(self, work: Coroutine[Any, Any, tuple[Episode, View]]) -> tuple[Episode, View]:
+        if self._loop is None:
+            if sys.platform == "win32":  # Jupyter's default loop there cannot start a browser
+                self._loop = asyncio.ProactorEventLoop()
+            else:
+                self._loop = asyncio.new_event_loop()
+            self._thread.start()
+        elif not self._thread.is_alive():
+            work.close()
+            raise RuntimeError("This environment was in use before a fork. Make it in the child.")
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    def _serve(self) -> None:
+        loop = self._loop
+        assert loop is not None
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            loop.run_forever()
+            try:
+                runner.run(self._release())
+            except Exception as error:
+                self._failure = error
+
+    async def _release(self) -> None:
+        try:
+            await self._open.aclose()
+        finally:
+            await self._environment.close()
+
+
+def _without_loop(work: Coroutine[Any, Any, tuple[Episode, View]]) -> tuple[Episode, View]:
+    """Run a coroutine that never waits. Two thread switches would cost more than the step does."""
+    try:
+        work.send(None)
+    except StopIteration as finished:
+        outcome: tuple[Episode, View] = finished.value
+        return outcome
+    work.close()
+    raise RuntimeError("This benchmark's steps wait for something. Pass in_memory=False.")
