@@ -4,9 +4,9 @@ import re
 import unicodedata
 from typing import Any
 
+from vrl_plugins_envs.miniwob.devtools import Command
 from vrl_plugins_envs.miniwob.syntax import Refusal
 
-Command = tuple[str, dict[str, Any]]
 Point = tuple[float, float]
 
 PAPER_KEYS = (

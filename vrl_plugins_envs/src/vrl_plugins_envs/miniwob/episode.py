@@ -7,9 +7,10 @@ import attrs
 
 from vrl_core import Episode, StepResult
 from vrl_plugins_envs.miniwob import devices, syntax
-from vrl_plugins_envs.miniwob.browser import Tab
-from vrl_plugins_envs.miniwob.devices import Command, Point, mouse
+from vrl_plugins_envs.miniwob.devices import Point, mouse
+from vrl_plugins_envs.miniwob.devtools import Command
 from vrl_plugins_envs.miniwob.syntax import Action, Refusal
+from vrl_plugins_envs.miniwob.tab import OUTSIDE, Tab
 
 SECONDS_PER_ACTION = 1
 LONGEST_WAIT = 60

@@ -18,11 +18,10 @@ _SOURCE = re.compile(r'(?<=<img src=")[^"]+')
 
 @attrs.frozen
 class Page:
-    head: str
-    """The markup before the body, with its style sheets and without its scripts."""
-    scripts: dict[str, str]
-    """Their sources by name, in order. Families share the libraries among them."""
-    body: str
+    parts: dict[str, list[str]]
+    """The names of its "markup" (the head, with its style sheets, then the body) and "scripts"."""
+    sources: dict[str, str]
+    """The texts by name. A tab is sent each once, and families share the libraries among them."""
 
 
 @functools.cache
@@ -42,10 +41,11 @@ def page(family: str) -> Page:
         source or f"{family}#{place}": _text(folder / source) if source else code
         for place, (source, code) in enumerate(_SCRIPT.findall(head))
     }
-    head = _with_images(_SCRIPT.sub("", head).replace("</head>", ""), folder)
+    head = _stilled(_SCRIPT.sub("", head).replace("</head>", ""), folder)
     head = _LINK.sub(lambda link: f"<style>{_sheet(folder / link[1])}</style>", head)
     body = _SOURCE.sub(lambda source: _data_url(folder / source[0]), body)
-    return Page(head, scripts, f"<body>{body}")
+    markup = {f"{family} head": head, f"{family} body": f"<body>{body}"}
+    return Page({"markup": list(markup), "scripts": list(scripts)}, markup | scripts)
 
 
 def digest() -> str:
@@ -64,11 +64,12 @@ def _text(file: Path) -> str:
 
 
 def _sheet(file: Path) -> str:
-    return _with_images(_text(file), file.parent)
+    return _stilled(_text(file), file.parent)
 
 
-def _with_images(css: str, folder: Path) -> str:
-    """An image that arrived later would move the page at a moment that nobody controls."""
+def _stilled(css: str, folder: Path) -> str:
+    """A late image or a hover style would move the page at a moment that nobody controls."""
+    css = css.replace(":hover", ":not(*)")
     return _URL.sub(lambda url: f"url({_data_url(folder / url[1])})", css)
 
 

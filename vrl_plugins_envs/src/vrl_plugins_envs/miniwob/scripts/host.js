@@ -10,12 +10,16 @@ class Task {
   frame = document.body.appendChild(document.createElement("iframe"));
   view = this.frame.contentWindow;
 
-  async load({ head, scripts, body }) {
-    const page = this.view.document;
-    page.open();
+  constructor() {
+    this.view.document.open();
     this.clock.install(this.view);
     tame(this.view);
     this.listeners = watchListeners(this.view);
+  }
+
+  async load({ markup, scripts }) {
+    const page = this.view.document;
+    const [head, body] = markup.map((name) => sources.get(name));
     page.write(head + STILL);
     for (const name of scripts) {
       const script = page.createElement("script");
@@ -88,15 +92,18 @@ class Task {
   }
 }
 
-let task = null;
+let task = new Task();
 
 window.vrl = {
   async open(page, newSources, seed, boxes) {
     for (const [name, source] of Object.entries(newSources)) sources.set(name, source);
-    task?.frame.remove();
-    task = new Task();
     await task.load(page);
     return { value: task.start(seed, boxes) };
+  },
+
+  clear() {
+    task.frame.remove();
+    task = new Task();
   },
 
   call(method, ...args) {

@@ -11,6 +11,8 @@ class Mirror {
 
   originals = new Map();
   root;
+  size = 1;
+  depth = 1;
   #view;
   #boxes;
 
@@ -20,7 +22,7 @@ class Mirror {
     this.root = Mirror.#paper.createElement("body");
     Mirror.#paper.body = this.root;
     this.originals.set(this.root, view.document.body);
-    this.#copyChildren(view.document.body, this.root, true);
+    this.#copyChildren(view.document.body, this.root, true, 3);
     this.#markSelection();
   }
 
@@ -28,9 +30,11 @@ class Mirror {
     return this.root.innerHTML;
   }
 
-  #copyChildren(element, copy, showsText) {
+  #copyChildren(element, copy, showsText, depth) {
+    this.depth = Math.max(this.depth, depth);
+    this.size += element.childNodes.length;
     for (let node = element.firstChild; node; node = node.nextSibling) {
-      if (node.nodeType === Node.ELEMENT_NODE) this.#copy(node, copy);
+      if (node.nodeType === Node.ELEMENT_NODE) this.#copy(node, copy, depth + 1);
       else if (node.nodeType === Node.TEXT_NODE && showsText && !/^\s*\n\s*$/.test(node.data)) {
         const text = node.data.replace(/[ \t\r\n]+/g, " ");
         if (copy.lastChild?.nodeType === Node.TEXT_NODE) copy.lastChild.appendData(text);
@@ -39,7 +43,7 @@ class Mirror {
     }
   }
 
-  #copy(element, parent) {
+  #copy(element, parent, depth) {
     const tag = element.localName;
     if (FURNITURE.has(element.id) || NEVER_SHOWN.has(tag)) return;
     const style = this.#view.getComputedStyle(element);
@@ -50,7 +54,7 @@ class Mirror {
       if (isShown(element, name)) copy.setAttribute(name, element.getAttribute(name));
     }
     if (tag === "textarea") copy.append(element.value);
-    else this.#copyChildren(element, copy, visible && style.fontSize !== "0px");
+    else this.#copyChildren(element, copy, visible && style.fontSize !== "0px", depth);
     if (!visible && !copy.firstChild) return;
     this.#addState(element, copy);
     this.originals.set(copy, element);

@@ -1,0 +1,65 @@
+// From a model's XPath to an element. A running XPath cannot be stopped, so one that could run for
+// long is refused beforehand, by a count that comes out the same on every machine.
+
+const MOST_VISITS = 2e7;
+const TOKEN = /"[^"]*"|'[^']*'|\d[\d.]*|\.\.?|\/\/?|!=|[<>]=?|(?:@\s*|[\w-]+\s*::\s*)?(?:(?:text|node|comment)\s*\(\s*\)|\*|[a-z_][\w.-]*(?:\s*\()?)|\S/gi;
+
+class Refusal extends Error {}
+
+function find(mirror, xpath) {
+  if (visits(xpath, mirror) > MOST_VISITS) {
+    throw new Refusal("The XPath nests too many searches of the whole page. Write a simpler one.");
+  }
+  const paper = mirror.root.ownerDocument;
+  let node;
+  try {
+    node = paper.evaluate(xpath, paper, null, XPathResult.FIRST_ORDERED_NODE_TYPE).singleNodeValue;
+  } catch {
+    throw new Refusal("That is not a valid XPath 1.0 expression for an element.");
+  }
+  const element = [node, node?.ownerElement, node?.parentNode]
+    .map((each) => mirror.originals.get(each))
+    .find(Boolean);
+  if (!element) throw new Refusal("No element on the page matches the XPath.");
+  return element;
+}
+
+// Roughly the most nodes that it can visit. An expression is evaluated `calls` times. Over all of
+// those, a path has come to one of `count` nodes, and to each at most `times` times.
+function visits(xpath, { root, size, depth }) {
+  const outer = [];
+  let scope = { calls: 1, start: { times: 1, count: 1, single: true } };
+  let path = scope.start;
+  let total = 0;
+  const step = (spread, count, single) => {
+    total += path.times * spread * size;
+    path = { times: Math.min(path.times * spread, scope.calls), count, single };
+  };
+  const tokens = xpath.match(TOKEN) ?? [];
+  tokens.forEach((token, place) => {
+    const [, axis, name] = /^(?:([\w-]+)\s*::\s*)?(.*)$/s.exec(token);
+    if (token === "[") {
+      outer.push([scope, path]);
+      scope = { calls: path.times * path.count, start: { ...path, single: true } };
+      path = scope.start;
+    } else if (token === "]") {
+      [scope, path] = outer.pop() ?? [scope, path];
+      path = { ...path };
+    } else if (token === ")") path = { times: scope.calls, count: size, single: false };
+    else if (token[0] === "/") {
+      if (path === scope.start) path = { times: scope.calls, count: 1, single: true };
+      if (token === "//") step(Math.min(depth, path.count), size, false);
+    } else if (token === "." || token[0] === "@") step(1, path.count, path.single);
+    else if (token === "..") step(path.count, size, path.single);
+    else if (/^(\*|[a-z_][\w.-]*|\w+\s*\(\s*\))$/i.test(name) && (path === scope.start || tokens[place - 1][0] === "/")) {
+      const down = /^descendant/.test(axis) ? Math.min(depth, path.count) : path.count;
+      const count = /[*(]/.test(name) ? size : root.ownerDocument.getElementsByTagName(name).length;
+      step(!axis || axis === "child" || axis === "self" ? 1 : down, count, false);
+    } else {
+      const pairs = /^[!<>=]/.test(token) && !path.single && /^[./(]|::/.test(tokens[place + 1] ?? "");
+      if (pairs) total += scope.calls * path.count * size; // two sets are compared node by node
+      path = scope.start;
+    }
+  });
+  return total;
+}
