@@ -76,8 +76,10 @@ class Registry:
             case []:
                 raise ConfigError(self._absence(kind, name))
             case claims:
-                owners = " and ".join(f"{c.package} ({c.cls.__module__})" for c in claims)
-                raise ConfigError(f"{owners} each provide the {kind} {name!r}. Uninstall one.")
+                raise ConfigError(_conflict(claims))
+
+    def conflicts(self) -> list[str]:
+        return [_conflict(claims) for claims in self.claims.values() if len(claims) > 1]
 
     def _absence(self, kind: str, name: str) -> str:
         own = installs.known(kind)
@@ -102,6 +104,11 @@ class Registry:
 
 def find(kind: str, name: str | type[Any], folder: Path = Path()) -> Registered:
     return Registry().find(kind, name, folder)
+
+
+def _conflict(claims: list[Registered]) -> str:
+    owners = " and ".join(f"{claim.package} ({claim.cls.__module__})" for claim in claims)
+    return f"{owners} each provide the {claims[0].kind} {claims[0].name!r}. Uninstall one."
 
 
 def _offered(module: object, package: str, version: str) -> list[Registered]:

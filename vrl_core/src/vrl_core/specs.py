@@ -184,6 +184,10 @@ class Actor(Plugin):
     async def play(self, trial: Trial) -> None:
         raise NotImplementedError
 
+    def side_calls(self, steps: int) -> int:
+        """For `vrl plan`: the most calls in a trial under a role other than "actor"."""
+        return 0
+
 
 @attrs.frozen
 class Context:
@@ -212,6 +216,8 @@ class CrossTrialUpdate(Plugin):
     """Its name in reports, if that is not its plugin name."""
     caveat: ClassVar[str | None] = None
     """A sentence that reports print about it."""
+    calls_per_trial: ClassVar[int | None] = None
+    """For `vrl plan`: the most model calls that it makes between two trials."""
 
     async def learn(self, failure: Failure, ctx: Context) -> None:
         """Called once for each eligible failure that another trial follows."""

@@ -22,6 +22,7 @@ _KNOWN = ("task", "rules", "playbook", "failure")
 class ACE(CrossTrialUpdate):
     """Agentic Context Engineering: a playbook that only grows (Zhang et al. 2025)."""
 
+    calls_per_trial: ClassVar[int] = 2
     title: ClassVar[str] = "ACE*"
     caveat: ClassVar[str] = (
         "ACE* adapts Agentic Context Engineering, which was made to learn across tasks, to learn "

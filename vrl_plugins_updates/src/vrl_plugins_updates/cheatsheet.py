@@ -9,6 +9,7 @@ from vrl_core import Context, CrossTrialUpdate, Failure, Prompt
 class Cheatsheet(CrossTrialUpdate):
     """Dynamic Cheatsheet, cumulative: a curator rewrites one sheet (Suzgun et al. 2025)."""
 
+    calls_per_trial: ClassVar[int] = 1
     title: ClassVar[str] = "DC-Cu*"
     caveat: ClassVar[str] = (
         "DC-Cu* adapts Dynamic Cheatsheet, which was made to learn across tasks, to learn from "

@@ -1,3 +1,5 @@
+from typing import ClassVar
+
 import attrs
 
 from vrl_core import Context, CrossTrialUpdate
@@ -6,6 +8,8 @@ from vrl_core import Context, CrossTrialUpdate
 @attrs.define
 class RecentFailures(CrossTrialUpdate):
     """Shows the last few failed transcripts as they are. It makes no model call."""
+
+    calls_per_trial: ClassVar[int] = 0
 
     window: int = attrs.field(default=3, validator=attrs.validators.ge(1))
     """How many."""

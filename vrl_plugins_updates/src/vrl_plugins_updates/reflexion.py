@@ -10,6 +10,7 @@ from vrl_core import Context, CrossTrialUpdate, Failure, Prompt
 class Reflexion(CrossTrialUpdate):
     """After each failure, names the mistake and plans the next try (Shinn et al. 2023)."""
 
+    calls_per_trial: ClassVar[int] = 1
     title: ClassVar[str] = "Reflexion"
 
     window: int | None = attrs.field(default=None, validator=optional(ge(1)))

@@ -15,6 +15,7 @@ _DEEPEST = 12
 class VEX2(CrossTrialUpdate):
     """A model shares the remaining trials between exploring and exploiting (Bai et al. 2026)."""
 
+    calls_per_trial: ClassVar[int] = 1
     title: ClassVar[str] = "VEX²"
 
     max_tokens: int = attrs.field(default=4096, validator=attrs.validators.ge(1))

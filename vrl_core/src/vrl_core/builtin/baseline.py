@@ -1,3 +1,5 @@
+from typing import ClassVar
+
 import attrs
 
 from vrl_core import Context, CrossTrialUpdate, Scheduler
@@ -6,6 +8,8 @@ from vrl_core import Context, CrossTrialUpdate, Scheduler
 @attrs.define
 class Retry(CrossTrialUpdate):
     """Nothing crosses the reset. The baseline, and a strong one."""
+
+    calls_per_trial: ClassVar[int] = 0
 
 
 @attrs.define

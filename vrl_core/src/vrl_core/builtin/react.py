@@ -46,7 +46,7 @@ class ReAct(Actor):
         )
         opening = self.task_prompt.render(guidance=trial.guidance, task=trial.task)
         history = History(trial, system, opening, self.window)
-        verifier = Verifier() if self.verifier is True else self.verifier
+        verifier = self._verifier()
         while not trial.done:
             if verifier and verifier.is_due(history):
                 await verifier.judge(trial, history)
@@ -59,6 +59,13 @@ class ReAct(Actor):
                 reply = await trial.model.complete(history.messages(), max_tokens=self.max_tokens)
                 move = read_move(reply, trial.read)
             await self._act(trial, history, move, reply)
+
+    def side_calls(self, steps: int) -> int:
+        verifier = self._verifier()
+        return steps // verifier.every if verifier else 0
+
+    def _verifier(self) -> Verifier | None:
+        return Verifier() if self.verifier is True else self.verifier or None
 
     async def _act(self, trial: Trial, history: History, move: Move, reply: Reply) -> None:
         thought = move.thought if self.thinks else ""

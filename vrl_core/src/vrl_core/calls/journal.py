@@ -35,7 +35,7 @@ class Journal:
         return Metered(self._send, role, endpoint.model.picks_choices, endpoint.history_chars)
 
     async def _send(self, request: Request, role: str) -> Reply:
-        position, key = self.calls, _digest(request)
+        position, key = self.calls, request_digest(request)
         self.calls += 1
         if stored := self._stored.get((role, key)):
             return for_plugins(stored.popleft())
@@ -61,7 +61,7 @@ def for_plugins(reply: Reply) -> Reply:
     return Reply(text, usage, reply.stop_reason)
 
 
-def _digest(request: Request) -> bytes:
+def request_digest(request: Request) -> bytes:
     whole = hashlib.sha256(ascii((request.max_tokens, request.choices)).encode())
     for message in request.messages:
         text, image = message.content.encode(), message.image or b""

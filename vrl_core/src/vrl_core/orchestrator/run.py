@@ -13,6 +13,7 @@ from pathlib import Path
 import attrs
 
 from vrl_core.config.loading import StudySource, load
+from vrl_core.config.study import Study
 from vrl_core.errors import ConfigError
 from vrl_core.orchestrator import changes
 from vrl_core.orchestrator.prepared import Prepared
@@ -53,7 +54,7 @@ class RunInterrupted(KeyboardInterrupt):
 
 
 def run(
-    study: StudySource,
+    study: StudySource | Study,
     out: str | os.PathLike[str] | None = None,
     *,
     redo: str | Sequence[str] = (),
@@ -66,7 +67,7 @@ def run(
     `redo` names conditions to run again. `source` is another run, of which a new `out` starts as
     a copy. `ray` is a cluster's address, or "local". Bad input raises `ConfigError`.
     """
-    prepared = Prepared(load(study))
+    prepared = Prepared(study if isinstance(study, Study) else load(study))
     labels = changes.conditions_to_redo(prepared.record, [redo] if isinstance(redo, str) else redo)
     folder = Path(out) if out else prepared.study.default_out
     with contextlib.ExitStack() as stack:

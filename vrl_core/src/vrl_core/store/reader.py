@@ -11,7 +11,7 @@ from typing import Any, Self
 import cattrs
 
 from vrl_core.errors import ConfigError
-from vrl_core.records import Message, Usage
+from vrl_core.records import Message, Request, Usage
 from vrl_core.store.records import (
     ArmRecord,
     CallRecord,
@@ -98,18 +98,30 @@ class Tables:
             yield CallRecord(*head)
 
     def exchange(self, call: int) -> Exchange | None:
-        row = self.db.execute(
-            "SELECT request, reply, reasoning FROM calls WHERE id = ?", (call,)
-        ).fetchone()
+        row = self.db.execute("SELECT reply, reasoning FROM calls WHERE id = ?", (call,)).fetchone()
         if row is None:
             return None
-        request = json.loads(self.blob(row[0]))
-        messages = [
-            Message(role, self.blob(text), self.blob(image))
-            for role, text, image in request["messages"]
-        ]
-        choices = tuple(request["choices"]) if request["choices"] else None
-        return Exchange(tuple(messages), choices, self.blob(row[1]) or "", self.blob(row[2]) or "")
+        request, _ = self.request(call)
+        return Exchange(request.messages, request.choices, *(self.blob(each) or "" for each in row))
+
+    def request(self, call: int) -> tuple[Request, bytes]:
+        """A call's request, and the digest that was taken of it when it was sent."""
+        query = (
+            "SELECT content, digest FROM calls JOIN blobs ON blobs.id = request WHERE calls.id = ?"
+        )
+        text, digest = self.db.execute(query, (call,)).fetchone()
+        sent = json.loads(text)
+        messages = tuple(Message(m[0], self.blob(m[1]), self.blob(m[2])) for m in sent["messages"])
+        return Request(messages, sent["max_tokens"], tuple(sent["choices"] or ()) or None), digest
+
+    def summaries(self, pair: int) -> dict[tuple[str, int], dict[str, Any]]:
+        """By arm and trial, the columns that reports read in place of the whole record."""
+        cursor = self.db.execute("SELECT * FROM trials WHERE pair = ?", (pair,))
+        names = [column[0] for column in cursor.description]
+        return {row[1:3]: dict(zip(names, row, strict=True)) for row in cursor}
+
+    def damage(self) -> list[str]:
+        return [text for (text,) in self.db.execute("PRAGMA integrity_check") if text != "ok"]
 
     def image(self, pair: int, arm: str, trial: int, step: int) -> bytes | None:
         return self.value(  # type: ignore[no-any-return]

@@ -85,6 +85,11 @@ class StudyRecord:
     models: dict[str, ModelRecord]
     conditions: dict[str, ConditionRecord]
 
+    def arms(self, environment: str) -> list[str]:
+        """The shared first trials, then the conditions."""
+        firsts = dict.fromkeys(each.first[environment] for each in self.conditions.values())
+        return [*firsts, *self.conditions]
+
     def sharing(self, environment: str, first: str) -> list[str]:
         return [label for label, c in self.conditions.items() if c.first[environment] == first]
 
@@ -127,6 +132,29 @@ class TrialRecord:
     seconds: float
     memory_calls: int
     play_calls: int
+
+    def summary(self) -> dict[str, Any]:
+        """The columns of the `trials` table that follow from it."""
+        played, briefing = self.played, self.briefing
+        sent = [step for step in played.steps if step.sent]
+        verdicts = [(verdict.step, verdict.on_course) for verdict in played.verdicts]
+        return {
+            "trial": played.trial,
+            "ending": played.ending,
+            "reward": played.reward,
+            "scores": json.dumps(dict(played.scores)),
+            "steps": len(played.steps),
+            "sent": len(sent),
+            "invalid": sum(not step.valid for step in sent),
+            "turns": played.turns,
+            "seconds": self.seconds,
+            "actions": json.dumps([step.action for step in sent]),
+            "verdicts": json.dumps(verdicts) if verdicts else None,
+            "advice_chars": len(briefing.advice),
+            "guidance_chars": len(briefing.guidance),
+            "unusable": len(briefing.unusable),
+            "error": briefing.error or played.error,
+        }
 
 
 @attrs.frozen

@@ -174,36 +174,19 @@ class Store(Tables):
         images: Mapping[int, bytes],
         codes: tuple[str, str],
     ) -> None:
-        played, briefing = record.played, record.briefing
-        sent = [step for step in played.steps if step.sent]
-        verdicts = [(verdict.step, verdict.on_course) for verdict in played.verdicts]
         with self._transaction() as execute:
             self._insert(
                 "trials",
                 pair=pair,
                 arm=arm,
-                trial=played.trial,
-                ending=played.ending,
-                reward=played.reward,
-                scores=json.dumps(dict(played.scores)),
-                steps=len(played.steps),
-                sent=len(sent),
-                invalid=sum(not step.valid for step in sent),
-                turns=played.turns,
-                seconds=record.seconds,
-                actions=json.dumps([step.action for step in sent]),
-                verdicts=json.dumps(verdicts) if verdicts else None,
-                advice_chars=len(briefing.advice),
-                guidance_chars=len(briefing.guidance),
-                unusable=len(briefing.unusable),
-                error=briefing.error or played.error,
+                **record.summary(),
                 detail=self._blob(dumps(record)),
                 play_code=codes[0],
                 memory_code=codes[1],
                 session=self.session,
             )
             for step, png in images.items():
-                row = (pair, arm, played.trial, step, self._shared_blob(png))
+                row = (pair, arm, record.played.trial, step, self._shared_blob(png))
                 execute("REPLACE INTO images VALUES (?, ?, ?, ?, ?)", row)
 
     def has_trial(self, pair: int, arm: str, trial: int) -> bool:
