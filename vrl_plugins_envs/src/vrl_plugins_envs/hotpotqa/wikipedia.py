@@ -122,8 +122,8 @@ class Wikipedia:
             body = dict(response.json())
         except (TypeError, ValueError):
             body = {}
-        if response.is_success and "query" in body and "error" not in body:
-            return dict(body["query"])
+        if response.is_success and body.keys() & {"query", "batchcomplete"} and "error" not in body:
+            return dict(body.get("query", {}))
         error = body.get("error")
         code = error.get("code") if isinstance(error, dict) else None
         if code in _LASTING_ERRORS:
