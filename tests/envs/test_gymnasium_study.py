@@ -5,12 +5,14 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
 import vrl_core
 from tests.envs import simulators
 from tests.envs.test_gymnasium import DIAL
 from tests.loopback import Loopback
+from vrl_core.cli import main
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "gymnasium.toml"
 
@@ -41,6 +43,8 @@ def test_the_example_keeps_its_initial_states_apart(tmp_path):
     (setting,) = vrl_core.report(tmp_path)["settings"]
     assert (setting["planned"], setting["analysed"]) == (6, 6)  # one task, one seed, six states
     assert setting["conditions"]["retry"]["sr"] == pytest.approx(1 / 6)  # the route fits one lake
+    verified = CliRunner().invoke(main, ["verify", str(tmp_path)])
+    assert verified.exit_code == 0, verified.output
 
 
 def test_slow_steps_of_different_cases_overlap(tmp_path, monkeypatch):

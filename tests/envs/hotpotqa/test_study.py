@@ -1,10 +1,13 @@
 import itertools
 import re
 
+from click.testing import CliRunner
+
 import vrl_core
 from tests.envs.hotpotqa.questions import records, write_questions
 from tests.envs.hotpotqa.wiki import serve_wiki
 from tests.loopback import Loopback
+from vrl_core.cli import main
 
 
 def prompts_of_a_study(folder, search, **options):
@@ -48,5 +51,8 @@ def test_all_conditions_read_one_copy_of_a_changing_wikipedia(tmp_path):
         wiki.faults.append((503, {"Retry-After": "0"}, ""))
         live = {"corpus": "wikipedia", "api_url": wiki.url, "requests_per_second": 100}
         prompts = prompts_of_a_study(tmp_path, search, data=write_questions(tmp_path), **live)
+        wiki.pages.clear()
+        verified = CliRunner().invoke(main, ["verify", str(tmp_path / "run")])
+    assert verified.exit_code == 0, verified.output
     assert len(set(re.findall(r"Edit \d+", "".join(prompts)))) == 1
     assert (len(wiki.requests), next(edits)) == (2, 3 * 4)
