@@ -1,7 +1,7 @@
 """What the Gymnasium adapter adds to a step.
 
 Plays the same HotPotQA episodes twice, on the worked examples that ship with the benchmark: by
-awaiting the environment directly, and through `gymnasium.make`. The difference in wall time is the
+awaiting the environment directly, and through `gymnasium.make`. The difference in CPU time is the
 adapter's. Each figure is the best of five rounds.
 """
 
@@ -20,25 +20,25 @@ ACTIONS = ["Search[Quillmere]", "Lookup[river]"] * 25
 async def directly(environment, case):
     resets = steps = 0
     for _ in range(EPISODES):
-        began = time.perf_counter()
+        began = time.process_time()
         async with environment.open(case, 1) as episode:
-            opened = time.perf_counter()
+            opened = time.process_time()
             for action in ACTIONS:
                 await episode.step(action)
                 await episode.actions()
-            resets, steps = resets + opened - began, steps + time.perf_counter() - opened
+            resets, steps = resets + opened - began, steps + time.process_time() - opened
     return resets, steps
 
 
 def adapted(env, case):
     resets = steps = 0
     for _ in range(EPISODES):
-        began = time.perf_counter()
+        began = time.process_time()
         env.reset(options={"case": case.id})
-        opened = time.perf_counter()
+        opened = time.process_time()
         for action in ACTIONS:
             env.step(action)
-        resets, steps = resets + opened - began, steps + time.perf_counter() - opened
+        resets, steps = resets + opened - began, steps + time.process_time() - opened
     return resets, steps
 
 
