@@ -1,6 +1,6 @@
 """What is true in a room, and the one kind of question that rules and wording ask about it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from operator import itemgetter
 from typing import Self
 
@@ -134,6 +134,8 @@ class Query:
         return picker([self.columns.index(term) for term in terms])
 
 
-def check_length(literals: Sequence[Literal]) -> None:
-    if len(literals) > MAX_LITERALS:
-        raise ConfigError(f"a condition has more than {MAX_LITERALS} facts and variables")
+def check_length(parts: Sized) -> None:
+    if len(parts) > MAX_LITERALS:
+        raise ConfigError(
+            f"a condition or an effect has more than {MAX_LITERALS} facts and variables"
+        )

@@ -169,7 +169,7 @@ def _typed(tree: Tree) -> dict[str, str]:
 
 
 def _variables(tree: Tree) -> dict[str, str]:
-    types = _typed(tree)
+    check_length(types := _typed(tree))
     if all(name[0] == "?" for name in types):
         return types
     raise _unknown(tree)
@@ -208,7 +208,7 @@ def _action(name: str, fields: list[Tree], arities: Mapping[str, int]) -> Action
     scope = {variable: variable for variable in parameters}
     typed = tuple(Literal.of_type(*each) for each in parameters.items())
     ways = _condition(condition, scope, arities, itertools.count())
-    effects = tuple(_effects(effect, scope, arities))
+    check_length(effects := tuple(_effects(effect, scope, arities)))
     if effects and all(each.condition != ALWAYS for each in effects):
         raise ConfigError(f"action {name!r} has only conditional effects")
     return Action(name, parameters, tuple(way + typed for way in ways), effects)

@@ -17,7 +17,8 @@ from vrl_plugins_envs.alfworld.grammar import Alternative, Phrases
 from vrl_plugins_envs.alfworld.pddl import ALWAYS, Domain
 
 MAX_NESTING = 16
-MAX_PIECES = 2_000
+MAX_LISTS = 2
+MAX_UNFOLDED = 100_000
 MAX_CHARACTERS = 1_000_000
 
 Scope = tuple[tuple[str, str], ...]
@@ -25,9 +26,11 @@ Scope = tuple[tuple[str, str], ...]
 Say = Callable[[Facts, Mapping[str, str], Row], str]
 """From the facts, the things' names and the values of a scope, to text."""
 
+_WORD = r'[^;|"<>\[\]\#{}]'
 _PHRASE = r"[\w()/!<>\-\s,.]++"
 _PIECE = re.compile(
-    rf"""(?P<words>[^;|"<>\[\]\#{{}}]++)
+    rf"""(?P<words>{_WORD}++)
+      | "(?P<quoted>{_WORD}*+)"
       | \#(?P<phrase>{_PHRASE})\#
       | (?P<list>\[)?\{{
             (?P<item>\#{_PHRASE}\#\s*+|[^|\[\]{{}}\n<>\#]++)(?:\|(?P<given>[^;|{{}}\n\[\]\#]++))?
@@ -58,13 +61,17 @@ class Piece:
 
 @functools.lru_cache(maxsize=1024)
 def pieces(text: str) -> tuple[Piece, ...]:
-    """As in the original, blanks at the start of a text and tabs after a piece are dropped."""
+    """As in the original, this drops leading blanks, tabs after a piece, and paired quotes."""
     text, position, found = text.lstrip(), 0, []
     while position < len(text):
         if not (match := _PIECE.match(text, position)):
-            raise ConfigError(f"{text[position:][:60]!r} is not understood")
-        words, phrase, is_list, item, given = match.groups("")
-        found.append(Piece(words.lstrip("\t"), phrase, item.strip(), given, bool(is_list)))
+            raise ConfigError(
+                f"{text[position:][:60]!r} is not understood: "
+                "plain words cannot hold ; | < > or an unpaired quote, bracket or #"
+            )
+        words, quoted, phrase, is_list, item, given = match.groups("")
+        words = words.lstrip("\t") + quoted
+        found.append(Piece(words, phrase, item.strip(), given, bool(is_list)))
         position = match.end()
     return tuple(found)
 
@@ -74,13 +81,14 @@ class Compiler:
     phrases: Phrases
     domain: Domain
     _within: list[str] = attrs.field(factory=list, init=False)
-    _pieces: int = attrs.field(default=0, init=False)
+    _lists: int = attrs.field(default=0, init=False)
+    _size: int = attrs.field(default=0, init=False)
 
     def text(self, text: str, scope: Scope) -> Say:
-        self._pieces += 1 + len(found := pieces(text))
-        if self._pieces > MAX_PIECES:
-            raise ConfigError(f"its texts unfold into more than {MAX_PIECES:,} pieces")
-        return _joined([self._piece(piece, scope) for piece in found])
+        self._size += 1 + len(text)
+        if self._size > MAX_UNFOLDED:
+            raise ConfigError(f"its texts unfold into more than {MAX_UNFOLDED:,} characters")
+        return _joined([self._piece(piece, scope) for piece in pieces(text)])
 
     def phrase(self, name: str, scope: Scope) -> Say:
         if len(self._within) == MAX_NESTING:
@@ -117,8 +125,15 @@ class Compiler:
             return _constant(piece.words)
         if not piece.given and not piece.is_list:
             return self._item(piece.item, scope)
+        return self._list(piece, scope)
+
+    def _list(self, piece: Piece, scope: Scope) -> Say:
+        if self._lists == MAX_LISTS:
+            raise ConfigError(f"lists are nested more than {MAX_LISTS} deep")
         matcher = _matcher(piece.given, scope, self.domain)
+        self._lists += 1
         item = self._item(piece.item, matcher.scope)
+        self._lists -= 1
         empty, between, before_last = (
             self.phrase(name, scope) if piece.is_list else _constant("") for name in _LIST_PHRASES
         )
