@@ -20,6 +20,7 @@ _FLAGS = (
     "--disable-gpu",
     "--disable-smooth-scrolling",
     "--disable-field-trial-config",
+    "--hide-scrollbars",
     "--force-color-profile=srgb",
     # Every tab runs at full speed.
     "--allow-pre-commit-input",

@@ -52,13 +52,13 @@ class MiniWoB(Environment):
 
     _families: list[str] = attrs.field(init=False, repr=False)
     _episodes: list[int] = attrs.field(init=False, repr=False)
-    _further: bool = attrs.field(init=False, repr=False)
+    _played: set[str] = attrs.field(init=False, repr=False)
     _running: Browser | None = attrs.field(default=None, init=False, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
         self._families = catalogue.expand(self.families)
         self._episodes = _episode_numbers(self.episodes)
-        self._further = not catalogue.PAPER.keys() >= set(self._families)
+        self._played = set(self._families)
         if len(self._families) * len(self._episodes) > MAX_CASES:
             raise ConfigError(f"episodes: that makes over {MAX_CASES:,} cases. Name fewer.")
 
@@ -68,7 +68,9 @@ class MiniWoB(Environment):
     @property
     def rules(self) -> str:
         return Prompt.beside(__file__, "rules.jinja").render(
-            fresh=self.reset == "fresh", further=self._further, screenshots=self.screenshots
+            fresh=self.reset == "fresh",
+            further=not self._played.isdisjoint(catalogue.FURTHER),
+            screenshots=self.screenshots,
         )
 
     def cases(self) -> Sequence[Case]:
@@ -76,7 +78,7 @@ class MiniWoB(Environment):
 
     def select(self, ids: Sequence[str]) -> Sequence[Case]:
         cases = [_case(*_split(each)) for each in ids]
-        self._further = self._further or any(case.family not in catalogue.PAPER for case in cases)
+        self._played = {case.family for case in cases if case.family}
         return cases
 
     def read(self, text: str) -> list[str]:
@@ -91,9 +93,14 @@ class MiniWoB(Environment):
 
     @property
     def notes(self) -> Sequence[str]:
+        notes = []
         if self.success == "positive":
-            return ["MiniWoB: any positive reward counts as success, so some wrong answers pass."]
-        return []
+            notes.append("Any positive reward counts as success, so some wrong answers pass.")
+        elif graded := ", ".join(sorted(catalogue.GRADED & self._played)):
+            notes.append(f"In {graded}, a reward of {catalogue.GRADED_PASS} counts as full.")
+        if (unreadable := catalogue.UNREADABLE & self._played) and not self.screenshots:
+            notes.append(f"Without screenshots, {' and '.join(sorted(unreadable))} take a guess.")
+        return [f"MiniWoB: {note}" for note in notes]
 
     def provenance(self) -> Mapping[str, str]:
         return {"miniwob pages": pages.digest()}
@@ -103,11 +110,13 @@ class MiniWoB(Environment):
         family, episode = _split(case.id)
         seed = episode + (SEED_STRIDE * (trial - 1) if self.reset == "fresh" else 0)
         further = family not in catalogue.PAPER
-        passing = 1.0 if self.success == "full" else math.ulp(0)
+        full = catalogue.GRADED_PASS if family in catalogue.GRADED else 1.0
+        passing = full if self.success == "full" else math.ulp(0)
+        page = pages.page(family)
         self._running = self._running or Browser(require_browser(self.browser))
         async with self._running.tab() as tab:
-            first = await tab.load(pages.page(family), seed, further)
-            yield MiniWoBEpisode(first["task"], first["html"], tab, further, passing)
+            first = await tab.load(page, seed, further)
+            yield MiniWoBEpisode(first["task"], first["html"], tab, page.size, further, passing)
 
     async def close(self) -> None:
         running, self._running = self._running, None

@@ -68,8 +68,81 @@ PAPER = {
     "use-autocomplete": "In a field that offers completions, enter an item with a given beginning and perhaps a given ending, and submit.",
     "use-slider": "Set a slider to a given value, and submit.",
     "use-spinner": "Set a number spinner to a given value, and submit.",
-}  # fmt: skip
-ALL = PAPER
+}
+FURTHER = {
+    "ascending-numbers": "Click some numbers in ascending order. The first click covers the others.",
+    "bisect-angle": "Place a point so that a line to it halves a drawn angle, and submit.",
+    "book-flight-nodelay": PAPER["book-flight"],
+    "buy-ticket": "Buy the ticket that the task asks for, by price or by duration, from a short list.",
+    "choose-date-easy": PAPER["choose-date"],
+    "choose-date-medium": PAPER["choose-date"],
+    "choose-date-nodelay": PAPER["choose-date"],
+    "circle-center": "Place a point at the centre of a drawn circle, and submit.",
+    "click-collapsible-2-nodelay": PAPER["click-collapsible-2"],
+    "click-collapsible-nodelay": PAPER["click-collapsible"],
+    "click-menu-2": "Open a menu and click the item with a given label or icon.",
+    "click-pie-nodelay": PAPER["click-pie"],
+    "click-tab-2-easy": "Click a given link under a single tab.",
+    "click-tab-2-medium": "Find and click a given link, which is under one of two tabs.",
+    "click-test-transfer": PAPER["click-test-2"],
+    "count-sides": "Click the button with the number of sides of a drawn polygon.",
+    "daily-calendar": "In a day's calendar, create an event of a given name and length within given hours.",
+    "drag-box": "Drag a small box wholly into a larger one, and submit.",
+    "drag-circle": "Drag a circle in a given direction, and submit.",
+    "drag-cube": "Turn a cube until the side with a given number faces you, and submit.",
+    "drag-items": "Drag a given item of a list to a given position.",
+    "drag-items-grid": "Drag a given item of a grid to a given position.",
+    "drag-shapes": "Drag all the shapes of a given kind into a box, and submit.",
+    "drag-shapes-2": "Sort shapes into two boxes by a given kind or colour, and submit.",
+    "drag-single-shape": "Drag a shape in a given direction, and submit.",
+    "drag-sort-numbers": "Drag the numbers of a list into increasing order, and submit.",
+    "draw-circle": "Draw a circle around a marked point, and submit.",
+    "draw-line": "Draw a horizontal or a vertical line through a marked point, and submit.",
+    "email-inbox-delete": "In an inbox, delete the e-mail from a given sender.",
+    "email-inbox-forward": "In an inbox, forward the e-mail from a given sender to a given person.",
+    "email-inbox-important": "In an inbox, mark the e-mail from a given sender as important.",
+    "email-inbox-noscroll": PAPER["email-inbox"],
+    "email-inbox-reply": "In an inbox, reply with a given text to the e-mail from a given sender.",
+    "email-inbox-star-reply": "In an inbox, reply to the e-mail from a given sender or mark it as important, as the task says.",
+    "enter-text-2": "Enter a given word in upper or in lower case, and submit.",
+    "find-greatest": "Among cards that lie face down, pick the one with the greatest number, and submit.",
+    "find-midpoint": "Place a point halfway between two drawn points, and submit.",
+    "flight.AA": "On a copy of American Airlines' mobile site, submit a flight search with given details.",
+    "flight.Alaska": "On a copy of Alaska Airlines' mobile site, submit a flight search with given details.",
+    "flight.Alaska-auto": "On a copy of Alaska Airlines' mobile site, submit a flight search with given cities, dates and further options.",
+    "form-sequence": "Set a slider to a given value, tick a given checkbox, and submit.",
+    "form-sequence-2": "Select a given radio button, enter a given number in a given text box, and submit.",
+    "form-sequence-3": "Choose a given item in a drop-down list, then click a given button.",
+    "generate-number": "Generate random numbers until one meets a given condition, and submit.",
+    "highlight-text": "Highlight the whole of a paragraph, and submit.",
+    "highlight-text-2": "Highlight the whole of a given one of several paragraphs, and submit.",
+    "hot-cold": "Click a hidden spot in an area. The page says how near to it the mouse is.",
+    "number-checkboxes": "Tick a grid of checkboxes so that they draw a given digit as a picture shows it, and submit.",
+    "odd-or-even": "Mark each of some numbers as odd or even, and submit.",
+    "order-food": "From a menu, order given dishes or a given number of dishes of a given kind.",
+    "phone-book": "Find a given person in a paged contact book, and click a given one of their details.",
+    "read-table-2": "Enter the values that a table gives for two keys in their text boxes, and submit.",
+    "resize-textarea": "Make a text area larger or smaller in a given dimension, and submit.",
+    "right-angle": "Place a third point so that it makes a right angle with a drawn line, and submit.",
+    "scroll-text": "Enter the first or the last word of a long text in a text box, and submit.",
+    "scroll-text-2": "Scroll a text area to its top or its bottom, and submit.",
+    "sign-agreement": "Cancel a user agreement, or read it to its end, enter a given name and click a given button.",
+    "stock-market": "Buy a stock while its changing price is below a given limit.",
+    "text-editor": "In a rich-text editor, give all of the text or a given word a given style or colour, and submit.",
+    "use-autocomplete-nodelay": PAPER["use-autocomplete"],
+    "use-colorwheel": "Choose a named colour with a colour picker, and submit.",
+    "use-colorwheel-2": "Choose a colour that is shown with a colour picker, and submit.",
+    "use-slider-2": "Set three sliders to given values, and submit.",
+    "visual-addition": "Add up two groups of blocks, enter the total, and submit.",
+}
+ALL = PAPER | FURTHER
+
+GRADED = {"bisect-angle", "circle-center", "find-midpoint", "right-angle"}
+"""These pay by nearness to a point that may lie between pixels, where no click earns it all."""
+GRADED_PASS = 0.95
+
+UNREADABLE = {"count-sides", "number-checkboxes"}
+"""What these ask about is only in a picture."""
 
 
 def describe(family: str) -> str:

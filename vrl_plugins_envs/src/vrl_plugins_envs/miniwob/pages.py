@@ -3,6 +3,7 @@
 import base64
 import functools
 import hashlib
+import html
 import importlib.util
 import mimetypes
 import re
@@ -10,18 +11,23 @@ from pathlib import Path
 
 import attrs
 
-_SCRIPT = re.compile(r'<script(?: src="([^"]+)")?>(.*?)</script>', re.DOTALL)
-_LINK = re.compile(r'<link rel="stylesheet"[^>]*href="([^"]+)">')
-_URL = re.compile(r"""url\(["']?([\w./-]+)["']?\)""")
-_SOURCE = re.compile(r'(?<=<img src=")[^"]+')
+_COMMENT_OR_SCRIPT = re.compile(r"<!--.*?-->|<script\b([^>]*)>(.*?)</script>", re.DOTALL)
+_SOURCE = re.compile(r"""\bsrc=["']([^"'?]+)""")
+_SHEET = re.compile(r'<link (?=[^>]*"stylesheet")[^>]*href="([^"]+)"[^>]*>')
+_CSS_IMAGE = re.compile(r"""url\(["']?([\w./-]+\.(?:png|gif|jpg|svg))["']?\)""")
+_IMAGE = re.compile(r'(<img\b[^>]*\bsrc=")([^"]+)')
+_IMAGE_FOLDER = re.compile(r"'src', '([\w./-]+/)'")
+_HANDLER = re.compile(r' on(?:click|change|submit)="([^"]+)"')
 
 
 @attrs.frozen
 class Page:
-    parts: dict[str, list[str]]
-    """The names of its "markup" (the head, with its style sheets, then the body) and "scripts"."""
+    documents: list[list[str]]
+    """The names of each one's parts, in order: markup, a script, markup, and so on. An airline's
+    site is a second document, inside the one that sets and judges the task."""
     sources: dict[str, str]
-    """The texts by name. A tab is sent each once, and families share the libraries among them."""
+    """The parts by name. A tab is sent each once, and families share the libraries among them."""
+    size: tuple[int, int]
 
 
 @functools.cache
@@ -35,17 +41,23 @@ def root() -> Path:
 
 @functools.cache
 def page(family: str) -> Page:
-    folder = root() / "miniwob"
-    head, _, body = _text(folder / f"{family}.html").partition("<body>")
-    scripts = {
-        source or f"{family}#{place}": _text(folder / source) if source else code
-        for place, (source, code) in enumerate(_SCRIPT.findall(head))
-    }
-    head = _stilled(_SCRIPT.sub("", head).replace("</head>", ""), folder)
-    head = _LINK.sub(lambda link: f"<style>{_sheet(folder / link[1])}</style>", head)
-    body = _SOURCE.sub(lambda source: _data_url(folder / source[0]), body)
-    markup = {f"{family} head": head, f"{family} body": f"<body>{body}"}
-    return Page({"markup": list(markup), "scripts": list(scripts)}, markup | scripts)
+    if family.startswith("flight."):
+        site = root().joinpath(*family.split("."))
+        files, size = [site / "wrapper.html", site / "index.html"], (375, 667)
+    else:
+        files, size = [root() / "miniwob" / f"{family}.html"], (160, 210)
+    documents = [_parts(file) for file in files]
+    names = [[name for name, _ in parts] for parts in documents]
+    return Page(names, dict(part for parts in documents for part in parts), size)
+
+
+@functools.cache
+def handler_hashes() -> str:
+    """The airlines' inline event handlers, in the form that a content security policy allows."""
+    files = [*root().glob("flight/*/index.html"), *root().glob("flight/*/scripts/*.js")]
+    codes = {html.unescape(code) for file in files for code in _HANDLER.findall(_text(file))}
+    digests = (base64.b64encode(hashlib.sha256(code.encode()).digest()) for code in sorted(codes))
+    return " ".join(f"'sha256-{each.decode()}'" for each in digests)
 
 
 def digest() -> str:
@@ -58,19 +70,57 @@ def digest() -> str:
     return summed.hexdigest()
 
 
+def _parts(file: Path) -> list[tuple[str, str]]:
+    text, start = _text(file), 0
+    parts: list[tuple[str, str]] = []
+
+    def add(content: str, name: Path | None = None) -> None:
+        place = (name or file / str(len(parts))).relative_to(root()).as_posix()
+        parts.append((place if content.strip() else "", content.strip() and content))
+
+    for script in (each for each in _COMMENT_OR_SCRIPT.finditer(text) if each[1] is not None):
+        add(_markup(text[start : script.start()], file.parent))
+        if source := _SOURCE.search(script[1]):
+            add(_script(file.parent / source[1]), file.parent / source[1])
+        else:
+            add(script[2])
+        start = script.end()
+    add(_scripted_images(text, file.parent) + _markup(text[start:], file.parent))
+    return parts
+
+
 @functools.cache
 def _text(file: Path) -> str:
-    return file.read_text(encoding="utf-8")
+    return file.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def _sheet(file: Path) -> str:
-    return _stilled(_text(file), file.parent)
+def _script(file: Path) -> str:
+    airports = file.with_name("airports.json")  # which the script would fetch on first use
+    return _text(file) + (f";$miniwob.airports = {_text(airports)}" if airports.exists() else "")
+
+
+def _markup(text: str, folder: Path) -> str:
+    def inline(link: re.Match[str]) -> str:
+        sheet = folder / link[1]
+        return f"<style>{_stilled(_text(sheet), sheet.parent)}</style>"
+
+    text = _SHEET.sub(inline, _stilled(text, folder))
+    return _IMAGE.sub(lambda image: image[1] + _data_url(folder / image[2]), text)
 
 
 def _stilled(css: str, folder: Path) -> str:
     """A late image or a hover style would move the page at a moment that nobody controls."""
     css = css.replace(":hover", ":not(*)")
-    return _URL.sub(lambda url: f"url({_data_url(folder / url[1])})", css)
+    return _CSS_IMAGE.sub(lambda url: f"url({_data_url(folder / url[1])})", css)
+
+
+def _scripted_images(text: str, folder: Path) -> str:
+    """Styles that draw the images whose addresses a script puts together."""
+    return "".join(
+        f'<style>img[src$="/{image.name}"] {{ content: url({_data_url(image)}) }}</style>'
+        for images in _IMAGE_FOLDER.findall(text)
+        for image in sorted((folder / images).glob("*.png"))
+    )
 
 
 @functools.cache

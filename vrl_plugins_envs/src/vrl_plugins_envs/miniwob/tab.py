@@ -9,11 +9,12 @@ from typing import Any, Self
 
 from vrl_plugins_envs.miniwob.devices import mouse
 from vrl_plugins_envs.miniwob.devtools import Command, DevTools
-from vrl_plugins_envs.miniwob.pages import Page
+from vrl_plugins_envs.miniwob.pages import Page, handler_hashes
 from vrl_plugins_envs.miniwob.syntax import Refusal
 
 WIDTH, HEIGHT = 500, 700
-OUTSIDE = (WIDTH - 1, HEIGHT - 1)
+"""The size of a task's frame."""
+OUTSIDE = (WIDTH + 1, HEIGHT + 1)
 """A point of the host page that no task's frame covers."""
 
 _SCRIPTS = ("clock", "tame", "mirror", "xpath", "reach", "choices", "host")
@@ -35,7 +36,7 @@ class Tab:
         tab = cls(devtools, attached["sessionId"])
         # Refused, harmlessly, if another tab of the same process has set it already.
         devtools.post(("Emulation.setLocaleOverride", {"locale": "en-US"}), tab._session)
-        size = {"width": WIDTH, "height": HEIGHT, "deviceScaleFactor": 1, "mobile": False}
+        size = {"width": WIDTH + 2, "height": HEIGHT + 2, "deviceScaleFactor": 1, "mobile": False}
         await tab.send(
             [
                 ("Emulation.setTimezoneOverride", {"timezoneId": "UTC"}),
@@ -62,9 +63,10 @@ class Tab:
         await self._devtools.results(self._last)  # a cancelled trial's input must not land here
         if self._button_down:
             await self.send([mouse("mouseReleased", OUTSIDE)])
-        new = {name: text for name, text in page.sources.items() if name not in self._sources}
-        self._sources.update(new)
-        return await self._evaluate("open", page.parts, new, seed, boxes)
+        if new := {name: text for name, text in page.sources.items() if name not in self._sources}:
+            await self._evaluate("define", new)
+            self._sources.update(new)
+        return await self.call("start", page.documents, seed, boxes)
 
     def clear(self) -> None:
         """Drop the trial's frame and make the next one, while nobody waits for it."""
@@ -95,10 +97,10 @@ def _host_page() -> str:
     code = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
     nonce = secrets.token_hex(16)
     policy = (
-        f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'unsafe-inline'; "
-        "img-src data:; form-action 'none'; base-uri 'none'"
+        f"default-src 'none'; script-src 'nonce-{nonce}' 'unsafe-hashes' {handler_hashes()}; "
+        "style-src 'unsafe-inline'; img-src data:; form-action 'none'; base-uri 'none'"
     )
-    frame = f"position: fixed; inset: 0; border: 0; width: {WIDTH - 2}px; height: {HEIGHT - 2}px"
+    frame = f"position: fixed; inset: 0; border: 0; width: {WIDTH}px; height: {HEIGHT}px"
     return (
         f'<!DOCTYPE html><meta http-equiv="Content-Security-Policy" content="{policy}">'
         f'<style>iframe {{ {frame} }}</style><body><script nonce="{nonce}">{code}</script>'

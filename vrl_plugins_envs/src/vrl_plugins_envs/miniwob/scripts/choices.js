@@ -1,29 +1,34 @@
 // What can be clicked, under labels that a small model can choose among.
 
-const CONTROLS = "a, button, input, textarea, option, [role=tab], [role=menuitem]";
-const POINTER_EVENTS = new Set(["click", "mousedown", "mouseup"]);
+const CONTROLS = "a, button, input, textarea, option, [role=tab], .ui-menu-item-wrapper";
+const NO_CHOICE = "#query, #query *, svg, select, [role=dialog], label:has(input)";
 const LONGEST_LABEL = 40;
 
 function listChoices(mirror, listeners) {
-  const responds = (element) =>
-    element.matches(CONTROLS) || element.onclick || listeners.has(element);
-  const found = [...mirror.originals].filter(
-    ([copy, element]) => copy !== mirror.root && responds(element) && !element.disabled,
-  );
-  // A container that listens for the controls inside it is not a choice of its own.
-  const isContainer = (element) =>
-    found.some(([, other]) => other !== element && element.contains(other)) &&
-    (element.matches("[role=tab], [role=menuitem]") || !element.matches(".email-thread"));
+  const original = (copy) => mirror.originals.get(copy);
+  const responds = (element) => element.matches(CONTROLS) || element.onclick || listeners.has(element);
+  const copies = [...mirror.root.querySelectorAll(`:not(${NO_CHOICE})`)];
+  const responsive = new Set(copies.filter((copy) => responds(original(copy))));
+
+  // A container is a choice only if it takes clicks on words of its own, as an e-mail does.
+  const holdsOthers = (copy) => [...copy.querySelectorAll("*")].some((each) => responsive.has(each));
+  const ownWords = (node) =>
+    node.data?.trim() || [...node.childNodes].some((each) => !responsive.has(each) && ownWords(each));
+  const isChoice = (copy) =>
+    !holdsOthers(copy) || (ownWords(copy) && listeners.get(original(copy))?.has("click"));
+
   const choices = new Map();
-  for (const copy of mirror.root.querySelectorAll("*")) {
-    const element = mirror.originals.get(copy);
-    if (!found.some(([each]) => each === copy) || isContainer(element)) continue;
+  const counts = new Map();
+  for (const copy of responsive) {
+    const element = original(copy);
     const option = element.localName === "option";
-    if (!option && !canReach(element)) continue;
+    if (element.matches(":disabled") || !isChoice(copy) || !(option || canReach(element))) continue;
     const name = nameOf(copy, element);
-    let label = name;
-    for (let count = 2; choices.has(label); count++) label = `${name} (${count})`;
-    choices.set(label, `${option ? "click_option" : "click_xpath"}("${pathTo(copy, mirror)}")`);
+    counts.set(name, (counts.get(name) ?? 0) + 1);
+    const opens = copy.matches("[role=menuitem][aria-haspopup]");
+    const action = option ? "click_option" : opens ? "movemouse" : "click_xpath";
+    const label = counts.get(name) > 1 ? `${name} (${counts.get(name)})` : name;
+    choices.set(label, `${action}("${pathTo(copy, mirror)}")`);
   }
   return [...choices];
 }
@@ -44,32 +49,53 @@ function canReach(element) {
 }
 
 function nameOf(copy, element) {
-  const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim().slice(0, LONGEST_LABEL).trim();
-  const tag = element.localName;
-  if (tag === "input" || tag === "textarea") {
-    if (/^(submit|button)$/.test(element.type)) return tidy(element.value) || "button";
-    const label = tidy(element.labels[0]?.textContent || element.placeholder);
-    if (/^(checkbox|radio)$/.test(element.type)) {
-      return `${element.checked && element.type === "checkbox" ? "uncheck " : ""}${label || element.type}`;
-    }
-    return `${label} ${tag === "textarea" ? "text area" : "text box"}`.trim();
-  }
-  const words = [...copy.childNodes].map((node) => node.textContent).join(" ");
+  if (copy.matches("input, textarea")) return fieldName(copy, element);
+  const words = wordsIn(copy);
   const colour = copy.getAttribute("data-color") ?? copy.getAttribute("fill");
-  if (colour) return tidy(`${colour} ${words.trim() || (element.ownerSVGElement ? tag : "box")}`);
-  return tidy(words) || tidy(copy.title || copy.id || copy.classList[0]) || tag;
+  if (/^\(.*\)$/.test(copy.id)) return copy.id; // a point of a grid
+  if (/^[a-z]+$/.test(colour ?? "")) {
+    return `${colour} ${words || (element.ownerSVGElement ? copy.localName : "box")}`;
+  }
+  if (words) return words;
+  const kind = [...copy.classList].find((name) => /^(?!ui-)|-(up|down)$/.test(name));
+  const icon = copy.title || copy.id || kind || copy.localName;
+  const row = copy.id || copy.title ? "" : wordsBeside(copy, () => true);
+  return row ? `${icon}: ${row}` : icon;
+}
+
+function fieldName(copy, field) {
+  if (/^(submit|button)$/.test(field.type)) return field.value || "button";
+  const alone = (around) => around.querySelectorAll("input, textarea, button").length === 1;
+  const label = field.placeholder || (field.labels[0] && wordsIn(field.labels[0])) || wordsBeside(copy, alone);
+  if (field.type === "radio") return label || "radio button";
+  if (field.type === "checkbox") return `${field.checked ? "uncheck " : ""}${label || "checkbox"}`;
+  return `${label.replace(/:$/, "")} ${field.localName === "textarea" ? "text area" : "text box"}`.trim();
+}
+
+function wordsIn(node) {
+  const all = (each) => each.data ?? [...each.childNodes].map(all).join(" ");
+  return [...all(node).replace(/\s+/g, " ").trim()].slice(0, LONGEST_LABEL).join("").trim();
+}
+
+function wordsBeside(copy, belongs) {
+  let around = copy.parentElement;
+  for (; !around.matches("#area, #wrap, body") && belongs(around); around = around.parentElement) {
+    if (around.textContent.trim() !== copy.textContent.trim()) return wordsIn(around);
+  }
+  return "";
 }
 
 function pathTo(copy, mirror) {
-  const plain = /^[\w (),.-]+$/;
-  const all = [...mirror.root.querySelectorAll(copy.localName)];
-  const text = copy.textContent.trim();
-  if (plain.test(copy.id) && all.find((each) => each.id === copy.id) === copy) {
-    return `//${copy.localName}[@id='${copy.id}']`;
+  const plain = (text) => /^[\p{L}\d (),.#!-]{1,40}$/u.test(text);
+  const spaced = (each) => each.textContent.replace(/ +/g, " ").replace(/^ | $/g, "");
+  const tag = copy.localName;
+  const alike = [...mirror.root.getElementsByTagName(tag)];
+  const text = spaced(copy);
+  if (plain(text) && alike.find((each) => spaced(each) === text) === copy) {
+    return `//${tag}[normalize-space()='${text}']`;
   }
-  const matches = (each) => each.textContent.trim() === text;
-  if (plain.test(text) && !text.includes("  ") && text.length <= LONGEST_LABEL && all.find(matches) === copy) {
-    return `//${copy.localName}[normalize-space()='${text}']`;
+  if (plain(copy.id) && alike.find((each) => each.id === copy.id) === copy) {
+    return `//${tag}[@id='${copy.id}']`;
   }
-  return `(//${copy.localName})[${all.indexOf(copy) + 1}]`;
+  return `(//${tag})[${alike.indexOf(copy) + 1}]`;
 }

@@ -2,12 +2,14 @@
 
 const EPOCH = Date.UTC(2017, 0, 2, 12);
 const FRAME = 200; // nobody watches an animation, so a few frames do
+const LONGEST_ANIMATION = 2000;
 const SHORTEST_DELAY = 4; // as in a browser, so that a timer that sets itself lets time pass
 
 class Clock {
   now = 0;
   #timers = new Map();
   #lastId = 0;
+  #lastFrame = 0;
 
   install(view) {
     const clock = this;
@@ -21,9 +23,15 @@ class Clock {
     view.setTimeout = (run, delay, ...args) => clock.#add(() => run.apply(view, args), delay);
     view.setInterval = (run, delay, ...args) => clock.#add(() => run.apply(view, args), delay, true);
     view.requestAnimationFrame = view.webkitRequestAnimationFrame = (run) =>
-      clock.#add(() => run(clock.now), FRAME - (clock.now % FRAME));
+      (clock.#lastFrame = clock.#add(() => run(clock.now), FRAME - (clock.now % FRAME)));
     view.clearTimeout = view.clearInterval = (id) => void clock.#timers.delete(id);
     view.cancelAnimationFrame = view.webkitCancelAnimationFrame = view.clearTimeout;
+  }
+
+  settle(milliseconds) {
+    this.advance(milliseconds);
+    const latest = this.now + LONGEST_ANIMATION;
+    while (this.#timers.has(this.#lastFrame) && this.now < latest) this.advance(FRAME);
   }
 
   advance(milliseconds) {

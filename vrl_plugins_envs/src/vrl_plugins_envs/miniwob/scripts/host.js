@@ -2,67 +2,76 @@
 // new JavaScript globals, for a fraction of the cost of a navigation. Python calls `vrl`.
 
 const NONCE = document.currentScript.nonce;
-const SETTLE = 1000;
+const START_UP = 1000;
 const sources = new Map();
 
 class Task {
   clock = new Clock();
+  listeners = new WeakMap();
   frame = document.body.appendChild(document.createElement("iframe"));
-  view = this.frame.contentWindow;
+  judge = this.#blank(this.frame); // the window that sets and scores the task
+  view = this.judge; // the window that is played in
 
-  constructor() {
-    this.view.document.open();
-    this.clock.install(this.view);
-    tame(this.view);
-    this.listeners = watchListeners(this.view);
-  }
-
-  async load({ markup, scripts }) {
-    const page = this.view.document;
-    const [head, body] = markup.map((name) => sources.get(name));
-    page.write(head + STILL);
-    for (const name of scripts) {
-      const script = page.createElement("script");
-      script.nonce = NONCE;
-      script.text = sources.get(name);
-      page.head.append(script);
-    }
-    const loaded = new Promise((resolve) => this.frame.addEventListener("load", resolve));
-    page.write(body);
-    page.close();
-    await loaded;
-  }
-
-  start(seed, boxes) {
-    const { core, document: page } = this.view;
+  async start([page, site], seed, boxes) {
     this.boxes = boxes;
-    this.view.focus();
-    this.clock.advance(SETTLE);
-    page.body.removeEventListener("click", core.canvasDrawClick);
+    await this.#write(this.frame, page);
+    this.clock.advance(START_UP);
+    const { core, document } = this.judge;
+    const inner = site && document.getElementById("wrap");
+    if (inner) Object.defineProperty(inner, "src", { set() {} }); // written below, not fetched
+
+    document.body.removeEventListener("click", core.canvasDrawClick);
     core.canvasClear = core.countdownTimer = () => {};
     core.EPISODE_MAX_TIME = Number.MAX_SAFE_INTEGER;
-    this.view.Math.seedrandom(seed);
+    this.view.focus();
+    this.judge.Math.seedrandom(seed);
     core.startEpisodeReal();
     const said = core.getUtterance();
-    return { task: said.utterance ?? said, ...this.observe(SETTLE) };
+
+    if (inner) {
+      this.view = this.#blank(inner);
+      await this.#write(inner, site);
+      this.view.focus();
+    }
+    keepTypedMarkupInert(this.view);
+    return { task: said.utterance ?? said, ...this.observe(START_UP) };
   }
 
   observe(milliseconds) {
-    this.clock.advance(milliseconds);
-    const { WOB_DONE_GLOBAL: done, WOB_RAW_REWARD_GLOBAL: reward } = this.view;
+    this.clock.settle(milliseconds);
+    const { WOB_DONE_GLOBAL: done, WOB_RAW_REWARD_GLOBAL: reward } = this.judge;
     if (done) return { done, reward };
     this.mirror = new Mirror(this.view, this.boxes);
-    return { done, html: this.mirror.html };
+    const field = this.view.document.activeElement;
+    const filled = (field.isContentEditable ? field.textContent : field.value)?.length ?? 0;
+    return { done, html: this.mirror.html, filled };
   }
 
-  locate(xpath, clicking) {
+  // The point to send the mouse to, or null for an option, which is chosen here.
+  aim(name, xpath) {
     const element = find(this.mirror, xpath);
-    if (clicking && element.matches(":disabled")) throw new Refusal("That element is disabled.");
-    if (clicking && element.localName === "option") return this.choose(element);
-    return reach(element);
+    if (name === "movemouse") return reach(element);
+    if (element.matches(":disabled")) throw new Refusal("That element is disabled.");
+    return element.localName === "option" ? this.#choose(element) : reach(element);
   }
 
-  choose(option) {
+  scroll(xpath, pixels) {
+    let element = find(this.mirror, xpath);
+    while (element && !scrollRange(element)) element = element.parentElement;
+    if (!element) throw new Refusal("Neither that element nor any around it scrolls.");
+    element.scrollTop += pixels;
+    element.dispatchEvent(new this.view.Event("scroll"));
+  }
+
+  selection() {
+    return this.view.document.activeElement.type === "password" ? "" : selectedText(this.view);
+  }
+
+  choices() {
+    return listChoices(this.mirror, this.listeners);
+  }
+
+  #choose(option) {
     const list = option.closest("select");
     list.focus();
     if (option.selected && !list.multiple) return null;
@@ -73,45 +82,49 @@ class Task {
     return null;
   }
 
-  scroll(xpath, pixels) {
-    let element = find(this.mirror, xpath);
-    while (element && !(scrolls(element) && element.scrollHeight > element.clientHeight)) {
-      element = element.parentElement;
-    }
-    if (!element) throw new Refusal("Neither that element nor any around it scrolls.");
-    element.scrollTop += pixels;
-    element.dispatchEvent(new this.view.Event("scroll"));
+  #blank({ contentWindow: view }) {
+    view.document.open();
+    this.clock.install(view);
+    tame(view);
+    watchListeners(view, this.listeners);
+    return view;
   }
 
-  selection() {
-    return this.view.document.activeElement?.type === "password" ? "" : selectedText(this.view);
-  }
-
-  choices() {
-    return listChoices(this.mirror, this.listeners);
+  // A script is added as a node, since a library that was parsed as markup would be compiled anew.
+  async #write(frame, parts) {
+    const page = frame.contentDocument;
+    const loaded = new Promise((resolve) => frame.addEventListener("load", resolve));
+    parts.forEach((name, place) => {
+      if (place % 2 === 0) return page.write(sources.get(name), place === 0 ? STILL : "");
+      const script = page.createElement("script");
+      script.nonce = NONCE;
+      script.text = sources.get(name);
+      page.head.append(script);
+    });
+    page.close();
+    await loaded;
   }
 }
 
 let task = new Task();
 
 window.vrl = {
-  async open(page, newSources, seed, boxes) {
+  define(newSources) {
     for (const [name, source] of Object.entries(newSources)) sources.set(name, source);
-    await task.load(page);
-    return { value: task.start(seed, boxes) };
+    return {};
+  },
+
+  async call(method, ...args) {
+    try {
+      return { value: await task[method](...args) };
+    } catch (error) {
+      if (error instanceof Refusal) return { refusal: error.message };
+      throw error;
+    }
   },
 
   clear() {
     task.frame.remove();
     task = new Task();
-  },
-
-  call(method, ...args) {
-    try {
-      return { value: task[method](...args) };
-    } catch (error) {
-      if (error instanceof Refusal) return { refusal: error.message };
-      throw error;
-    }
   },
 };

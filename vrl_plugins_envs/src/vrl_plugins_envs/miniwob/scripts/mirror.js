@@ -47,11 +47,11 @@ class Mirror {
     const tag = element.localName;
     if (FURNITURE.has(element.id) || NEVER_SHOWN.has(tag)) return;
     const style = this.#view.getComputedStyle(element);
-    if (style.display === "none" || element.classList.contains("ui-helper-hidden-accessible")) return;
+    if (style.display === "none" || isShrunkAway(element, style)) return;
     const visible = style.visibility === "visible";
     const copy = Mirror.#paper.createElement(/^[a-z][\w-]*$/i.test(tag) ? tag : "span");
     for (const name of element.getAttributeNames()) {
-      if (isShown(element, name)) copy.setAttribute(name, element.getAttribute(name));
+      if (isShown(element, name)) copy.setAttribute(name, tidy(name, element.getAttribute(name)));
     }
     if (tag === "textarea") copy.append(element.value);
     else this.#copyChildren(element, copy, visible && style.fontSize !== "0px", depth);
@@ -66,6 +66,8 @@ class Mirror {
     if (tag === "input" && /^(checkbox|radio)$/.test(element.type)) {
       copy.toggleAttribute("checked", element.checked);
     } else if (tag === "input" && element.value) copy.setAttribute("value", element.value);
+    // A label may be drawn in place of its checkbox.
+    if (element.control?.checked && !element.control.checkVisibility()) copy.toggleAttribute("checked");
     if (tag === "option") copy.toggleAttribute("selected", element.selected);
     if (element === element.ownerDocument.activeElement) copy.toggleAttribute("focused", true);
     if (this.#boxes) addGeometry(element, copy);
@@ -92,18 +94,31 @@ function isShown(element, name) {
   return /^(?!on|xmlns)[a-z][\w-]*$/i.test(name);
 }
 
-function addGeometry(element, copy) {
-  const { left, top, width, height } = element.getBoundingClientRect();
-  if (width || height) copy.setAttribute("box", [left, top, width, height].map(Math.round).join());
-  const range = element.scrollHeight - element.clientHeight;
-  if (range > 0 && scrolls(element)) {
-    copy.setAttribute("scrolled", `${Math.round(element.scrollTop)} of ${range}`);
-  }
+function tidy(name, value) {
+  if (!/^(style|d|points|transform|[cd]?[xy][12]?)$/.test(name)) return value;
+  return value.replace(/(\.\d\d)\d+/g, "$1").replace(/-webkit-[^;]*; ?/g, "");
 }
 
-function scrolls(element) {
+// As are the items of a closed pie menu, and the notes left for screen readers.
+function isShrunkAway(element, style) {
+  if (!element.ownerSVGElement && style.overflow !== "hidden") return false;
+  const { width, height } = element.getBoundingClientRect();
+  return (element.ownerSVGElement ? Math.max(width, height) : Math.min(width, height)) < 2;
+}
+
+function addGeometry(element, copy) {
+  const { left, top, width, height } = element.getBoundingClientRect();
+  if (element.ownerSVGElement || (width && height)) {
+    copy.setAttribute("box", [left, top, width, height].map(Math.round).join());
+  }
+  const range = scrollRange(element);
+  if (range) copy.setAttribute("scrolled", `${Math.round(element.scrollTop)} of ${range}`);
+}
+
+function scrollRange(element) {
   const { overflowY } = element.ownerDocument.defaultView.getComputedStyle(element);
-  return overflowY === "auto" || overflowY === "scroll";
+  const scrolls = overflowY === "auto" || overflowY === "scroll";
+  return scrolls ? element.scrollHeight - element.clientHeight : 0;
 }
 
 function selectedText(view) {

@@ -1,6 +1,8 @@
 // From an element to a point where the mouse can reach it.
 
 const GRID = [0.5, 0.3, 0.7, 0.1, 0.9, 0.4, 0.6, 0.2, 0.8, 0.03, 0.97];
+// Where a person clicks before typing: on the first part of a date, and after the end of a text.
+const TYPING_STARTS = { date: 0.1, time: 0.1, text: 0.95, password: 0.95, number: 0.95 };
 
 function reach(element) {
   let point = exposedPoint(element);
@@ -19,8 +21,7 @@ function reach(element) {
 
 function exposedPoint(element) {
   const page = element.ownerDocument;
-  // The middle of a date or time field is not its first part, where typing has to start.
-  const across = /^(date|time)$/.test(element.type) ? [0.1, ...GRID] : GRID;
+  const across = [TYPING_STARTS[element.localName === "input" && element.type] ?? 0.5, ...GRID];
   const boxes = [element, ...element.children].slice(0, 4).flatMap((each) => [...each.getClientRects()]);
   for (const { left, top, width, height } of boxes) {
     if (top > page.defaultView.innerHeight || top + height < 0) continue;

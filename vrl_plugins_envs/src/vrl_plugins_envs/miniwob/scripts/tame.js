@@ -6,8 +6,8 @@ const PICKERS = "select:not([multiple], [size]), input:is([type=date], [type=tim
 
 const STILL = `<style>
   *, ::before, ::after { transition: none !important; animation: none !important; caret-color: transparent !important }
-  ::-webkit-calendar-picker-indicator { pointer-events: none }
-  #reward-display, #sync-task-cover, #click-canvas { display: none !important }
+  ::-webkit-calendar-picker-indicator, ::-webkit-inner-spin-button { pointer-events: none }
+  #reward-display, #sync-task-cover, #click-canvas, #query-wrap { display: none !important }
 </style>`;
 
 function tame(view) {
@@ -37,6 +37,7 @@ function tame(view) {
   first("submit", (event) => event.preventDefault());
   first("dragstart", (event) => event.isTrusted && event.preventDefault());
   view.alert = view.confirm = view.prompt = view.open = view.console.log = () => null;
+  Object.defineProperty(view.document, "cookie", { get: () => "", set() {} });
 
   // Libraries draw numbers for their ids as they load, before the episode's seed is set.
   let state = 1;
@@ -58,14 +59,28 @@ function crossBoundary(view, from, { target: to, clientX, clientY, buttons }) {
   for (const element of apart(to, from).reverse()) send(element, "mouseenter", false, from);
 }
 
-// The elements that a page listens to for clicks, which the DOM does not tell.
-function watchListeners(view) {
-  const listeners = new WeakSet();
+// Some pages echo typed text as HTML. No script in it runs, but these tags could still send the
+// frame elsewhere, keep moving, or hide the DOM's own properties behind their names.
+function keepTypedMarkupInert(view) {
+  const active = /<(?=\/?(meta|base|link|style|script|i?frame|object|embed|marquee|video|audio|animate|set|form)|(img|image)\b[^<]*\bname\b)/gi;
+  const { prototype } = view.Element;
+  const { get, set } = Object.getOwnPropertyDescriptor(prototype, "innerHTML");
+  Object.defineProperty(prototype, "innerHTML", {
+    get,
+    set(markup) {
+      set.call(this, typeof markup === "string" ? markup.replace(active, "&lt;") : markup);
+    },
+  });
+}
+
+// Notes which elements listen for the mouse, which the DOM does not tell.
+function watchListeners(view, listeners) {
   const { prototype } = view.EventTarget;
   const add = prototype.addEventListener;
   prototype.addEventListener = function (type, ...rest) {
-    if (this && POINTER_EVENTS.has(type)) listeners.add(this);
+    if (this && /^(click|mousedown|mouseup)$/.test(type)) {
+      listeners.set(this, (listeners.get(this) ?? new Set()).add(type));
+    }
     return add.call(this ?? view, type, ...rest);
   };
-  return listeners;
 }
