@@ -7,7 +7,8 @@ times recorded from it on the same 1,000 products, on another day: the low end o
 are the median CPU times of 500 episodes, each with another goal and a real instruction as query.
 
 Agreement. Every recorded purchase is scored again with the default noun rule, and with spaCy if
-it is installed.
+it is installed. So are substitutes, where the rule matters most: the other products on the first
+page of results for an instruction, against the score that the original's recorded nouns give.
 
 Size. A generated catalogue (see webshop_catalogue.py) of a tenth of the real size, or with --full
 of the real size, which takes 10 GB under .peers/. One fresh process builds the index, and others
@@ -16,6 +17,7 @@ first page. Private memory is resident memory that no file backs. This part need
 """
 
 import asyncio
+import itertools
 import json
 import os
 import shutil
@@ -78,20 +80,44 @@ def steps():
         show("  the original's recorded CPU time over ours", theirs / ours, "x", at_least=30)
 
 
+def substitutes(data):
+    """Purchases of each other product on the first page of results for an instruction."""
+    for kind in ("human", "synthetic"):
+        shop = WebShop(data=data, goals=kind)._shop
+        for goal in itertools.islice(shop.goals, 500):
+            wanted = [option[1] if kind == "synthetic" else option for option in goal.options]
+            for hit in shop.search(goal.instruction)[:10]:
+                product, price = shop.product(hit), shop.price(hit)
+                offered = [value for group in product.options.values() for value in group]
+                options = {value: value for value in wanted if value in offered}
+                if product.asin != goal.target.asin:
+                    yield {"goal": goal, "product": product, "options": options, "price": price}
+
+
 def agreement():
-    from tests.envs.webshop.recorded import purchases, score
+    from tests.envs.webshop.recorded import purchases, recorded_nouns, score
     from vrl_plugins_envs.webshop.nouns import Tagger, plain_words
 
-    recorded = list(purchases(real_data(), WebShop(data=real_data())._shop))
+    data = real_data()
+    shop = WebShop(data=data)._shop
+    original = recorded_nouns(data, shop)
+    sets = {
+        "recorded purchases": list(purchases(data, shop)),
+        "substitutes": [row | {"reward": score(row, original)} for row in substitutes(data)],
+    }
     rules = {"words": plain_words}
     if find_spec("en_core_web_sm"):
         rules["spacy"] = Tagger("en_core_web_sm")
-    for name, nouns in rules.items():
-        pairs = [(score(row, nouns), row["reward"]) for row in recorded]
-        rewards = sum(ours == theirs for ours, theirs in pairs) / len(pairs)
-        verdicts = sum((ours == 1) == (theirs == 1) for ours, theirs in pairs) / len(pairs)
-        show(f"nouns = {name}: equal rewards, of {len(pairs)}", 100 * rewards, "%")
-        show(f"nouns = {name}: equal success verdicts", 100 * verdicts, "%", at_least=98)
+    for (rule, nouns), (name, rows) in itertools.product(rules.items(), sets.items()):
+        pairs = [(score(row, nouns), row["reward"]) for row in rows]
+        gained = sum(ours == 1 != theirs for ours, theirs in pairs)
+        lost = sum(ours != 1 == theirs for ours, theirs in pairs)
+        agreed = 100 * (1 - (gained + lost) / len(pairs))
+        show(f"nouns = {rule}, {len(rows):,} {name}: equal verdicts", agreed, "%", at_least=98)
+        show("  successes in the original", sum(theirs == 1 for _, theirs in pairs))
+        show("  successes gained", gained)
+        show("  successes lost", lost)
+        show("  rewards that differ", sum(ours != theirs for ours, theirs in pairs))
 
 
 async def child(task, data, goals, launched):

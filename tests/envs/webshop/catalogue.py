@@ -111,3 +111,9 @@ def write_catalogue(folder, products=PRODUCTS, attributes=ATTRIBUTES, human=HUMA
     for name, content in contents.items():
         (folder / f"items_{name}.json").write_text(json.dumps(content), encoding="utf-8")
     return folder
+
+
+async def play(env, case_id, *actions):
+    """The result of each action, in one episode."""
+    async with env.open(env.select([case_id])[0], 1) as episode:
+        return [await episode.step(action) for action in actions]

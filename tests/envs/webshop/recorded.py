@@ -18,6 +18,12 @@ def products(shop):
     return {shop.product(number).asin: number for number in range(shop.size)}
 
 
+def recorded_nouns(data, shop):
+    """The original's tagger, for the titles of its 1,000 products."""
+    tagged = {row["asin"]: row["nouns"] for row in rows(data, "title_nouns")}
+    return {shop.product(n).title: tagged[asin] for asin, n in products(shop).items()}.__getitem__
+
+
 def purchases(data, shop):
     """Each recorded reward: the rows of rewards.jsonl, with `goal` and `product` as records."""
     numbers = products(shop)

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from tests.envs.webshop.catalogue import instruction, write_catalogue
-from tests.envs.webshop.recorded import products, purchases, rows, score
+from tests.envs.webshop.recorded import products, purchases, recorded_nouns, rows, score
 from vrl_plugins_envs.webshop import WebShop, goals, reward
 from vrl_plugins_envs.webshop.analyzer import terms
 from vrl_plugins_envs.webshop.nouns import plain_words
@@ -86,10 +86,8 @@ def test_the_official_order_is_recognised_and_a_swap_is_not(data, tmp_path):
 @pytest.mark.parametrize("mode", ["text", "text_rich"])
 async def test_every_page_before_the_purchase_and_every_episodes_reward(data, shop, mode):
     envs = {k: WebShop(data=data, goals=k, observation_mode=mode) for k in ("human", "synthetic")}
-    tagged = {row["asin"]: row["nouns"] for row in rows(data, "title_nouns")}
-    nouns = {shop.product(number).title: tagged[asin] for asin, number in products(shop).items()}
     for env in envs.values():
-        env._tagger = nouns.__getitem__
+        env._tagger = recorded_nouns(data, shop)
     compared = 0
     for row in rows(data, "episodes"):
         if row["label"] == "special searches":

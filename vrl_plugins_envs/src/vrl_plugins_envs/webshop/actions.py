@@ -25,11 +25,15 @@ def read(text: str) -> list[str]:
         if (opening := _OPENING.match(line)) and "]" in line:
             verb, argument = opening[1].lower(), _bracketed(line[opening.end() :])
             if verb == "search":
-                argument = argument.replace("[", "(").replace("]", ")")
-            elif label := _PADDED_LABEL.fullmatch(argument):
-                argument = label[1]
-            return [f"{verb}[{argument}]"]
+                return [search_for(argument)]
+            label = _PADDED_LABEL.fullmatch(argument)
+            return [f"click[{label[1] if label else argument}]"]
     return []
+
+
+def search_for(words: str) -> str:
+    """A valid search for any text. A search ignores brackets, but the syntax trips on them."""
+    return f"search[{' '.join(words.splitlines()).replace('[', '(').replace(']', ')')}]"
 
 
 def _bracketed(rest: str) -> str:

@@ -4,7 +4,6 @@ import math
 from array import array
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import attrs
 import numpy as np
@@ -18,8 +17,8 @@ from vrl_plugins_envs.webshop.goals import (
     save_goals,
     synthetic_requests,
 )
+from vrl_plugins_envs.webshop.indexer import Indexer
 from vrl_plugins_envs.webshop.products import Product, text, texts
-from vrl_plugins_envs.webshop.search import Indexer
 from vrl_plugins_envs.webshop.storage import save_array, shelve
 
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
@@ -54,22 +53,20 @@ def _catalogue(
     seen: set[str] = set()
     described = False
     for place, record in enumerate(stream_array(files.products, reached), 1):
-        path: Any = files.products
+        source = files.products  # the file to blame if what is read next is malformed
         try:
             asin = text(record["asin"])
             if asin == "nan" or len(asin) > 10 or asin in seen:
                 continue
-            path, described = files.attributes, described or asin in entries
+            product = Product.read(record)
+            source, described = files.attributes, described or asin in entries
             entry = entries.pop(asin, {})
-            attributes = texts(entry.get("attributes", ["DUMMY_ATTR"]))
-            path = files.products
-            product = Product.read(record, attributes)
-            path = files.attributes
+            product.attributes.extend(texts(entry.get("attributes", ["DUMMY_ATTR"])))
             synthetic = synthetic_requests(len(seen), product, entry)
-            path = files.human
+            source = files.human or source
             human = human_requests(len(seen), human_entries.get(asin, []))
         except _MALFORMED as error:
-            raise _wrong(path, place, record, error) from None
+            raise _wrong(source, place, record, error) from None
         seen.add(asin)
         yield product, human, synthetic
     if not seen:

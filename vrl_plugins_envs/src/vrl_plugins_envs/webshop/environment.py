@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, overload
+from typing import ClassVar, Literal, overload
 
 import attrs
 from attrs.validators import in_, instance_of
@@ -25,9 +25,7 @@ from vrl_plugins_envs.webshop.episode import Visit
 from vrl_plugins_envs.webshop.files import DOWNLOADS, Files
 from vrl_plugins_envs.webshop.index import open_index
 from vrl_plugins_envs.webshop.nouns import Tagger, plain_words
-
-if TYPE_CHECKING:
-    from vrl_plugins_envs.webshop.shop import Shop
+from vrl_plugins_envs.webshop.shop import Shop
 
 FULL_SIZE = 1_181_430
 _POSITION = re.compile(r"0|[1-9][0-9]{0,17}")
@@ -138,9 +136,7 @@ class WebShop(Environment):
         return Tagger(self.spacy_model) if self.nouns == "spacy" else None
 
     @cached_property
-    def _shop(self) -> "Shop":
-        from vrl_plugins_envs.webshop.shop import Shop
-
+    def _shop(self) -> Shop:
         files = self._files()
         shop = Shop(open_index(files), self.goals, self.price_seed)
         if not len(shop.goals):

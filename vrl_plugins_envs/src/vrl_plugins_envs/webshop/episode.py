@@ -1,24 +1,21 @@
 """One shopper's way from the search page to a purchase."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from vrl_core import Episode, StepResult
 from vrl_plugins_envs.webshop import pages
-from vrl_plugins_envs.webshop.actions import parse
+from vrl_plugins_envs.webshop.actions import parse, search_for
+from vrl_plugins_envs.webshop.goals import Goal
 from vrl_plugins_envs.webshop.nouns import Nouns
 from vrl_plugins_envs.webshop.reward import reward
-
-if TYPE_CHECKING:
-    from vrl_plugins_envs.webshop.goals import Goal
-    from vrl_plugins_envs.webshop.shop import Shop
+from vrl_plugins_envs.webshop.shop import Shop
 
 PAGE_SIZE = 10
 
 
 class Visit(Episode):
     def __init__(
-        self, shop: "Shop", goal: "Goal", nouns: Nouns, mode: pages.Mode, details: Sequence[str]
+        self, shop: Shop, goal: Goal, nouns: Nouns, mode: pages.Mode, details: Sequence[str]
     ) -> None:
         self._shop, self._goal, self._nouns = shop, goal, nouns
         self._mode: pages.Mode = mode
@@ -52,8 +49,7 @@ class Visit(Episode):
     async def actions(self) -> list[str]:
         """Every click that works here. The search page has none, and offers one search instead."""
         if self._page == pages.start(self.task):
-            words = self.task.partition(", and price lower than")[0].replace("[", "(").split()
-            return [f"search[{' '.join(words).replace(']', ')')}]"]
+            return [search_for(self.task.partition(", and price lower than")[0] or " ")]
         clicks = {label: f"click[{label}]" for label in self._labels()}
         return [click for label, click in clicks.items() if parse(click) == ("click", label)]
 

@@ -171,12 +171,12 @@ def stream_array(path: Path, reached: Callable[[int], None]) -> Iterator[Any]:
                     try:
                         item, position = decode(text, mark.end())
                     except json.JSONDecodeError as error:
-                        problem = error.msg
+                        problem = error.msg.removesuffix(" at").removesuffix(" starting")
                         break
                     count += 1
                     yield item
                 if len(text) - position > LARGEST_PRODUCT:
-                    problem = f"no product ends within {LARGEST_PRODUCT:,} characters"
+                    problem += f"; a product may have up to {LARGEST_PRODUCT:,} characters"
                     break
         except (ValueError, RecursionError) as error:
             raise unusable(path, f"is not valid JSON after {count:,} products ({error})") from None

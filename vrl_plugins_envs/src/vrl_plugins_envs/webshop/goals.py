@@ -51,10 +51,14 @@ class Request:
 
 def human_requests(number: int, entries: list[dict[str, Any]]) -> list[Request]:
     return [
-        Request(number, text(entry["instruction"]).strip("."), attributes, options)
+        Request(
+            number,
+            text(entry["instruction"]).strip("."),
+            attributes,
+            texts(entry["instruction_options"]),
+        )
         for entry in entries
         if (attributes := texts(entry["instruction_attributes"]))
-        for options in [texts(entry["instruction_options"])]
     ]
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import attrs
 
 from vrl_core import ConfigError, cache_folder
+from vrl_plugins_envs.webshop.build import build
 from vrl_plugins_envs.webshop.files import Files, digest
 
 FORMAT = 1
@@ -64,8 +65,6 @@ def _finished(folder: Path) -> Index | None:
 
 def _build_once(files: Files, folder: Path) -> Index:
     """The manifest is written last, so that an interrupted build is never opened."""
-    from vrl_plugins_envs.webshop.build import build
-
     with _locked(folder.parent):
         if index := _finished(folder):
             return index
@@ -108,10 +107,11 @@ def _locked(home: Path) -> Iterator[None]:
 def _progress(products: Path) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal; in a log, a line for each tenth of a long build."""
     from rich.console import Console
+    from rich.filesize import decimal
     from rich.progress import Progress
 
     console, size, tenths = Console(stderr=True), products.stat().st_size, 0
-    print(f"Indexing {products.name} ({size / 1e6:,.1f} MB). This is done once.", file=sys.stderr)
+    print(f"Indexing {products.name} ({decimal(size)}). This is done once.", file=sys.stderr)
     with Progress(
         console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
     ) as bar:

@@ -1,7 +1,6 @@
 """The nouns of a title, by which the reward tells whether two products are of one kind."""
 
 import functools
-import importlib.util
 import re
 from collections.abc import Callable, Sequence
 
@@ -50,13 +49,13 @@ class Tagger:
     """The original's rule: what a spaCy model tags as a noun or a proper noun."""
 
     def __init__(self, model: str) -> None:
-        if not importlib.util.find_spec("spacy"):
+        try:
+            import spacy
+        except ImportError as error:
             raise ConfigError(
-                "nouns: spaCy is not installed. Run `pip install spacy` and "
+                f"nouns: spaCy cannot be imported ({error}). Run `pip install spacy` and "
                 f'`python -m spacy download {model}`, or set `nouns = "words"`.'
-            )
-        import spacy
-
+            ) from None
         try:
             pipeline = spacy.load(model, exclude=["ner"])
         except OSError:

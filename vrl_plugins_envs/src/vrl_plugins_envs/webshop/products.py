@@ -24,7 +24,8 @@ class Product:
     product_category: str
 
     @classmethod
-    def read(cls, record: dict[str, Any], attributes: object) -> Self:
+    def read(cls, record: dict[str, Any]) -> Self:
+        """Without its attributes, which are in another file."""
         groups = record.get("customization_options") or {}
         bullets = record.get("small_description")
         return cls(
@@ -38,7 +39,7 @@ class Product:
                 for name, values in groups.items()
                 if values is not None
             },
-            attributes=texts(attributes),
+            attributes=[],
             category=text(record.get("category")),
             query=text(record["query"]).lower().strip(),
             product_category=text(record.get("product_category")),

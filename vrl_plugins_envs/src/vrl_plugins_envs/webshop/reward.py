@@ -4,13 +4,10 @@ import functools
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from typing import TYPE_CHECKING
 
+from vrl_plugins_envs.webshop.goals import Goal
 from vrl_plugins_envs.webshop.nouns import Nouns
 from vrl_plugins_envs.webshop.products import Product
-
-if TYPE_CHECKING:
-    from vrl_plugins_envs.webshop.goals import Goal
 
 COLOURS = re.findall(
     r"\w+",
@@ -29,7 +26,7 @@ THRESHOLD = 85
 
 
 def reward(
-    goal: "Goal", product: Product, chosen: Iterable[str], price: float, nouns: Nouns
+    goal: Goal, product: Product, chosen: Iterable[str], price: float, nouns: Nouns
 ) -> float:
     texts = [product.title.lower(), " ".join(product.bullets).lower(), product.description.lower()]
     attributes = sum(

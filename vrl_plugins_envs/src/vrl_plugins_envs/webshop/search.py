@@ -3,29 +3,47 @@
 import bisect
 import functools
 import math
-from array import array
 from collections import Counter
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
+import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from vrl_plugins_envs.webshop.analyzer import piece_terms, terms
-from vrl_plugins_envs.webshop.storage import Shelf, load_array, save_array, shelve
+from vrl_plugins_envs.webshop.analyzer import terms
+from vrl_plugins_envs.webshop.storage import Array, Shelf, load_array
 
-K1, B = np.float32(0.9), np.float32(0.4)
 HITS = 50
-BATCH = 2**14
-"""Documents whose terms are sorted together."""
-_REMEMBERED_PIECES = 1_500_000
+PRUNE_FROM = 50_000
+"""With fewer matches of its terms than this, a query is quickest if all of them are scored."""
+_ROUNDING = 1e-6
+"""Scores this close may become a tie in float32."""
 
-Array = NDArray[Any]
+# These three change only the speed of pruning.
+_RARE = 0.04  # a term in fewer than this share of the documents helps to pick the leaders
+_LEADERS = 200  # documents that are scored early, to find the floor
+_LOOKED_UP = 0.5  # the share of the floor that the terms left for look-up may weigh
+
+
+@attrs.frozen
+class _Term:
+    """It adds `weight - weight / divisor` to the score of each of its documents."""
+
+    weight: np.float32
+    documents: Array
+    divisors: Array
+
+    def add_to_all(self, scores: Array) -> None:
+        gains = self.weight - self.weight / self.divisors
+        np.add.at(scores, self.documents, gains.astype(np.float64))
+
+    def gains_in(self, documents: Array) -> Array:
+        places = self.documents.searchsorted(documents)
+        gains = self.weight - self.weight / self.divisors.take(places, mode="clip")
+        return np.where(self.documents.take(places, mode="clip") == documents, gains, 0)
 
 
 class Searcher:
-    """A term scores `weight - weight / divisor` in a document; the index holds the divisors."""
-
     def __init__(self, folder: Path) -> None:
         self._vocabulary = Shelf(folder / "vocabulary")
         self._spans = load_array(folder / "spans")
@@ -33,124 +51,71 @@ class Searcher:
         self._divisors = load_array(folder / "divisors")
         self._ranks = load_array(folder / "ranks")
         self._with_terms = int(load_array(folder / "with_terms")[0])
-        self._span = functools.lru_cache(20_000)(self._look_up)
+        self._term = functools.lru_cache(20_000)(self._look_up)
 
     def search(self, query: str) -> list[int]:
         """The numbers of the best documents, best first."""
-        scores = np.zeros(len(self._ranks))
-        for term, count in Counter(terms(query)).items():
-            if span := self._span(term):
-                found = span.stop - span.start
-                idf = math.log(1 + (self._with_terms - found + 0.5) / (found + 0.5))
-                weight = np.float32(count) * np.float32(idf)
-                gains = weight - weight / self._divisors[span]
-                np.add.at(scores, self._documents[span], gains.astype(np.float64))
-        documents = np.flatnonzero(scores)
-        return self._best(documents, scores[documents].astype(np.float32))
-
-    def _best(self, documents: Array, scores: Array) -> list[int]:
-        if len(scores) > HITS:
-            kept = scores >= np.partition(scores, -HITS)[-HITS]
-            documents, scores = documents[kept], scores[kept]
+        known = [term for each in Counter(terms(query)).items() if (term := self._term(*each))]
+        pruned = sum(len(term.documents) for term in known) >= PRUNE_FROM
+        documents, exact = (_contenders if pruned else _matches)(known, len(self._ranks))
+        scores = exact.astype(np.float32)
+        kept = scores >= _last_place(scores)
+        documents, scores = documents[kept], scores[kept]
         best: list[int] = documents[np.lexsort((self._ranks[documents], -scores))[:HITS]].tolist()
         return best
 
-    def _look_up(self, term: str) -> slice | None:
+    def _look_up(self, term: str, count: int) -> _Term | None:
         place = bisect.bisect_left(self._vocabulary, term)
         if place == len(self._vocabulary) or self._vocabulary[place] != term:
             return None
-        return slice(*self._spans[place].tolist())
+        start, stop = self._spans[place].tolist()
+        idf = math.log(1 + (self._with_terms - (stop - start) + 0.5) / (stop - start + 0.5))
+        weight = np.float32(count) * np.float32(idf)
+        return _Term(weight, self._documents[start:stop], self._divisors[start:stop])
 
 
-class _Numbering(dict[str, bytes]):
-    """The numbers of the terms in each space-separated piece of text, packed as bytes."""
-
-    def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-
-    def __missing__(self, piece: str) -> bytes:
-        if len(self) >= _REMEMBERED_PIECES:
-            self.clear()
-        numbers = [self.numbers.setdefault(term, len(self.numbers)) for term in piece_terms(piece)]
-        packed = self[piece] = array("i", numbers).tobytes()
-        return packed
+def _matches(query: list[_Term], size: int) -> tuple[Array, Array]:
+    """Every document that has one of the terms, and its score."""
+    scores = np.zeros(size)
+    for term in query:
+        term.add_to_all(scores)
+    documents = np.flatnonzero(scores > 0)
+    return documents, scores[documents]
 
 
-class Indexer:
-    """Takes documents one by one, and writes what a `Searcher` reads."""
+def _contenders(query: list[_Term], size: int) -> tuple[Array, Array]:
+    """Some documents, the best among them, and their scores: the MaxScore method.
 
-    def __init__(self) -> None:
-        self._numbering = _Numbering()
-        self._names: list[str] = []
-        self._lengths = array("i")
-        self._waiting: list[bytes] = []
-        self._batches: list[tuple[Array, Array, Array, Array]] = []
-
-    def add(self, name: str, text: str) -> None:
-        """Of two documents with equal scores, the one whose name sorts first ranks higher."""
-        packed = b"".join(map(self._numbering.__getitem__, text.lower().split(" ")))
-        self._names.append(name)
-        self._lengths.append(len(packed) // 4)
-        self._waiting.append(packed)
-        if len(self._waiting) == BATCH:
-            self._sort_batch()
-
-    def _sort_batch(self) -> None:
-        """Keep its terms, how many documents each is in, those documents, and how often."""
-        lengths = self._lengths[len(self._batches) * BATCH :]
-        pairs = np.frombuffer(b"".join(self._waiting), np.int32) * np.int64(BATCH)
-        pairs += np.repeat(np.arange(len(lengths)), lengths)
-        pairs, counts = np.unique(pairs, return_counts=True)
-        numbers, sizes = np.unique(pairs // BATCH, return_counts=True)
-        self._batches.append(
-            (_compact(numbers), _compact(sizes), _compact(pairs % BATCH), _compact(counts))
-        )
-        self._waiting.clear()
-
-    def save(self, folder: Path) -> None:
-        self._sort_batch()
-        self._numbering.clear()
-        found_in = np.zeros(len(self._numbering.numbers), np.int64)
-        for numbers, sizes, _, _ in self._batches:
-            found_in[numbers] += sizes
-        starts = np.cumsum(found_in) - found_in
-        self._save_vocabulary(folder, np.column_stack([starts, starts + found_in]))
-        self._save_postings(folder, starts, int(found_in.sum()))
-        save_array(folder / "ranks", np.argsort(np.argsort(self._names)).astype(np.int32))
-
-    def _save_vocabulary(self, folder: Path, spans: Array) -> None:
-        vocabulary = sorted(self._numbering.numbers)
-        with shelve(folder / "vocabulary") as add:
-            for term in vocabulary:
-                add(term)
-        save_array(folder / "spans", spans[[self._numbering.numbers[t] for t in vocabulary]])
-        self._numbering.numbers.clear()
-
-    def _save_postings(self, folder: Path, free: Array, total: int) -> None:
-        """Merge the batches. `free` is the next free place of each term."""
-        lengths = np.array(self._lengths)
-        with_terms = int(np.count_nonzero(lengths))
-        average = np.float32(lengths.sum() / with_terms if with_terms else 1)
-        inverse_norms = 1 / (K1 * (1 - B + B * _quantised(lengths) / average))
-        documents, divisors = np.empty(total, np.int32), np.empty(total, np.float32)
-        for batch, (numbers, sizes, members, counts) in enumerate(self._batches):
-            firsts = np.cumsum(sizes, dtype=np.int64) - sizes
-            places = np.repeat(free[numbers] - firsts, sizes) + np.arange(len(members))
-            documents[places] = members = members + np.int64(batch * BATCH)
-            divisors[places] = 1 + counts.astype(np.float32) * inverse_norms[members]
-            free[numbers] += sizes
-        save_array(folder / "documents", documents)
-        save_array(folder / "divisors", divisors)
-        save_array(folder / "with_terms", [with_terms])
+    No term adds more than its weight. Once the weights of the terms that are left fall short of a
+    score that 50 documents are known to reach, those common terms need only be looked up in the
+    few documents that can still reach it.
+    """
+    waiting = sorted(query, key=lambda term: term.weight)
+    ceilings = list(accumulate((float(term.weight) for term in waiting), initial=0.0))
+    scores, leaders = np.zeros(size), np.empty(0, np.int32)
+    while waiting and (len(leaders) < HITS or len(waiting[-1].documents) < size * _RARE):
+        term = waiting.pop()
+        term.add_to_all(scores)
+        leaders = np.union1d(_leading(leaders, scores), _leading(term.documents, scores))
+    floor = _last_place(sum((term.gains_in(leaders) for term in waiting), scores[leaders]))
+    floor *= 1 - _ROUNDING
+    while ceilings[len(waiting)] > floor * _LOOKED_UP:
+        waiting.pop().add_to_all(scores)
+    documents = np.flatnonzero(scores > floor - ceilings[len(waiting)]).astype(np.int32)
+    scores = scores[documents]
+    while waiting:
+        scores += waiting.pop().gains_in(documents)
+        kept = scores > floor - ceilings[len(waiting)]
+        documents, scores = documents[kept], scores[kept]
+    return documents, scores
 
 
-def _compact(values: Array) -> Array:
-    return values.astype(np.min_scalar_type(values.max(initial=0)))
+def _leading(documents: Array, scores: Array) -> Array:
+    if len(documents) <= _LEADERS:
+        return documents
+    return documents[np.argpartition(scores[documents], -_LEADERS)[-_LEADERS:]]
 
 
-def _quantised(lengths: Array) -> Array:
-    """Lucene keeps a length in one byte: above 24, only four significant bits."""
-    excess = np.maximum(lengths - 24, 0)
-    dropped = np.maximum(np.frexp(excess)[1] - 4, 0)
-    rounded: Array = lengths - excess + (excess >> dropped << dropped)
-    return rounded.astype(np.float32)
+def _last_place(scores: Array) -> float:
+    """The lowest score among the best 50, or 0 if there are not that many."""
+    return float(np.partition(scores, -HITS)[-HITS]) if len(scores) >= HITS else 0.0

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+Array = NDArray[Any]
+
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -17,7 +19,7 @@ def save_array(path: Path, values: ArrayLike) -> None:
     np.save(f"{path}.npy", values)
 
 
-def load_array(path: Path) -> NDArray[Any]:
+def load_array(path: Path) -> Array:
     return np.asarray(np.load(f"{path}.npy", mmap_mode="r"))
 
 
