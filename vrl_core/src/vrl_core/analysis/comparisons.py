@@ -19,7 +19,7 @@ class Comparison:
     label: str
     other: str
     strata: Sequence[Setting]
-    """One setting or, across settings, one for each environment. They weigh equally."""
+    """One setting or, across settings, one for each benchmark. They weigh equally."""
     seeds: Sequence[Setting] = ()
     """Where models are training seeds of one recipe, their settings, which `strata` pools."""
 
@@ -125,7 +125,8 @@ def _signs(differences: NDArray[Any]) -> tuple[int, int]:
 
 
 def _gain(arm: Arm, other: Arm) -> NDArray[Any]:
-    return arm.solved.astype(int) - other.solved
+    gain: NDArray[Any] = arm.solved.astype(int) - other.solved
+    return gain
 
 
 def _case_success(setting: Setting, arm: Arm, other: Arm) -> NDArray[Any]:

@@ -30,7 +30,7 @@ def usage(calls: Rows) -> Data:
 
 def cost(setting: Setting, arm: Arm, pairs: Mask, trials: Rows, calls: Rows) -> Data:
     """Totals over the analysed pairs, and what one case had used by the end of each trial."""
-    trials, calls = trials[pairs[trials["pair"]]], calls[pairs[calls["pair"]]]
+    calls = calls.compress(pairs[calls["pair"]])
     total = usage(calls)
     weights = setting.weights(pairs)[calls["pair"]] / max(setting.count_cases(pairs), 1)
 
@@ -71,7 +71,7 @@ def mishaps(trials: Rows, calls: Rows) -> Data:
 
 
 def memory(trials: Rows) -> Data:
-    later = trials[trials["trial"] > 1]
+    later = trials.compress(trials["trial"] > 1)
     size, numbers = later["advice_chars"], later["trial"]
     sums, counts = np.bincount(numbers, size)[2:], np.bincount(numbers)[2:]
     return {
@@ -86,12 +86,15 @@ def memory(trials: Rows) -> Data:
 
 def scores(setting: Setting, pairs: Mask, trials: Rows) -> Data:
     """The reward and each recorded score: its mean over the cases' last trials that have it."""
-    last = trials[np.diff(trials["pair"], append=-1) != 0]
-    weights = setting.weights(pairs)[last["pair"]].tolist()
+    last = trials.compress(np.diff(trials["pair"], append=-1) != 0)
+    weights = setting.weights(pairs)[last["pair"]]
     sums: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
-    for weight, reward, text in zip(weights, last["reward"].tolist(), last["scores"], strict=True):
-        for name, value in {"reward": reward, **json.loads(text)}.items():
-            if isinstance(value, int | float) and math.isfinite(value):
+    if len(last):
+        sums["reward"] = [float(weights @ last["reward"]), float(weights.sum())]
+    recorded = json.loads(f"[{','.join(last['scores'])}]")
+    for weight, named in zip(weights.tolist(), recorded, strict=True):
+        for name, value in named.items():
+            if math.isfinite(value):
                 sums[name][0] += weight * value
                 sums[name][1] += weight
     return {name: {"mean": total / n, "cases": round(n)} for name, (total, n) in sums.items()}

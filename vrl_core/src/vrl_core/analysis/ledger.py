@@ -1,48 +1,32 @@
 """Every call that the run paid for, each counted once."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from vrl_core.analysis.effort import usage
-from vrl_core.analysis.outcomes import Data
-from vrl_core.store.records import Pair, StudyRecord
+from vrl_core.analysis.outcomes import Data, grouped
+from vrl_core.store.records import StudyRecord
 from vrl_core.store.tallies import Rows
 
 STATUSES = ("current", "redone", "dropped")
 """In the study; discarded by --redo; of a condition, case or setting that has left the study."""
 
+_Line = tuple[str, str, int, bool, str, str, str]
+
 
 def ledger(
     study: StudyRecord,
     settings: Mapping[int, tuple[str, str]],
-    planned: Sequence[Sequence[Pair]],
+    planned: Collection[int],
     calls: Rows,
     lost: Rows,
 ) -> Data:
-    current = {pair.id for pairs in planned for pair in pairs}
-    places: dict[tuple[tuple[str, str], bool], int] = {}
-    place_of = {
-        pair: places.setdefault((setting, pair in current), len(places))
-        for pair, setting in settings.items()
-    }
-    described = list(places)
-    lines: dict[tuple[str, str, int, bool, str, str, str], tuple[list[int], list[int]]]
-    lines = defaultdict(lambda: ([], []))
-    for side, rows in enumerate((calls, lost)):
-        columns = [rows[name].tolist() for name in ("redone", "arm", "role", "model")]
-        where = [place_of[pair] for pair in rows["pair"].tolist()]
-        groups = defaultdict(list)
-        for row, key in enumerate(zip(where, (rows["trial"] > 1).tolist(), *columns, strict=True)):
-            groups[key].append(row)
-        for (place, later, redone, arm, role, called), found in groups.items():
-            (environment, model), kept = described[place]
-            kept = kept and bool(arm in study.conditions or study.sharing(environment, arm))
-            status = 1 if redone else 0 if kept else 2
-            lines[environment, model, status, later, arm, role, called][side].extend(found)
+    """`settings` has every pair that the run has ever had, and `planned` those that it has now."""
+    places = {pair: (*setting, pair in planned) for pair, setting in settings.items()}
+    answered, unanswered = _lines(study, places, calls), _lines(study, places, lost)
 
-    def line(key: tuple[str, str, int, bool, str, str, str]) -> Data:
+    def line(key: _Line) -> Data:
         environment, model, status, later, arm, role, called = key
         shared = not later and environment in study.environments
         return {
@@ -53,10 +37,28 @@ def ledger(
             "role": role,
             "called": called,
             "status": STATUSES[status],
-            **_spent(calls[lines[key][0]], lost[lines[key][1]]),
+            **_spent(calls.take(answered.get(key, [])), lost.take(unanswered.get(key, []))),
         }
 
-    return {"lines": [line(key) for key in sorted(lines)], "total": _spent(calls, lost)}
+    return {"lines": list(map(line, sorted(answered | unanswered))), "total": _spent(calls, lost)}
+
+
+def _lines(
+    study: StudyRecord, places: Mapping[int, tuple[str, str, bool]], calls: Rows
+) -> dict[_Line, list[int]]:
+    """The rows that belong on each line."""
+    columns = [
+        map(places.get, calls["pair"].tolist()),
+        (calls["trial"] > 1).tolist(),
+        *(calls[name].tolist() for name in ("redone", "arm", "role", "model")),
+    ]
+    lines: dict[_Line, list[int]] = {}
+    for key, rows in grouped(zip(*columns, strict=True)).items():
+        (environment, model, planned), later, redone, arm, role, called = key
+        kept = planned and (arm in study.conditions or study.sharing(environment, arm))
+        status = STATUSES.index("redone" if redone else "current" if kept else "dropped")
+        lines.setdefault((environment, model, status, later, arm, role, called), []).extend(rows)
+    return lines
 
 
 def _spent(calls: Rows, lost: Rows) -> Data:

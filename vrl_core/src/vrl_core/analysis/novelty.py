@@ -13,7 +13,7 @@ EDGES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 def novelty(trials: Rows) -> Data:
     """An edit adds, drops or replaces one whole action. `trials` are in order within each pair."""
-    retried = trials[np.isin(trials["pair"], trials["pair"][trials["trial"] > 1])]
+    retried = trials.compress(np.isin(trials["pair"], trials["pair"][trials["trial"] > 1]))
     played = json.loads(f"[{','.join(retried['actions'])}]")
     distances: list[float] = []
     earlier: list[list[str]] = []

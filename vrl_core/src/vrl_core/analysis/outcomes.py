@@ -2,8 +2,9 @@
 
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from vrl_core.analysis.intervals import Floats, Sample
 
+K = TypeVar("K", bound=Hashable)
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Data = dict[str, Any]
@@ -47,7 +49,7 @@ class Arm:
         return np.minimum(self.first, self.trials + 1)
 
     def starts_unlike(self, other: "Arm") -> Mask:
-        return self.finished & other.finished & ((self.first == 1) != (other.first == 1))
+        return self.finished & other.finished & np.not_equal(self.first == 1, other.first == 1)
 
     def shares_start(self, other: "Arm") -> bool:
         return self.start == other.start and not self.starts_unlike(other).any()
@@ -65,6 +67,8 @@ class Setting:
     repeats: Sequence[int | str]
     arms: dict[str, Arm]
     group: str | None = None
+    benchmark: str | None = None
+    """The environment's plugin, if that is known. Settings that have it in common share cases."""
 
     @functools.cached_property
     def case_of(self) -> Ints:
@@ -86,7 +90,8 @@ class Setting:
 
     def weights(self, pairs: Mask) -> Floats:
         """Of each pair: they add up to 1 within each case, and are 0 outside `pairs`."""
-        return pairs / np.bincount(self.case_of, pairs).clip(1)[self.case_of]
+        repeats: Floats = np.bincount(self.case_of, pairs).astype(float).clip(1)
+        return pairs / repeats[self.case_of]
 
     def by_case(self, values: NDArray[Any], pairs: Mask) -> tuple[Ints, Floats]:
         return _means(self.case_of[pairs], values[pairs])
@@ -111,7 +116,7 @@ def pseudo_family(size: float) -> float:
 
 
 def pooled(settings: Sequence[Setting], labels: Iterable[str]) -> Setting:
-    """Settings of one environment as one. They share cases, so their models count as repeats."""
+    """Settings of one benchmark as one. They share cases, so their models count as repeats."""
     arms = {
         label: attrs.evolve(
             settings[0].arms[label],
@@ -134,6 +139,14 @@ def numbered(keys: Iterable[Hashable]) -> Ints:
     """A number for each key, in the order of their first appearance."""
     seen: dict[Hashable, int] = {}
     return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.intp)
+
+
+def grouped(keys: Iterable[K]) -> defaultdict[K, list[int]]:
+    """The places at which each key comes."""
+    places = defaultdict(list)
+    for place, key in enumerate(keys):
+        places[key].append(place)
+    return places
 
 
 def share(part: Any, whole: Any) -> float | None:

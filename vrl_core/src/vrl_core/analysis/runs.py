@@ -10,7 +10,7 @@ import numpy as np
 from vrl_core.analysis import effort, treatments
 from vrl_core.analysis.ledger import ledger
 from vrl_core.analysis.novelty import novelty
-from vrl_core.analysis.outcomes import NEVER, UNFINISHED, Arm, Data, Ints, Setting
+from vrl_core.analysis.outcomes import NEVER, UNFINISHED, Arm, Data, Setting, grouped
 from vrl_core.analysis.summary import analysed_pairs, summarise
 from vrl_core.analysis.verifier import Labels, score_verifier
 from vrl_core.errors import ConfigError, suggest
@@ -21,21 +21,22 @@ from vrl_core.store.tallies import Rows
 
 
 class _Index:
-    """Finds a condition's rows, and renumbers their pairs from 0 within the setting."""
+    """Finds the rows of some arms, in order, with their pairs numbered as in the setting."""
 
     def __init__(self, rows: Rows, planned: Sequence[Sequence[Pair]]) -> None:
-        self._rows = rows
-        self._places = {p.id: place for pairs in planned for place, p in enumerate(pairs)}
-        settings = {p.id: number for number, pairs in enumerate(planned) for p in pairs}
-        self._found = defaultdict(list)
-        for row, (pair, arm) in enumerate(zip(rows["pair"].tolist(), rows["arm"], strict=True)):
-            self._found[settings.get(pair), arm].append(row)
+        settings = {pair.id: number for number, pairs in enumerate(planned) for pair in pairs}
+        places = {pair.id: place for pairs in planned for place, pair in enumerate(pairs)}
+        pairs = rows["pair"].tolist()
+        self._rows, self._places = rows, np.array([places.get(pair, -1) for pair in pairs], np.intp)
+        self._found = grouped(zip(map(settings.get, pairs), rows["arm"].tolist(), strict=True))
 
     def of(self, setting: int, arms: Sequence[str], through: int | None) -> Rows:
-        rows = self._rows[[row for arm in arms for row in self._found[setting, arm]]]
-        rows["pair"] = [self._places[pair] for pair in rows["pair"].tolist()]
-        rows = rows[np.lexsort((rows["trial"], rows["pair"]))]
-        return rows if through is None else rows[rows["trial"] <= through]
+        found = np.array([row for arm in arms for row in self._found[setting, arm]], np.intp)
+        found = found[self._rows["trial"][found] <= (through or NEVER)]
+        found = found[np.lexsort((self._rows["trial"][found], self._places[found]))]
+        rows = self._rows.take(found)
+        rows["pair"] = self._places[found]
+        return rows
 
 
 def analyse_run(
@@ -52,41 +53,43 @@ def analyse_run(
     planned = [by_setting[key] for key in order if key in by_setting]
 
     all_trials, all_calls, arms = tallies.trials(run), tallies.calls(run), run.arms()
-    played, called = _Index(all_trials, planned), _Index(all_calls[~all_calls["redone"]], planned)
+    played = _Index(all_trials, planned)
+    called = _Index(all_calls.compress(~all_calls["redone"]), planned)
     settings = [_setting(study, pairs, arms, cut) for pairs in planned]
     for number, setting in enumerate(settings):
         for label, arm in setting.arms.items():
-            if arm.match and not cut:  # it has as many trials as it could afford
+            if arm.match:  # it has as many trials as it could afford
                 most = played.of(number, [label], None)["trial"].max(initial=arm.trials)
                 setting.arms[label] = attrs.evolve(arm, trials=int(most))
 
     report = summarise(settings, baseline, method or study.interval, "not reached yet")
-    sessions: dict[str, list[Ints]] = defaultdict(list)
+    sessions: dict[str, list[Rows]] = defaultdict(list)
     for number, (setting, data) in enumerate(zip(settings, report["settings"], strict=True)):
         entries = data["conditions"] | data["other_budgets"]
         for label, pairs in analysed_pairs(setting, baseline).items():
             arm = setting.arms[label]
             own = [arm.start or "", label]
             rows, calls = played.of(number, own, cut), called.of(number, own, cut)
-            analysed = rows[pairs[rows["pair"]]]
+            analysed = rows.compress(pairs[rows["pair"]])
             entries[label] |= {
-                "cost": effort.cost(setting, arm, pairs, rows, calls),
+                "cost": effort.cost(setting, arm, pairs, analysed, calls),
                 "mishaps": effort.mishaps(rows, calls),
                 "memory": effort.memory(rows),
                 "scores": effort.scores(setting, pairs, analysed),
                 "novelty": novelty(analysed),
                 "verifier": score_verifier(setting, label, rows, calls, judged),
             }
-            sessions[label].append(rows[["trial", "session"]])
+            sessions[label].append(rows[["trial", "session"]].copy())
         data["notes"] = list(study.environments[setting.environment or ""].notes)
         data["sweeps"] = treatments.sweeps(study, setting, data)
+    current = {pair.id for pairs in planned for pair in pairs}
     return {
         "name": study.name,
         **report,
         "cut_at": cut,
         "conditions": treatments.describe(study, baseline, run.sessions(), sessions),
         "labels": judged.summary() if judged else None,
-        "ledger": ledger(study, tallies.settings(run), planned, all_calls, tallies.lost_calls(run)),
+        "ledger": ledger(study, tallies.settings(run), current, all_calls, tallies.lost_calls(run)),
         "sessions": [attrs.asdict(session) for session in run.sessions()],
     }
 
@@ -122,7 +125,8 @@ def _setting(
             {place: r.unfinished for place, r in enumerate(found) if r and r.unfinished},
             condition.first[environment],
             treatments.budget(condition, environment),
-            condition.match,
+            None if cut else condition.match,
         )
     cases, families, repeats = zip(*((p.case, p.family, p.repeat) for p in pairs), strict=True)
-    return Setting(environment, model, cases, families, repeats, arms, study.models[model].group)
+    group, benchmark = study.models[model].group, study.environments[environment].plugin.name
+    return Setting(environment, model, cases, families, repeats, arms, group, benchmark)

@@ -140,11 +140,11 @@ def _across(settings: Sequence[Setting], baseline: str) -> list[Comparison]:
         return []
     comparisons = []
     for label, where in _rivals(settings, baseline).items():
-        environments = defaultdict(list)
+        benchmarks = defaultdict(list)
         for setting in where:
-            environments[setting.environment].append(setting)
+            benchmarks[setting.benchmark or setting.environment].append(setting)
         if len(where) > 1:
-            strata = [pooled(alike, [label, baseline]) for alike in environments.values()]
+            strata = [pooled(alike, [label, baseline]) for alike in benchmarks.values()]
             comparisons.append(Comparison(label, baseline, strata))
     return comparisons
 

@@ -26,7 +26,8 @@ def describe(
     played: Mapping[str, Sequence[Rows]],
 ) -> Data:
     """`played` has the number and the session of each of a condition's trials."""
-    alike, found = defaultdict(list), {}
+    alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    found = {}
     for label, condition in study.conditions.items():
         changes = list(_changes(study, condition, study.conditions[baseline]))
         twins = alike[tuple(changes)]

@@ -36,7 +36,8 @@ class Labels:
     @classmethod
     def read(cls, path: Path) -> Self:
         optional = ["trial", "repeat", "condition", "environment", "model"]
-        sheet, rows = Sheet(path, ["case", "on_course", "step"], optional), {}
+        sheet = Sheet(path, ["case", "on_course", "step"], optional)
+        rows: dict[_Key, tuple[bool, int]] = {}
         for line, (case, text, step, trial, repeat, *names) in sheet.rows():
             if (truth := _TRUTH.get(text.lower())) is None:
                 raise sheet.error(line, f"on_course is {text[:40]!r}. Write true or false.")

@@ -7,7 +7,7 @@ from vrl_core.analysis.novelty import EDGES
 from vrl_core.analysis.outcomes import Data
 from vrl_core.reports import phrases as say
 from vrl_core.reports.blocks import Row, Table
-from vrl_core.reports.sections import Part
+from vrl_core.reports.parts import Part
 
 
 def differences(part: Part) -> Table:

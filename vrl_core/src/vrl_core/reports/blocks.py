@@ -1,6 +1,4 @@
-"""A report as a reader meets it, before any format: headings, tables and notes of plain text."""
-
-from pathlib import Path
+"""A report as a reader meets it, before any format: all of it plain text."""
 
 import attrs
 
@@ -31,8 +29,13 @@ class Notes:
 @attrs.frozen
 class Picture:
     caption: str
-    path: Path
-    """Of its files, without their endings."""
+    source: str
+    """In HTML the SVG itself, and elsewhere the path of its files, without their endings."""
 
 
-Block = Heading | Table | Notes | Picture
+@attrs.frozen
+class Gallery:
+    pictures: list[Picture]
+
+
+Block = Heading | Table | Notes | Gallery

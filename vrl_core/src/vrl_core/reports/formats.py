@@ -7,8 +7,8 @@ from vrl_core import installs
 from vrl_core.analysis.outcomes import Data
 from vrl_core.errors import ConfigError, suggest
 from vrl_core.reports import layout
-from vrl_core.reports.blocks import Block, Heading, Picture
-from vrl_core.reports.figures import figures
+from vrl_core.reports.blocks import Notes
+from vrl_core.reports.figures import Figure, forest, of_settings
 from vrl_core.reports.latex import latex
 from vrl_core.reports.text import markdown, text
 
@@ -16,22 +16,20 @@ FORMATS = ("text", "json", "markdown", "latex", "html")
 
 
 def render(report: Data, format: str, full: bool, folder: Path | None) -> str:
-    if format not in FORMATS:
-        raise ConfigError(f"--format: there is no {format!r}. {suggest(format, FORMATS)}")
-    if format == "json":
-        return json.dumps(report, indent=2, allow_nan=False)
-    if format == "html":
-        return html(report, page=True)
-    if format == "text" and not full:
-        return text(layout.headline(report), layout.opening(report, full=False))
-    blocks: list[Block] = layout.opening(report, full=True)
-    if folder and format != "text":
-        blocks += [
-            Heading("Figures"),
-            *(Picture(f.caption, folder / f.name) for f in figures(report)),
-        ]
-    write = {"text": text, "markdown": markdown, "latex": latex}[format]
-    return write(layout.headline(report), blocks + layout.deeper(report))
+    def path(figure: Figure) -> str:
+        return Path(folder or "", figure.name).as_posix()
+
+    match format:
+        case "text":
+            return text(layout.headline(report), (layout.whole if full else layout.brief)(report))
+        case "json":
+            return json.dumps(report, indent=2, allow_nan=False)
+        case "markdown" | "latex":
+            write = markdown if format == "markdown" else latex
+            return write(layout.headline(report), layout.whole(report, path if folder else None))
+        case "html":
+            return html(report, page=True)
+    raise ConfigError(f"--format: there is no {format!r}. {suggest(format, FORMATS)}")
 
 
 def html(report: Data, page: bool) -> str:
@@ -40,27 +38,22 @@ def html(report: Data, page: bool) -> str:
 
     try:
         installs.require("extra", "reports", ["matplotlib"])
-        drawn, hint = [(figure, figure.svg()) for figure in figures(report)], ""
     except ConfigError as error:
-        drawn, hint = [], f"There are no figures: {error}"
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("vrl_core.reports", "."),
+        blocks = [*layout.whole(report), Notes([f"There are no figures: {error}"])]
+    else:
+        blocks = layout.whole(report, Figure.svg)
+    template: jinja2.Template = jinja2.Template(
+        Path(__file__).with_name("report.html").read_text(encoding="utf-8"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template("report.html").render(
-        page=page,
-        headline=layout.headline(report),
-        opening=layout.opening(report, full=True),
-        figures=drawn,
-        hint=hint,
-        deeper=layout.deeper(report),
-    )
+    return template.render(page=page, headline=layout.headline(report), blocks=blocks)
 
 
 def save_figures(report: Data, folder: Path) -> list[Path]:
     installs.require("extra", "reports", ["matplotlib"])
     folder.mkdir(parents=True, exist_ok=True)
-    return [path for figure in figures(report) for path in figure.save(folder)]
+    figures = [figure for part in layout.parts(report) for figure in forest(part)]
+    return [path for figure in figures + of_settings(report) for path in figure.save(folder)]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from vrl_core.reports.blocks import Block, Heading, Notes, Picture, Row, Table
+from vrl_core.reports.blocks import Block, Gallery, Heading, Notes, Row, Table
 
 ROWS_PER_PAGE = 44
 _PREAMBLE = r"""\documentclass{article}
@@ -44,11 +44,12 @@ def _lines(block: Block) -> Iterator[str]:
             yield r"\begin{itemize}"
             yield from (f"\\item {_escaped(item)}" for item in items)
             yield r"\end{itemize}"
-        case Picture(caption, path):
-            yield r"\begin{minipage}{\linewidth}"
-            yield f"\\fitted{{\\includegraphics{{{path.as_posix()}.pdf}}}}\\par"
-            yield f"{{\\small {_escaped(caption)}}}"
-            yield r"\end{minipage}\bigskip"
+        case Gallery(pictures):
+            for picture in pictures:
+                yield r"\par\bigskip\begin{minipage}{\linewidth}"
+                yield f"\\fitted{{\\includegraphics{{{picture.source}.pdf}}}}\\par"
+                yield f"{{\\small {_escaped(picture.caption)}}}"
+                yield r"\end{minipage}\par"
         case Table():
             yield from _table(block)
 

@@ -1,14 +1,13 @@
 """Which tables a report has, and in what order."""
 
-from collections.abc import Iterator
-
-import attrs
+from collections.abc import Callable, Iterable, Iterator
 
 from vrl_core.analysis.outcomes import Data
-from vrl_core.reports import analyses, sections
-from vrl_core.reports.blocks import Block, Heading, Notes, Table
+from vrl_core.reports import analyses, sections, verdicts
+from vrl_core.reports.blocks import Block, Gallery, Heading, Notes, Picture, Row, Table
+from vrl_core.reports.figures import Figure, forest, of_settings
+from vrl_core.reports.parts import Part
 from vrl_core.reports.phrases import one_line
-from vrl_core.reports.sections import Part
 
 
 def headline(report: Data) -> str:
@@ -16,50 +15,54 @@ def headline(report: Data) -> str:
     return one_line(report["name"]) + (f" ({', '.join(marks)})" if marks else "")
 
 
-def opening(report: Data, full: bool) -> list[Block]:
-    return _tidied(_opening(report, full))
+def brief(report: Data) -> list[Block]:
+    """The notes come last, where a terminal leaves them in view."""
+    blocks: list[Block] = []
+    for part in parts(report):
+        blocks += [*_verdicts(part), *_results(part, full=False)]
+    return _tidied([*blocks, *_treatments(report), Notes(report["notes"])])
 
 
-def deeper(report: Data) -> list[Block]:
-    return _tidied(_deeper(report))
+def whole(report: Data, source: Callable[[Figure], str] | None = None) -> list[Block]:
+    """With figures if there is a `source` for them."""
+
+    def gallery(figures: list[Figure]) -> Gallery:
+        return Gallery([Picture(f.caption, source(f)) for f in figures] if source else [])
+
+    equal, *others = parts(report)
+    blocks = [*_verdicts(equal), Notes(report["notes"]), gallery(forest(equal))]
+    blocks += [*_treatments(report), *_results(equal, full=True)]
+    if (drawn := gallery(of_settings(report))).pictures:
+        blocks += [Heading("Figures"), drawn]
+    blocks += [Heading("Analyses"), analyses.across(report), *_analyses(equal)]
+    blocks += [analyses.overlaps(report), *analyses.families(report)]
+    for part in others:
+        blocks += [*_verdicts(part), gallery(forest(part))]
+        blocks += [*_results(part, full=True), *_analyses(part)]
+    if "ledger" in report:
+        blocks += [Heading("Spending"), analyses.ledger(report)]
+    return _tidied(blocks)
 
 
-def _opening(report: Data, full: bool) -> Iterator[Block]:
-    run, other = "ledger" in report, Part(report, "other_budgets")
-    yield from _results(Part(report, "conditions"), full)
-    if other.entries:
-        yield Heading("Other budgets: not comparable with the results above")
-        yield from _results(other, full)
-    if run:
-        yield sections.treatments(report)
-    yield Notes([*report["notes"], *([sections.spending(report)] if run else [])])
+def parts(report: Data) -> list[Part]:
+    both = [Part(report, "conditions"), Part(report, "other_budgets")]
+    return [part for part in both if part.entries]
+
+
+def _verdicts(part: Part) -> Iterator[Block]:
+    if not part.equal:
+        yield Heading("Other budgets, reported apart")
+    yield from (verdicts.verdicts(part), verdicts.matched(part), verdicts.missing(part))
+
+
+def _treatments(report: Data) -> list[Block]:
+    return [sections.treatments(report)] if "ledger" in report else []
 
 
 def _results(part: Part, full: bool) -> Iterator[Block]:
-    yield sections.verdicts(part)
-    yield sections.matched(part)
-    yield sections.missing(part)
     yield sections.success(part)
     if "ledger" in part.report:
-        yield sections.scores(part)
-        yield sections.cost(part)
-        yield sections.mishaps(part, full)
-        yield sections.verifier(part)
-
-
-def _deeper(report: Data) -> Iterator[Block]:
-    equal, other = Part(report, "conditions"), Part(report, "other_budgets")
-    yield Heading("Analyses")
-    yield analyses.across(report)
-    yield from _analyses(equal)
-    yield analyses.overlaps(report)
-    yield from analyses.families(report)
-    if other.entries:
-        yield Heading("Analyses of the other budgets")
-        yield from _analyses(other)
-    if "ledger" in report:
-        yield Heading("Spending")
-        yield analyses.ledger(report)
+        yield from (sections.cost(part), sections.mishaps(part, full), sections.verifier(part))
 
 
 def _analyses(part: Part) -> Iterator[Block]:
@@ -70,23 +73,26 @@ def _analyses(part: Part) -> Iterator[Block]:
         yield analyses.memory(part)
 
 
-def _tidied(blocks: Iterator[Block]) -> list[Block]:
+def _tidied(blocks: Iterable[Block]) -> list[Block]:
     """Without what is empty, and with each text on one line and free of control characters."""
     kept: list[Block] = []
     for block in blocks:
-        if isinstance(block, Table):
-            groups = [
-                (one_line(name), [list(map(one_line, row)) for row in rows])
-                for name, rows in block.groups
-                if rows
-            ]
-            columns, legend = list(map(one_line, block.columns)), one_line(block.legend)
-            block = attrs.evolve(
-                block, title=one_line(block.title), columns=columns, groups=groups, legend=legend
-            )
-            kept += [block] if groups else []
-        elif isinstance(block, Notes):
-            kept += [Notes(list(map(one_line, block.items)))] if block.items else []
-        else:
-            kept.append(block)
-    return kept
+        match block:
+            case Table(title, columns, groups, legend) if any(rows for _, rows in groups):
+                groups = [(one_line(name), _lines(rows)) for name, rows in groups if rows]
+                [title, legend], columns = _lines([[title, legend], columns])
+                kept.append(Table(title, columns, groups, legend, block.words))
+            case Notes([_, *_] as items):
+                kept.append(Notes(list(map(one_line, items))))
+            case Heading() | Gallery([_, *_]):
+                kept.append(block)
+    following = [*kept[1:], Heading("")]
+    return [
+        block
+        for block, after in zip(kept, following, strict=True)
+        if not (isinstance(block, Heading) and isinstance(after, Heading))
+    ]
+
+
+def _lines(rows: list[Row]) -> list[Row]:
+    return [list(map(one_line, row)) for row in rows]

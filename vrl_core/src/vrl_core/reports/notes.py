@@ -5,7 +5,18 @@ from collections.abc import Iterator
 
 from vrl_core.analysis.outcomes import Data
 from vrl_core.analysis.summary import DIAGNOSTIC_BELOW
-from vrl_core.reports.phrases import counted, interval, listed, place, points, title
+from vrl_core.reports.phrases import (
+    UNKNOWN,
+    counted,
+    dollars,
+    interval,
+    listed,
+    money,
+    place,
+    points,
+    title,
+    tokens,
+)
 
 FEW_FAMILIES = 10
 
@@ -22,7 +33,9 @@ def notes(report: Data) -> list[str]:
     ]
     if report["interval"] == "bootstrap":
         found.append("Percentile bootstrap intervals are too narrow where few pairs differ.")
-    return [*found, *(_of_run(report) if "ledger" in report else ())]
+    if "ledger" in report:
+        found += [*_of_run(report), " ".join(_spending(report))]
+    return found
 
 
 def _of_setting(report: Data, setting: Data) -> Iterator[str]:
@@ -163,3 +176,22 @@ def _reused(report: Data) -> Iterator[str]:
         days = dict.fromkeys(s["started"][:10] for s in report["sessions"] if s["id"] in ids)
         if parts:
             yield f"Reused from {origin} ({listed(days)}): {listed(parts, 12)}."
+
+
+def _spending(report: Data) -> Iterator[str]:
+    total, seconds = report["ledger"]["total"], [s["seconds"] for s in report["sessions"]]
+    price = "cost unknown (no price)" if dollars(total) == UNKNOWN else dollars(total)
+    time = "" if None in seconds else f", {sum(seconds):,.0f} s"
+    used = f"{counted(total['calls'], 'call')}, {tokens(total)} tokens"
+    yield f"The whole run: {used}, {price}{time}."
+    for status, what in [("redone", "was redone"), ("dropped", "is no longer in the study")]:
+        lines = [line for line in report["ledger"]["lines"] if line["status"] == status]
+        if calls := sum(line["calls"] for line in lines):
+            names = listed(dict.fromkeys(line["condition"] or "first trials" for line in lines))
+            yield f"That includes {counted(calls, 'call')} for work that {what} ({names})."
+    if lost := total["lost_calls"]:
+        most = total["lost_cost_usd_at_most"]
+        yield (
+            f"Usage is unknown for {counted(lost, 'more call')}, lost or in flight: at most "
+            f"{total['lost_tokens_at_most']:,} tokens{f' and {money(most)}' if most else ''}."
+        )

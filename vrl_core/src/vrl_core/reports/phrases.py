@@ -8,7 +8,6 @@ from vrl_core.terminal import printable
 
 UNDEFINED = "n/a"
 UNKNOWN = "unknown"
-_PLURALS = {"family": "families", "reply": "replies", "case or family": "cases and families"}
 
 
 def one_line(text: str) -> str:
@@ -60,7 +59,11 @@ def money(value: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun if count == 1 else _PLURALS.get(noun, noun + 's')}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return "families" if noun == "family" else f"{noun}s"
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:

@@ -1,14 +1,12 @@
-"""The tables that every report shows, verdicts first."""
+"""The tables that follow the verdicts in every report."""
 
-from collections.abc import Callable, Iterable, Iterator
-
-import attrs
+from collections.abc import Iterator
 
 from vrl_core.analysis.outcomes import Data
 from vrl_core.reports import phrases as say
 from vrl_core.reports.blocks import Row, Table
+from vrl_core.reports.parts import Part
 
-MOST_TRIAL_COLUMNS = 8
 MISHAPS = {
     "empty": "empty",
     "length": "cut off",
@@ -18,154 +16,40 @@ MISHAPS = {
     "unusable_writer_replies": "unusable",
     "plugin_exceptions": "exceptions",
 }
-_RESULT = ["verdict", "SR", "difference", "adjusted", "plain 95%", "won/lost", "p"]
-
-
-@attrs.frozen
-class Part:
-    """The conditions with the baseline's budget, or the others. No table mixes the two."""
-
-    report: Data
-    key: str
-
-    @property
-    def entries(self) -> list[Data]:
-        return [entry for s in self.report["settings"] for entry in s[self.key].values()]
-
-    def table(
-        self,
-        title: str,
-        columns: Row,
-        rows: Callable[[Data], Iterable[Row]],
-        legend: str = "",
-        words: int = 1,
-    ) -> Table:
-        """A table by setting and condition, with the `rows` of each condition's entry."""
-        settings, groups = self.report["settings"], []
-        for setting in settings:
-            named = [
-                [say.title(self.report, label), *row]
-                for label, entry in setting[self.key].items()
-                for row in rows(entry)
-            ]
-            groups.append((say.place(setting) if len(settings) > 1 else "", named))
-        return Table(title, ["condition", *columns], groups, legend, words)
-
-    def trial_numbers(self, key: str = "curve") -> list[int]:
-        """Every trial or, if there are many, an even spread from the first to the last."""
-        most = max((len(entry[key]) for entry in self.entries), default=0)
-        shown = min(most, MOST_TRIAL_COLUMNS)
-        return [1 + round(i * (most - 1) / max(shown - 1, 1)) for i in range(shown)]
-
-
-def verdicts(part: Part) -> Table:
-    report, equal = part.report, part.key == "conditions"
-    baseline = say.title(report, report["baseline"])
-
-    def rows(results: Data) -> list[Row]:
-        return [[say.title(report, c), *_result(r, r["paired_sr"])] for c, r in results.items()]
-
-    groups = [
-        (
-            f"{' / '.join(filter(None, [g['environment'], g['group']]))}: "
-            f"{say.counted(len(g['models']), 'training seed')} as the unit",
-            rows(g["conditions" if equal else "other_budgets"]),
-        )
-        for g in report["groups"]
-    ]
-    if equal:
-        groups.append(
-            ("Across settings, each environment weighing the same", rows(report["across_settings"]))
-        )
-    for setting in report["settings"]:
-        own = [
-            [say.title(report, label), *_result(entry["vs_baseline"], entry["sr"])]
-            for label, entry in setting[part.key].items()
-        ]
-        groups.append((_denominators(setting) if equal else say.place(setting), own))
-    legend = (
-        "Differences in SR are in points. The verdict is read from the interval adjusted for the "
-        f"report's {say.counted(report['comparisons'], 'comparison')}; p is the unadjusted exact "
-        f"{_tests(part)}."
-    )
-    title = f"Verdicts against {baseline}" if equal else f"Against {baseline}, on another budget"
-    return Table(title, ["condition", *_RESULT], groups, legend if equal else "", words=2)
-
-
-def matched(part: Part) -> Table:
-    def rows(entry: Data) -> Iterator[Row]:
-        if result := entry.get("matched"):
-            yield [
-                say.title(part.report, result["condition"]),
-                *_result(result, result["paired_sr"]),
-            ]
-
-    table = part.table("Does the method still win when the other may spend as much?", [], rows)
-    groups = [(name, [[row[1], row[0], *row[2:]] for row in rows]) for name, rows in table.groups]
-    return Table(table.title, ["method", "against", *_RESULT], groups, words=3)
-
-
-def missing(part: Part) -> Table:
-    def rows(entry: Data) -> Iterator[Row]:
-        if (result := entry["vs_baseline"]) and (gap := result["missing"]):
-            bounds = [
-                f"{say.points(gap[f'{end}_diff'])} {say.interval(gap[f'{end}_interval_adjusted'])}"
-                for end in ("worst", "best")
-            ]
-            yield [f"{result['analysed']:,}", f"{gap['pairs']:,}", *bounds]
-
-    return part.table(
-        "What is missing",
-        ["cases compared", "pairs missing", "worst case", "best case"],
-        rows,
-        "The difference and its adjusted interval if all that is unfinished went against the "
-        "condition, and if it all went for it.",
-    )
+_VERIFIER = {
+    "checks": "checks",
+    "alarms": "alarms",
+    "false_positives": "false positives",
+    "false_negatives": "false negatives",
+    "unusable": "unusable",
+}
 
 
 def success(part: Part) -> Table:
-    trials = part.trial_numbers()
+    trials, scores = part.trial_numbers(), _score_names(part)
 
     def rows(entry: Data) -> Iterator[Row]:
-        curve = [
-            say.percent(entry["curve"][t - 1]) if t <= len(entry["curve"]) else "" for t in trials
-        ]
-        rest = [
+        curve = entry["curve"]
+        yield [
+            f"{entry['analysed']:,}",
+            *([] if part.equal else [str(entry["trials"])]),
+            *(say.percent(curve[t - 1]) if t <= len(curve) else "" for t in trials),
             say.percent(entry["rr"]),
             say.number(entry["avg_trials"], 2),
             say.percent(entry["auc"]),
+            *(_score(entry, name) for name in scores),
         ]
-        yield [f"{entry['analysed']:,}", *curve, *rest]
 
-    columns = ["cases", *(f"SR@{t}" for t in trials), "RR", "AvgT", "AUC"]
-    return part.table("Success by trial", columns, rows)
-
-
-def scores(part: Part) -> Table:
-    """The reward is shown only where it says more than success does."""
-    entries = [entry for entry in part.entries if entry["scores"]]
-    names = list(dict.fromkeys(name for entry in entries for name in entry["scores"]))
-    if all(abs(e["scores"].get("reward", {}).get("mean", 0) - e["sr"]) < 1e-9 for e in entries):
-        names = [name for name in names if name != "reward"]
-
-    def cell(score: Data | None, cases: int) -> str:
-        if not score:
-            return ""
-        return f"{score['mean']:.3f}" + f" ({score['cases']:,} of {cases:,})" * (
-            score["cases"] < cases
-        )
-
-    def rows(entry: Data) -> Iterator[Row]:
-        if any(row := [cell(entry["scores"].get(name), entry["analysed"]) for name in names]):
-            yield row
-
-    return part.table("Mean scores of the last trial", names, rows)
+    counts = ["cases"] if part.equal else ["cases", "T"]
+    columns = [*counts, *(f"SR@{t}" for t in trials), "RR", "AvgT", "AUC", *scores]
+    title = "Success by trial" + ", and the last trial's mean scores" * bool(scores)
+    return part.table(title, columns, rows)
 
 
 def cost(part: Part) -> Table:
     costs = [entry["cost"] for entry in part.entries]
-    roles = sorted({role for c in costs for role in c["calls_by_role"]})
-    kinds = [k for k in ("cached", "reasoning") if any(c[f"{k}_tokens"] for c in costs)]
+    roles = sorted({role for used in costs for role in used["calls_by_role"]})
+    kinds = [k for k in ("cached", "reasoning") if any(used[f"{k}_tokens"] for used in costs)]
 
     def rows(entry: Data) -> Iterator[Row]:
         used = entry["cost"]
@@ -173,10 +57,8 @@ def cost(part: Part) -> Table:
             yield [
                 *(say.number(used[name] / n) for name in ("trials", "steps", "turns")),
                 " + ".join(say.number(used["calls_by_role"].get(role, 0) / n) for role in roles),
-                *(
-                    say.tokens(used, name, n)
-                    for name in ["tokens", *(f"{k}_tokens" for k in kinds)]
-                ),
+                say.tokens(used, per=n),
+                *(say.tokens(used, f"{kind}_tokens", n) for kind in kinds),
                 say.dollars(used, n),
                 say.number(used["seconds"] / n, 2 if used["seconds"] < n else 1),
             ]
@@ -205,34 +87,25 @@ def mishaps(part: Part, full: bool) -> Table:
 
 
 def verifier(part: Part) -> Table:
-    counts = ["checks", "alarms", "false_positives", "false_negatives", "unusable"]
     labels = part.report["labels"]
-    counts += ["unlabelled"] * bool(labels)
+    counts = _VERIFIER | ({"unlabelled": "unlabelled"} if labels else {})
 
     def rows(entry: Data) -> Iterator[Row]:
         if found := entry["verifier"]:
-            spent = [say.tokens(found["cost"]), say.dollars(found["cost"])]
             yield [
-                *(f"{found[k]:,}" for k in counts),
+                *(f"{found[name]:,}" for name in counts),
                 say.number(found["median_first_alarm"]),
-                *spent,
+                say.tokens(found["cost"]),
+                say.dollars(found["cost"]),
             ]
 
-    truth = (
-        f"what {labels['file']} calls on course" if labels else "a trial that went on to succeed"
-    )
+    truth = f"where {labels['file']} says on course" if labels else "in a trial that then succeeded"
     return part.table(
         "Verifier",
-        [
-            *(k.replace("_", " ").replace("itives", ".").replace("atives", ".") for k in counts),
-            "first alarm",
-            "tokens",
-            "dollars",
-        ],
+        [*counts.values(), "first alarm", "tokens", "dollars"],
         rows,
-        f"A positive is an alarm: a verdict of off course. It is false in {truth}. A false "
-        "negative is a verdict of on course anywhere else. The first alarm is a median, in steps. "
-        "Costs are totals.",
+        f"A positive is an alarm: a verdict of off course. It is false {truth}. A verdict of on "
+        "course anywhere else is a false negative. The first alarm is a median, in steps.",
     )
 
 
@@ -246,60 +119,16 @@ def treatments(report: Data) -> Table:
     return Table(title, ["condition", "differs in"], [("", rows)], words=2)
 
 
-def spending(report: Data) -> str:
-    total = report["ledger"]["total"]
-    price = say.dollars(total)
-    parts = [
-        say.counted(total["calls"], "call"),
-        f"{say.tokens(total)} tokens",
-        "cost unknown (no price)" if price == say.UNKNOWN else price,
-    ]
-    if None not in (seconds := [session["seconds"] for session in report["sessions"]]):
-        parts.append(f"{sum(seconds):,.0f} s")
-    sentence = f"The whole run: {', '.join(parts)}."
-    for status, what in [("redone", "were redone"), ("dropped", "have left the study")]:
-        if calls := sum(x["calls"] for x in report["ledger"]["lines"] if x["status"] == status):
-            sentence += f" That includes {say.counted(calls, 'call')} for arms that {what}."
-    if lost := total["lost_calls"]:
-        most = total["lost_cost_usd_at_most"]
-        sentence += (
-            f" Usage is unknown for {say.counted(lost, 'more call')}, lost or in flight: at most "
-            f"{total['lost_tokens_at_most']:,} tokens{f' and {say.money(most)}' if most else ''}."
-        )
-    return sentence
+def _score_names(part: Part) -> list[str]:
+    """The reward is shown only where it says more than success does."""
+    scored = [entry for entry in part.entries if entry.get("scores")]
+    graded = any(abs(e["scores"]["reward"]["mean"] - e["sr"]) > 1e-9 for e in scored)
+    names = dict.fromkeys(name for entry in scored for name in entry["scores"])
+    return [name for name in names if name != "reward" or graded]
 
 
-def _result(result: Data | None, sr: float | None) -> Row:
-    if result is None:
-        return ["baseline", say.percent(sr), *[""] * (len(_RESULT) - 2)]
-    return [
-        result["verdict"],
-        say.percent(sr),
-        say.points(result["sr_diff"]),
-        say.interval(result["sr_interval_adjusted"]),
-        say.interval(result["sr_interval"]),
-        f"{result['wins']}/{result['losses']}",
-        say.p_value(result["p"]),
-    ]
-
-
-def _denominators(setting: Data) -> str:
-    parts = [
-        f"{setting['analysed']:,} of {say.counted(setting['planned'], 'planned case')} analysed"
-    ]
-    if setting["unfinished"]:
-        parts.append(f"{setting['unfinished']:,} unfinished")
-    if setting["unit"] == "family":
-        parts.append(say.counted(len(setting["families"]), "family"))
-    if setting["repeats"] > 1:
-        parts.append(say.counted(setting["repeats"], "repeat"))
-    parts.append(f"T = {setting['trials']}")
-    return ": ".join(filter(None, [say.place(setting), ", ".join(parts)]))
-
-
-def _tests(part: Part) -> str:
-    results = [e["vs_baseline"] for e in part.entries if e["vs_baseline"]]
-    results += [r for group in part.report["groups"] for r in group["conditions"].values()]
-    names = {"mcnemar": "McNemar test", "sign": "sign test"}
-    tests = (f"{names[r['test']]} on {say.counted(2, r['unit'])[2:]}" for r in results)
-    return " or ".join(dict.fromkeys(tests)) or "test"
+def _score(entry: Data, name: str) -> str:
+    if not (score := entry["scores"].get(name)):
+        return ""
+    partial = f" (of {score['cases']:,})" if score["cases"] < entry["analysed"] else ""
+    return f"{score['mean']:.3f}{partial}"

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from rich.cells import cell_len
 
-from vrl_core.reports.blocks import Block, Heading, Notes, Picture, Row, Table
+from vrl_core.reports.blocks import Block, Gallery, Heading, Notes, Row, Table
 
 WIDTH = 100
 _MARKUP = re.compile(r"[\\`*_|$~#]|](?=[(\[:])|^>|^[-+](?= )")
@@ -70,9 +70,11 @@ def _markdown_lines(block: Block) -> Iterator[str]:
         case Notes(items):
             yield "### Notes\n"
             yield from (f"- {_escaped(item)}" for item in items)
-        case Picture(caption, path):
-            alt = _escaped(caption).replace("[", "(").replace("]", ")")
-            yield f"![{alt}]({quote(path.as_posix())}.svg)\n\n{_escaped(caption)}"
+        case Gallery(pictures):
+            yield "\n\n".join(
+                f"![Figure]({quote(picture.source)}.svg)\n\n{_escaped(picture.caption)}"
+                for picture in pictures
+            )
         case Table(title, columns, groups, legend, words):
             yield f"### {_escaped(title)}"
             for name, rows in groups:

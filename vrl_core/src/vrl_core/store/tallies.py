@@ -50,14 +50,21 @@ _LOST = {
 
 
 def trials(run: Tables) -> Rows:
-    """One row for each finished trial, by pair, arm and trial."""
-    return _rows(run, _TRIALS, "FROM trials ORDER BY pair, arm, trial")
+    """One row for each finished trial."""
+    return _rows(run, _TRIALS, "FROM trials")
 
 
 def calls(run: Tables) -> Rows:
     """The answered calls, summed within each trial, phase, role and stop reason."""
-    groups = "pair, arm, trial, phase, role, model, stop_reason, redone"
-    return _rows(run, _CALLS, f"FROM calls WHERE stop_reason IS NOT NULL GROUP BY {groups}")
+    usual = "role = 'actor' AND phase = 'play' AND stop_reason = 'end' AND NOT redone"
+    kinds = "phase, role, model, stop_reason, redone"
+    return _rows(
+        run,
+        _CALLS,
+        f"FROM calls WHERE {usual} GROUP BY pair, arm, trial",  # most rows, and these need no sort
+        f"FROM calls NOT INDEXED WHERE stop_reason IS NOT NULL AND NOT ({usual})"
+        f" GROUP BY pair, arm, trial, {kinds}",
+    )
 
 
 def lost_calls(run: Tables) -> Rows:
@@ -70,7 +77,8 @@ def settings(run: Tables) -> dict[int, tuple[str, str]]:
     return {row[0]: row[1:] for row in run.db.execute("SELECT id, environment, model FROM pairs")}
 
 
-def _rows(run: Tables, columns: Mapping[str, tuple[str, str]], source: str) -> Rows:
-    query = f"SELECT {', '.join(sql for sql, _ in columns.values())} {source}"
+def _rows(run: Tables, columns: Mapping[str, tuple[str, str]], *sources: str) -> Rows:
+    select = f"SELECT {', '.join(sql for sql, _ in columns.values())}"
+    query = " UNION ALL ".join(f"{select} {source}" for source in sources)
     fields = np.dtype([(name, kind) for name, (_, kind) in columns.items()])
     return np.fromiter(run.db.execute(query), fields)
