@@ -45,7 +45,7 @@ def run(url, out, conversations):
         "conditions": {"retry": {}},
         "limits": {"concurrency": 64, "episodes": 64},
     }
-    vrl_core.run(study, out=out)
+    vrl_core.run(study, out=out, progress=False)
 
 
 if __name__ == "__main__":

@@ -126,9 +126,9 @@ async def test_claude_caches_the_system_prompt_and_the_end_of_the_history():
     assert marked(sent.body) == ["Rules", "a2", "o2"]
 
 
-async def test_claude_does_not_pay_to_cache_a_lone_question():
-    _, sent = await exchange(Anthropic)
-    assert marked(sent.body) == ["Be brief."]
+async def test_claude_does_not_pay_to_cache_a_lone_message():
+    _, sent = await exchange(Anthropic, request=Request((Message("user", "What went wrong?"),)))
+    assert not marked(sent.body)
 
 
 def test_claude_gets_at_most_four_breakpoints_and_none_if_caching_is_off():

@@ -44,10 +44,10 @@ class Anthropic(HostedModel):
         opening = takewhile(lambda each: each.role == "system", request.messages[:-1])
         system = [_text(each) for each in opening]
         turns = [_turn(each) for each in request.messages[len(system) :]]
-        if self.prompt_caching:
-            # Storing costs extra, so a lone question, which nothing will extend, is not stored.
-            # The turn before the last is marked too, for Actors that reword their last message.
-            history = [turn["content"][0] for turn in turns[-2:]] if len(turns) > 2 else []
+        # Storing costs extra, so a lone message, which nothing will extend, is not stored.
+        if self.prompt_caching and len(request.messages) > 1:
+            # The turn before the last too: an Actor may shorten an observation once it is past.
+            history = [turn["content"][0] for turn in turns[-2:]]
             for block in [*system[:1], *system[-1:], *history]:
                 block["cache_control"] = {"type": "ephemeral"}
         return {"max_tokens": limit, **({"system": system} if system else {}), "messages": turns}

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import logging
 from typing import Any
 
 import attrs
@@ -50,6 +51,13 @@ class Connection:
         self._headers = {} if own else dict.fromkeys(private, sdk.omit)
         for name, value in self._client.auth_headers.items():
             self._headers[name.lower()] = value if endpoint.key else sdk.omit
+        self._log = logging.getLogger(f"{api.sdk}._base_client")
+        self._log.addFilter(self._blank)
+
+    def _blank(self, record: logging.LogRecord) -> bool:
+        """An SDK's debug log shows the response's headers, where a server may echo the key."""
+        record.msg, record.args = self._endpoint.blanked(record.getMessage()), ()
+        return True
 
     async def post(self, body: dict[str, Any]) -> dict[str, Any]:
         """The response's JSON object. Raises `Rejection`, or what a lost connection means."""
@@ -75,4 +83,5 @@ class Connection:
         return answer
 
     async def close(self) -> None:
+        self._log.removeFilter(self._blank)
         await self._client.close()

@@ -56,6 +56,9 @@ class Endpoint:
     def key(self) -> str:
         return os.environ.get(self.variable, "").strip() if self.variable else ""
 
+    def blanked(self, text: str) -> str:
+        return text.replace(self.key, "[key]") if len(self.key) > 3 else text
+
     def check_key(self) -> None:
         if self.variable and not self.key:
             raise ConfigError(

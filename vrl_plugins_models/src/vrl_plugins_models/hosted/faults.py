@@ -78,8 +78,8 @@ class Rejection(Exception):
     def outcome(self, endpoint: Endpoint, limit: int) -> Reply:
         """The outcome that the prompt caused. Anything else raises `Halt` or `Outage`."""
         # The key goes before the cut, which could leave half of it.
-        text = self.text.replace(endpoint.key, "[key]") if len(endpoint.key) > 3 else self.text
-        text = " ".join(text.split())[:_SHOWN_CHARS].encode(errors="replace").decode()
+        text = " ".join(endpoint.blanked(self.text).split())[:_SHOWN_CHARS]
+        text = text.encode(errors="replace").decode()
         said = f"{endpoint.host} answered {self.status}: {text or '(nothing)'}"
         if self.status == 402 or _NO_CREDIT.search(self.text):
             raise Halt(f"{said}\nThe account is out of credit. Add credit or raise its limit.")
