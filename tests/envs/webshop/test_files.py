@@ -18,7 +18,7 @@ def refusal(data, **options):
         env = WebShop(data=data, **options)
         env.check()
         env.cases()
-    assert re.search("vrl data fetch webshop|Replace it", str(raised.value))
+    assert "vrl data fetch webshop" in str(raised.value)
     return str(raised.value)
 
 

@@ -22,7 +22,7 @@ from vrl_core import (
 )
 from vrl_plugins_envs.webshop import actions, briefing, pages
 from vrl_plugins_envs.webshop.episode import Visit
-from vrl_plugins_envs.webshop.files import DOWNLOADS, Files
+from vrl_plugins_envs.webshop.files import DOWNLOADS, Files, unusable
 from vrl_plugins_envs.webshop.index import open_index
 from vrl_plugins_envs.webshop.nouns import Tagger, plain_words
 from vrl_plugins_envs.webshop.shop import Shop
@@ -140,12 +140,9 @@ class WebShop(Environment):
         files = self._files()
         shop = Shop(open_index(files), self.goals, self.price_seed)
         if not len(shop.goals):
-            source, other = (
-                (files.human, "synthetic") if self.goals == "human" else (files.attributes, "human")
-            )
-            raise ConfigError(
-                f"goals: {source} has no {self.goals} goal for a product of {files.products.name}. "
-                f'Replace it with the official file, or set `goals = "{other}"`.'
+            source = files.human if files.human and self.goals == "human" else files.attributes
+            raise unusable(
+                source, f"has no {self.goals} goal for a product of {files.products.name}"
             )
         return shop
 

@@ -85,8 +85,9 @@ class Files:
         present = [name for name in paths if any(path.exists() for path in paths[name][:2])]
         if catalogue == "auto" and not present:
             raise ConfigError(
-                f"data: {folder} {_lack(folder)}. Run `vrl data fetch webshop` and leave `data` "
-                "out, or set it to the folder with items_shuffle.json or items_shuffle_1000.json."
+                f"data: {folder} {_lack(folder)}. Run `vrl data fetch webshop` (add `--set small` "
+                "for 1,000 products) and leave `data` out, or set it to the folder that holds "
+                "items_shuffle.json or items_shuffle_1000.json."
             )
         chosen = present[0] if catalogue == "auto" else catalogue
         products, attributes, human = paths[chosen]
@@ -95,8 +96,7 @@ class Files:
             if not path.exists():
                 others = [f', or set `catalogue = "{name}"`' for name in present if name != chosen]
                 raise ConfigError(
-                    f"data: {path} is missing. Get it with `vrl data fetch webshop`"
-                    f"{''.join(others)}."
+                    f"data: {path} is missing. {fetch_advice(path)}{''.join(others)}."
                 )
             _check_ends(path, b"[]" if path == products else b"{}")
         return files
@@ -113,10 +113,12 @@ def _lack(folder: Path) -> str:
 
 
 def unusable(path: Path, problem: str) -> ConfigError:
-    return ConfigError(
-        f"data: {path} {problem}. Replace it with the official file, which "
-        "`vrl data fetch webshop` downloads."
-    )
+    return ConfigError(f"data: {path} {problem}. {fetch_advice(path)}.")
+
+
+def fetch_advice(path: Path) -> str:
+    small = " --set small" * any(path.name == each.name for each in DOWNLOADS["small"])
+    return f'Get the official file with `vrl data fetch webshop{small} --to "{path.parent}"`'
 
 
 def _check_ends(path: Path, brackets: bytes) -> None:
