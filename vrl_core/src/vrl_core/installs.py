@@ -34,6 +34,13 @@ def require(kind: str, name: str, modules: Iterable[str]) -> None:
         raise ConfigError(f"the {kind} {name!r} needs {', '.join(absent)}. Install it: {cure}")
 
 
+def pip() -> str:
+    """The command that installs into this very environment."""
+    if missing(["pip"]):
+        return f"uv pip install --python {sys.executable}"
+    return f"{sys.executable} -m pip install"
+
+
 def command(part: str) -> str:
     """How to install `folder[extra]` from wherever the core itself came from."""
     from urllib.request import url2pathname
@@ -42,15 +49,12 @@ def command(part: str) -> str:
     extras = bracket + extra
     core = importlib.metadata.distribution("vrl-core")
     origin = json.loads(core.read_text("direct_url.json") or "{}")
-    pip = f"{sys.executable} -m pip install"
-    if missing(["pip"]):
-        pip = f"uv pip install --python {sys.executable}"
     if vcs := origin.get("vcs_info"):
         url = f"git+{origin['url']}@{vcs['commit_id']}#subdirectory={folder}"
-        return f'{pip} "{folder.replace("_", "-")}{extras} @ {url}"'
+        return f'{pip()} "{folder.replace("_", "-")}{extras} @ {url}"'
     if origin.get("url", "").startswith("file:"):
         beside = Path(url2pathname(urlsplit(origin["url"]).path)).parent
         for source in (*beside.glob(f"{folder}-{core.version}-*.whl"), *beside.glob(folder)):
             editable = " -e" if origin.get("dir_info", {}).get("editable") else ""
-            return f'{pip}{editable} "{source}{extras}"'
-    return f'{pip} "./{part}" (in a clone of vrl)'
+            return f'{pip()}{editable} "{source}{extras}"'
+    return f'{pip()} "./{part}" (in a clone of vrl)'

@@ -63,7 +63,8 @@ def _lines(plan: dict[str, Any]) -> Iterator[str]:
             ]
         )
     yield "\n" + columns(rows)
-    yield f"\n`detects` is the smallest effect on the success rate that it can detect, {plan['effect_assumptions']}."
+    yield "\n`detects` is the smallest effect on the success rate that it can detect,"
+    yield f"{plan['effect_assumptions']}."
     yield (
         f"At most {most['calls']:,} calls and {most['tokens']:,} tokens; cost "
         f"{_dollars(most['cost_usd'])}. That is if every trial fails at its last step, with every "

@@ -63,8 +63,8 @@ class Progress:
             left = (time.monotonic() - self._began) / fresh * (total - done)
             status.append(f"about {datetime.timedelta(seconds=round(left))} left")
         lines = [", ".join(status)]
-        if finished := dict(session.finished):
-            rates = (f"{label} {session.solved[label]}/{n}" for label, n in finished.items())
+        if done:
+            rates = (f"{label} {solved}" for label, solved in session.solved.items())
             lines.append(f"solved so far: {', '.join(rates)}")
         if counts["flawed"]:
             lines.append(f"{counts['flawed']:,} replies were empty, cut off, refused or overlong")

@@ -48,8 +48,8 @@ class Session:
         self.traffic = Traffic(store, limits, self.control, Caps(limits, 0, 0), slots)
         self.manifest = prepared.manifest()
         self.pairs_done = self.pairs_done_before = 0
-        self.finished: Counter[str] = Counter()
-        self.solved: Counter[str] = Counter()
+        self.solved = dict.fromkeys(prepared.study.conditions, 0)
+        """Among the pairs that are done."""
         self.unfinished: Counter[str] = Counter()
         """This session's arms, by reason."""
         self._started: set[str] = set()
@@ -94,16 +94,15 @@ class Session:
     async def _play_what_is_left(self) -> None:
         ids, arms, left = self.store.pair_ids(), self.store.arms(), []
         for entry in self.manifest:
-            pair, labels = ids[entry.key], []
-            for label in self.prepared.study.conditions:
-                if (arm := arms.get((pair, label))) and arm.unfinished is None:
-                    self._count(label, arm.first_success)
-                else:
-                    labels.append(label)
-            if labels:
-                left.append((entry, pair, labels))
+            pair = ids[entry.key]
+            stored = ((label, arms.get((pair, label))) for label in self.solved)
+            known = {
+                label: arm.first_success for label, arm in stored if arm and not arm.unfinished
+            }
+            if not self._count_if_done(known):
+                left.append((entry, pair, known))
         del ids, arms
-        self.pairs_done = self.pairs_done_before = len(self.manifest) - len(left)
+        self.pairs_done_before = self.pairs_done
         if not left:
             return
         self.traffic.caps = Caps(self.traffic.limits, *self.store.held())
@@ -111,8 +110,8 @@ class Session:
         for label, model in self.prepared.models.items():
             await self._start(f"models.{label}", model)
         await self._each(
-            functools.partial(self._play, PairWork(self.workplace, entry, pair, rank), labels)
-            for rank, (entry, pair, labels) in enumerate(left)
+            functools.partial(self._play, PairWork(self.workplace, entry, pair, rank), known)
+            for rank, (entry, pair, known) in enumerate(left)
         )
 
     async def _each(self, jobs: Iterable[Callable[[], Awaitable[None]]]) -> None:
@@ -144,40 +143,47 @@ class Session:
                 group.create_task(track(job))
                 await asyncio.sleep(0)
 
-    async def _play(self, pair: PairWork, labels: Sequence[str]) -> None:
-        finished = await asyncio.gather(*(self._settle(pair, label) for label in labels))
-        self.pairs_done += all(finished)
+    async def _play(self, pair: PairWork, known: dict[str, int | None]) -> None:
+        """`known` holds the first success of each condition that has finished this pair."""
 
-    async def _settle(self, pair: PairWork, label: str) -> bool:
-        first_success = reason = None
+        async def settle(label: str) -> None:
+            try:
+                first_success, unfinished = await self._outcome(pair, label)
+                self.store.save_arm(pair.id, label, first_success, unfinished)
+            except Stopped:
+                return
+            except Halt as halt:
+                self.control.stop(str(halt))
+                return
+            if unfinished:
+                self.unfinished[unfinished] += 1
+            else:
+                known[label] = first_success
+
+        await asyncio.gather(*(settle(label) for label in self.solved if label not in known))
+        self._count_if_done(known)
+
+    async def _outcome(self, pair: PairWork, label: str) -> tuple[int | None, str | None]:
+        """The first success, or why the arm stays unfinished."""
         try:
-            first_success = await pair.outcome(label)
-        except Stopped:
-            return False
-        except Halt as halt:
-            self.control.stop(str(halt))
-            return False
+            return await pair.outcome(label), None
+        except (Stopped, Halt):
+            raise
         except Diverged as change:
             reason = f"{label} behaves differently on replay ({change}). Use {redo_flags([label])}."
         except Interrupted as fault:
             reason = str(fault)
         except Exception:
             reason = traceback.format_exc()
-        reason = reason and self.control.blanked(reason)
-        try:
-            self.store.save_arm(pair.id, label, first_success, reason)
-        except Halt as halt:
-            self.control.stop(str(halt))
-            return False
-        if reason is None:
-            self._count(label, first_success)
-        else:
-            self.unfinished[reason] += 1
-        return reason is None
+        return None, self.control.blanked(reason)
 
-    def _count(self, label: str, first_success: int | None) -> None:
-        self.finished[label] += 1
-        self.solved[label] += first_success is not None
+    def _count_if_done(self, known: Mapping[str, int | None]) -> bool:
+        if len(known) < len(self.solved):
+            return False
+        self.pairs_done += 1
+        for label, first_success in known.items():
+            self.solved[label] += first_success is not None
+        return True
 
     async def _check_changed_code(self, redo: Sequence[str]) -> list[str]:
         """Replay, with no model call, what other code has made. Return the arms to discard."""

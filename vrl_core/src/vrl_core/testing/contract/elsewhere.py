@@ -1,0 +1,15 @@
+"""Runs one trace in a process of its own, for `require_repeatable`."""
+
+import asyncio
+import os
+import pickle
+import sys
+
+from vrl_core.config.study import Configured
+from vrl_core.registry import find
+
+if __name__ == "__main__":
+    with os.fdopen(os.dup(1), "wb") as answer:
+        os.dup2(2, 1)  # whatever the plugin prints must not land in the answer
+        trace, kind, address, arguments = pickle.load(sys.stdin.buffer)
+        pickle.dump(asyncio.run(trace(Configured(find(kind, address), arguments))), answer)

@@ -1,0 +1,97 @@
+"""Checks of updates and schedulers, on made-up failures and a scripted writer."""
+
+import asyncio
+from typing import Any
+
+from vrl_core.builtin.baseline import Always
+from vrl_core.config.study import Configured
+from vrl_core.protocol.adviser import Adviser
+from vrl_core.protocol.metered import Metered
+from vrl_core.protocol.threads import Lane
+from vrl_core.records import Reply, Request, Step, Usage
+from vrl_core.specs import Context, CrossTrialUpdate
+from vrl_core.testing.contract import shared
+from vrl_core.testing.contract.shared import Broken, Check
+from vrl_core.transcripts import HISTORY_CHARS, Failure
+
+TRIALS = 8
+
+
+class _LastTranscript(CrossTrialUpdate):
+    """Gives a scheduler something to expose."""
+
+    async def advise(self, ctx: Context) -> str:
+        return ctx.failures[-1].transcript if ctx.failures else ""
+
+
+async def _exercise(
+    plugin: Configured[Any], word: str = "plain", reply: Reply | None = None, acted: bool = True
+) -> list[str]:
+    """Every prompt and guidance, over a case on which each trial fails."""
+    said: list[str] = []
+
+    async def write(request: Request, role: str) -> Reply:
+        said.extend(message.content for message in request.messages)
+        await asyncio.sleep(0)
+        return reply or Reply(f"Lesson {len(said)} about the {word}.", Usage(10, 10))
+
+    made = plugin.make()
+    is_update = plugin.plugin.kind == "update"
+    update, scheduler = (made, Always()) if is_update else (_LastTranscript(), made)
+    task = f"Find the {word}."
+    with Lane() as lane:
+        adviser = Adviser(update, scheduler, task, "Use `open N`.", word, lane)
+        for trial in range(2, TRIALS + 1):
+            steps = [
+                Step(f"open {n}", f"No {word} is behind door {n}.", f"The {word} may be here.")
+                for n in range(trial, trial + 4)
+            ]
+            failure = Failure(task, f"The {word} is near.", steps, trial - 1) if acted else None
+            writer = Metered(write, "writer", False, HISTORY_CHARS)
+            briefing = await adviser.brief(failure, trial, TRIALS - trial + 1, writer)
+            if briefing.error:
+                raise Broken(f"it raised an exception before trial {trial}.\n{briefing.error}")
+            said.append(briefing.guidance)
+    return said
+
+
+async def keeps_cases_apart(plugin: Configured[Any]) -> None:
+    await shared.require_no_leak(lambda word: _exercise(plugin, word))
+
+
+async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:
+    cure = (
+        "A resumed run replays the case, and needs the same prompts and guidance. Draw from "
+        "ctx.rng, and use no clock, global state or order of a set."
+    )
+    await shared.require_repeatable(plugin, _exercise, "the same case went differently", cure)
+
+
+async def survives_bad_replies(plugin: Configured[Any]) -> None:
+    for name, reply in shared.BAD_REPLIES.items():
+        try:
+            await _exercise(plugin, reply=reply)
+        except Broken as crash:
+            cure = "Keep the old memory, and call ctx.unusable(reason)."
+            raise Broken(f"after {name} ({reply.text!r}), {crash}{cure}") from None
+
+
+async def survives_an_empty_history(plugin: Configured[Any]) -> None:
+    try:
+        await _exercise(plugin, acted=False)
+    except Broken as crash:
+        why = "ctx.failures is empty, and learn() has not run, when no trial has sent an action."
+        raise Broken(f"{crash}{why}") from None
+
+
+async def leaves_the_event_loop_free(plugin: Configured[Any]) -> None:
+    await shared.require_not_blocking(lambda: _exercise(plugin))
+
+
+CHECKS: list[Check] = [
+    keeps_cases_apart,
+    behaves_the_same_on_replay,
+    survives_bad_replies,
+    survives_an_empty_history,
+    leaves_the_event_loop_free,
+]
