@@ -1,0 +1,80 @@
+"""`vrl view` as a process."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import psutil
+import pytest
+from click.testing import CliRunner
+
+from tests.viewer.test_server import data, get
+from vrl_core.cli import main
+from vrl_core.viewer import server
+
+posix = pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
+
+
+@contextlib.contextmanager
+def viewing(*arguments, **variables):
+    with subprocess.Popen(
+        [sys.executable, "-m", "vrl_core", "view", *map(str, arguments), "--port", "0"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | variables,
+        start_new_session=True,
+    ) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+@posix
+@pytest.mark.parametrize(("send", "sign"), [("killpg", signal.SIGINT), ("kill", signal.SIGTERM)])
+def test_it_listens_on_loopback_and_stops_with_no_browser_left(miniwob_run, send, sign):
+    with viewing(miniwob_run, "--no-open") as (process, url):
+        pair = {"environment": "miniwob", "model": "scripted", "case": "click-checkboxes/22"}
+        arm = data(url, "/api/case", **pair, repeat=1)["outcomes"][0]["first"]
+        png = get(url, "/api/picture", **pair, repeat=1, arm=arm, trial=1, step=1)[1]
+        assert png.startswith(b"\x89PNG")
+        viewer = psutil.Process(process.pid)
+        listening = [c.laddr.ip for c in viewer.net_connections() if c.status == "LISTEN"]
+        assert listening == ["127.0.0.1"]
+        started = viewer.children(recursive=True)
+        getattr(os, send)(process.pid, sign)
+        _, said = process.communicate(timeout=60)
+    assert (process.returncode, len(said.splitlines())) == (0, 1), said
+    assert started
+    for child in psutil.wait_procs(started, timeout=1)[1]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            assert child.status() == psutil.STATUS_ZOMBIE
+
+
+@posix
+def test_it_opens_the_users_browser_at_its_address(plain_run):
+    with viewing(plain_run, BROWSER="echo opened %s") as (process, url):
+        assert process.stdout.readline().strip() == f"opened {url}"
+
+
+def test_a_busy_port_is_an_error_only_if_it_was_asked_for(plain_run, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = CliRunner().invoke(main, ["view", str(plain_run), "--port", str(port)])
+        monkeypatch.setattr(server, "USUAL_PORT", port)
+        with server.Viewer(plain_run) as viewer:
+            assert viewer.server_address[1] != port
+    assert result.exit_code == 2
+    assert f"--port: cannot listen on {port}" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["missing", "outcomes.csv"])
+def test_what_is_no_run_is_refused(tmp_path, name):
+    (tmp_path / "outcomes.csv").write_text("case,condition,first_success\n" * 50)
+    result = CliRunner().invoke(main, ["view", str(tmp_path / name)])
+    assert result.exit_code == 2
+    assert "Name the folder that `vrl run` made" in result.stderr

@@ -1,0 +1,51 @@
+// What the page shows is kept in its address, after the #, by names that outlast a restart.
+
+import { h } from "./dom.js";
+
+export const CLOSED = { in: null, trial: null, at: null };
+export const NO_CASE = { ...CLOSED, case: null, repeat: null };
+export const NO_FILTER = { search: null, family: null, only: null, solved: null, unsolved: null };
+
+export const here = () => new URLSearchParams(location.hash.slice(1));
+
+/** `changes` maps a name to a value, to a list of values, or to null to drop it. */
+export function changed(parameters, changes) {
+  for (const [name, values] of Object.entries(changes)) {
+    const wanted = [values].flat().filter((value) => value !== null);
+    if (wanted.length === 1) parameters.set(name, wanted[0]);
+    else {
+      parameters.delete(name);
+      for (const value of wanted) parameters.append(name, value);
+    }
+  }
+  return parameters;
+}
+
+const href = (changes) => `#${changed(here(), changes)}`.replaceAll("%2F", "/");
+
+/** Small moves replace the address, so that Back does not retrace every one of them. */
+export function go(changes, { replace = false } = {}) {
+  history[replace ? "replaceState" : "pushState"](null, "", href(changes));
+  dispatchEvent(new Event("hashchange"));
+}
+
+/** A real link, which can be copied or opened in a tab. */
+export function link(classes, changes, ...children) {
+  function onclick(event) {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(changes, { replace: here().has("at") });
+  }
+  return h(`a.${classes}`, { href: href(changes), onclick, draggable: false }, children);
+}
+
+export const setting = () => ({
+  environment: here().get("environment"),
+  model: here().get("model"),
+});
+
+export const pair = () => ({
+  ...setting(),
+  case: here().get("case"),
+  repeat: here().get("repeat") ?? "1",
+});

@@ -1,0 +1,68 @@
+// Which rows of the grid are shown.
+
+import { NO_FILTER, go, here } from "./address.js";
+import { $, offer } from "./dom.js";
+import { count, number } from "./words.js";
+
+const some = (columns, row, letters) => columns.some((c) => letters.includes(c.standings[row]));
+
+// Each kind makes a test for rows. An arm that has not finished is neither solved nor failed.
+const KINDS = new Map([
+  ["", ["All cases", () => () => true]],
+  [
+    "disputed",
+    ["Conditions disagree", (all) => (row) => some(all, row, "s") && some(all, row, "f")],
+  ],
+  ["retried", ["First trial failed", (all) => (row) => all.some((c) => failedOnce(c, row))]],
+  ["hopeless", ["None solved it", (all) => (row) => !some(all, row, "suw")]],
+  ["unfinished", ["Not finished", (all) => (row) => some(all, row, "uw")]],
+  ["raised", ["A plugin raised", (all) => among(new Set(all.flatMap((c) => c.raised)))]],
+]);
+const among = (rows) => (row) => rows.has(row);
+const failedOnce = (column, row) => column.trials[row] > 1 || column.standings[row] === "f";
+
+const chosen = (name) => here().get(name) ?? "";
+
+export function matching(grid) {
+  const [search, family] = [chosen("search").trim().toLowerCase(), chosen("family")];
+  const tests = [(KINDS.get(chosen("only")) ?? KINDS.get(""))[1](grid.columns)];
+  if (search) tests.push((row) => grid.cases[row].toLowerCase().includes(search));
+  if (family) tests.push((row) => grid.families[row] === family);
+  for (const [name, letter] of [
+    ["solved", "s"],
+    ["unsolved", "f"],
+  ]) {
+    const column = grid.columns.find(({ label }) => label === chosen(name));
+    if (chosen(name)) tests.push((row) => column?.standings[row] === letter);
+  }
+  return [...grid.cases.keys()].filter((row) => tests.every((test) => test(row)));
+}
+
+export function drawFilters(study, grid, rows) {
+  const families = [...new Set(grid.families)].filter(Boolean).map((name) => [name, name]);
+  const conditions = study.conditions.map(({ label, title }) => [label, title]);
+  offer($("family"), [["", "All families"], ...families], chosen("family"));
+  $("family").hidden = !families.length;
+  offer(
+    $("only"),
+    [...KINDS].map(([value, [text]]) => [value, text]),
+    chosen("only"),
+  );
+  for (const name of ["solved", "unsolved"])
+    offer($(name), [["", "choose…"], ...conditions], chosen(name));
+  if ($("search").value !== chosen("search")) $("search").value = chosen("search");
+  for (const name in NO_FILTER) $(name).classList.toggle("set", chosen(name) !== "");
+  const filtered = Object.keys(NO_FILTER).some(chosen);
+  const repeats = study.repeats > 1 ? ` × ${study.repeats} repeats` : "";
+  const all = count(grid.cases.length / study.repeats, "case") + repeats;
+  $("clear").hidden = !filtered;
+  $("count").textContent = filtered ? `${number(rows.length)} of ${all}` : all;
+}
+
+for (const name in NO_FILTER) {
+  $(name).oninput = ({ target }) => {
+    const columns = name.endsWith("solved") ? { show: null } : {};
+    go({ [name]: target.value || null, ...columns }, { replace: true });
+  };
+}
+$("clear").onclick = () => go(NO_FILTER);

@@ -1,0 +1,198 @@
+// Cases by conditions. Only the rows in sight are in the document.
+
+import { CLOSED, NO_FILTER, go, here, link, setting } from "./address.js";
+import { ask } from "./api.js";
+import { $, fill, h, refill, styled } from "./dom.js";
+import { badge, count, dotted, number, outcome } from "./words.js";
+
+const ROW_HEIGHT = 34; // as in grid.css
+const SPARE_ROWS = 8;
+const MOST_PIPS = 10;
+const REST_MILLISECONDS = 60;
+
+const scroller = $("grid");
+const [head, body] = scroller.querySelector("table").children;
+let study, grid, view;
+let rows = []; // the indices into `grid` that pass the filters
+let cursor = null; // such an index
+let visited = null; // the pair that was last open
+let scrolled = 0;
+let drawn = new Map();
+let resting;
+const tasks = new Map(); // by pair
+
+export function rowOf(grid, pair) {
+  return grid.cases.findIndex((id, row) => id === pair.case && grid.repeats[row] === +pair.repeat);
+}
+
+export function addressOf(study, grid, row) {
+  return { ...CLOSED, case: grid.cases[row], repeat: study.repeats > 1 ? grid.repeats[row] : null };
+}
+
+export function pointAt(pair) {
+  visited = pair;
+}
+
+export function drawGrid(newStudy, newGrid, newRows) {
+  const filters = Object.keys(NO_FILTER).map((name) => here().get(name));
+  const newView = JSON.stringify([setting(), filters]);
+  if (newView === view) scrolled += ROW_HEIGHT * shift(newRows);
+  else [scrolled, cursor] = [0, null];
+  [study, grid, rows, view, drawn] = [newStudy, newGrid, newRows, newView, new Map()];
+  drawHead();
+  drawProgress();
+  $("nothing").hidden = rows.length > 0;
+  drawRows();
+  scroller.scrollTop = scrolled;
+  if (visited) moveTo(rows.indexOf(rowOf(grid, visited)));
+  visited = null;
+}
+
+/** By how many places new results have pushed the top row down. */
+function shift(newRows) {
+  const top = Math.floor(scrolled / ROW_HEIGHT);
+  const now = newRows.findIndex((row) => row >= rows[top]);
+  return scrolled && now >= 0 ? now - top : 0;
+}
+
+function drawHead() {
+  const tallies = grid.columns.map(({ standings }) => {
+    const having = (letter) => rows.reduce((sum, row) => sum + (standings[row] === letter), 0);
+    const solved = having("s");
+    return `${number(solved)} of ${number(solved + having("f"))} solved`;
+  });
+  const longest = grid.cases.reduce((most, id) => Math.max(most, id.length), 0);
+  styled(scroller, {
+    "--columns": grid.columns.length,
+    "--longest": longest + (study.repeats > 1 ? 8 : 0),
+  });
+  refill(head, [study.conditions, tallies], () =>
+    h(
+      "tr",
+      h("th", { scope: "col" }, "Case"),
+      study.conditions.map((condition, index) =>
+        h(
+          "th",
+          { scope: "col", title: condition.parts },
+          conditionName(condition),
+          h("div.quiet", { title: "Of the rows shown that it has finished" }, tallies[index]),
+        ),
+      ),
+      h("th", { scope: "col" }, "Task"),
+    ),
+  );
+}
+
+export function conditionName({ title, marks }) {
+  const breakable = title.split(/(?=\[)|(?<=,)/).map((part) => [part, h("wbr")]);
+  return h(
+    "div.condition",
+    h("b", breakable),
+    marks.map((mark) => h("span.tag", mark)),
+  );
+}
+
+function drawProgress() {
+  const all = grid.columns.map((column) => column.standings).join("");
+  const finished = all.replace(/[uw]+/g, "").length;
+  const stopped = study.stopped && `Stopped: ${study.stopped}`;
+  if (finished === all.length) return fill($("progress"), "This setting is complete.");
+  fill(
+    $("progress"),
+    h("progress", { value: finished, max: all.length, ariaLabel: "Finished" }),
+    h(
+      "span",
+      { title: stopped || "" },
+      dotted(`${number(finished)} of ${number(all.length)} finished`, stopped),
+    ),
+  );
+}
+
+function drawRows() {
+  const wanted = Math.min(Math.floor(scrolled / ROW_HEIGHT), rows.length);
+  const first = Math.max(0, wanted - SPARE_ROWS);
+  const last = Math.min(rows.length, wanted + Math.ceil(innerHeight / ROW_HEIGHT) + SPARE_ROWS);
+  const gap = (height) =>
+    styled(h("tr.gap", { ariaHidden: true }), { height: `${height * ROW_HEIGHT}px` });
+  drawn = new Map(rows.slice(first, last).map((row) => [row, drawn.get(row) ?? caseRow(row)]));
+  for (const [row, element] of drawn) element.classList.toggle("current", row === cursor);
+  fill(body, gap(first), [...drawn.values()], gap(rows.length - last));
+  clearTimeout(resting);
+  resting = setTimeout(drawTasks, REST_MILLISECONDS);
+}
+
+/** They are fetched for the rows in sight, once the scrolling rests. */
+async function drawTasks() {
+  const blank = [...drawn].filter(([row]) => !tasks.get(grid.pairs[row]));
+  const pair = blank.map(([row]) => grid.pairs[row]);
+  const found = pair.length ? await ask("tasks", { pair }).catch(() => []) : [];
+  for (const [index, task] of found.entries()) {
+    tasks.set(pair[index], task);
+    blank[index][1].lastChild.replaceWith(taskCell(task));
+  }
+}
+
+const taskCell = (task) => h("td.task", { title: task ?? "" }, task);
+
+function caseRow(row) {
+  const address = addressOf(study, grid, row);
+  const name = link(
+    "name",
+    address,
+    h("span", grid.cases[row]),
+    address.repeat && h("small", `repeat ${address.repeat}`),
+  );
+  const onclick = ({ target }) => target.closest("a") || go(address);
+  return h(
+    "tr.case",
+    { onclick },
+    h("th", { scope: "row", title: grid.cases[row] }, name),
+    grid.columns.map((column, index) => cell(column, study.conditions[index], row)),
+    taskCell(tasks.get(grid.pairs[row])),
+  );
+}
+
+/** A pip for each trial allowed: small for a failure, large for the success, faint if not played. */
+function cell(column, condition, row) {
+  const [standing, trials] = [column.standings[row], column.trials[row]];
+  const [solved, allowed] = [standing === "s", Math.max(condition.trials, trials)];
+  const raised = column.raised.includes(row);
+  const pips = allowed > 1 && allowed <= MOST_PIPS && h(solved ? "i.pips.s" : "i.pips");
+  const title = dotted(outcome(standing, trials), !solved && `${count(trials, "trial")} played`);
+  return h(
+    "td",
+    { title },
+    badge(standing, trials),
+    pips && styled(pips, { "--allowed": allowed, "--failed": trials - solved }),
+    raised && h("span.raised", { title: "A plugin raised an exception" }, "⚠\uFE0E"),
+  );
+}
+
+function moveTo(place) {
+  if (place < 0 || !rows.length) return;
+  place = Math.min(place, rows.length - 1);
+  cursor = rows[place];
+  const room = scroller.clientHeight - head.offsetHeight - ROW_HEIGHT;
+  scrolled = Math.min(Math.max(scrolled, place * ROW_HEIGHT - room), place * ROW_HEIGHT);
+  drawRows();
+  scroller.scrollTop = scrolled;
+}
+
+export function moveCursor(by) {
+  const top = Math.ceil(scrolled / ROW_HEIGHT);
+  const place = rows.indexOf(cursor);
+  moveTo(Math.max(0, place < 0 && Math.abs(by) === 1 ? top : place + by));
+}
+
+export function openCursor() {
+  const row = rows.includes(cursor) ? cursor : rows[0];
+  if (row !== undefined) go(addressOf(study, grid, row));
+}
+
+function onScroll() {
+  if (!grid || $("overview").hidden) return;
+  scrolled = scroller.scrollTop;
+  drawRows();
+}
+scroller.addEventListener("scroll", onScroll, { passive: true });
+addEventListener("resize", onScroll);

@@ -1,0 +1,94 @@
+// What crossed the reset before a trial: at a glance, and in full.
+
+import { callList, section, verbatim } from "./calls.js";
+import { h } from "./dom.js";
+import { count } from "./words.js";
+
+const GLANCED_LINES = 4;
+const EXPOSURES = {
+  none: ["No guidance", "The update offered no advice, so the Actor saw none."],
+  given: ["Guidance", "The Actor saw the update's advice as it was."],
+  withheld: [
+    "Guidance withheld",
+    "The update had advice, and the scheduler let the Actor see none of it.",
+  ],
+  altered: [
+    "Guidance altered",
+    "The scheduler gave the Actor something other than the update's advice.",
+  ],
+};
+
+const marked = (briefing, mark) =>
+  briefing.changes.filter((line) => line[0] === mark && line[1].trim());
+
+function novelty(briefing) {
+  const [added, removed, kept] = ["added", "removed", "kept"].map(
+    (mark) => marked(briefing, mark).length,
+  );
+  if (!added && !removed) return kept ? "unchanged" : "";
+  if (!removed && !kept) return "new";
+  return (
+    [added && `+${added}`, removed && `−${removed}`].filter(Boolean).join(" ") +
+    (added + removed > 1 ? " lines" : " line")
+  );
+}
+
+export function guidanceGlance(briefing) {
+  const { exposure, outline, unusable, error } = briefing;
+  const change = novelty(briefing);
+  return h(
+    `div.${exposure}`,
+    h(
+      "p",
+      h("span.label", EXPOSURES[exposure][0]),
+      " ",
+      change && h("span.tag", change),
+      " ",
+      unusable.length > 0 && h("span.tag.warn", `${unusable.length} unusable`),
+      " ",
+      error && h("span.tag.warn", "raised an exception"),
+    ),
+    outline ? tree([outline]) : lines(marked(briefing, "added").slice(0, GLANCED_LINES)),
+  );
+}
+
+export function guidanceInFull(trial) {
+  const { exposure, outline, unusable, error, advice, guidance, changes } = trial.briefing;
+  const change = novelty(trial.briefing);
+  const calls = trial.calls.filter(({ phase }) => phase === "memory");
+  return [
+    h("p", EXPOSURES[exposure][1]),
+    error && section("Exception", verbatim(error)),
+    unusable.length > 0 &&
+      section("Replies that the update could not use", verbatim(unusable.join("\n"))),
+    outline && section("Outline", tree([outline])),
+    change.includes("line") && section(`How the advice changed: ${change}`, lines(changes)),
+    guidance && section("What the Actor saw", verbatim(guidance)),
+    advice && advice !== guidance && section("What the update advised", verbatim(advice)),
+    calls.length > 0 && section(`${count(calls.length, "call")} before the trial`, callList(calls)),
+  ];
+}
+
+function lines(changes) {
+  const tags = { added: "ins", removed: "del", kept: "div" };
+  return (
+    changes.length > 0 &&
+    h(
+      "div.changes",
+      changes.map(([mark, line]) => h(tags[mark], line || " ")),
+    )
+  );
+}
+
+function tree(nodes) {
+  return h(
+    "ul.tree",
+    nodes.map(({ text, tag, children }) =>
+      h(
+        "li",
+        h("p", tag && h("span.tag.strong", tag), " ", text),
+        children.length > 0 && tree(children),
+      ),
+    ),
+  );
+}

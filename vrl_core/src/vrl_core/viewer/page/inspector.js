@@ -1,0 +1,138 @@
+// The panel beside a case, which shows one item in full, and the moves from item to item.
+
+import { CLOSED, go, here, pair } from "./address.js";
+import { remembering } from "./api.js";
+import { callList, callViews, section, verbatim } from "./calls.js";
+import { flaw, itemsOf } from "./card.js";
+import { $, fill, h } from "./dom.js";
+import { guidanceInFull } from "./guidance.js";
+import { picture, replaying } from "./pictures.js";
+import { count, dotted, verdictWords } from "./words.js";
+
+const panel = $("inspector");
+const fetchTrial = remembering("trial");
+let columns = [];
+let drawn, drawnPlace;
+
+function inspected() {
+  const column = columns.find(({ label }) => label === here().get("in"));
+  const trial = column?.played.find((each) => each.trial === +here().get("trial"));
+  const at = here().get("at");
+  return trial && itemsOf(trial).includes(at) ? { column, trial, at } : null;
+}
+
+export async function drawInspector(newColumns) {
+  columns = newColumns;
+  const item = inspected();
+  panel.hidden = !item;
+  const place = item && JSON.stringify([pair(), item.column.label, item.trial.trial, item.at]);
+  const key = item && JSON.stringify([place, item.trial, replaying()]);
+  if (key === drawn) return;
+  const moved = place !== drawnPlace;
+  [drawn, drawnPlace] = [key, place];
+  if (moved) callViews.clear();
+  const scrollTop = moved ? 0 : panel.lastChild?.scrollTop;
+  if (!item) return fill(panel);
+  const { column, trial, at } = item;
+  const [kind, number] = at.split("-");
+  const whole = () => fetchTrial({ ...pair(), arm: trial.arm, trial: trial.trial }, trial.seconds);
+  const failed = (error) => ["Not available", h("p.notice", error.message)];
+  const [title, ...body] = await VIEWS[kind](trial, +number, whole).catch(failed);
+  if (key !== drawn) return;
+  const button = (ariaLabel, key, sign, onclick) =>
+    h("button", { ariaLabel, title: `${ariaLabel} (${key})`, onclick }, sign);
+  fill(
+    panel,
+    h(
+      "header",
+      h("div", h("h2", title), h("div.quiet", dotted(column.title, `trial ${trial.trial}`))),
+      button("Previous item", "k", "↑", () => moveAlong(-1)),
+      button("Next item", "j", "↓", () => moveAlong(1)),
+      button("Close", "Esc", "✕", () => go(CLOSED)),
+    ),
+    h("div.body", { tabIndex: -1 }, body),
+  );
+  panel.lastChild.scrollTop = scrollTop;
+  panel.lastChild.focus({ preventScroll: true });
+}
+
+/** The call with this id or, if the record does not tell which it was, all that it could be. */
+function callsBehind(trial, id, role, title) {
+  const calls = trial.calls.filter((call) =>
+    id ? call.id === id : call.phase === "play" && call.role === role,
+  );
+  return calls.length > 0 && section(id ? title : `The trial's ${role} calls`, callList(calls));
+}
+
+// Each gives a title, then the body.
+const VIEWS = {
+  guidance: async (trial) => ["Guidance", guidanceInFull(trial)],
+
+  async step(trial, number, whole) {
+    const step = (await whole()).steps[number];
+    const seen = [picture(trial, number), verbatim(step.observation)];
+    if (!number)
+      return ["Reset", section("Task", verbatim(trial.task)), section("Observation", seen)];
+    return [
+      `Step ${number} of ${trial.steps.length - 1}`,
+      step.thought && section("Thought", h("p.prose", step.thought)),
+      section(["Action ", flaw(step)], step.action && verbatim(step.action)),
+      section(step.sent ? "Observation" : "What the Actor was told", seen),
+      callsBehind(trial, step.call, "actor", "The call that chose it"),
+    ];
+  },
+
+  async verdict(trial, number, whole) {
+    const verdict = trial.verdicts[number - 1];
+    const [standing, words] = verdictWords(verdict);
+    return [
+      `Verdict after step ${verdict.step}`,
+      h("p", h(`b.badge.${standing}`, words), " ", h("span.quiet", `In the end: ${trial.told}`)),
+      section("Evidence", verbatim(verdict.evidence)),
+      callsBehind(
+        trial,
+        (await whole()).verdictCalls[number - 1],
+        "verifier",
+        "What the verifier was given",
+      ),
+    ];
+  },
+
+  calls: async (trial) => [
+    trial.ending ? "Ending and calls" : "Calls so far",
+    trial.ending &&
+      h(
+        "p",
+        trial.told,
+        " ",
+        h("span.quiet", dotted(count(trial.turns, "turn"), `${trial.seconds.toFixed(1)} s`)),
+      ),
+    trial.error && section("Exception", verbatim(trial.error)),
+    section(count(trial.calls.length, "call"), callList(trial.calls)),
+  ],
+};
+
+const inspect = (column, trial, at) =>
+  go({ in: column.label, trial: trial.trial, at }, { replace: here().has("at") });
+
+/** Down or up a condition's column, through all its trials. */
+export function moveAlong(by) {
+  const now = inspected();
+  const column = now?.column ?? columns[0];
+  const items = column.played.flatMap((trial) => itemsOf(trial).map((at) => [trial, at]));
+  const place = now
+    ? items.findIndex(([trial, at]) => trial === now.trial && at === now.at) + by
+    : 0;
+  if (items[place]) inspect(column, ...items[place]);
+}
+
+/** To the same place in the next condition, or as near to it as that condition got. */
+export function moveAcross(by) {
+  const now = inspected();
+  if (!now) return moveAlong(1);
+  const column = columns[columns.indexOf(now.column) + by];
+  const trial = column?.played.findLast((each) => each.trial <= now.trial.trial);
+  if (!trial) return;
+  const same = trial.trial === now.trial.trial && itemsOf(trial).includes(now.at);
+  inspect(column, trial, same ? now.at : "calls");
+}
