@@ -55,8 +55,9 @@ class Comparison:
         return [s.values.mean() for s in self._samples(measure, self.seeds or self.strata)]
 
     def _mean(self, measure: Measure | None) -> float | None:
-        means = self._means(measure)
-        return round(fmean(means), 15) + 0.0 if means else None
+        if not (means := self._means(measure)):
+            return None
+        return fmean(means) if round(fmean(means), 12) else 0.0
 
     def _difference(self, name: str, measure: Measure | None, inference: Inference) -> Data:
         keys = [f"{name}_diff", f"{name}_interval", f"{name}_interval_adjusted"]

@@ -49,7 +49,8 @@ class Arm:
         return np.minimum(self.first, self.trials + 1)
 
     def starts_unlike(self, other: "Arm") -> Mask:
-        return self.finished & other.finished & np.not_equal(self.first == 1, other.first == 1)
+        unlike: Mask = (self.first == 1) != (other.first == 1)
+        return unlike & self.finished & other.finished
 
     def shares_start(self, other: "Arm") -> bool:
         return self.start == other.start and not self.starts_unlike(other).any()
@@ -68,7 +69,7 @@ class Setting:
     arms: dict[str, Arm]
     group: str | None = None
     benchmark: str | None = None
-    """The environment's plugin, if that is known. Settings that have it in common share cases."""
+    """The environment's plugin, if that is known. Within one, equal ids are the same case."""
 
     @functools.cached_property
     def case_of(self) -> Ints:

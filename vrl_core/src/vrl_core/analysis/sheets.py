@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -15,7 +16,7 @@ from vrl_core.errors import ConfigError, suggest
 
 MAX_BYTES = 200_000_000
 MAX_TITLE_LINES = 50
-_WHOLE = re.compile(r"\+?([0-9]{1,9})(?:[.,](?:0{1,2}|0{4,}))?")
+_WHOLE = re.compile(r"\+?[0-9]{1,9}(?:[.,](?![0-9]{3}$)[0-9]{0,20})?(?:[eE][-+]?0*[0-9])?")
 
 
 @attrs.frozen
@@ -99,13 +100,20 @@ class Sheet:
                 raise self.error(line, f"{name!r} is not a column. {suggest(name, absent)}")
 
 
+def plain(text: str) -> str:
+    """One form for text that differs only in how its spaces, accents or widths are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def whole_number(text: str) -> int | None:
-    """3, 3.0 and 3,0 are all 3. 3.000 may be three thousand, so it is None, like other text."""
-    match = _WHOLE.fullmatch(text)
-    return int(match[1]) if match else None
+    """3, 3.0, 3,0 and 3E+00 are all 3. 3.000 may be three thousand, so it is None, as words are."""
+    if not _WHOLE.fullmatch(text := plain(text)):
+        return None
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() and number < 10**9 else None
 
 
 def _names(cells: Sequence[str]) -> list[str]:
     """`First Success`, `firstSuccess` and `first-success` are all `first_success`."""
-    spaced = (re.sub("(?<=[a-z])(?=[A-Z])", " ", cell) for cell in cells)
+    spaced = (re.sub("(?<=[a-z])(?=[A-Z])", " ", plain(cell)) for cell in cells)
     return ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in spaced]

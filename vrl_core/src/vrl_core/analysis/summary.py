@@ -8,7 +8,7 @@ import numpy as np
 from vrl_core.analysis.comparisons import Comparison
 from vrl_core.analysis.intervals import Inference
 from vrl_core.analysis.measures import by_family, measures, overlap
-from vrl_core.analysis.outcomes import Data, Mask, Setting, pooled
+from vrl_core.analysis.outcomes import Data, Mask, Setting, grouped, pooled
 
 DIAGNOSTIC_BELOW = 30
 """With fewer cases than this, a comparison is labelled a diagnostic."""
@@ -138,15 +138,24 @@ def _rivals(settings: Sequence[Setting], baseline: str) -> dict[str, list[Settin
 def _across(settings: Sequence[Setting], baseline: str) -> list[Comparison]:
     if any(setting.group for setting in settings):  # pooling would ignore how seeds vary
         return []
-    comparisons = []
+    stratum, comparisons = _strata(settings), []
     for label, where in _rivals(settings, baseline).items():
-        benchmarks = defaultdict(list)
-        for setting in where:
-            benchmarks[setting.benchmark or setting.environment].append(setting)
         if len(where) > 1:
-            strata = [pooled(alike, [label, baseline]) for alike in benchmarks.values()]
+            groups = grouped(stratum[setting.environment] for setting in where).values()
+            strata = [pooled([where[n] for n in group], [label, baseline]) for group in groups]
             comparisons.append(Comparison(label, baseline, strata))
     return comparisons
+
+
+def _strata(settings: Sequence[Setting]) -> dict[str | None, str | None]:
+    """For each environment, the first that it shares cases with, as the copies of a sweep do."""
+    found: dict[str | None, str | None] = {}
+    owners: dict[tuple[str | None, str], str | None] = {}
+    for setting in settings:
+        cases = [(setting.benchmark or setting.environment, case) for case in setting.cases]
+        earlier = next((owners[case] for case in cases if case in owners), setting.environment)
+        owners |= dict.fromkeys(cases, found.setdefault(setting.environment, earlier))
+    return found
 
 
 def _tally(label: str, settings: Sequence[Data]) -> Data:

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from vrl_core.analysis.intervals import METHODS
-from vrl_core.analysis.outcomes import Data
+from vrl_core.analysis.runs import analyse_run
+from vrl_core.analysis.tables import analyse_table
 from vrl_core.errors import ConfigError, suggest
 from vrl_core.reports import formats
 from vrl_core.reports.notes import notes
+from vrl_core.store.reader import Run
 
 __all__ = ["Report", "report"]
 
@@ -65,27 +67,10 @@ def report(
     if path.suffix == ".toml" and not path.is_dir():
         raise ConfigError(f"{path} is a study. Name the folder that `vrl run` made from it.")
     if path.is_dir() or path.suffix == ".sqlite":
-        data = _of_run(path, baseline, trials, interval, None if labels is None else Path(labels))
-    elif labels is not None:
+        with Run(path) as run:
+            data = analyse_run(run, baseline, trials, interval, Path(labels) if labels else None)
+    elif labels:
         raise ConfigError("--labels: a table of outcomes has no verifier to score. Name a run.")
     else:
-        data = _of_table(path, baseline, trials, interval)
+        data = analyse_table(path, baseline, trials, interval or "default")
     return Report(data, notes=notes(data))
-
-
-def _of_run(
-    path: Path, baseline: str | None, trials: int | None, interval: str | None, labels: Path | None
-) -> Data:
-    from vrl_core.analysis.runs import analyse_run
-    from vrl_core.store.reader import Run
-
-    with Run(path) as run:
-        return analyse_run(run, baseline, trials, interval, labels)
-
-
-def _of_table(path: Path, baseline: str | None, trials: int | None, interval: str | None) -> Data:
-    from vrl_core.analysis.summary import summarise
-    from vrl_core.analysis.tables import read_outcomes
-
-    settings, baseline = read_outcomes(path, baseline, trials)
-    return {"name": path.stem, **summarise(settings, baseline, interval or "default", "no row")}

@@ -88,5 +88,5 @@ def _of_setting(setting: Data) -> Iterator[tuple[str, str, methodcaller]]:
         caption = f"Who recovers the {say.counted(overlap['failures'], 'first-trial failure')}."
         yield "overlap", caption, methodcaller("overlap", overlap)
     for sweep in setting.get("sweeps", ()):
-        caption = f"The sweep of {say.one_line(sweep['of'])}. Level lines are the baseline's."
+        caption = f"The sweep of {say.one_line(sweep['of'])}."
         yield f"sweep {sweep['of']}", caption, methodcaller("sweep", setting, sweep)

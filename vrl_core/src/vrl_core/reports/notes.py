@@ -34,8 +34,8 @@ def notes(report: Data) -> list[str]:
     if report["interval"] == "bootstrap":
         found.append("Percentile bootstrap intervals are too narrow where few pairs differ.")
     if "ledger" in report:
-        found += [*_of_run(report), " ".join(_spending(report))]
-    return found
+        return [*found, *_of_run(report), " ".join(_spending(report))]
+    return [*found, *_of_table(report)]
 
 
 def _of_setting(report: Data, setting: Data) -> Iterator[str]:
@@ -61,7 +61,7 @@ def _unfinished(report: Data, entries: Data) -> Iterator[str]:
         name = title(report, label)
         if entry["unfinished"]:
             reasons = Counter(entry["unfinished_reasons"]).most_common()
-            why = listed((f"{reason[:200].rstrip('.')} ({n:,})" for reason, n in reasons), 3)
+            why = listed((f"{_gist(reason)} ({n:,})" for reason, n in reasons), 3)
             cases = f"{counted(entry['unfinished'], 'case')}: {listed(entry['unfinished_cases'])}"
             if "ledger" in report:
                 yield f"{name} has not finished {cases}. Why: {why}."
@@ -72,6 +72,12 @@ def _unfinished(report: Data, entries: Data) -> Iterator[str]:
                 f"{name}'s interval {interval(result['sr_interval_adjusted'])} excludes zero, but "
                 "what is missing could overturn that, so its verdict is withheld."
             )
+
+
+def _gist(reason: str) -> str:
+    """Without the middle of a traceback."""
+    first, *rest = reason.strip().splitlines() or [""]
+    return " ".join([first.partition("Traceback (")[0].strip(), *rest[-1:]])[:300].strip(". ")
 
 
 def _first_trials(report: Data, entries: Data) -> Iterator[str]:
@@ -116,6 +122,18 @@ def _idle(report: Data, label: str, entry: Data) -> Iterator[str]:
         yield f"{name} repeated its actions exactly on every retry. Check the temperature."
     if errors := entry["mishaps"]["plugin_exceptions"]:
         yield f"{name}: a plugin raised {counted(errors, 'exception')}. `vrl show` has tracebacks."
+
+
+def _of_table(report: Data) -> Iterator[str]:
+    if late := report["late_successes"]:
+        last = report["settings"][0]["trials"]
+        yield f"A first success after trial {last} counts as unsolved ({counted(late, 'row')})."
+    if marks := report["read_as_never"]:
+        rows = counted(sum(marks.values()), "row")
+        yield (
+            f"In first_success, {listed(map(repr, marks))} was read as never solved ({rows}). If "
+            "a case was not run, remove its row."
+        )
 
 
 def _of_run(report: Data) -> Iterator[str]:

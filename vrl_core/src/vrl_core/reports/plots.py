@@ -24,6 +24,7 @@ MOST_ROWS = 200
 ROW, CHARACTER = 0.2, 0.072
 """Inches. Margins are worked out from these, because matplotlib's layout doubles the time."""
 
+_ROUND = [1, 2, 5, 10]
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
@@ -96,7 +97,7 @@ class Plots:
     def cost(self, setting: Data, measure: str) -> None:
         spent = {c: entry["cost"][f"{measure}_curve"] for c, entry in setting["conditions"].items()}
         axes = self._curves(spent, setting)
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=_ROUND))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
         axes.set_xlabel("tokens per case" if measure == "tokens" else "dollars per case")
         axes.set_xlim(left=0)
@@ -118,7 +119,7 @@ class Plots:
         axes.set_yticks(range(len(names)), names)
         axes.tick_params(axis="y", length=0)
         axes.set(xlim=(0, overlap["failures"]), ylim=(len(names) - 0.4, -0.6))
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=_ROUND))
         axes.set_xlabel("first-trial failures recovered")
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
 
@@ -127,15 +128,16 @@ class Plots:
         values = [list(point["values"].values()) for point in points]
         numeric = all(len(v) == 1 and type(v[0]) in (int, float) for v in values)
         xs = [v[0] for v in values] if numeric else list(range(len(points)))
-        axes = self._axes(0.6, 3.9, 0.2, 2.2, top=0.35)
+        axes = self._axes(0.6, 3.9, 0.2, 2.2, top=0.55)
         for n, measure in enumerate(["sr", "auc"]):
             line = sorted((x, 100 * point[measure]) for x, point in zip(xs, points, strict=True))
-            look: dict[str, Any] = {"color": COLOURS[n], "linestyle": DASHES[n]}
-            axes.plot(*zip(*line, strict=True), marker=MARKERS[n], label=measure.upper(), **look)
-            axes.axhline(100 * base[measure], linewidth=0.8, **look)
+            colour, name = COLOURS[n], measure.upper()
+            axes.plot(*zip(*line, strict=True), c=colour, marker=MARKERS[n], label=name)
+            level = f"{name} of {_short(self._name(self.report['baseline']), 12)}"
+            axes.axhline(100 * base[measure], c=colour, lw=1, ls=DASHES[1 + 2 * n], label=level)
         if len(points) <= 8 or not numeric:
             axes.set_xticks(xs, [_short(", ".join(map(str, v)), 60 // len(xs) + 1) for v in values])
-        axes.set(xlabel=_short(", ".join(points[0]["values"])), ylabel="%")
+        axes.set(xlabel=_short(", ".join(points[0]["values"])), ylabel="SR and AUC (%)")
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
         axes.grid(axis="y")
 
@@ -177,7 +179,7 @@ class Plots:
             handlelength=2.4,
             handletextpad=0.4,
         )
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND))
         low, high = axes.get_ylim()
         axes.set(ylabel="cases solved (%)", ylim=(max(low - 1, -2), min(high + 1, 102)))
         axes.grid(axis="y")

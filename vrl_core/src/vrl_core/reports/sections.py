@@ -63,7 +63,7 @@ def cost(part: Part) -> Table:
                 say.number(used["seconds"] / n, 2 if used["seconds"] < n else 1),
             ]
 
-    calls = f"{' + '.join(roles)} calls".strip()
+    calls = f"{'+'.join(roles)} calls".strip()
     columns = ["trials", "steps", "turns", calls, "tokens", *kinds, "dollars", "seconds"]
     return part.table("Cost per case, first trial included", columns, rows)
 

@@ -1,5 +1,6 @@
 """A whole run in a few passes, for reports. None of them touches the blobs."""
 
+import sqlite3
 from collections.abc import Mapping
 from typing import Any
 
@@ -81,4 +82,7 @@ def _rows(run: Tables, columns: Mapping[str, tuple[str, str]], *sources: str) ->
     select = f"SELECT {', '.join(sql for sql, _ in columns.values())}"
     query = " UNION ALL ".join(f"{select} {source}" for source in sources)
     fields = np.dtype([(name, kind) for name, (_, kind) in columns.items()])
-    return np.fromiter(run.db.execute(query), fields)
+    try:
+        return np.fromiter(run.db.execute(query), fields)
+    except (ValueError, TypeError, OverflowError) as error:  # SQLite lets any column hold anything
+        raise sqlite3.DataError(error) from None

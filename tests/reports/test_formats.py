@@ -1,0 +1,163 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from click.testing import CliRunner
+from markdown_it import MarkdownIt
+from playwright.sync_api import sync_playwright
+
+import vrl_core
+from tests.reports.studies import Hint, Locks, model, paired, run
+from vrl_core.cli import main
+from vrl_plugins_envs.miniwob import find_browser
+
+SCRIPT = "<script>alert(1)</script>"
+MARKUP = "_a|b *c* [d](e) `f` &lt; $\\frac{$"
+TEX = "\\input{x}% #&^~ ε→日本"
+ESCAPE = "red\x1b[31m\nline"
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    """A run whose labels are all markup of one kind or another."""
+    swept = {"update": {"plugin": Hint, "word": {"sweep": ["SECRET", SCRIPT]}}}
+    conditions = {label: {"update": Hint} for label in (SCRIPT, MARKUP, TEX)} | {"s": swept}
+    keys = {"environments": {f"</svg>{SCRIPT}": {"plugin": Locks}}, "models": {"$m$": model()}}
+    return vrl_core.report(run(tmp_path_factory.mktemp("run"), conditions, **keys))
+
+
+def vrl(*arguments):
+    return CliRunner().invoke(main, ["report", *map(str, arguments)])
+
+
+def test_the_default_text_is_a_screenful_that_opens_with_the_verdicts(tmp_path):
+    report = vrl_core.report(run(tmp_path))
+    lines = str(report).splitlines()
+    assert lines[2] == "Verdicts against retry"
+    assert len(lines) <= 36
+    assert max(map(len, lines)) <= 100
+    assert "Hazard" not in report.render()
+    assert all(
+        "Hazard" in report.render(f, full=f == "text") for f in ("text", "markdown", "latex")
+    )
+
+
+def test_labels_do_not_steer_the_terminal(analyse):
+    report = analyse({"retry": [1, 2], ESCAPE: [1, 3]}, family=[ESCAPE, "b"])
+    for format in ("text", "json", "markdown", "latex", "html"):
+        assert "\x1b" not in report.render(format, full=True)
+    assert "red\\x1b[31m line" in report.render()
+
+
+def test_labels_stay_text_in_markdown(hostile):
+    tokens = MarkdownIt("commonmark").enable("table").parse(hostile.render("markdown"))
+    inline = [token.children for token in tokens if token.type == "inline"]
+    assert {child.type for children in inline for child in children} <= {
+        "text",
+        "strong_open",
+        "strong_close",
+    }
+    cells = {"".join(child.content for child in children) for children in inline}
+    assert {SCRIPT, MARKUP, TEX} <= cells
+
+
+def test_labels_stay_text_in_latex(hostile):
+    assert r"\textbackslash{}input\{x\}\% \#\&" in hostile.render("latex")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles(hostile, tmp_path):
+    (tmp_path / "report.tex").write_text(hostile.render("latex"), encoding="utf-8")
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "-draftmode", "report.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, (tmp_path / "report.log").read_text("latin-1")[-2000:]
+
+
+def test_each_figure_is_saved_three_ways_with_labels_as_text(hostile, tmp_path):
+    paths = hostile.save_figures(tmp_path)
+    assert sorted(tmp_path.iterdir()) == sorted(paths)
+    kinds = {path.name.partition("-")[0].partition(".")[0] for path in paths}
+    assert kinds == {"forest", "success", "tokens", "dollars", "overlap", "sweep"}
+    starts = {".svg": b"<?xml", ".pdf": b"%PDF", ".png": b"\x89PNG"}
+    assert len(paths) == 18
+    assert all(path.read_bytes().startswith(starts[path.suffix]) for path in paths)
+    for name in ("forest.svg", next(tmp_path.glob("success*.svg"))):
+        assert {SCRIPT, MARKUP} <= set(ElementTree.parse(tmp_path / name).getroot().itertext())
+    assert "(figures/forest.svg)" in hostile.render("markdown", figures="figures")
+
+
+@pytest.mark.skipif(not find_browser(), reason="no Chromium is installed")
+def test_the_page_stands_alone_fits_a_phone_and_keeps_labels_as_text(hostile, tmp_path):
+    (path := tmp_path / "report.html").write_text(hostile.render("html"), encoding="utf-8")
+    with sync_playwright() as playwright:
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
+        browser = playwright.chromium.launch(executable_path=find_browser(), args=offline)
+        page, requests, complaints = browser.new_page(), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", complaints.append)
+        page.goto(path.as_uri())
+        assert (requests, complaints, page.locator("script").count()) == ([path.as_uri()], [], 0)
+        assert {SCRIPT, MARKUP, TEX} <= set(
+            page.locator("table").first.locator("th").all_inner_texts()
+        )
+        assert page.locator("figure svg").count() == 6
+        for width in (1280, 360):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        browser.close()
+
+
+def test_a_notebook_gets_a_fragment(analyse):
+    fragment = analyse(paired(1, 0, 3))._repr_html_()
+    assert "Verdicts against retry" in fragment
+    assert "<html" not in fragment
+
+
+def test_a_table_needs_neither_matplotlib_nor_anything_slow_to_import(write, tmp_path):
+    script = """
+import sys, vrl_core
+sys.modules.update(dict.fromkeys(["matplotlib", "scipy", "statsmodels", "pandas"]))
+report = vrl_core.report(sys.argv[1], trials=3)
+assert "helps" in report.render()
+assert "There are no figures" in report.render("html")
+report.save_figures(sys.argv[2])
+"""
+    command = [sys.executable, "-c", script, write(paired(20, 0, 40)), tmp_path / "figures"]
+    last = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()[-1]
+    assert "needs matplotlib. Install it" in last
+
+
+def test_the_exit_status_tells_complete_from_unfinished_from_bad(write, tmp_path):
+    whole, partial = write(paired(1, 0, 3)), write({"retry": [1, 2], "method": [1, ...]})
+    result = vrl(whole, "--trials", 3, "--format", "json")
+    assert (result.exit_code, json.loads(result.output)) == (0, vrl_core.report(whole, trials=3))
+    assert vrl(partial, "--trials", 3).exit_code == 1
+    for arguments, words in [
+        ([tmp_path / "absent"], "does not exist"),
+        ([tmp_path], "there is no run"),
+        ([whole, "--trials", 0], "from 1 to 1000"),
+        ([whole, "--trials", 3, "--labels", whole], "no verifier"),
+        ([whole, "--trials", 3, "--out", whole], "Name another file"),
+        ([whole, "--trials", 3, "--out", whole / "report.md"], "cannot write"),
+    ]:
+        result = vrl(*arguments)
+        assert (result.exit_code, words in result.stderr) == (2, True), result.output
+
+
+def test_a_files_ending_picks_the_format_and_its_figures_are_found_from_it(write, tmp_path):
+    out = tmp_path / "paper" / "report.md"
+    vrl(write(paired(1, 0, 3)), "--trials", 1, "--out", out, "--figures", tmp_path / "my figures")
+    assert "(../my%20figures/forest.svg)" in out.read_text(encoding="utf-8")
+
+
+def test_a_console_that_lacks_a_character_still_gets_the_report(write):
+    table = write({"retry": [1], "日本": [1]})
+    command = [sys.executable, "-m", "vrl_core", "report", table, "--trials", "2"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert (done.returncode, b"unclear" in done.stdout) == (0, True)
