@@ -11,8 +11,9 @@ from vrl_plugins_envs.alfworld.facts import NO_FACTS, Facts, Literal, Query, Rel
 from vrl_plugins_envs.alfworld.pddl import Action, Condition
 from vrl_plugins_envs.alfworld.wording import Piece, pieces
 
-NAME = r"\S+ \d+"
-"""A thing as the player calls it, such as `mug 2`."""
+NAME = r"\S+ \d*"
+"""A thing as the player calls it, such as `mug 2`. An id without `_bar_` gets no number."""
+_TYPE = re.compile(r":\s*[\w/-]+")
 
 
 @attrs.frozen
@@ -139,16 +140,9 @@ def command_for(action: Action, template: str) -> Command:
 def _slot(piece: Piece, action: Action, template: str) -> str:
     """The parameter in `{r}`, in `{r.name}`, or in a list that the precondition makes one long."""
     variable = f"?{piece.item.removesuffix('.name')}"
-    given = re.sub(r":\s*[\w/-]+|\s", "", piece.given)
-    implied = all(
-        {
-            f"{each.predicate}({','.join(each.terms).replace('?', '')})"
-            for each in way
-            if each.positive
-        }
-        >= set(filter(None, given.split("&")))
-        for way in action.precondition
-    )
+    asked = [re.findall(r"\w+", _TYPE.sub("", fact)) for fact in piece.given.split("&")]
+    given = {Literal(name, tuple(f"?{x}" for x in terms)) for name, *terms in filter(None, asked)}
+    implied = "!" not in piece.given and all(given <= set(way) for way in action.precondition)
     if variable in action.parameters and implied:
         return variable
     raise ConfigError(f"the template {template[:80]!r} is not understood")
