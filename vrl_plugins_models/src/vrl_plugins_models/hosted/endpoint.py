@@ -20,7 +20,7 @@ _CLOSED_MODEL = re.compile(
     r"|(?:anthropic/)?(?P<anthropic>claude-.+)",
     re.IGNORECASE,
 )
-_KEY = re.compile(r"\bsk[-_][\w-]{8}")
+_KEY = re.compile(r"\bsk[-_][\w-]{16}")
 _USE_A_VARIABLE = (
     "A run stores its config, so put the key in an environment variable and give that "
     "variable's name as api_key_env."
