@@ -102,6 +102,13 @@ def test_a_redone_arm_shows_only_its_new_calls(serve, tmp_path):
     assert after[1]["calls"][0]["id"] > before[-1]["calls"][-1]["id"]
 
 
+def test_an_outline_that_raises_hides_nothing_else(serve, plain_run, monkeypatch):
+    monkeypatch.setattr("vrl_plugins_updates.vex2.VEX2.outline", lambda advice: 1 / 0)
+    briefing = data(serve(plain_run), "/api/case", **PAIR, show="vex2")["trials"][1]["briefing"]
+    assert "ZeroDivisionError" in briefing["outline"]["text"]
+    assert "Try door 2." in briefing["guidance"]
+
+
 PLUGINS = """
 import pathlib
 import attrs

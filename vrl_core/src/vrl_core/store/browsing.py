@@ -15,8 +15,8 @@ _SETTING = "environment = ? AND model = ? AND ordinal IS NOT NULL"
 def stamp(run: Tables) -> str:
     """It changes whenever the run has something new to show."""
     row = run.db.execute(
-        "SELECT (SELECT max(id) FROM blobs), (SELECT count(*) + count(seconds) FROM sessions),"
-        " count(*), total(session) FROM arms"
+        "SELECT * FROM (SELECT min(started), count(*), count(seconds) FROM sessions),"
+        " (SELECT max(id) FROM blobs), (SELECT count(*), total(session) FROM arms)"
     ).fetchone()
     return "-".join(map(str, row))
 

@@ -68,12 +68,13 @@ def case(run: Run, query: Query) -> dict[str, Any]:
 
 def _finished(record: TrialRecord) -> dict[str, Any]:
     played = record.played
+    scores = {"reward": played.reward, **played.scores}
     return {
         "task": played.task,
         "ending": played.ending,
         "told": ENDINGS.get(played.ending, played.ending),
         # As text, since an environment may report NaN, which JSON cannot carry.
-        "scores": [(k, f"{v:.3g}") for k, v in {"reward": played.reward, **played.scores}.items()],
+        "scores": [(name, f"{round(score, 3):g}") for name, score in scores.items()],
         "turns": played.turns,
         "seconds": record.seconds,
         "steps": _steps(played),

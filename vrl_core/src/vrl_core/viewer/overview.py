@@ -19,11 +19,12 @@ def standing(unfinished: object, first_success: int | None) -> str:
 
 
 def study(run: Run) -> dict[str, Any]:
-    record = run.study
+    record, sessions = run.study, run.sessions()
     return {
         "name": record.name,
         "stamp": browsing.stamp(run),
-        "stopped": run.sessions()[-1].stopped,
+        "started": sessions[0].started,
+        "stopped": sessions[-1].stopped,
         "repeats": record.repeats,
         "environments": list(record.environments),
         "models": players(record),

@@ -1,7 +1,7 @@
 // One trial at a glance. Each of its items opens in the inspector.
 
 import { link } from "./address.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { guidanceGlance } from "./guidance.js";
 import { picture } from "./pictures.js";
 import { count, dotted, spending, verdictWords } from "./words.js";
@@ -21,27 +21,43 @@ export function itemsOf(trial) {
   return [...(trial.briefing ? ["guidance"] : []), ...steps, "calls"];
 }
 
+export const placeOf = (trial, at) => `${trial.arm} ${trial.trial} ${at}`;
+
 export function trialCard(label, trial) {
-  const items = itemsOf(trial).map((at) => {
+  function item(at) {
     const [kind, number] = at.split("-");
-    const item = link(
-      `item.${kind}`,
-      { in: label, trial: trial.trial, at },
-      GLANCES[kind](trial, +number),
-    );
-    return Object.assign(item, { place: `${trial.arm} ${trial.trial} ${at}` });
-  });
-  const calls = items.pop();
-  const guidance = trial.briefing && items.shift();
-  if (items.length >= OPENING + FOLDED_AT_LEAST + CLOSING) {
-    const middle = items.splice(OPENING, items.length - OPENING - CLOSING);
-    const steps = middle.filter((item) => item.matches(".step")).length;
-    const verdicts = middle.length - steps;
-    const summary = dotted(count(steps, "more step"), verdicts && count(verdicts, "verdict"));
-    items.splice(OPENING, 0, h("details.fold", h("summary", summary), middle));
+    const address = { in: label, trial: trial.trial, at };
+    const element = link(`item.${kind}`, address, GLANCES[kind](trial, +number));
+    return Object.assign(element, { place: placeOf(trial, at) });
   }
+  const names = itemsOf(trial).filter((at) => at.includes("-"));
+  const long = names.length >= OPENING + FOLDED_AT_LEAST + CLOSING;
+  const middle = long && fold(trial, names.splice(OPENING, names.length - OPENING - CLOSING), item);
+  const items = names.map(item).toSpliced(OPENING, 0, middle);
   const standing = trial.ending ? (trial.ending === "success" ? "s" : "f") : "w";
-  return h("article.trial", guidance, h(`div.card.${standing}`, items, calls));
+  return h(
+    "article.trial",
+    trial.briefing && item("guidance"),
+    h(`div.card.${standing}`, items, item("calls")),
+  );
+}
+
+/** The middle of a long trial. Its items are made when it is first opened. */
+function fold(trial, names, item) {
+  const steps = names.filter((at) => at.startsWith("step")).length;
+  const verdicts = names.length - steps;
+  const summary = dotted(count(steps, "more step"), verdicts && count(verdicts, "verdict"));
+  const element = h(
+    "details.fold",
+    { ontoggle: () => element.open && unfold() },
+    h("summary", summary),
+  );
+  function unfold() {
+    if (element.children.length === 1)
+      element.append(fill(new DocumentFragment(), names.map(item)));
+    element.open = true;
+  }
+  return Object.assign(element, { unfold, places: names.map((at) => placeOf(trial, at)) });
 }
 
 const GLANCES = {

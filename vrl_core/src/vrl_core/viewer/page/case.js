@@ -1,7 +1,7 @@
 // One case: trials down the page, conditions across, and a first trial spanning those that share it.
 
 import { CLOSED, NO_CASE, go, here, pair } from "./address.js";
-import { trialCard } from "./card.js";
+import { placeOf, trialCard } from "./card.js";
 import { $, fill, h, refill, say, styled } from "./dom.js";
 import { addressOf, conditionName, rowOf } from "./grid.js";
 import { drawInspector } from "./inspector.js";
@@ -172,11 +172,13 @@ function keepingPlace(change) {
 function markInspected(columns) {
   const column = columns.find(({ label }) => label === here().get("in"));
   const trial = column?.played.find((each) => each.trial === +here().get("trial"));
-  const place = trial && `${trial.arm} ${trial.trial} ${here().get("at")}`;
+  const place = trial && placeOf(trial, here().get("at"));
+  for (const fold of sheet.querySelectorAll(".fold")) {
+    if (place !== marked && fold.places.includes(place)) fold.unfold();
+  }
   for (const item of sheet.querySelectorAll(".item")) {
     item.classList.toggle("current", item.place === place);
     if (item.place !== place || place === marked) continue;
-    item.closest("details")?.setAttribute("open", "");
     const far = !marked && !isInSight(item);
     item.scrollIntoView({ block: far ? "center" : "nearest", inline: "nearest" });
   }

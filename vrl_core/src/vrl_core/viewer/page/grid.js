@@ -12,6 +12,7 @@ const REST_MILLISECONDS = 60;
 
 const scroller = $("grid");
 const [head, body] = scroller.querySelector("table").children;
+const [above, below] = body.children; // they stand in for the rows out of sight
 let study, grid, view;
 let rows = []; // the indices into `grid` that pass the filters
 let cursor = null; // such an index
@@ -36,6 +37,7 @@ export function pointAt(pair) {
 export function drawGrid(newStudy, newGrid, newRows) {
   const filters = Object.keys(NO_FILTER).map((name) => here().get(name));
   const newView = JSON.stringify([setting(), filters]);
+  if (newStudy.started !== study?.started) tasks.clear(); // another run now has this port
   if (newView === view) scrolled += ROW_HEIGHT * shift(newRows);
   else [scrolled, cursor] = [0, null];
   [study, grid, rows, view, drawn] = [newStudy, newGrid, newRows, newView, new Map()];
@@ -109,14 +111,20 @@ function drawProgress() {
 }
 
 function drawRows() {
-  const wanted = Math.min(Math.floor(scrolled / ROW_HEIGHT), rows.length);
-  const first = Math.max(0, wanted - SPARE_ROWS);
-  const last = Math.min(rows.length, wanted + Math.ceil(innerHeight / ROW_HEIGHT) + SPARE_ROWS);
-  const gap = (height) =>
-    styled(h("tr.gap", { ariaHidden: true }), { height: `${height * ROW_HEIGHT}px` });
+  const top = Math.min(Math.floor(scrolled / ROW_HEIGHT), rows.length);
+  const first = Math.max(0, top - SPARE_ROWS);
+  const last = Math.min(rows.length, top + Math.ceil(innerHeight / ROW_HEIGHT) + SPARE_ROWS);
   drawn = new Map(rows.slice(first, last).map((row) => [row, drawn.get(row) ?? caseRow(row)]));
-  for (const [row, element] of drawn) element.classList.toggle("current", row === cursor);
-  fill(body, gap(first), [...drawn.values()], gap(rows.length - last));
+  const wanted = new Set(drawn.values());
+  for (const element of body.querySelectorAll(".case")) if (!wanted.has(element)) element.remove();
+  let next = below; // rows that stay are not touched, so that one in focus keeps it
+  for (const [row, element] of [...drawn].reverse()) {
+    if (!element.isConnected) next.before(element);
+    element.classList.toggle("current", row === cursor);
+    next = element;
+  }
+  above.style.height = `${first * ROW_HEIGHT}px`;
+  below.style.height = `${(rows.length - last) * ROW_HEIGHT}px`;
   clearTimeout(resting);
   resting = setTimeout(drawTasks, REST_MILLISECONDS);
 }
