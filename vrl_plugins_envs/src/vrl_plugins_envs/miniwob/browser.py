@@ -6,10 +6,12 @@ import os
 from collections import deque
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import Any
 
 from vrl_core import Halt, Outage
 from vrl_plugins_envs.miniwob import devtools
 from vrl_plugins_envs.miniwob.devtools import DevTools
+from vrl_plugins_envs.miniwob.pages import Page
 from vrl_plugins_envs.miniwob.tab import Tab
 
 _MOST_FAILED_STARTS = 3
@@ -54,17 +56,25 @@ class Browser:
         self._failed_starts = 0
 
     @contextlib.asynccontextmanager
-    async def tab(self) -> AsyncIterator[Tab]:
-        running = await self._running()
-        tab = self._idle.popleft() if self._idle else await Tab.create(running)
-        try:
-            yield tab
-        finally:
-            if running.failure:
-                await running.close()
-            else:
-                tab.clear()
-                self._idle.append(tab)
+    async def open(self, page: Page, seed: int, boxes: bool) -> AsyncIterator[tuple[Tab, Any]]:
+        """A tab of its own with the task started, and the task's first state."""
+        for last_try in (False, True):  # a browser that died while idle has cost nobody anything
+            running = await self._running()
+            tab = first = None
+            try:
+                tab = self._idle.popleft() if self._idle else await Tab.create(running)
+                first = await tab.load(page, seed, boxes)
+                yield tab, first
+                return
+            except Outage:
+                if first or last_try:
+                    raise
+            finally:
+                if running.failure:
+                    await running.close()
+                elif tab:
+                    tab.clear()
+                    self._idle.append(tab)
 
     async def close(self) -> None:
         running, self._devtools = self._devtools, None

@@ -13,7 +13,8 @@ PAPER_KEYS = (
     *("enter", "space", "backspace", "arrowleft", "arrowright", "arrowup", "arrowdown"),
     *("ctrl+a", "ctrl+c", "ctrl+v"),
 )
-ALL_KEYS = (*PAPER_KEYS, "tab", "delete", "escape", "home", "end", "ctrl+x")
+ALL_KEYS: tuple[str, ...] = (*PAPER_KEYS, "tab", "delete", "escape", "home", "end", "ctrl+x")
+ALL_KEYS += ("shift+arrowleft", "shift+arrowright")
 
 _CTRL, _SHIFT = 2, 8
 _NAMED = {  # key, virtual key code, text
@@ -32,6 +33,7 @@ _NAMED = {  # key, virtual key code, text
 }
 _ALIASES = {
     **{side: f"arrow{side}" for side in ("left", "right", "up", "down")},
+    **{f"shift+{side}": f"shift+arrow{side}" for side in ("left", "right")},
     **{"return": "enter", "esc": "escape", "selectall": "ctrl+a"},
     **{"copy": "ctrl+c", "paste": "ctrl+v", "cut": "ctrl+x"},
 }
@@ -74,7 +76,8 @@ def key_name(spelling: str, offered: tuple[str, ...]) -> str:
 def press(name: str) -> list[Command]:
     if name == "ctrl+a":  # the named command does on macOS what the keys alone do elsewhere
         return _stroke("a", 65, "", _CTRL, commands=["selectAll"])
-    return _stroke(*_NAMED[name])
+    shift, _, key = name.rpartition("+")
+    return _stroke(*_NAMED[key], _SHIFT if shift else 0)
 
 
 def type_text(text: str) -> list[Command]:

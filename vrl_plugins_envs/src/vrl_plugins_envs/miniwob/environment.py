@@ -114,8 +114,7 @@ class MiniWoB(Environment):
         passing = full if self.success == "full" else math.ulp(0)
         page = pages.page(family)
         self._running = self._running or Browser(require_browser(self.browser))
-        async with self._running.tab() as tab:
-            first = await tab.load(page, seed, further)
+        async with self._running.open(page, seed, further) as (tab, first):
             yield MiniWoBEpisode(first["task"], first["html"], tab, page.size, further, passing)
 
     async def close(self) -> None:

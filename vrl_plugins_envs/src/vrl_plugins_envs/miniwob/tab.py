@@ -19,6 +19,7 @@ OUTSIDE = (WIDTH + 1, HEIGHT + 1)
 
 _SCRIPTS = ("clock", "tame", "mirror", "xpath", "reach", "choices", "host")
 _BATCH = 100
+_CLEAR = "Runtime.evaluate", {"expression": "vrl.clear()"}
 
 
 class Tab:
@@ -28,6 +29,7 @@ class Tab:
         self._sources: set[str] = set()
         self._last: list[asyncio.Future[dict[str, Any]]] = []
         self._button_down = False
+        self._used = False
 
     @classmethod
     async def create(cls, devtools: DevTools) -> Self:
@@ -61,6 +63,9 @@ class Tab:
 
     async def load(self, page: Page, seed: int, boxes: bool) -> Any:
         await self._devtools.results(self._last)  # a cancelled trial's input must not land here
+        if self._used:
+            await self.send([_CLEAR])
+        self._used = True
         if self._button_down:
             await self.send([mouse("mouseReleased", OUTSIDE)])
         if new := {name: text for name, text in page.sources.items() if name not in self._sources}:
@@ -69,10 +74,10 @@ class Tab:
         return await self.call("start", page.documents, seed, boxes)
 
     def clear(self) -> None:
-        """Drop the trial's frame and make the next one, while nobody waits for it."""
-        unanswered = [reply for reply in self._last if not reply.done()]
-        self._post([("Runtime.evaluate", {"expression": "vrl.clear()"})])
-        self._last += unanswered
+        """Drop the trial's frame and make the next one now, while nobody waits for it."""
+        if all(reply.done() for reply in self._last):
+            self._post([_CLEAR])
+            self._used = False
 
     def _post(self, commands: Sequence[Command]) -> None:
         self._last = [self._devtools.post(command, self._session) for command in commands]

@@ -1,0 +1,112 @@
+import asyncio
+import json
+import random
+import re
+
+import pytest
+
+from tests.envs.miniwob.play import EXHAUSTIVE, SOLVERS, play
+from vrl_plugins_envs.miniwob import MiniWoB, families, pages
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+EPISODES = range(20, 30)
+MISWORDED = {
+    "email-inbox-forward-nl-turk/28",
+    "email-inbox-forward-nl-turk/29",
+    "email-inbox-nl-turk/29",
+}
+"""The package's wording swaps the sender and the receiver, and nothing on the page shows it."""
+UNLUCKY = {"tic-tac-toe/28"}
+"""The opponent's moves are random, and best play loses this game."""
+NO_WRONG_ANSWER = {"click-dialog", "click-test", "focus-text", "guess-number"}
+
+
+async def at_once(width, jobs):
+    room = asyncio.Semaphore(width)
+
+    async def one(job):
+        async with room:
+            return await job
+
+    return await asyncio.gather(*map(one, jobs))
+
+
+async def test_task_texts_are_those_of_the_package(env, opened, reference_data):
+    lines = (reference_data / "miniwob/tasks.jsonl").read_text(encoding="utf-8").splitlines()
+    rows = [json.loads(line) for line in lines]
+
+    async def task(row):
+        later_trials, episode = divmod(row["seed"], 1_000_003)
+        async with opened(f"{row['family']}/{episode}", later_trials + 1) as played:
+            return played.task
+
+    assert await at_once(4, map(task, rows)) == [row["task"] for row in rows]
+
+
+@pytest.mark.parametrize("family", families.PAPER)
+async def test_a_solver_wins_the_papers_episodes_from_text(env, family):
+    cases = [f"{family}/{episode}" for episode in EPISODES]
+    played = await at_once(3, (play(env, case) for case in cases))
+    lost = {case for case, each in zip(cases, played, strict=True) if not each.success}
+    assert lost == (MISWORDED | UNLUCKY) & set(cases)
+    assert all(each.reward == 1 for each in played if each.success)
+
+
+@pytest.mark.parametrize("case", sorted(MISWORDED))
+async def test_a_misworded_email_task_pays_for_the_opposite_of_its_words(env, case):
+    assert (await play(env, case, wrong=True)).success
+
+
+@pytest.mark.parametrize(
+    "family", [*sorted(families.PAPER.keys() - NO_WRONG_ANSWER), "find-greatest"]
+)
+async def test_a_wrong_answer_fails(env, family):
+    played = await play(env, f"{family}/20", wrong=True)
+    assert played.done
+    assert not played.success
+
+
+@pytest.mark.parametrize("family", sorted(families.FURTHER.keys() - families.UNREADABLE))
+async def test_a_solver_wins_each_further_family_from_text(env, family):
+    assert (await play(env, f"{family}/20")).success
+
+
+async def test_the_positive_rule_passes_a_partly_wrong_answer(env):
+    lenient = MiniWoB(success="positive")
+    try:
+        for case in ("click-checkboxes/20", "find-greatest/20"):
+            strict, passed = [await play(each, case, wrong=True) for each in (env, lenient)]
+            assert 0 < strict.reward == passed.reward < 1
+            assert (strict.success, passed.success) == (False, True)
+        assert not (await play(lenient, "click-button/20", wrong=True)).success
+    finally:
+        await lenient.close()
+
+
+async def test_a_trial_is_the_same_alone_and_among_others_in_another_order(env):
+    """In company it also has its picture taken and its actions listed, at any moment."""
+    chance = random.Random(0)
+    cases = [f"{family}/{episode}" for family in families.PAPER for episode in EPISODES]
+    further = [f"{family}/21" for family in families.FURTHER if family in SOLVERS]
+    if EXHAUSTIVE:
+        cases += further
+    else:
+        cases = chance.sample(cases, 32) + chance.sample(further, 4)
+    alone = {case: await play(env, case) for case in cases}
+
+    async def meddle(episode):
+        await asyncio.sleep(chance.random() / 50)
+        if chance.random() < 0.1:
+            await episode.actions()
+            await episode.picture()
+
+    chance.shuffle(cases)
+    crowded = await at_once(32, (play(env, case, between=meddle) for case in cases))
+    for case, played in zip(cases, crowded, strict=True):
+        assert played == alone[case], case
+
+
+async def test_all_means_every_task_that_the_package_registers():
+    source = (pages.root().parent / "registration.py").read_text()
+    assert set(re.findall(r'id="miniwob/(.+)-v\d+"', source)) == set(families.ALL)
