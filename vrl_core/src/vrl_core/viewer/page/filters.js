@@ -19,7 +19,7 @@ const KINDS = new Map([
   ["raised", ["A plugin raised", (all) => among(new Set(all.flatMap((c) => c.raised)))]],
 ]);
 const among = (rows) => (row) => rows.has(row);
-const failedOnce = (column, row) => column.trials[row] > 1 || column.standings[row] === "f";
+const failedOnce = (column, row) => column.trials[row] > (column.standings[row] === "s" ? 1 : 0);
 
 const chosen = (name) => here().get(name) ?? "";
 

@@ -7,6 +7,7 @@ import { badge, count, dotted, number, outcome } from "./words.js";
 
 const ROW_HEIGHT = 34; // as in grid.css
 const SPARE_ROWS = 8;
+const [LONG_ID, KEPT_LETTERS] = [32, 8];
 const MOST_PIPS = 10;
 const REST_MILLISECONDS = 60;
 
@@ -61,7 +62,12 @@ function drawHead() {
   const tallies = grid.columns.map(({ standings }) => {
     const having = (letter) => rows.reduce((sum, row) => sum + (standings[row] === letter), 0);
     const solved = having("s");
-    return `${number(solved)} of ${number(solved + having("f"))} solved`;
+    const finished = solved + having("f");
+    const open = rows.length - finished;
+    return [
+      `${number(solved)} of ${number(finished)} solved`,
+      open && `${number(open)} not finished`,
+    ];
   });
   const longest = grid.cases.reduce((most, id) => Math.max(most, id.length), 0);
   styled(scroller, {
@@ -77,7 +83,7 @@ function drawHead() {
           "th",
           { scope: "col", title: condition.parts },
           conditionName(condition),
-          h("div.quiet", { title: "Of the rows shown that it has finished" }, tallies[index]),
+          tallies[index].filter(Boolean).map((tally) => h("div.quiet", tally)),
         ),
       ),
       h("th", { scope: "col" }, "Task"),
@@ -142,12 +148,19 @@ async function drawTasks() {
 
 const taskCell = (task) => h("td.task", { title: task ?? "" }, task);
 
+/** A long id loses its middle, since ids often differ only at the end. */
+function shrinking(id) {
+  const letters = [...id];
+  const end = letters.length > LONG_ID && letters.splice(-KEPT_LETTERS).join("");
+  return h("span", h("bdi", letters.join("")), end);
+}
+
 function caseRow(row) {
   const address = addressOf(study, grid, row);
   const name = link(
     "name",
     address,
-    h("span", grid.cases[row]),
+    shrinking(grid.cases[row]),
     address.repeat && h("small", `repeat ${address.repeat}`),
   );
   const onclick = ({ target }) => target.closest("a") || go(address);

@@ -36,6 +36,8 @@ function novelty(briefing) {
 export function guidanceGlance(briefing) {
   const { exposure, outline, unusable, error } = briefing;
   const change = novelty(briefing);
+  const altered = exposure === "altered";
+  const news = altered ? [["kept", briefing.guidance]] : marked(briefing, "added");
   return h(
     `div.${exposure}`,
     h(
@@ -48,7 +50,7 @@ export function guidanceGlance(briefing) {
       " ",
       error && h("span.tag.warn", "raised an exception"),
     ),
-    outline ? tree([outline]) : lines(marked(briefing, "added").slice(0, GLANCED_LINES)),
+    outline && !altered ? tree([outline]) : lines(news.slice(0, GLANCED_LINES)),
   );
 }
 
