@@ -40,7 +40,13 @@ def test_families_weigh_equally_and_the_report_says_so(analyse):
     report = analyse(paired(30, 0, 40), family=["large"] * 30 + ["small"] * 10)
     assert (entry(report)["sr"], versus(report)["sr_diff"]) == (0.75, 0.5)
     assert noted(report, "Families differ in size")
-    assert report["settings"][0]["families"]["large"]["conditions"]["method"]["sr_diff"] == 1
+    large = report["settings"][0]["families"]["large"]["conditions"]["method"]
+    assert [large[key] for key in ("sr_diff", "rr", "avg_trials", "avg_trials_diff")] == [
+        1,
+        1,
+        2,
+        -5,
+    ]
 
 
 @pytest.mark.parametrize("family", [["only"] * 50, range(50)])
@@ -96,6 +102,7 @@ def test_models_on_the_same_cases_are_not_independent_evidence(analyse):
     ]
     assert models["sr_interval"] == approx(versus(analyse(once))["sr_interval"])
     assert np.ptp(worlds["sr_interval"]) == approx(np.ptp(models["sr_interval"]) / 3**0.5)
+    assert models["measures"]["curve"] == approx(entry(analyse(once))["curve"])
     assert (models["settings"], models["ahead_in"], models["helps_in"]) == (3, 3, 0)
 
 

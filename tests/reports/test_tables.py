@@ -72,7 +72,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, how):
         ),
         (CLEAN.replace("family", "famly"), "'famly' is not a column. Did you mean 'family'"),
         (CLEAN.replace("family", "case"), "two columns are called case"),
-        (CLEAN + '"x' + "y" * 200_000, "line 8.*quotes"),
+        (CLEAN.replace(",3,café", ',3,"café'), "Check its quotes"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "no column case"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00", "not text. Save the table as CSV"),

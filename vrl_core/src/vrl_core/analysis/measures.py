@@ -1,27 +1,45 @@
 """The measures that describe conditions, with no inference."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
-from vrl_core.analysis.outcomes import Arm, Data, Mask, Setting, numbered, share
+from vrl_core.analysis.intervals import Floats
+from vrl_core.analysis.outcomes import Arm, Data, Ints, Mask, Setting, numbered, share
 
 
-def measures(setting: Setting, arm: Arm, pairs: Mask) -> Data:
-    """Shares of cases, with each case's repeats averaged."""
-    if not pairs.any():
+def measures(strata: Sequence[Setting], label: str, pairs: Sequence[Mask]) -> Data:
+    """Shares of cases, with each case's repeats averaged. Several settings weigh equally."""
+    tallies = [
+        _tally(setting, setting.arms[label], mask, np.zeros(len(mask), np.intp))[0]
+        for setting, mask in zip(strata, pairs, strict=True)
+    ]
+    if len(tallies) > 1:
+        tallies = [tally / max(tally.sum(), 1) for tally in tallies]
+    return _measures(np.sum(tallies, axis=0).tolist())
+
+
+def _tally(setting: Setting, arm: Arm, pairs: Mask, groups: Ints) -> Floats:
+    """In each group, how many cases are first solved at trial 1, 2 ... T, and never."""
+    width, count = arm.trials + 1, groups.max() + 1
+    cells = (groups * width + arm.censored - 1)[pairs]
+    tally = np.bincount(cells, setting.weights(pairs)[pairs], count * width)
+    return tally.astype(float).reshape(count, width)
+
+
+def _measures(tally: list[float]) -> Data:
+    solved = list(accumulate(tally))
+    if not (cases := solved.pop()):
         return dict.fromkeys(["sr", "rr", "avg_trials", "auc"]) | {"curve": [], "hazard": []}
-    cases = setting.count_cases(pairs)
-    at = np.bincount(arm.censored, setting.weights(pairs), minlength=arm.trials + 2)[1:]
-    unsolved = np.cumsum(at[::-1])[::-1]
-    curve = np.minimum(np.cumsum(at[:-1]) / cases, 1.0)
+    unsolved = list(accumulate(reversed(tally)))[::-1]
     return {
-        "sr": float(curve[-1]),
-        "rr": share(at[1:-1].sum(), at[1:].sum()),
-        "avg_trials": float(at @ np.arange(1, arm.trials + 2) / cases),
-        "auc": float(curve.mean()),
-        "curve": curve.tolist(),
-        "hazard": [share(at[t], unsolved[t]) for t in range(arm.trials)],
+        "sr": solved[-1] / cases,
+        "rr": share(sum(reversed(tally[1:-1])), unsolved[1]),
+        "avg_trials": sum(unsolved) / cases,
+        "auc": sum(solved) / cases / len(solved),
+        "curve": [count / cases for count in solved],
+        "hazard": list(map(share, tally[:-1], unsolved)),
     }
 
 
@@ -45,20 +63,22 @@ def overlap(setting: Setting, labels: Sequence[str]) -> Data | None:
 
 
 def by_family(setting: Setting, analysed: dict[str, Mask], baseline: str) -> Data:
-    """Each family's success under each condition, and its paired difference from the baseline."""
+    """Each family's measures under each condition, and paired differences from the baseline."""
     names = list(dict.fromkeys(setting.families))
     if not any(names):
         return {}
-    family, base = numbered(setting.families), setting.arms[baseline]
+    family = numbered(setting.families)
     planned = np.bincount(family, setting.weights(np.ones(len(family), bool))).round()
     found: list[Data] = [{"planned": int(cases), "conditions": {}} for cases in planned]
     for label, pairs in analysed.items():
-        weights, solved = setting.weights(pairs), setting.arms[label].solved
-        sums = [np.bincount(family, weights * x).tolist() for x in (1, solved, base.solved)]
-        for entry, cases, own, others in zip(found, *sums, strict=True):
-            entry["conditions"][label] = {
-                "analysed": round(cases),
-                "sr": share(own, cases),
-                "sr_diff": None if label == baseline else share(own - others, cases),
-            }
+        sides = [
+            _tally(setting, setting.arms[c], pairs, family).tolist() for c in (label, baseline)
+        ]
+        for entry, tally, partner in zip(found, *sides, strict=True):
+            own, other = _measures(tally), _measures(partner)
+            entry["conditions"][label] = own | {"analysed": round(sum(tally))}
+            for key in ("sr", "auc", "avg_trials"):
+                paired = label != baseline and own[key] is not None
+                difference = round(own[key] - other[key], 12) + 0.0 if paired else None
+                entry["conditions"][label][f"{key}_diff"] = difference
     return {name: entry for name, entry in zip(names, found, strict=True) if name}

@@ -31,7 +31,7 @@ class Sheet:
         skipped, separator, header = self._header(lines)
         width = len(header)
         places = [header.index(name) if name in header else width for name in self._columns]
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for row in reader:
                 line = skipped + reader.line_num
@@ -97,7 +97,8 @@ class Sheet:
             if name in self._columns and names.count(name) > 1:
                 raise self.error(line, f"two columns are called {name}. Remove one.")
             if name not in self._columns and get_close_matches(name, absent, cutoff=0.8):
-                raise self.error(line, f"{name!r} is not a column. {suggest(name, absent)}")
+                hint = f"{suggest(name, absent)} If not, remove it."
+                raise self.error(line, f"{name!r} is not a column. {hint}")
 
 
 def plain(text: str) -> str:

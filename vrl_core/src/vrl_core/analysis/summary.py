@@ -34,7 +34,7 @@ def summarise(settings: Sequence[Setting], baseline: str, method: str, absent: s
         "interval": method,
         "comparisons": count,
         "settings": found,
-        "across_settings": {c.label: c.result(inference) | _tally(c.label, found) for c in across},
+        "across_settings": {c.label: c.result(inference) | _overall(c, found) for c in across},
         "groups": [
             {
                 "environment": environment,
@@ -73,7 +73,7 @@ def _setting(setting: Setting, baseline: str, inference: Inference, absent: str)
         unfinished = np.flatnonzero(~arm.finished).tolist()
         comparison = Comparison(label, baseline, [setting])
         entries[label] = {
-            **measures(setting, arm, analysed[label]),
+            **measures([setting], label, [analysed[label]]),
             "vs_baseline": None if label == baseline else comparison.result(inference),
             "trials": arm.trials,
             "analysed": setting.count_cases(analysed[label]),
@@ -158,9 +158,13 @@ def _strata(settings: Sequence[Setting]) -> dict[str | None, str | None]:
     return found
 
 
-def _tally(label: str, settings: Sequence[Data]) -> Data:
+def _overall(comparison: Comparison, settings: Sequence[Data]) -> Data:
+    label, strata = comparison.label, comparison.strata
+    pairs = [s.arms[label].finished & s.arms[comparison.other].finished for s in strata]
     results = [s["conditions"][label]["vs_baseline"] for s in settings if label in s["conditions"]]
     return {
+        "measures": measures(strata, label, pairs),
+        "baseline_measures": measures(strata, comparison.other, pairs),
         "settings": len(results),
         "ahead_in": sum((result["sr_diff"] or 0) > 0 for result in results),
         "helps_in": sum(result["verdict"] == "helps" for result in results),

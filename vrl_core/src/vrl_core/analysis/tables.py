@@ -76,7 +76,8 @@ class _Table:
 
     def setting(self, key: tuple[str, str], baseline: str, trials: int) -> Setting:
         (environment, model), rows, arms = key, self.rows[key], {}
-        for label, outcomes in ({baseline: {}} | rows.outcomes).items():
+        for label in dict.fromkeys([baseline, *rows.outcomes]):
+            outcomes = rows.outcomes.get(label, {})
             arms[label] = Arm(np.full(len(rows.pairs), UNFINISHED), trials)
             arms[label].first[list(outcomes)] = [first for first, _ in outcomes.values()]
         cases, repeats = zip(*rows.pairs, strict=True)
@@ -103,7 +104,7 @@ class _Table:
                 )
             self.cells[success] += 1
             case, environment = spelt("case", case), spelt("environment", environment)
-            family = spelt("family", family)
+            family = "" if family.lower() in _EMPTY else spelt("family", family)
             if family and (was := self.families.setdefault((environment, case), family)) != family:
                 raise error(
                     line,

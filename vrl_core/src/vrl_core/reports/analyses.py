@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Iterator
 
+import attrs
+
 from vrl_core.analysis.novelty import EDGES
 from vrl_core.analysis.outcomes import Data
 from vrl_core.reports import phrases as say
@@ -11,28 +13,32 @@ from vrl_core.reports.parts import Part
 
 
 def differences(part: Part) -> Table:
-    def rows(entry: Data) -> Iterator[Row]:
-        result = entry["vs_baseline"]
+    def rows(result: Data | None) -> Iterator[Row]:
         for key, name in [("rr", "RR"), ("auc", "AUC"), ("avg_trials", "AvgT")]:
             if result and (value := result[f"{key}_diff"]) is not None:
                 rate = key != "avg_trials"
-                ends = [result[f"{key}_interval_adjusted"], result[f"{key}_interval"]]
-                split = [result[f"{key}_{x}"] if not rate else None for x in ("recovery", "timing")]
                 yield [
                     name,
                     say.points(value) if rate else say.signed(value),
-                    *(say.interval(end, rate) for end in ends),
-                    *("" if x is None else say.signed(x) for x in split),
+                    say.interval(result[f"{key}_interval_adjusted"], rate),
+                    say.interval(result[f"{key}_interval"], rate),
+                    "" if rate else say.signed(result["avg_trials_recovery"]),
+                    "" if rate else say.signed(result["avg_trials_timing"]),
                 ]
 
-    return part.table(
+    table = part.table(
         "Other paired differences",
         ["measure", "difference", "adjusted", "plain 95%", "recovery", "timing"],
-        rows,
+        lambda entry: rows(entry["vs_baseline"]),
         "RR and AUC are in points. AvgT is in trials, where fewer is better; it splits into cases "
         "that one side alone solved (recovery) and cases that both solved (timing).",
         words=2,
     )
+    pooled = [
+        (name, [[say.title(part.report, c), *row] for c in results for row in rows(results[c])])
+        for name, results in part.pooled()
+    ]
+    return attrs.evolve(table, groups=pooled + table.groups)
 
 
 def hazard(part: Part) -> Table:
@@ -77,18 +83,14 @@ def across(report: Data) -> Table:
         [
             say.title(report, label),
             *(str(result[name]) for name in ("settings", "ahead_in", "helps_in", "hurts_in")),
-            say.points(result["auc_diff"]),
-            say.interval(result["auc_interval_adjusted"]),
-            say.interval(result["auc_interval"]),
+            say.percent(result["measures"]["rr"]),
+            say.number(result["measures"]["avg_trials"], 2),
+            say.percent(result["measures"]["auc"]),
         ]
         for label, result in report["across_settings"].items()
     ]
-    counts = ["settings", "ahead in", "helps in", "hurts in"]
-    return Table(
-        "Across settings",
-        ["condition", *counts, "AUC difference", "adjusted", "plain 95%"],
-        [("", rows)],
-    )
+    columns = ["condition", "settings", "ahead in", "helps in", "hurts in", "RR", "AvgT", "AUC"]
+    return Table("Across settings", columns, [("", rows)])
 
 
 def overlaps(report: Data) -> Table:

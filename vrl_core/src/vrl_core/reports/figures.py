@@ -54,7 +54,7 @@ def forest(part: Part) -> list[Figure]:
         "are plain 95% intervals, and thin ones are adjusted."
     )
     name = "forest" if part.equal else "forest-other-budgets"
-    return [Figure(name, caption, part.report, methodcaller("forest", part.key))]
+    return [Figure(name, caption, part.report, methodcaller("forest", part))]
 
 
 def of_settings(report: Data) -> list[Figure]:

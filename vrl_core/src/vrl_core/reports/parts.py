@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import attrs
 
@@ -23,6 +23,14 @@ class Part:
     @property
     def entries(self) -> list[Data]:
         return [entry for s in self.report["settings"] for entry in s[self.key].values()]
+
+    def pooled(self) -> Iterator[tuple[str, Data]]:
+        """The comparisons that span settings, under their headings."""
+        for group in self.report["groups"]:
+            seeds = say.counted(len(group["models"]), "training seed")
+            yield f"{group['environment']} / {group['group']}: {seeds}", group[self.key]
+        if self.equal:
+            yield "Across settings", self.report["across_settings"]
 
     def table(
         self,

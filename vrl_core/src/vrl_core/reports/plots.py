@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from vrl_core.analysis.outcomes import Data
 from vrl_core.reports import phrases as say
+from vrl_core.reports.parts import Part
 
 INK, FAINT = "#222222", "#dddddd"
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]  # Okabe and Ito's
@@ -24,6 +26,7 @@ MOST_ROWS = 200
 ROW, CHARACTER = 0.2, 0.072
 """Inches. Margins are worked out from these, because matplotlib's layout doubles the time."""
 
+_DRAWING = threading.Lock()  # matplotlib's settings are global
 _ROUND = [1, 2, 5, 10]
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
@@ -49,7 +52,7 @@ _UNDATED: dict[str, dict[str, None]] = {
 
 @contextlib.contextmanager
 def style() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with _DRAWING, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
@@ -65,8 +68,8 @@ class Plots:
     def save(self, target: Path | io.BytesIO, format: str) -> None:
         self.figure.savefig(target, format=format, dpi=200, metadata=_UNDATED.get(format))
 
-    def forest(self, key: str) -> None:
-        rows = list(self._forest_rows(key))[:MOST_ROWS]
+    def forest(self, part: Part) -> None:
+        rows = list(self._forest_rows(part))[:MOST_ROWS]
         names = [_short(name) if result is None else self._name(name) for name, result in rows]
         left = 0.3 + CHARACTER * 1.15 * max(map(len, names))
         axes = self._axes(left, 4.0, 0.7, ROW * (len(rows) + 1))
@@ -141,15 +144,12 @@ class Plots:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
         axes.grid(axis="y")
 
-    def _forest_rows(self, key: str) -> Iterator[tuple[str, Data | None]]:
+    def _forest_rows(self, part: Part) -> Iterator[tuple[str, Data | None]]:
         """A heading with no result, and then each condition with its result."""
-        report = self.report
-        groups = [(f"{g['environment']} / {g['group']} (seeds)", g[key]) for g in report["groups"]]
-        groups.append(("Across settings", report["across_settings"] if key == "conditions" else {}))
-        for setting in report["settings"]:
-            groups.append(
-                (say.place(setting), {c: e["vs_baseline"] for c, e in setting[key].items()})
-            )
+        groups = list(part.pooled())
+        for setting in self.report["settings"]:
+            results = {label: entry["vs_baseline"] for label, entry in setting[part.key].items()}
+            groups.append((say.place(setting), results))
         for name, results in groups:
             rows = [
                 (label, result)
@@ -160,7 +160,8 @@ class Plots:
             yield from rows
 
     def _curves(self, xs: dict[str, Sequence[float]], setting: Data) -> Axes:
-        curves = {c: e["curve"] for c, e in setting["conditions"].items() if e["curve"]}
+        drawn = [(c, e["curve"]) for c, e in setting["conditions"].items() if e["curve"]]
+        curves = dict(drawn[:MOST_ROWS])
         names = list(map(self._name, curves))
         columns = max(1, int(4.4 / (0.55 + CHARACTER * max(map(len, names)))))
         axes = self._axes(0.6, 3.9, 0.2, 2.2, top=0.15 + ROW * -(-len(names) // columns))
@@ -191,7 +192,10 @@ class Plots:
         bottom = 0.5
         across, down = left + width + right, bottom + height + top
         self.figure.set_size_inches(across, down)
-        return self.figure.add_axes((left / across, bottom / down, width / across, height / down))
+        axes = self.figure.add_axes((left / across, bottom / down, width / across, height / down))
+        axes.xaxis.set_label_coords(0.5, -0.29 / height)
+        axes.yaxis.set_label_coords(-0.42 / width, 0.5)
+        return axes
 
     def _name(self, label: str) -> str:
         return _short(say.title(self.report, label))

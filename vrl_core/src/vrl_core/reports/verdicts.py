@@ -12,19 +12,11 @@ _TESTS = {"mcnemar": "McNemar test", "sign": "sign test"}
 
 
 def verdicts(part: Part) -> Table:
-    report, groups = part.report, []
-    baseline = say.title(report, report["baseline"])
-
-    def rows(results: Data) -> list[Row]:
-        return [[say.title(report, c), *_result(r, r["paired_sr"])] for c, r in results.items()]
-
-    for group in report["groups"]:
-        seeds = say.counted(len(group["models"]), "training seed")
-        name = f"{group['environment']} / {group['group']}: {seeds}, with the seed as the unit"
-        groups.append((name, rows(group[part.key])))
-    if part.equal:
-        name = "Across settings, each benchmark weighing the same"
-        groups.append((name, rows(report["across_settings"])))
+    report, baseline = part.report, say.title(part.report, part.report["baseline"])
+    groups = [
+        (name, [[say.title(report, c), *_result(r, r["paired_sr"])] for c, r in results.items()])
+        for name, results in part.pooled()
+    ]
     for setting in report["settings"]:
         own = [
             [say.title(report, label), *_result(entry["vs_baseline"], entry["sr"])]
@@ -82,6 +74,7 @@ def _denominators(setting: Data) -> str:
     planned = say.counted(setting["planned"], "planned case")
     parts = [f"{setting['analysed']:,} of {planned} analysed"]
     if setting["unfinished"]:
+        parts[0] += " in every condition" * (len(setting["conditions"]) > 2)
         parts.append(f"{setting['unfinished']:,} unfinished")
     if setting["unit"] == "family":
         parts.append(say.counted(len(setting["families"]), "family"))
