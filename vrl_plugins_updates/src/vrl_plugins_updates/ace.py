@@ -90,13 +90,13 @@ def _additions(text: str) -> list[tuple[str, str]] | None:
 def _operations(text: str) -> Any:
     import json_repair
 
-    # Up to the last bracket only: lenient parsing would close a bullet that breaks off midway.
     start = re.search(r"""\{\s*["']?(?:reasoning|operations)\b|\[\s*\{|\{\s*["']|^\[\s*\]$""", text)
     end = max(text.rfind("}"), text.rfind("]")) + 1
-    if not start or end <= start.start():
-        return None
+    body = text[start.start() : end] if start else ""
+    if not body or re.sub(r"\\.", "", body).count('"') % 2:
+        return None  # lenient parsing would close a bullet that breaks off midway
     try:
-        parsed = json_repair.loads(text[start.start() : end])
+        parsed = json_repair.loads(body)
     except (ValueError, RecursionError):
         return None
     for each in parsed if isinstance(parsed, list) else [parsed]:

@@ -46,11 +46,13 @@ def read_move(reply: Reply, read: Callable[[str], list[str]]) -> Move:
 
 def _sections(text: str) -> tuple[list[str], list[str]]:
     """The text before any label and under `Thought`, and that under the first run of `Action`."""
-    labels = list(_LABEL.finditer(text))
+    labels = [label for label in _LABEL.finditer(text) if not _is_quoted(label)]
     ends = [label.start() for label in labels] + [len(text)]
     thoughts, orders = [text[: ends[0]]], []
     for label, end in zip(labels, ends[1:], strict=True):
         kind, body = (label[1] or label[2] or label[3]).lower(), text[label.end() : end]
+        if label[0].count("**") % 2:  # the whole line is bold
+            body = body.replace("**", "", 1)
         if kind.startswith("action"):
             orders.append(body)
         elif orders:  # the model has gone on to invent what happens next
@@ -58,6 +60,11 @@ def _sections(text: str) -> tuple[list[str], list[str]]:
         elif kind == "thought":
             thoughts.append(body)
     return thoughts, orders
+
+
+def _is_quoted(label: re.Match[str]) -> bool:
+    line = label.string.rfind("\n", 0, label.start()) + 1
+    return label.string.count('"', line, label.start()) % 2 == 1
 
 
 def _plain(text: str) -> str:

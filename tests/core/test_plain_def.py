@@ -1,0 +1,89 @@
+import contextlib
+import threading
+
+import attrs
+
+from tests.studies import run, study, trials
+from vrl_core import (
+    Actor,
+    Case,
+    CrossTrialUpdate,
+    Environment,
+    Memory,
+    Model,
+    Reply,
+    Scheduler,
+    StepResult,
+)
+from vrl_core.testing import ScriptedModel
+from vrl_plugins_updates import Reflexion
+
+CASES = 40
+
+
+def test_plain_methods_of_every_kind_block_without_stalling_other_cases(tmp_path):
+    everyone = threading.Barrier(CASES, timeout=60).wait
+
+    class Room:
+        task, observation = "task", "start"
+
+        def __init__(self):
+            self.thread = threading.get_ident()
+
+        def step(self, action):
+            everyone()
+            assert threading.get_ident() == self.thread
+            return StepResult("seen", done=True, success=action == "ADVICE")
+
+    class World(Environment):
+        rules = "rules"
+
+        def cases(self):
+            return [Case(str(number)) for number in range(CASES)]
+
+        @contextlib.contextmanager
+        def open(self, case, trial):
+            everyone()
+            yield Room()
+
+    class Echo(Model):
+        def generate(self, request):
+            everyone()
+            return Reply(request.messages[0].content)
+
+    class Agent(Actor):
+        def play(self, trial):
+            everyone()
+            assert trial.step(trial.model.complete(trial.guidance or "guess").text) == "seen"
+
+    @attrs.define
+    class Update(CrossTrialUpdate):
+        lesson: str = attrs.field(default="", init=False)
+
+        def learn(self, failure, ctx):
+            everyone()
+            self.lesson = ctx.model.complete("advice").text
+
+        def advise(self, ctx):
+            return self.lesson
+
+    class Shout(Scheduler):
+        def expose(self, advice, ctx):
+            everyone()
+            return advice.upper()
+
+    conditions = {"plain": {"update": Update, "scheduler": Shout, "actor": Agent}}
+    result = run(study(conditions, model={"plugin": Echo}, environment={"plugin": World}), tmp_path)
+    assert (result.complete, result.errors) == (True, {})
+    assert [line["success"] for line in trials(tmp_path)] == [False, True] * CASES
+
+
+async def test_an_update_works_with_no_orchestrator_even_under_a_running_loop():
+    asked = []
+    model = ScriptedModel(answer=lambda request: asked.append(request) or "Try the other door.")
+    with Memory(Reflexion(), model, task="Find the prize.", trials=2) as memory:
+        assert memory.guidance == ""
+        assert "Try the other door." in memory.failed("Two doors.", [("open 1", "A wall.")])
+        memory.failed("Two doors.", [("open 1", "A wall.")])
+    (request,) = asked
+    assert "Action: open 1\nObservation 1: A wall." in request.messages[0].content
