@@ -19,7 +19,7 @@ setup: packages
 
 demo: setup
 	$(BIN)/vrl run examples/quickstart.toml
-	@$(BIN)/python -c "print(); print(open('examples/quickstart/next.txt').read(), end='')"
+	@cat examples/quickstart/next.txt
 
 test: setup
 	$(BIN)/python -m pytest -n 2

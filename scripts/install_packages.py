@@ -86,7 +86,7 @@ def project(folder):
 
 
 def install(*arguments):
-    return subprocess.run([*PIP, "install", "--quiet", *arguments], cwd=ROOT).returncode == 0
+    return subprocess.run([*PIP, "install", "-qq", *arguments], cwd=ROOT).returncode == 0
 
 
 def succeeds(*command):
