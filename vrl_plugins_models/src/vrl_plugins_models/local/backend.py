@@ -1,6 +1,7 @@
 """The plugin and its options. Nothing here imports torch."""
 
 import asyncio
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -76,6 +77,10 @@ class Local(Model):
         self.weights.check()
 
     async def start(self) -> None:
+        # torch's idle threads spin for milliseconds, which makes it several times slower on cores
+        # that it shares with a browser. OpenMP reads this once, when torch is imported.
+        if "OMP_WAIT_POLICY" not in os.environ:
+            os.environ.setdefault("GOMP_SPINCOUNT", "3000")
         self._worker = Worker(self._load)
         await asyncio.wrap_future(self._worker.loaded)
 
