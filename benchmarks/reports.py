@@ -9,6 +9,7 @@ the curves and the plain intervals. Each figure is the fastest of three.
 """
 
 import csv
+import os
 import subprocess
 import sys
 import tempfile
@@ -20,13 +21,14 @@ from benchmarks.generated_run import generated_run
 from vrl_core.store.reader import Run
 
 VRL = [sys.executable, "-m", "vrl_core", "report"]
+CACHING = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # both sides run from bytecode
 
 
 def seconds(*command):
     times = []
     for _ in range(3):
         began = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=CACHING)
         times.append(time.perf_counter() - began)
     return min(times)
 

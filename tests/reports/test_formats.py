@@ -126,7 +126,13 @@ assert "helps" in report.render()
 assert "There are no figures" in report.render("html")
 report.save_figures(sys.argv[2])
 """
-    command = [sys.executable, "-c", script, write(paired(20, 0, 40)), tmp_path / "figures"]
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        write(paired(20, 0, 40), family=[n // 2 for n in range(40)]),
+        tmp_path / "figures",
+    ]
     last = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()[-1]
     assert "needs matplotlib. Install it" in last
 

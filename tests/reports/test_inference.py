@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from scipy.stats import bootstrap
+from scipy.stats import bootstrap, t
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.weightstats import DescrStatsW
 
 from benchmarks import coverage
 from tests.reports.studies import entry, noted, paired, versus
-from vrl_core.analysis.intervals import Inference, Sample, exact_p
+from vrl_core.analysis.intervals import Inference, Sample, critical, exact_p
 from vrl_core.analysis.power import smallest_effect
 
 
@@ -19,6 +19,12 @@ from vrl_core.analysis.power import smallest_effect
 def test_the_exact_test_is_statsmodels_mcnemar(wins, losses):
     expected = mcnemar([[0, wins], [losses, 0]], exact=True).pvalue
     assert exact_p(wins, losses) == approx(expected, rel=1e-6, abs=1e-200)
+
+
+@given(st.floats(-7, -1), st.floats(0, 6))
+def test_critical_values_are_scipys(log_alpha, log_freedom):
+    alpha, freedom = 10**log_alpha, 10**log_freedom
+    assert critical(alpha, freedom) == approx(t.isf(alpha / 2, freedom), rel=1e-5)
 
 
 def test_cases_get_bonett_and_prices_interval(analyse):
@@ -31,7 +37,7 @@ def test_cases_get_bonett_and_prices_interval(analyse):
 def test_families_get_t_with_two_pseudo_families_and_the_sign_test(analyse):
     result = versus(analyse(paired(25, 5, 80), family=[n // 10 for n in range(80)]))
     means = DescrStatsW(np.array([1, 1, 0, 0, 0, 0, 0, 0, 0.5, -0.5]))
-    assert result["sr_interval"] == approx(means.tconfint_mean())
+    assert result["sr_interval"] == approx(means.tconfint_mean(), abs=1e-5)
     assert [result[key] for key in ("unit", "test", "wins", "losses")] == ["family", "sign", 2, 0]
     assert (result["case_wins"], result["case_losses"]) == (25, 5)
 

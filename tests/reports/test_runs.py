@@ -248,7 +248,7 @@ def test_training_seeds_are_the_unit_of_their_group(tmp_path):
         2,
         "unclear",
     ]
-    assert result["sr_interval"] == approx([1 / 6 - 4.302653 / 12, 1 / 6 + 4.302653 / 12])
+    assert result["sr_interval"] == approx([1 / 6 - 4.302653 / 12, 1 / 6 + 4.302653 / 12], abs=1e-5)
     assert not found["across_settings"]
 
 

@@ -72,7 +72,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, how):
         ),
         (CLEAN.replace("family", "famly"), "'famly' is not a column. Did you mean 'family'"),
         (CLEAN.replace("family", "case"), "two columns are called case"),
-        (CLEAN.replace(",3,café", ',3,"café'), "Check its quotes"),
+        (CLEAN.replace(",3,café", ',3,"café'), "line 5: .*Check its quotes"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "no column case"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00", "not text. Save the table as CSV"),
@@ -86,6 +86,15 @@ def test_a_table_reads_the_same_however_it_was_saved(read, how):
 def test_a_bad_table_is_refused_with_its_cause(read, content, message):
     with pytest.raises(ConfigError, match=f"outcomes.csv.*{message}"):
         read(content)
+
+
+def test_utf8_is_never_taken_for_another_encoding(read):
+    assert "x×y" in read(CLEAN.replace("méthode", "x×y"))["settings"][0]["conditions"]
+
+
+def test_a_family_given_once_holds_for_its_case_and_na_is_none(read):
+    assert read(CLEAN.replace(",3,café", ",3,")) == read(CLEAN)
+    assert list(read(CLEAN.replace("tea", "NA"))["settings"][0]["families"]) == ["café"]
 
 
 def test_the_number_of_trials_is_never_guessed(read):

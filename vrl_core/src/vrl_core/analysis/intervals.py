@@ -1,5 +1,6 @@
 """Intervals and the exact test for a mean of paired differences in [-1, 1]."""
 
+import functools
 import math
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
@@ -56,12 +57,18 @@ def hull(*intervals: Interval) -> Interval:
     return [max(min(ends), -1.0), min(max(ends), 1.0)]
 
 
+@functools.lru_cache
 def critical(alpha: float, freedom: float = math.inf) -> float:
+    """The two-sided critical value of Student's t, to five digits.
+
+    The density is integrated here because importing scipy takes longer than a whole report.
+    """
     if freedom == math.inf:
         return -NormalDist().inv_cdf(alpha / 2)
-    from scipy.special import stdtrit  # as slow to import as all the rest of a report
-
-    return -float(stdtrit(freedom, alpha / 2))
+    u = np.linspace(4 + 36 / freedom, 0, 2**13)  # t is sinh(u), so that heavy tails fit
+    density = np.cosh(u) * np.exp(-(freedom + 1) / 2 * np.log1p(np.sinh(u) ** 2 / freedom))
+    tail = np.cumsum(density) - density / 2
+    return math.sinh(np.interp(alpha * tail[-1], tail, u))
 
 
 def exact_p(wins: int, losses: int) -> float:

@@ -1,6 +1,7 @@
 """What the analysis starts from, whether a run or a table supplied it."""
 
 import functools
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -138,8 +139,8 @@ def pooled(settings: Sequence[Setting], labels: Iterable[str]) -> Setting:
 
 def numbered(keys: Iterable[Hashable]) -> Ints:
     """A number for each key, in the order of their first appearance."""
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.intp)
+    numbers: dict[Hashable, int] = defaultdict(itertools.count().__next__)
+    return np.fromiter(map(numbers.__getitem__, keys), np.intp)
 
 
 def grouped(keys: Iterable[K]) -> defaultdict[K, list[int]]:

@@ -1,22 +1,62 @@
 """Reads a table of text as spreadsheets and editors save it."""
 
+import codecs
 import csv
 import io
 import itertools
+import json
+import operator
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any, SupportsIndex
 
 import attrs
-import charset_normalizer
+import numpy as np
 
+from vrl_core.analysis.outcomes import Ints, numbered
 from vrl_core.errors import ConfigError, suggest
 
 MAX_BYTES = 200_000_000
 MAX_TITLE_LINES = 50
 _WHOLE = re.compile(r"\+?[0-9]{1,9}(?:[.,](?![0-9]{3}$)[0-9]{0,20})?(?:[eE][-+]?0*[0-9])?")
+
+
+def _as_windows(error: Any) -> tuple[str, int]:
+    """Excel's plain CSV is in Windows-1252, whose accented letters are not valid UTF-8."""
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("vrl-windows", _as_windows)
+
+
+@attrs.frozen
+class Column:
+    """Its distinct texts, and which of them each row has, so that each is looked at once."""
+
+    texts: list[str]
+    codes: Ints
+
+    @classmethod
+    def of(cls, cells: list[str]) -> "Column":
+        return cls(list(map(str.strip, dict.fromkeys(cells))), numbered(cells)).merged(str)
+
+    def merged(self, key: Callable[[str], Hashable]) -> "Column":
+        """Texts with one key become one, as it was first spelt."""
+        codes = numbered(map(key, self.texts))
+        firsts = np.unique(codes, return_index=True)[1]
+        return Column([self.texts[first] for first in firsts.tolist()], codes[self.codes])
+
+    def map(self, function: Callable[[str], int]) -> Ints:
+        return np.fromiter(map(function, self.texts), np.intp)[self.codes]
+
+    def at(self, rows: Ints) -> list[str]:
+        return [self.texts[code] for code in self.codes[rows].tolist()]
+
+    def __getitem__(self, row: SupportsIndex) -> str:
+        return self.texts[self.codes.item(row)]
 
 
 @attrs.frozen
@@ -25,28 +65,32 @@ class Sheet:
     required: Sequence[str]
     optional: Sequence[str]
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row's line and its cells: the required columns, then the optional ones."""
+    def read(self) -> tuple[list[int], list[Column]]:
+        """The line of each row that has content, and the required and the optional columns."""
         lines = io.StringIO(self._text(), newline="")
-        skipped, separator, header = self._header(lines)
-        width = len(header)
-        places = [header.index(name) if name in header else width for name in self._columns]
+        skipped, separator, typed = self._header(lines)
+        header = _names(typed)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        present = [name for name in self._columns if name in header]
+        wanted = operator.itemgetter(*map(header.index, present))
+        width, numbers, cells = len(header), list[int](), list[str]()
+        padding, again = [""] * width, wanted(typed)
         try:
             for row in reader:
-                line = skipped + reader.line_num
                 if len(row) != width and "".join(row[width:]).strip():
-                    raise self.error(
-                        line,
-                        f"it has more cells than the header. Quote any that hold {separator!r}.",
-                    )
-                row[width:] = [""] * (1 + max(0, width - len(row)))
-                cells = [row[place].strip() for place in places]
-                again = cells[0].lower() == self.required[0] and _names(row[:width]) == header
-                if any(cells) and not again:
-                    yield line, cells
+                    cure = f"Quote any that hold {separator!r}."
+                    line = skipped + reader.line_num
+                    raise self.error(line, f"it has more cells than the header. {cure}")
+                found = wanted(row if len(row) >= width else row + padding)
+                if found != again and "".join(found).strip():
+                    cells += found
+                    numbers.append(skipped + reader.line_num)
         except csv.Error as error:
-            raise self.error(skipped + reader.line_num, f"{error}. Check its quotes.") from None
+            line = max([skipped, *numbers[-1:]]) + 1
+            raise self.error(line, f"{error}. Check its quotes.") from None
+        read = {name: Column.of(cells[n :: len(present)]) for n, name in enumerate(present)}
+        blank = Column([""], np.zeros(len(numbers), np.intp))
+        return numbers, [read.get(name, blank) for name in self._columns]
 
     def error(self, line: int, problem: str) -> ConfigError:
         return ConfigError(f"{self.path}, line {line}: {problem}")
@@ -63,23 +107,21 @@ class Sheet:
             raise ConfigError(f"cannot read {self.path}: {error.strerror}.") from None
         if len(data) > MAX_BYTES:
             raise ConfigError(f"{self.path} is over {MAX_BYTES // 10**6} MB. Split it by setting.")
-        text = charset_normalizer.from_bytes(
-            data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
-        if text is None or "\0" in str(text):
+        text = data.decode(json.detect_encoding(data), errors="vrl-windows")
+        if "\0" in text:
             raise ConfigError(f"{self.path} is not text. Save the table as CSV, in UTF-8.")
-        return str(text)
+        return text
 
     def _header(self, lines: Iterator[str]) -> tuple[int, str, list[str]]:
         """The first line that names the required columns, under any separator."""
         nearest: list[str] = []
         for number, line in enumerate(itertools.islice(lines, MAX_TITLE_LINES), 1):
             for separator in ",;\t|":
-                cells = csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
-                names = _names(next(cells, []))
+                reader = csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
+                names = _names(cells := next(reader, []))
                 if not self._lacking(names):
                     self._check(number, names)
-                    return number, separator, names
+                    return number, separator, cells
                 nearest = min(nearest, names, key=lambda n: (len(self._lacking(n)), not n))
         raise ConfigError(
             f"{self.path} has no column {' or '.join(self._lacking(nearest))}. Its header needs "

@@ -38,7 +38,9 @@ class Labels:
         optional = ["trial", "repeat", "condition", "environment", "model"]
         sheet = Sheet(path, ["case", "on_course", "step"], optional)
         rows: dict[_Key, tuple[bool, int]] = {}
-        for line, (case, text, step, trial, repeat, *names) in sheet.rows():
+        lines, columns = sheet.read()
+        for row, line in enumerate(lines):
+            case, text, step, trial, repeat, *names = (column[row] for column in columns)
             if (truth := _TRUTH.get(text.lower())) is None:
                 raise sheet.error(line, f"on_course is {text[:40]!r}. Write true or false.")
             numbers = {"step": step, "trial": trial, "repeat": repeat}
