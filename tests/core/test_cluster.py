@@ -2,17 +2,17 @@
 
 import contextlib
 import os
+import secrets
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.loopback import Loopback
 from tests.studies import calls, guess, run, save, served_by, study, trials, vrl, vrl_process
-from vrl_core.cluster.connection import private_cluster_variables
+from vrl_core.orchestrator.cluster.connection import private_cluster_variables
 
 TELLTALE = """\
 import os
@@ -23,6 +23,15 @@ class Telltale(Doors):
     def open(self, case, trial):
         Path(__file__).with_name(f"{os.getpid()}.pid").touch()
         return super().open(case, trial)
+"""
+TWO_NODES = """\
+from ray.cluster_utils import Cluster
+
+cluster = Cluster()
+for _ in range(2):
+    cluster.add_node(num_cpus=1, include_dashboard=False, node_ip_address="127.0.0.1")
+print(cluster.address, flush=True)
+input()
 """
 
 
@@ -41,18 +50,14 @@ def players(folder):
 
 @pytest.fixture
 def two_nodes():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    ray = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
-    ray += ["--node-ip-address=127.0.0.1", "--object-store-memory=100000000"]
-    head = ["--head", f"--port={port}", "--include-dashboard=false", "--disable-usage-stats"]
-    with private_cluster_variables() as variables, contextlib.ExitStack() as stack:
-        for role in (head, [f"--address=127.0.0.1:{port}"]):
-            env = {**os.environ, **variables, "PYTHONUNBUFFERED": "1"}
-            node = psutil.Popen([*ray, *role], env=env, stdout=subprocess.PIPE, text=True)
-            stack.callback(stop, node)
-            assert any("Ray runtime started" in line for line in node.stdout)
-        yield f"127.0.0.1:{port}", variables
+    with private_cluster_variables() as variables:
+        variables |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        nodes = psutil.Popen([sys.executable, "-c", TWO_NODES], env=os.environ | variables, **pipes)
+        try:
+            yield next(line for line in nodes.stdout if line.startswith("127.")).strip(), variables
+        finally:
+            stop(nodes)
 
 
 def stop(node):

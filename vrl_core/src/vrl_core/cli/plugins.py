@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.option("--markdown", is_flag=True, help="Print the whole config reference.")
 def command(name: str | None, markdown: bool) -> None:
     """List the installed plugins, or show one's options."""
-    from vrl_core.config import reference
+    from vrl_core.inspection import reference
     from vrl_core.registry import Registry
 
     registry = Registry()
@@ -30,7 +30,7 @@ def command(name: str | None, markdown: bool) -> None:
 
 def _listing(registry: "Registry") -> Iterator[str]:
     from vrl_core import installs
-    from vrl_core.config.reference import summary
+    from vrl_core.inspection.reference import summary
     from vrl_core.registry import KINDS
 
     rows, notes = [["kind", "name", "package", ""]], []
@@ -51,7 +51,8 @@ def _listing(registry: "Registry") -> Iterator[str]:
 
 def _details(registry: "Registry", name: str) -> Iterator[str]:
     from vrl_core import installs
-    from vrl_core.config import keys, reference
+    from vrl_core.config import keys
+    from vrl_core.inspection import reference
     from vrl_core.registry import KINDS
 
     names = {kind: [*registry.names(kind), *installs.known(kind)] for kind in KINDS}

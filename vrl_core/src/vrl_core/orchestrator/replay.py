@@ -5,6 +5,7 @@ user has run that very configuration before, or hands over a study file that say
 """
 
 import contextlib
+import re
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
@@ -19,6 +20,9 @@ from vrl_core.registry import find
 from vrl_core.specs import Environment
 from vrl_core.store.reader import Run
 from vrl_core.store.records import EnvironmentRecord, StudyRecord
+
+_CODE = re.compile(r"\.py:|^[\w.]+:[A-Za-z_]")
+"""`file.py:Class` or `module:Name`."""
 
 
 class RecordedArchive:
@@ -67,10 +71,10 @@ def _as_recorded(record: EnvironmentRecord) -> Configured[Environment]:
     options = dict(record.given)
     name = options.pop("plugin")
     if not _mark(record).exists():
-        if ".py:" in name:
+        for code in (each for each in (name, *options.values()) if _CODE.search(str(each))):
             raise ConfigError(
-                f"replaying it would run {name}, which you have not run before. If you trust "
-                "that file, name its study with --study."
+                f"replaying it would run {code}, which you have not run before. If you trust "
+                "that code, name its study with --study."
             )
         programs = [key for key in record.plugin.neutral if shutil.which(str(options.get(key)))]
         options = {key: value for key, value in options.items() if key not in programs}

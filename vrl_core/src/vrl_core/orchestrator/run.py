@@ -75,7 +75,7 @@ def run(
         store = stack.enter_context(Store(folder, Path(source) if source else None))
         changes.check_comparable(store, prepared.record, labels)
         if ray:
-            from vrl_core.cluster import on_cluster
+            from vrl_core.orchestrator.cluster import on_cluster
 
             environments = stack.enter_context(on_cluster(ray, prepared))
         remember(prepared.record)

@@ -19,12 +19,15 @@ class Attempt(Episode):
         self.task = question.text
         self.observation = "Nothing has been searched yet."
         self._answer = question.answer
+        self._answered = False
         self._corpus = corpus
         self._page: Page | None = None
         self._keyword: str | None = None
         self._results: Iterator[str] = iter(())
 
     async def step(self, action: str) -> StepResult:
+        if self._answered:
+            return StepResult("The question has been answered.", done=True, valid=False)
         if not (match := _ACTION.fullmatch(action.strip())):
             return _reject("Write one of Search[title], Lookup[keyword] and Finish[answer].")
         verb, argument = match[1].lower(), match[2]
@@ -58,6 +61,7 @@ class Attempt(Episode):
         return _show(next(self._results, f"No more results in [{self._page.title}]."))
 
     def _finish(self, answer: str) -> StepResult:
+        self._answered = True
         right = exact_match(answer, self._answer)
         return StepResult(
             f"The answer is {'correct' if right else 'wrong'}.",

@@ -10,9 +10,9 @@ from typing import Any
 import attrs
 import ray
 
-from vrl_core.cluster.worker import Raised, Worker, make_of
 from vrl_core.config.study import EnvironmentConfig
 from vrl_core.errors import ConfigError, Outage
+from vrl_core.orchestrator.cluster.worker import Raised, Worker, make_of
 from vrl_core.records import Case, Example, StepResult
 from vrl_core.specs import Archive, Environment, Episode
 

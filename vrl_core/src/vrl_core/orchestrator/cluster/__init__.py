@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from vrl_core import installs
-from vrl_core.cluster.connection import connected
+from vrl_core.orchestrator.cluster.connection import connected
 from vrl_core.orchestrator.prepared import Prepared
 from vrl_core.specs import Environment
 
@@ -15,7 +15,7 @@ def on_cluster(address: str, prepared: Prepared) -> Iterator[dict[str, Environme
     installs.require("extra", "ray", ["ray"])
     with connected(address) as (workers, variables):
         # Only now: Ray reads the variables that keep it on loopback when it is first imported.
-        from vrl_core.cluster.remote import RemoteEnvironment
+        from vrl_core.orchestrator.cluster.remote import RemoteEnvironment
 
         yield {
             label: RemoteEnvironment(local, prepared.study.environments[label], workers, variables)

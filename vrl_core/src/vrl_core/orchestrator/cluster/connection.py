@@ -50,7 +50,7 @@ def connected(address: str) -> Iterator[tuple[int, dict[str, str]]]:
                 own: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
                 try:
                     ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
-                except (ConnectionError, ValueError, RuntimeError) as error:
+                except Exception as error:
                     raise ConfigError(f"--ray: cannot join {address}: {error}") from None
                 stack.callback(ray.shutdown)
         cpus = int(ray.cluster_resources().get("CPU", 0))
