@@ -11,7 +11,7 @@ it is installed. So are substitutes, where the rule matters most: the other prod
 page of results for an instruction, against the score that the original's recorded nouns give.
 
 Size. A generated catalogue (see webshop_catalogue.py) of a tenth of the real size, or with --full
-of the real size, which takes 10 GB under .peers/. One fresh process builds the index, and others
+of the real size, which takes 9 GB under .peers/. One fresh process builds the index, and others
 open it and search with 500 real instructions. Opening is timed from before Python starts until the
 first page. Private memory is resident memory that no file backs. This part needs Linux.
 """
@@ -133,6 +133,7 @@ async def child(task, data, goals, launched):
         import psutil
 
         figures["search"] = (await play(env, time.perf_counter))["search"]
+        figures["search CPU"] = (await play(env, time.thread_time))["search"]
         memory = psutil.Process().memory_info()
         figures["private"] = memory.rss - memory.shared
     print(json.dumps(figures))
@@ -161,6 +162,7 @@ def size(count):
         show(f"{label}, open: CPU", ran["cpu"], "s")
         show(f"{label}, private memory", ran["private"] / 1e9, "GB", at_most=1)
         show(f"{label}, search: median", median(ran["search"]), "ms", at_most=30)
+        show(f"{label}, search: median CPU", median(ran["search CPU"]), "ms")
         show(f"{label}, search: 95th percentile", quantiles(ran["search"], n=20)[-1], "ms")
 
 

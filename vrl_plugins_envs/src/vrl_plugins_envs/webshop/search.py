@@ -20,7 +20,7 @@ _ROUNDING = 1e-6
 """Scores this close may become a tie in float32."""
 
 # These three change only the speed of pruning.
-_RARE = 0.04  # a term in fewer than this share of the documents helps to pick the leaders
+_RARE = 0.02  # a term in fewer than this share of the documents helps to pick the leaders
 _LEADERS = 200  # documents that are scored early, to find the floor
 _LOOKED_UP = 0.5  # the share of the floor that the terms left for look-up may weigh
 
