@@ -11,6 +11,7 @@ Installing the original compiles two packages, once, and needs Linux and a C++ c
 """
 
 import asyncio
+import gc
 import json
 import os
 import random
@@ -49,6 +50,8 @@ async def main(full):
     rng = random.Random()
     paths = rng.sample(paths, len(paths) if full else 12)
     theirs = record([{"path": str(x), "seed": rng.random(), "steps": STEPS} for x in paths])
+
+    gc.freeze()  # the peer's transcripts are not ours to scan
 
     cold, listings, trials, differing = [], 0.0, [], 0
     for path, walk in zip(paths, theirs, strict=True):

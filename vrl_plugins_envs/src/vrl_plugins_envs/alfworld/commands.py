@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -22,14 +22,33 @@ class _Way:
 
     query: Query
     parameters: Callable[[Row], Row]
-    literals: Sequence[Literal]
+    slots: Callable[[Row], Row]
+    restated: list[tuple[Row, list[Row]]]
+    """The terms of each effect, and those of the literals that would make it pointless."""
+
+    def rows(self, facts: Facts, given: Row) -> list[Row]:
+        rows = self.query.answers(facts, given)
+        if rows and all(others for _, others in self.restated):
+            return [row for row in rows if not self._is_idle(row)]
+        return rows
+
+    def _is_idle(self, row: Row) -> bool:
+        """Whether the effects only restate the precondition, as in going to where one stands.
+
+        The original's planner drops such actions, so they are not admissible.
+        """
+        value = dict(zip(self.query.columns, row, strict=True))
+        for terms, others in self.restated:
+            if _ground(terms, value) not in [_ground(other, value) for other in others]:
+                return False
+        return True
 
 
 @attrs.frozen
 class Command:
     action: Action
-    words: tuple[str, ...]
-    """The text before, between and after the slots."""
+    _text: str
+    """With `{}` for each slot. Plain words hold no other braces."""
     slots: Row
     """The parameters that the player names."""
     pattern: re.Pattern[str]
@@ -42,20 +61,21 @@ class Command:
     def form(self) -> str:
         return self.spelt([f"<{self.action.parameters[slot]}>" for slot in self.slots])
 
-    def spelt(self, names: Sequence[str]) -> str:
-        return "".join(map(str.__add__, self.words, [*names, ""]))
+    def spelt(self, names: Iterable[str]) -> str:
+        return self._text.format(*names)
 
     def admissible(self, facts: Facts, names: Mapping[str, str]) -> Iterator[str]:
-        for values in self._allowed(self._all_ways, facts, ()):
-            value = dict(zip(self.action.parameters, values, strict=True))
-            yield self.spelt([names[value[slot]] for slot in self.slots])
+        for way in self._all_ways:
+            for row in way.rows(facts, ()):
+                yield self.spelt(map(names.__getitem__, way.slots(row)))
 
     def bind(self, text: str, facts: Facts, ids: Mapping[str, str]) -> Row | None:
         """The values of the action's parameters, if the text is this command and admissible."""
         if not (match := self.pattern.fullmatch(text)):
             return None
         named = tuple(ids.get(name, "") for name in match.groups())
-        return min(self._allowed(self._named_ways, facts, named), default=None)
+        found = [way.parameters(row) for way in self._named_ways for row in way.rows(facts, named)]
+        return min(found, default=None)
 
     def apply(self, values: Row, facts: Facts) -> Facts:
         """The facts afterwards. Where one is both deleted and added, it stays."""
@@ -67,7 +87,7 @@ class Command:
         ]
         after = dict(facts)
         for literal in sorted(fired, key=lambda literal: literal.positive):
-            row, name = _ground(literal, value), literal.predicate
+            row, name = _ground(literal.terms, value), literal.predicate
             gains, loses = (name, f"not_{name}") if literal.positive else (f"not_{name}", name)
             if row not in (rows := after.get(gains, NO_FACTS).rows):
                 after[gains] = Relation(rows | {row})
@@ -75,36 +95,18 @@ class Command:
                 after[loses] = Relation(rows - {row})
         return after
 
-    def _allowed(self, ways: Sequence[_Way], facts: Facts, given: Row) -> Iterator[Row]:
-        for way in ways:
-            for row in way.query.answers(facts, given):
-                if not self._is_idle(way, dict(zip(way.query.columns, row, strict=True))):
-                    yield way.parameters(row)
 
-    def _is_idle(self, way: _Way, value: Mapping[str, str]) -> bool:
-        """Whether its effects only restate its precondition, as in going to where one stands.
-
-        The original's planner drops such actions, so they are not admissible.
-        """
-
-        def among(literal: Literal, others: Sequence[Literal], positive: bool) -> bool:
-            return any(
-                other.predicate == literal.predicate
-                and other.positive is positive
-                and _ground(other, value) == _ground(literal, value)
-                for other in others
-            )
-
-        effects = [effect.literal for effect in self.action.effects]
-        return all(
-            among(effect, way.literals, effect.positive)
-            or (not effect.positive and among(effect, effects, True))
-            for effect in effects
-        )
+def _ground(terms: Row, value: Mapping[str, str]) -> Row:
+    return tuple(map(value.get, terms, terms))
 
 
-def _ground(literal: Literal, value: Mapping[str, str]) -> Row:
-    return tuple(map(value.get, literal.terms, literal.terms))
+def _restated(action: Action, required: Sequence[Literal]) -> Iterator[tuple[Row, list[Row]]]:
+    """An effect is pointless if it is required already, or deletes what another effect adds."""
+    added = [effect.literal for effect in action.effects if effect.literal.positive]
+    for effect in (each.literal for each in action.effects):
+        others = [each for each in required if each.positive is effect.positive]
+        others += [] if effect.positive else added
+        yield effect.terms, [each.terms for each in others if each.predicate == effect.predicate]
 
 
 @functools.lru_cache(maxsize=256)
@@ -121,14 +123,15 @@ def command_for(action: Action, template: str) -> Command:
     def ways(given: Row) -> Iterator[_Way]:
         for literals in action.precondition:
             query = Query.planned(literals, given)
-            yield _Way(query, query.picker(action.parameters), literals)
+            restated = list(_restated(action, literals))
+            yield _Way(query, query.picker(action.parameters), query.picker(slots), restated)
 
     def trigger(condition: Condition) -> tuple[Query, ...]:
         return tuple(Query.planned(way, tuple(action.parameters)) for way in condition)
 
     return Command(
         action,
-        tuple(words),
+        "{}".join(words),
         tuple(slots),
         re.compile(f"({NAME})".join(map(re.escape, words))),
         all_ways=tuple(ways(())),
