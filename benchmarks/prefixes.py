@@ -42,7 +42,7 @@ def repeated_share(texts):
     for text in texts:
         place = bisect.bisect(seen, text)
         neighbours = seen[place - 1 : place + 1]
-        repeated += max(len(os.path.commonprefix([text, other])) for other in neighbours)
+        repeated += max(len(os.path.commonprefix([text, other])) for other in neighbours)  # noqa: RUF071
         seen.insert(place, text)
     return repeated / sum(map(len, texts))
 

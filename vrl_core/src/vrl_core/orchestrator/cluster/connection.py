@@ -21,7 +21,8 @@ def private_cluster_variables() -> Iterator[dict[str, str]]:
     """The variables under which a new Ray node keeps to loopback and reports to nobody.
 
     Even with usage statistics off, Ray asks three clouds' metadata services where it runs, unless
-    it finds an autoscaler's config in the home folder. So it gets a home that has one.
+    it finds an autoscaler's config in the home folder. So it gets a home that has one. It also
+    tells its makers that statistics are off, so it gets an address that leads nowhere.
     """
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
@@ -29,6 +30,7 @@ def private_cluster_variables() -> Iterator[dict[str, str]]:
             _HOME: home,
             "PYTHONUSERBASE": site.getuserbase(),
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "nowhere:",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
 
