@@ -132,7 +132,7 @@ def test_no_verdict_is_given_that_the_worst_case_would_overturn(analyse, dropped
     assert result["missing"]["worst_diff"] == approx((20 - dropped) / planned)
     assert result["missing"]["best_diff"] == approx(20 / planned)
     assert result["verdict"] == verdict
-    assert noted(report, "withheld") == (verdict == "unclear")
+    assert ("unclear (withheld)" in report.render()) == (verdict == "unclear")
     assert [report["settings"][0][key] for key in ("planned", "analysed", "unfinished")] == [
         planned,
         70,

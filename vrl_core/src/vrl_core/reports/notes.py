@@ -57,21 +57,20 @@ def _of_setting(report: Data, setting: Data) -> Iterator[str]:
 
 
 def _unfinished(report: Data, entries: Data) -> Iterator[str]:
-    for label, entry in entries.items():
-        name = title(report, label)
-        if entry["unfinished"]:
-            reasons = Counter(entry["unfinished_reasons"]).most_common()
-            why = listed((f"{_gist(reason)} ({n:,})" for reason, n in reasons), 3)
+    left = {title(report, label): entry for label, entry in entries.items() if entry["unfinished"]}
+    if "ledger" not in report:
+        for name, entry in left.items():
             cases = f"{counted(entry['unfinished'], 'case')}: {listed(entry['unfinished_cases'])}"
-            if "ledger" in report:
-                yield f"{name} has not finished {cases}. Why: {why}."
-            else:
-                yield f"{name} has no row for {cases}. Rows without a partner are left out."
-        if (result := entry["vs_baseline"]) and result["verdict_withheld"]:
-            yield (
-                f"{name}'s interval {interval(result['sr_interval_adjusted'])} excludes zero, but "
-                "what is missing could overturn that, so its verdict is withheld."
-            )
+            yield f"{name} has no row for {cases}. Rows without a partner are left out."
+    elif left:
+        reasons = Counter[str]()
+        for entry in left.values():
+            for reason, count in entry["unfinished_reasons"].items():
+                reasons[_gist(reason)] += count
+        counts = listed((f"{e['unfinished']:,} under {name}" for name, e in left.items()), 8)
+        cases = listed(dict.fromkeys(case for e in left.values() for case in e["unfinished_cases"]))
+        why = listed((f"{reason} ({count:,})" for reason, count in reasons.most_common()), 3)
+        yield f"Unfinished cases: {counts} ({cases}). Why: {why}."
 
 
 def _gist(reason: str) -> str:

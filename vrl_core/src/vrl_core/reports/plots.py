@@ -1,6 +1,7 @@
 """Draws the figures. Marker and dash tell conditions apart as well as colour does."""
 
 import contextlib
+import functools
 import io
 import threading
 import warnings
@@ -11,6 +12,8 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from vrl_core.analysis.outcomes import Data
@@ -23,8 +26,8 @@ MARKERS = "s^DvPX<"
 DASHES = ["-", (0, (4, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1.2)), (0, (8, 2))]
 LONGEST_LABEL = 40
 MOST_ROWS = 200
-ROW, CHARACTER = 0.2, 0.072
-"""Inches. Margins are worked out from these, because matplotlib's layout doubles the time."""
+ROW = 0.2
+"""Inches. Margins are worked out here, because matplotlib's layout doubles the time."""
 
 _DRAWING = threading.Lock()  # matplotlib's settings are global
 _ROUND = [1, 2, 5, 10]
@@ -71,7 +74,7 @@ class Plots:
     def forest(self, part: Part) -> None:
         rows = list(self._forest_rows(part))[:MOST_ROWS]
         names = [_short(name) if result is None else self._name(name) for name, result in rows]
-        left = 0.3 + CHARACTER * 1.15 * max(map(len, names))
+        left = 0.35 + 1.15 * max(map(_inches, names))
         axes = self._axes(left, 4.0, 0.7, ROW * (len(rows) + 1))
         beside = axes.get_yaxis_transform()
         for y, ((label, result), name) in enumerate(zip(rows, names, strict=True)):
@@ -108,7 +111,7 @@ class Plots:
     def overlap(self, overlap: Data) -> None:
         labels = list(overlap["recovered"])[:MOST_ROWS]
         names = [*map(self._name, labels), "any of them"]
-        left = 0.25 + CHARACTER * max(map(len, names))
+        left = 0.2 + max(map(_inches, names))
         axes = self._axes(left, max(4.2 - left, 3), 0.5, max(2.2, ROW * len(names)), top=0.35)
         alone = [overlap["alone"][label] for label in labels]
         totals = [*(overlap["recovered"][label] for label in labels), overlap["union"]]
@@ -135,11 +138,15 @@ class Plots:
         for n, measure in enumerate(["sr", "auc"]):
             line = sorted((x, 100 * point[measure]) for x, point in zip(xs, points, strict=True))
             colour, name = COLOURS[n], measure.upper()
-            axes.plot(*zip(*line, strict=True), c=colour, marker=MARKERS[n], label=name)
+            axes.plot(
+                *zip(*line, strict=True), c=colour, ls="-" * numeric, marker=MARKERS[n], label=name
+            )
             level = f"{name} of {_short(self._name(self.report['baseline']), 12)}"
             axes.axhline(100 * base[measure], c=colour, lw=1, ls=DASHES[1 + 2 * n], label=level)
+        if not numeric:
+            axes.set_xlim(-0.5, len(xs) - 0.5)
         if len(points) <= 8 or not numeric:
-            axes.set_xticks(xs, [_short(", ".join(map(str, v)), 60 // len(xs) + 1) for v in values])
+            axes.set_xticks(xs, [_short(", ".join(map(str, v)), 48 // len(xs) + 1) for v in values])
         axes.set(xlabel=_short(", ".join(points[0]["values"])), ylabel="SR and AUC (%)")
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
         axes.grid(axis="y")
@@ -163,8 +170,11 @@ class Plots:
         drawn = [(c, e["curve"]) for c, e in setting["conditions"].items() if e["curve"]]
         curves = dict(drawn[:MOST_ROWS])
         names = list(map(self._name, curves))
-        columns = max(1, int(4.4 / (0.55 + CHARACTER * max(map(len, names)))))
-        axes = self._axes(0.6, 3.9, 0.2, 2.2, top=0.15 + ROW * -(-len(names) // columns))
+        widest = 0.55 + max(map(_inches, names))
+        columns = max(1, int(4.5 / widest))
+        axes = self._axes(
+            0.6, 3.9, max(0.2, widest - 4.3), 2.2, top=0.15 + ROW * -(-len(names) // columns)
+        )
         lines = []
         for label, curve in curves.items():
             look = self._look(label, markevery=1 + len(curve) // 20)
@@ -209,6 +219,11 @@ class Plots:
             "linestyle": DASHES[(n + 1) % len(DASHES)],
             **more,
         }
+
+
+@functools.lru_cache
+def _inches(text: str) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(), False)[0] / 72
 
 
 def _short(text: str, most: int = LONGEST_LABEL) -> str:

@@ -52,7 +52,7 @@ def missing(part: Part) -> Table:
         ["cases compared", "pairs missing", "worst case", "best case"],
         rows,
         "The difference and its adjusted interval if all that is unfinished went against the "
-        "condition, and if it all went for it.",
+        "condition, and if it all went for it. A verdict that either would overturn is withheld.",
     )
 
 
@@ -60,7 +60,7 @@ def _result(result: Data | None, sr: float | None) -> Row:
     if result is None:
         return ["baseline", "", "", "", say.percent(sr), "", ""]
     return [
-        result["verdict"],
+        result["verdict"] + " (withheld)" * result["verdict_withheld"],
         say.points(result["sr_diff"]),
         say.interval(result["sr_interval_adjusted"]),
         say.interval(result["sr_interval"]),
