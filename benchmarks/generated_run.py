@@ -128,8 +128,8 @@ class _Filler:
         draw = random.Random(variant)
         actions = [f"click {draw.randrange(6)}" for _ in range(draw.randint(3, 15))]
         steps = tuple(
-            Charged(action, self.text(150), self.text(20), valid=draw.random() > 0.04)
-            for action in actions
+            Charged(action, self.text(150), self.text(20), valid=draw.random() > 0.04, turn=turn)
+            for turn, action in enumerate(actions, 1)
         )
         advice = "\n".join(self.text(60) for _ in range(WRITER_CALLS[label] * (number - 1)))
         ending, reward = ("success", 1.0) if won else ("ended", draw.randrange(4) / 4)

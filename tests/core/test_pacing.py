@@ -82,5 +82,5 @@ def test_a_server_that_was_never_there_is_not_waited_for(tmp_path):
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}/v1"
         result = run(study(model={"plugin": "openai", "model": "x", "base_url": url}), tmp_path)
-    assert "gave up after 6 attempts" in result.stopped
+    assert "gave up after 7 attempts" in result.stopped
     assert not trials(tmp_path)

@@ -1,12 +1,10 @@
-"""What the viewer works out from a record: changes, glimpses, and the reply behind a step."""
+"""What the viewer works out from a record: changes and glimpses."""
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vrl_core.protocol.records import Charged
 from vrl_core.viewer.cases import GLIMPSE_CHARS, glimpse
 from vrl_core.viewer.guidance import MAX_COMPARED_LINES, changes
-from vrl_core.viewer.trials import turns_of
 
 lines = st.lists(st.sampled_from(["a", "b", "c", "a longer line", " "]), max_size=12)
 
@@ -34,21 +32,3 @@ def test_a_long_page_is_glimpsed_where_it_changed():
     assert "<input checked>" in seen
     assert len(seen) <= GLIMPSE_CHARS + 2
     assert glimpse(page, page) is None
-
-
-@given(st.lists(st.lists(st.sampled_from(["up", "down", "left"]), max_size=3)), st.booleans())
-def test_steps_are_traced_to_their_replies(blocks, thinks):
-    steps, replies, expected = [], [], []
-    for turn, actions in enumerate(blocks):
-        thought = "Shall I go up?" * thinks
-        replies.append(f"{thought}\n" + "\n".join(actions))
-        for index, action in enumerate(actions or [""]):
-            steps.append(Charged(action, "", "" if index else thought, sent=bool(action)))
-            expected.append(turn)
-    assert turns_of(steps, replies) == expected
-
-
-def test_steps_that_cannot_be_traced_get_no_reply():
-    steps = [Charged("up", "")] * 5
-    assert turns_of(steps, ["twice: up", "thrice: up"]) is None
-    assert turns_of(steps, []) is None

@@ -24,7 +24,7 @@ from vrl_core.records import Reply, Request, StopReason, Usage
 from vrl_core.specs import Model
 from vrl_core.store.writer import Store
 
-FAILURES_BEFORE_FIRST_ANSWER = 6
+FAILURES_BEFORE_FIRST_ANSWER = 7
 """A server that has never answered probably has a wrong address, and is not waited for."""
 
 OpenCall = Callable[[Usage, float], int]

@@ -1,6 +1,7 @@
 """The `vrl` command. Each subcommand is a module here that imports its machinery when it runs."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Any
@@ -41,3 +42,5 @@ def main() -> None:
 
     Exit status: 0 complete, 1 unfinished or a failed check, 2 bad config or input.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode all of a page
+        sys.stdout.reconfigure(errors="backslashreplace")

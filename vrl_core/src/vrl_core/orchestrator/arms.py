@@ -19,7 +19,7 @@ from vrl_core.protocol.loop import first_success
 from vrl_core.protocol.metered import Metered
 from vrl_core.protocol.records import Briefing, Interrupted, Played
 from vrl_core.protocol.threads import Lane
-from vrl_core.protocol.trial import LiveTrial, play
+from vrl_core.protocol.trial import LiveTrial
 from vrl_core.specs import Environment
 from vrl_core.store.records import TrialRecord
 from vrl_core.store.writer import Place
@@ -164,7 +164,7 @@ class PairWork:
                 )
             rng = random.Random(f"{self.seed}/{number}/actor")
             trial = LiveTrial(environment, episode, journal.model("actor"), budget, guidance, rng)
-            return await play(condition.actor.make(), trial, number)
+            return await trial.run(condition.actor.make(), number)
 
 
 @attrs.define

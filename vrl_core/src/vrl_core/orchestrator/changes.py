@@ -36,7 +36,8 @@ def check_comparable(store: Store, now: StudyRecord, redo: Sequence[str]) -> Non
         return
     lasting, redoable = _differences(earlier, now, redo)
     if lasting or redoable:
-        environments, models, arms = ({row[i] for row in store.holdings()} for i in range(3))
+        held = store.holdings()
+        environments, models, arms = ({row[i] for row in held} for i in range(3))
         used = {f"environments.{label}" for label in environments}
         used |= {f"models.{label}" for label in models} | ({"study"} if arms else set())
         lasting = {part: lines for part, lines in lasting.items() if part in used}

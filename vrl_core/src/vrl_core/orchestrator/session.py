@@ -105,7 +105,8 @@ class Session:
         self.pairs_done_before = self.pairs_done
         if not left:
             return
-        self.traffic.caps = Caps(self.traffic.limits, *self.store.held())
+        if self.traffic.caps.active:
+            self.traffic.caps = Caps(self.traffic.limits, *self.store.held())
         await self._start_environments(entry.environment for entry, _, _ in left)
         for label, model in self.prepared.models.items():
             await self._start(f"models.{label}", model)

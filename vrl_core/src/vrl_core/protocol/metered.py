@@ -28,6 +28,7 @@ class Metered:
     """Kept, so that a plugin cannot turn an outage into an outcome by swallowing it."""
     _closed: bool = attrs.field(default=False, init=False)
     _side_calls: int = attrs.field(default=0, init=False)
+    _in_flight: int = attrs.field(default=0, init=False)
     _loop: asyncio.AbstractEventLoop = attrs.field(factory=asyncio.get_running_loop, init=False)
 
     def complete(
@@ -54,11 +55,14 @@ class Metered:
         self._side_calls += not role == self.role == "actor"
         if self._side_calls > MAX_SIDE_CALLS:
             raise RuntimeError(f"more than {MAX_SIDE_CALLS} model calls in one go")
+        self._in_flight += 1
         try:
             return await self.send(request, role)
         except Interrupted as fault:
             self.fault = fault
             raise
+        finally:
+            self._in_flight -= 1
 
     async def guard(self, work: Awaitable[object]) -> str | None:
         """Run a plugin's code, which may use this model. Return its traceback, if it raised."""
@@ -74,6 +78,8 @@ class Metered:
                 error = well_formed("".join(traceback.format_exception(raised)))
         finally:
             self._closed = True
+        while self._in_flight:  # calls that the plugin left behind are paid for, so keep them
+            await asyncio.sleep(0.005)
         if self.fault:
             raise self.fault
         return error

@@ -47,6 +47,8 @@ class Charged:
     """False for a reply that held no usable action."""
     valid: bool = True
     reward: float = 0.0
+    turn: int = 0
+    """How many replies the Actor had asked for by then."""
 
 
 @attrs.frozen

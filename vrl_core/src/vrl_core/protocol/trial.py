@@ -102,15 +102,19 @@ class LiveTrial:
         async with self._acting:
             self._require_open()
             self._unacted = max(0, self._unacted - 1)
+            turn = self._turns
             if not action.strip():
-                self._steps.append(Charged("", reason, thought, False, False, self._result.reward))
+                reward = self._result.reward
+                self._steps.append(Charged("", reason, thought, False, False, reward, turn))
                 self.observation = f"{reason}\n\n{self._result.observation}"
                 return reason
             action = well_formed(action)
             self._result = result = await self._use(self._episode.step(action))
             self.observation, self._flaw = result.observation, None
             self._steps.append(
-                Charged(action, result.observation, thought, True, result.valid, result.reward)
+                Charged(
+                    action, result.observation, thought, True, result.valid, result.reward, turn
+                )
             )
             if result.success or result.done:
                 self._ending = "success" if result.success else "ended"
@@ -139,10 +143,14 @@ class LiveTrial:
             self._ending = self._ending or "stopped"
             raise
 
-    async def _play(self, actor: Actor, number: int) -> tuple[Played, Mapping[int, bytes]]:
+    async def run(self, actor: Actor, number: int) -> tuple[Played, Mapping[int, bytes]]:
+        """Let the Actor play. Return the record, and the pictures that it was shown, by step."""
         await self._look()
         error = await self.model.guard(call(actor.play, self))
         await self._charge_unacted()
+        async with self._acting:  # an action that the Actor did not wait for still counts
+            if self.model.fault:
+                raise self.model.fault
         if self._ending:
             ending = self._ending
         elif error or not self.done:
@@ -163,8 +171,3 @@ class LiveTrial:
             error=error,
         )
         return played, self._images or {}
-
-
-async def play(actor: Actor, trial: LiveTrial, number: int) -> tuple[Played, Mapping[int, bytes]]:
-    """Let the Actor play. Return the record, and the pictures that it was shown, by step."""
-    return await trial._play(actor, number)

@@ -73,7 +73,3 @@ def pictured_steps(run: Tables, pair: int) -> dict[tuple[str, int], list[int]]:
     for arm, trial, step in run.db.execute(query, (pair,)):
         steps[arm, trial].append(step)
     return steps
-
-
-def reply(run: Tables, call: int) -> str:
-    return run.blob(run.value("SELECT reply FROM calls WHERE id = ?", call)) or ""

@@ -141,7 +141,8 @@ class Store(Tables):
                 execute("DELETE FROM arms WHERE condition = ?", (arm,))
             execute("UPDATE pairs SET ordinal = NULL")
             self.db.executemany(
-                "INSERT INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+                "INSERT INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (environment, model, case_id, repeat) DO UPDATE"
                 " SET ordinal = excluded.ordinal, family = excluded.family",
                 manifest,
             )

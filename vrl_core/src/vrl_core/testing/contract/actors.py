@@ -7,7 +7,7 @@ from typing import Any
 from vrl_core.config.study import Configured
 from vrl_core.protocol.metered import Metered
 from vrl_core.protocol.records import Budget
-from vrl_core.protocol.trial import LiveTrial, play
+from vrl_core.protocol.trial import LiveTrial
 from vrl_core.records import Reply, Request, Usage
 from vrl_core.testing.contract import shared
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
@@ -29,7 +29,7 @@ async def _exercise(
     room = Room(f"Find the {word}.", f"The {word} is behind one of 9 doors.", doors=9, prize=9)
     model = Metered(answer, "actor", False, HISTORY_CHARS)
     trial = LiveTrial(Doors(), room, model, Budget(6), f"Mind the {word}.", random.Random(word))
-    played, _ = await play(plugin.make(), trial, 2)
+    played, _ = await trial.run(plugin.make(), 2)
     if played.error:
         raise Broken(f"it raised an exception.\n{played.error}")
     return said + [f"action: {step.action}" for step in played.steps if step.sent]
