@@ -52,6 +52,7 @@ class Browser:
         self._program = program
         self._devtools: DevTools | None = None
         self._idle: deque[Tab] = deque()
+        self._tabs = 0
         self._starting = asyncio.Lock()
         self._failed_starts = 0
 
@@ -62,7 +63,7 @@ class Browser:
             running = await self._running()
             tab = first = None
             try:
-                tab = self._idle.popleft() if self._idle else await Tab.create(running)
+                tab = await self._take(running)
                 first = await tab.load(page, seed, boxes)
                 yield tab, first
                 return
@@ -79,8 +80,16 @@ class Browser:
     async def close(self) -> None:
         running, self._devtools = self._devtools, None
         self._idle.clear()
+        self._tabs = 0
         if running:
             await running.close()
+
+    async def _take(self, running: DevTools) -> Tab:
+        """Two tabs take turns even in a plain loop, so that one clears while the other plays."""
+        if self._idle and self._tabs >= 2:
+            return self._idle.popleft()
+        self._tabs += 1
+        return await Tab.create(running)
 
     async def _running(self) -> DevTools:
         async with self._starting:

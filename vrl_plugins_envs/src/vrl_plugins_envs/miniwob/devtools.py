@@ -89,7 +89,11 @@ class Piped(DevTools, asyncio.Protocol):
     flat = True
 
     # Chromium reads descriptor 3 and writes to 4. The shell tidies up even if Python was killed.
-    _SCRIPT = '"$@" 3<&0 4<&0 </dev/null >"$0/log" 2>&1; tail -n 3 "$0/log" >&2; rm -rf "$0"'
+    _SCRIPT = """
+        "$@" 3<&0 4<&0 </dev/null >"$0/log" 2>&1
+        tail -n 3 "$0/log" >&2
+        rm -rf "$0"
+    """
 
     _process: subprocess.Popen[bytes] | None = None
     _transport: asyncio.WriteTransport | None = None
@@ -107,8 +111,8 @@ class Piped(DevTools, asyncio.Protocol):
         ours, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                ["/bin/sh", "-c", f"trap '' PIPE; {self._SCRIPT}", self._profile, program, *flags],
-                stdin=theirs,
+                ["/bin/sh", "-c", self._SCRIPT, self._profile, str(program), *flags],
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 env={**os.environ, "LANGUAGE": "en_US"},
@@ -124,10 +128,16 @@ class Piped(DevTools, asyncio.Protocol):
             raise Outage(f"{program} did not start: {said or self.failure}") from None
 
     async def close(self) -> None:
+        healthy = self._process if not self.failure else None
         self.fail("it was closed")
         if self._transport:
             self._transport.abort()
-        self._kill()
+        try:
+            if healthy:  # left to itself, it collects its own children
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    await asyncio.to_thread(healthy.wait, 2)
+        finally:
+            self._kill()
 
     def _kill(self) -> bytes:
         """End all its processes, and return its last words."""

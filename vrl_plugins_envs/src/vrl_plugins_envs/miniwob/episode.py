@@ -60,6 +60,7 @@ class MiniWoBEpisode(Episode):
     async def picture(self) -> bytes:
         if not self._pointer:  # it is where the tab's last trial left it, and may shade a button
             await self._tab.send([mouse("mouseMoved", OUTSIDE)])
+        await self._tab.call("reveal")
         clip = {"x": 0, "y": 0, "width": self._size[0], "height": self._size[1], "scale": 1}
         [shot] = await self._tab.send([("Page.captureScreenshot", {"clip": clip})])
         return base64.b64decode(shot["data"])

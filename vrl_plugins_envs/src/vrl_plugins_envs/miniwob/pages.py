@@ -86,6 +86,8 @@ def _parts(file: Path) -> list[tuple[str, str]]:
             add(script[2])
         start = script.end()
     add(_scripted_images(text, file.parent) + _markup(text[start:], file.parent))
+    if "$" not in text and "/common/special/" not in text:  # some load jQuery and never use it
+        return [("", "") if "/jquery" in name else (name, content) for name, content in parts]
     return parts
 
 

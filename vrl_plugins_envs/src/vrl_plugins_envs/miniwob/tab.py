@@ -105,7 +105,9 @@ def _host_page() -> str:
         f"default-src 'none'; script-src 'nonce-{nonce}' 'unsafe-hashes' {handler_hashes()}; "
         "style-src 'unsafe-inline'; img-src data:; form-action 'none'; base-uri 'none'"
     )
-    frame = f"position: fixed; inset: 0; border: 0; width: {WIDTH}px; height: {HEIGHT}px"
+    frame = (
+        f"position: fixed; inset: 0; border: 0; opacity: 0; width: {WIDTH}px; height: {HEIGHT}px"
+    )
     return (
         f'<!DOCTYPE html><meta http-equiv="Content-Security-Policy" content="{policy}">'
         f'<style>iframe {{ {frame} }}</style><body><script nonce="{nonce}">{code}</script>'

@@ -1,7 +1,7 @@
 // Page time. It stands still, except in `advance`, which runs the timers that fall due.
 
 const EPOCH = Date.UTC(2017, 0, 2, 12);
-const FRAME = 200; // nobody watches an animation, so a few frames do
+const FRAME = 500; // nobody watches an animation, so a few frames do
 const LONGEST_ANIMATION = 2000;
 const SHORTEST_DELAY = 4; // as in a browser, so that a timer that sets itself lets time pass
 

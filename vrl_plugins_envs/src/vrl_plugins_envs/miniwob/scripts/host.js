@@ -71,6 +71,11 @@ class Task {
     return listChoices(this.mirror, this.listeners);
   }
 
+  // Until then the frame is transparent, which spares drawing it.
+  reveal() {
+    this.frame.style.opacity = 1;
+  }
+
   #choose(option) {
     const list = option.closest("select");
     list.focus();
