@@ -1,9 +1,14 @@
 import asyncio
 import contextlib
+import datetime
 import time
 from collections import Counter
+from types import SimpleNamespace
 
+import genai_prices
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.loopback import Answer, Loopback, Raw
 from tests.studies import calls, guess, run, served_by, study, trials
@@ -111,6 +116,32 @@ def test_prices_come_from_the_table_unless_the_config_gives_them():
     assert 0 < listed.cost(usage, now) < listed.cost(Usage(1_000_000, 1_000_000), now)
     assert listed.most(1_000_000, 1_000_000, now) >= listed.cost(Usage(1_000_000, 1_000_000), now)
     assert tariff_of(model, Price(2, 8, cached=1)).cost(usage, now) == 1 + 0.5 + 8
+
+
+@given(
+    st.sampled_from(
+        [
+            ("openai", "gpt-5.4"),
+            ("anthropic", "claude-sonnet-4-5"),
+            ("deepseek", "deepseek-v4-flash"),
+        ]
+    ),
+    st.integers(0, 600_000) | st.integers(199_990, 200_010),
+    st.integers(0, 9000),
+    st.integers(0, 86_400),
+)
+def test_a_cost_is_the_tables_own_in_every_tier_and_hour(priced_as, read, written, second):
+    when = datetime.datetime(2027, 1, 1, tzinfo=datetime.UTC) + datetime.timedelta(seconds=second)
+    tokens = {"input_tokens": read, "output_tokens": written, "cache_write_tokens": read // 4}
+    usage = genai_prices.Usage(**tokens, cache_read_tokens=read // 2)
+    provider, name = priced_as
+    theirs = genai_prices.calc_price(
+        usage, name, provider_id=provider, genai_request_timestamp=when
+    )
+    tariff = tariff_of(SimpleNamespace(free=False, priced_as=priced_as), None)
+    ours = tariff.cost(Usage(**tokens, cached_tokens=read // 2), when.timestamp())
+    assert ours == pytest.approx(float(theirs.total_price))
+    assert ours <= tariff.most(read, written, when.timestamp()) + 1e-12
 
 
 def test_a_matched_arm_carries_on_until_it_has_spent_as_much(tmp_path):

@@ -12,11 +12,13 @@ from vrl_core.config.keys import Price
 from vrl_core.records import Usage
 from vrl_core.specs import Model
 
+Cost = Callable[[Usage, float], float]
+"""Of a usage, at a Unix time: some rates vary by date and hour."""
+
 
 class Tariff:
-    def __init__(self, cost: Callable[[Usage, float], float], overridden: bool) -> None:
+    def __init__(self, cost: Cost, overridden: bool) -> None:
         self.cost = cost
-        """Of a usage, at a Unix time: some rates vary by date and hour."""
         self.overridden = overridden
         self._most = functools.lru_cache(4096)(self._dearest)
 
@@ -43,7 +45,7 @@ def tariff_of(model: Model, price: Price | None) -> Tariff | None:
     except LookupError:
         return None
 
-    def cost(usage: Usage, when: float) -> float:
+    def exact(usage: Usage, when: float) -> float:
         cached = min(usage.cached_tokens, usage.input_tokens)
         tokens = genai_prices.Usage(
             input_tokens=usage.input_tokens,
@@ -55,8 +57,35 @@ def tariff_of(model: Model, price: Price | None) -> Tariff | None:
         price = entry.model.calc_price(tokens, entry.provider, genai_request_timestamp=moment)
         return float(price.total_price)
 
-    # The table has entries with no token prices at all. Those are unknown, not free.
-    return Tariff(cost, overridden=False) if cost(Usage(1000, 1000), time.time()) else None
+    if not exact(Usage(1000, 1000), time.time()):
+        return None  # an entry with no token prices at all is unknown, not free
+    return Tariff(_with_cached_rates(exact), overridden=False)
+
+
+def _with_cached_rates(exact: Cost) -> Cost:
+    """The table's own sum takes as long as all else that the core does for a call. So use plain
+    rates wherever they are the same for a somewhat shorter and a somewhat longer prompt."""
+
+    @functools.lru_cache(256)
+    def rates(size: int, minute: int) -> Price:
+        def per_million(usage: Usage, tokens: int, less: float = 0) -> float:
+            return round((exact(usage, minute * 60) - less) / tokens * 1e6, 9)
+
+        return Price(
+            input=per_million(Usage(size, 0), size),
+            output=per_million(Usage(size, 10**6), 10**6, exact(Usage(size, 0), minute * 60)),
+            cached=per_million(Usage(size, 0, cached_tokens=size), size),
+            cache_write=per_million(Usage(size, 0, cache_write_tokens=size), size),
+        )
+
+    def cost(usage: Usage, when: float) -> float:
+        below, minute = 1 << max(0, usage.input_tokens.bit_length() - 1), int(when // 60)
+        price = rates(below, minute)
+        return (
+            _listed(price, usage, when) if price == rates(2 * below, minute) else exact(usage, when)
+        )
+
+    return cost
 
 
 def _listed(price: Price, usage: Usage, when: float) -> float:
