@@ -42,6 +42,7 @@ async def test_each_trial_is_a_new_instance_unless_resets_are_fixed(opened):
         ("enter-text/20", [FIELD, 'type("ab")', FIELD, 'type("c")'], 'value="abc"'),
         ("enter-text/20", [FIELD, 'type("ab")', 'press("Command+A")'], 'selection="ab"'),
         ("guess-number/20", [FIELD, 'type("3")'], 'value="3"'),
+        ("enter-date/20", [FIELD, 'type("0131")'], "incomplete"),
         ("click-checkboxes/20", [FIELD], 'id="ch0" checked'),
         ("choose-list/20", ['click_option("//option[3]")'], '<option selected="">Oman'),
         ("choose-list/20", ['click_xpath("//select")', 'press("down")'], 'selected="">Norway'),

@@ -4,9 +4,10 @@ import random
 import re
 
 import pytest
+from playwright.async_api import async_playwright
 
 from tests.envs.miniwob.play import EXHAUSTIVE, SOLVERS, play
-from vrl_plugins_envs.miniwob import MiniWoB, families, pages
+from vrl_plugins_envs.miniwob import MiniWoB, families, find_browser, pages
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -42,6 +43,21 @@ async def test_task_texts_are_those_of_the_package(env, opened, reference_data):
             return played.task
 
     assert await at_once(4, map(task, rows)) == [row["task"] for row in rows]
+
+
+async def test_task_texts_are_those_of_a_plainly_loaded_page_for_any_seed(opened):
+    chance = random.Random(0)
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=find_browser())
+        plain = await browser.new_page(timezone_id="UTC", locale="en-US")
+        for family in families.ALL if EXHAUSTIVE else chance.sample(sorted(families.ALL), 12):
+            seed = chance.randrange(10**15)
+            file = f"{family.replace('.', '/')}/wrapper" if "." in family else f"miniwob/{family}"
+            await plain.goto((pages.root() / f"{file}.html").as_uri())
+            start = f"Math.seedrandom({seed}); core.startEpisodeReal(); core.getUtterance()"
+            said = await plain.evaluate(start)
+            async with opened(f"{family}/{seed}") as episode:
+                assert episode.task == (said if isinstance(said, str) else said["utterance"])
 
 
 @pytest.mark.parametrize("family", families.PAPER)

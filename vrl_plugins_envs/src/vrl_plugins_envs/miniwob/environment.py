@@ -28,7 +28,7 @@ class MiniWoB(Environment):
     requires: ClassVar[tuple[str, ...]] = ("miniwob", "playwright")
     default_steps: ClassVar[int] = 128
     action_pattern: ClassVar[str] = syntax.PATTERN
-    max_episodes: ClassVar[int | None] = 64
+    max_episodes: ClassVar[int | None] = 128
 
     families: str | list[str] = attrs.field(default="paper", metadata=NEUTRAL)
     """"paper" for the paper's 64 task families, "all" for the package's tasks, or a list."""

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import html
 import importlib.util
+import json
 import mimetypes
 import re
 from pathlib import Path
@@ -16,7 +17,7 @@ _SOURCE = re.compile(r"""\bsrc=["']([^"'?]+)""")
 _SHEET = re.compile(r'<link (?=[^>]*"stylesheet")[^>]*href="([^"]+)"[^>]*>')
 _CSS_IMAGE = re.compile(r"""url\(["']?([\w./-]+\.(?:png|gif|jpg|svg))["']?\)""")
 _IMAGE = re.compile(r'(<img\b[^>]*\bsrc=")([^"]+)')
-_IMAGE_FOLDER = re.compile(r"'src', '([\w./-]+/)'")
+_BUILT_ADDRESS = re.compile(r"'src', '([\w./-]+/)' \+ (\S+) \+ ?'\.png'")
 _HANDLER = re.compile(r' on(?:click|change|submit)="([^"]+)"')
 
 
@@ -83,9 +84,9 @@ def _parts(file: Path) -> list[tuple[str, str]]:
         if source := _SOURCE.search(script[1]):
             add(_script(file.parent / source[1]), file.parent / source[1])
         else:
-            add(script[2])
+            add(_with_images(script[2], file.parent))
         start = script.end()
-    add(_scripted_images(text, file.parent) + _markup(text[start:], file.parent))
+    add(_markup(text[start:], file.parent))
     if "$" not in text and "/common/special/" not in text:  # some load jQuery and never use it
         return [("", "") if "/jquery" in name else (name, content) for name, content in parts]
     return parts
@@ -116,13 +117,14 @@ def _stilled(css: str, folder: Path) -> str:
     return _CSS_IMAGE.sub(lambda url: f"url({_data_url(folder / url[1])})", css)
 
 
-def _scripted_images(text: str, folder: Path) -> str:
-    """Styles that draw the images whose addresses a script puts together."""
-    return "".join(
-        f'<style>img[src$="/{image.name}"] {{ content: url({_data_url(image)}) }}</style>'
-        for images in _IMAGE_FOLDER.findall(text)
-        for image in sorted((folder / images).glob("*.png"))
-    )
+def _with_images(code: str, folder: Path) -> str:
+    """Where a script puts together the address of an image, it looks the image up instead."""
+
+    def look_up(address: re.Match[str]) -> str:
+        images = {file.stem: _data_url(file) for file in (folder / address[1]).glob("*.png")}
+        return f"'src', {json.dumps(images)}[{address[2]}]"
+
+    return _BUILT_ADDRESS.sub(look_up, code)
 
 
 @functools.cache

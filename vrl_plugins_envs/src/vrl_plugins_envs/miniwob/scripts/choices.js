@@ -6,14 +6,17 @@ const LONGEST_LABEL = 40;
 
 function listChoices(mirror, listeners) {
   const original = (copy) => mirror.originals.get(copy);
-  const responds = (element) => element.matches(CONTROLS) || element.onclick || listeners.has(element);
+  const responds = (element) =>
+    element.matches(CONTROLS) || element.onclick || listeners.has(element);
   const copies = [...mirror.root.querySelectorAll(`:not(${NO_CHOICE})`)];
   const responsive = new Set(copies.filter((copy) => responds(original(copy))));
 
   // A container is a choice only if it takes clicks on words of its own, as an e-mail does.
-  const holdsOthers = (copy) => [...copy.querySelectorAll("*")].some((each) => responsive.has(each));
+  const holdsOthers = (copy) =>
+    [...copy.querySelectorAll("*")].some((each) => responsive.has(each));
   const ownWords = (node) =>
-    node.data?.trim() || [...node.childNodes].some((each) => !responsive.has(each) && ownWords(each));
+    node.data?.trim() ||
+    [...node.childNodes].some((each) => !responsive.has(each) && ownWords(each));
   const isChoice = (copy) =>
     !holdsOthers(copy) || (ownWords(copy) && listeners.get(original(copy))?.has("click"));
 
@@ -66,7 +69,8 @@ function nameOf(copy, element) {
 function fieldName(copy, field) {
   if (/^(submit|button)$/.test(field.type)) return field.value || "button";
   const alone = (around) => around.querySelectorAll("input, textarea, button").length === 1;
-  const label = field.placeholder || (field.labels[0] && wordsIn(field.labels[0])) || wordsBeside(copy, alone);
+  const label =
+    field.placeholder || (field.labels[0] && wordsIn(field.labels[0])) || wordsBeside(copy, alone);
   if (field.type === "radio") return label || "radio button";
   if (field.type === "checkbox") return `${field.checked ? "uncheck " : ""}${label || "checkbox"}`;
   return `${label.replace(/:$/, "")} ${field.localName === "textarea" ? "text area" : "text box"}`.trim();

@@ -21,7 +21,8 @@ class Clock {
     view.Date.now = date;
     view.performance.now = () => clock.now;
     view.setTimeout = (run, delay, ...args) => clock.#add(() => run.apply(view, args), delay);
-    view.setInterval = (run, delay, ...args) => clock.#add(() => run.apply(view, args), delay, true);
+    view.setInterval = (run, delay, ...args) =>
+      clock.#add(() => run.apply(view, args), delay, true);
     view.requestAnimationFrame = view.webkitRequestAnimationFrame = (run) =>
       (clock.#lastFrame = clock.#add(() => run(clock.now), FRAME - (clock.now % FRAME)));
     view.clearTimeout = view.clearInterval = (id) => void clock.#timers.delete(id);
@@ -36,7 +37,7 @@ class Clock {
 
   advance(milliseconds) {
     const end = this.now + milliseconds;
-    for (let next; (next = this.#earliest()) && next.due <= end; ) {
+    for (let next; (next = this.#earliest()) && next.due <= end;) {
       this.now = next.due;
       if (next.repeats) next.due += next.delay;
       else this.#timers.delete(next.id);

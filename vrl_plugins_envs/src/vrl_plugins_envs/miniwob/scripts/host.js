@@ -27,6 +27,9 @@ class Task {
     this.judge.Math.seedrandom(seed);
     core.startEpisodeReal();
     const said = core.getUtterance();
+    for (const image of document.images) {
+      if (!image.complete) await new Promise((resolve) => (image.onload = image.onerror = resolve));
+    }
 
     if (inner) {
       this.view = this.#blank(inner);
@@ -52,7 +55,7 @@ class Task {
     const element = find(this.mirror, xpath);
     if (name === "movemouse") return reach(element);
     if (element.matches(":disabled")) throw new Refusal("That element is disabled.");
-    return element.localName === "option" ? this.#choose(element) : reach(element);
+    return element.matches("select option") ? this.#choose(element) : reach(element);
   }
 
   scroll(xpath, pixels) {

@@ -66,8 +66,10 @@ class Mirror {
     if (tag === "input" && /^(checkbox|radio)$/.test(element.type)) {
       copy.toggleAttribute("checked", element.checked);
     } else if (tag === "input" && element.value) copy.setAttribute("value", element.value);
+    if (element.validity?.badInput) copy.toggleAttribute("incomplete"); // as is half of a date
     // A label may be drawn in place of its checkbox.
-    if (element.control?.checked && !element.control.checkVisibility()) copy.toggleAttribute("checked");
+    if (element.control?.checked && !element.control.checkVisibility())
+      copy.toggleAttribute("checked");
     if (tag === "option") copy.toggleAttribute("selected", element.selected);
     if (element === element.ownerDocument.activeElement) copy.toggleAttribute("focused", true);
     if (this.#boxes) addGeometry(element, copy);

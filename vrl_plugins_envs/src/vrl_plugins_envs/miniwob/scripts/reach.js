@@ -22,7 +22,9 @@ function reach(element) {
 function exposedPoint(element) {
   const page = element.ownerDocument;
   const across = [TYPING_STARTS[element.localName === "input" && element.type] ?? 0.5, ...GRID];
-  const boxes = [element, ...element.children].slice(0, 4).flatMap((each) => [...each.getClientRects()]);
+  const boxes = [element, ...element.children]
+    .slice(0, 4)
+    .flatMap((each) => [...each.getClientRects()]);
   for (const { left, top, width, height } of boxes) {
     if (top > page.defaultView.innerHeight || top + height < 0) continue;
     for (const down of GRID) {

@@ -13,7 +13,7 @@ const STILL = `<style>
 function tame(view) {
   const first = (type, listener) => view.addEventListener(type, listener, true);
 
-  // The browser sends these with its next frame, whenever that is. We send our own.
+  // The browser sends these with its next frame, whenever that is. Those that pages need, we send.
   for (const type of [...BOUNDARY_EVENTS, ...LATE_EVENTS]) {
     first(type, (event) => event.isTrusted && event.stopImmediatePropagation());
   }
@@ -47,7 +47,15 @@ function tame(view) {
 function crossBoundary(view, from, { target: to, clientX, clientY, buttons }) {
   const send = (element, type, bubbles, relatedTarget) =>
     element.dispatchEvent(
-      new view.MouseEvent(type, { view, bubbles, cancelable: bubbles, relatedTarget, clientX, clientY, buttons }),
+      new view.MouseEvent(type, {
+        view,
+        bubbles,
+        cancelable: bubbles,
+        relatedTarget,
+        clientX,
+        clientY,
+        buttons,
+      }),
     );
   const apart = (element, other) =>
     element && !element.contains(other) ? [element, ...apart(element.parentElement, other)] : [];
@@ -62,7 +70,8 @@ function crossBoundary(view, from, { target: to, clientX, clientY, buttons }) {
 // Some pages echo typed text as HTML. No script in it runs, but these tags could still send the
 // frame elsewhere, keep moving, or hide the DOM's own properties behind their names.
 function keepTypedMarkupInert(view) {
-  const active = /<(?=\/?(meta|base|link|style|script|i?frame|object|embed|marquee|video|audio|animate|set|form)|(img|image)\b[^<]*\bname\b)/gi;
+  const active =
+    /<(?=\/?(meta|base|link|style|script|i?frame|object|embed|marquee|video|audio|animate|set|form)|(img|image)\b[^<]*\bname\b)/gi;
   const { prototype } = view.Element;
   const { get, set } = Object.getOwnPropertyDescriptor(prototype, "innerHTML");
   Object.defineProperty(prototype, "innerHTML", {

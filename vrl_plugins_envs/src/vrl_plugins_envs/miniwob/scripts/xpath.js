@@ -2,7 +2,17 @@
 // long is refused beforehand, by a count that comes out the same on every machine.
 
 const MOST_VISITS = 2e7;
-const TOKEN = /"[^"]*"|'[^']*'|\d[\d.]*|\.\.?|\/\/?|!=|[<>]=?|(?:@\s*|[\w-]+\s*::\s*)?(?:(?:text|node|comment)\s*\(\s*\)|\*|[a-z_][\w.-]*(?:\s*\()?)|\S/gi;
+const NODE_TEST = /^(\*|[a-z_][\w.-]*|\w+\s*\(\s*\))$/i;
+const TOKEN = new RegExp(
+  [
+    /"[^"]*"|'[^']*'|\d[\d.]*/, // a literal
+    /(@\s*|[\w-]+\s*::\s*)?((text|node|comment)\s*\(\s*\)|\*|[a-z_][\w.-]*(\s*\()?)/, // a name
+    /\.\.?|\/\/?|[!<>]=|\S/, // a sign
+  ]
+    .map((kind) => kind.source)
+    .join("|"),
+  "gi",
+);
 
 class Refusal extends Error {}
 
@@ -25,7 +35,8 @@ function find(mirror, xpath) {
 }
 
 // Roughly the most nodes that it can visit. An expression is evaluated `calls` times. Over all of
-// those, a path has come to one of `count` nodes, and to each at most `times` times.
+// those, a path has come to one of `count` nodes, and to each at most `times` times. It is
+// `single` while each evaluation holds one node.
 function visits(xpath, { root, size, depth }) {
   const outer = [];
   let scope = { calls: 1, start: { times: 1, count: 1, single: true } };
@@ -42,21 +53,20 @@ function visits(xpath, { root, size, depth }) {
       outer.push([scope, path]);
       scope = { calls: path.times * path.count, start: { ...path, single: true } };
       path = scope.start;
-    } else if (token === "]") {
-      [scope, path] = outer.pop() ?? [scope, path];
-      path = { ...path };
-    } else if (token === ")") path = { times: scope.calls, count: size, single: false };
+    } else if (token === "]") [scope, path] = outer.pop() ?? [scope, path];
+    else if (token === ")") path = { times: scope.calls, count: size, single: false };
     else if (token[0] === "/") {
       if (path === scope.start) path = { times: scope.calls, count: 1, single: true };
       if (token === "//") step(Math.min(depth, path.count), size, false);
     } else if (token === "." || token[0] === "@") step(1, path.count, path.single);
     else if (token === "..") step(path.count, size, path.single);
-    else if (/^(\*|[a-z_][\w.-]*|\w+\s*\(\s*\))$/i.test(name) && (path === scope.start || tokens[place - 1][0] === "/")) {
+    else if (NODE_TEST.test(name) && (path === scope.start || tokens[place - 1][0] === "/")) {
       const down = /^descendant/.test(axis) ? Math.min(depth, path.count) : path.count;
       const count = /[*(]/.test(name) ? size : root.ownerDocument.getElementsByTagName(name).length;
       step(!axis || axis === "child" || axis === "self" ? 1 : down, count, false);
     } else {
-      const pairs = /^[!<>=]/.test(token) && !path.single && /^[./(]|::/.test(tokens[place + 1] ?? "");
+      const pairs =
+        /^[!<>=]/.test(token) && !path.single && /^[./(]|::/.test(tokens[place + 1] ?? "");
       if (pairs) total += scope.calls * path.count * size; // two sets are compared node by node
       path = scope.start;
     }
