@@ -1,0 +1,111 @@
+"""The manual is true: its links lead somewhere, its configs load, and its commands run."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import click
+import pytest
+
+from tests.envs.webshop.catalogue import write_catalogue
+from tests.loopback import Loopback
+from tests.studies import save, vrl, vrl_process
+from vrl_core.cli import main
+from vrl_core.config.loading import load
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(path), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_configs_load():
+    rest = {
+        "environments": {"doors": {}},
+        "models": {"scripted": {}},
+        "conditions": {"retry": {}},
+    }
+    tables = [tomllib.loads(block) for page in PAGES for block in blocks(page, "toml")]
+    whole = [table for table in tables if table.keys() & rest.keys() and "pole" not in str(table)]
+    assert len(whole) > 15
+    for table in whole:
+        acting = {**rest["models"], **table.get("models", {})}
+        assert load({**rest, **table, "models": acting}).conditions
+
+
+def test_commands_have_only_options_that_exist():
+    found = [words[1:] for page in PAGES for words in commands(page) if words[:1] == ["vrl"]]
+    assert len(found) > 15
+    for words in found:
+        command = main
+        while isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), words.pop(0))
+        assert command.make_context("vrl", words).params
+
+
+@pytest.mark.parametrize("page", ["docs/studies.md", "docs/gymnasium.md", "docs/plugins.md"])
+def test_python_examples_run(page, tmp_path):
+    write_catalogue(tmp_path / "data/webshop")
+    (code,) = blocks(page, "python")
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_readmes_study_and_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config = tomllib.loads(blocks("README.md", "toml")[0])
+    config["environments"]["miniwob"] |= {"episodes": 0, "steps": 1}
+    with Loopback('Action: click_xpath("//button")') as server:
+        config["models"]["openai"]["base_url"] = server.url
+        save(config, tmp_path)
+        # `vrl view` does not exit by itself, and has tests of its own.
+        ours = [
+            words[1:] for words in commands("README.md") if words[0] == "vrl" and words[1] != "view"
+        ]
+        assert [vrl(*words).exit_code for words in ours] == [0, 0, 0, 0]
+
+
+def test_the_tutorial_runs(tmp_path):
+    folder, site = tmp_path, tmp_path / "site"
+    for program, *words in commands("docs/plugins.md"):
+        if program == "cd":
+            folder /= words[0]
+        elif program == "pip":  # not into the environment that runs the tests
+            install = [sys.executable, "-m", "uv", "pip", "install", "--target", site, "."]
+            subprocess.run(install, cwd=folder, capture_output=True, check=True)
+        else:
+            done = vrl_process(*words, cwd=folder, env={"PYTHONPATH": os.fspath(site)})
+            assert done.returncode == 0, done.stderr
+    assert "Verdicts against retry" in done.stdout
+
+
+def test_the_reference_is_up_to_date():
+    assert text_of("docs/reference.md") == vrl("plugins", "--markdown").output
