@@ -117,6 +117,12 @@ async def test_playwright_can_relay_the_same_trial(own, monkeypatch):
     assert not survivors(running)
 
 
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="needs root, which has none")
+async def test_it_starts_without_a_sandbox_where_it_cannot_have_one(own, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    assert (await play(own, "click-test/20")).success
+
+
 def test_it_runs_in_the_loop_of_any_thread():
     async def win():
         env = MiniWoB()

@@ -16,6 +16,7 @@ CLICK, UP = "click_xpath(\"//a[text()='x (1)']\")", 'press("arrowup")'
         (f"**Action:** {CLICK}; {UP}, {UP}", [CLICK, UP, UP]),
         (f"I could use {CLICK} here.\n{UP}\nThat should do it (I hope).", [UP]),
         (f"{UP} to go up (twice)", [UP]),
+        ('agent.press(\n    "arrowup",\n)', [UP]),
         ('PRESS("Enter")', ['press("Enter")']),
         (f"for _ in range(3):\n    {UP}\n\n    {CLICK}\n{UP}", [UP, CLICK] * 3 + [UP]),
         (f"for i in range(1, 3): agent.{UP}\n{CLICK}", [UP, UP, CLICK]),

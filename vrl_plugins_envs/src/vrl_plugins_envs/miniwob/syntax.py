@@ -41,6 +41,7 @@ _ROUGH_CALL = re.compile(rf"{_NAME}\((.*)\)", re.I | re.DOTALL)
 _ENDS_CALL = re.compile(r"[`*]*+(?:\s*+(?:[;,#]|$)|[\s.])")
 _DECORATION = re.compile(r"(?:[-*>`\s]|\d+[.)]|action(?: ?\d+)?\**:|await\b)*+", re.I)
 _BETWEEN = re.compile(r"[`;,\s]*+")
+_WRAPPED = re.compile(r"\(\r?\n[ \t]*+([\"'].*[\"']),?\r?\n[ \t]*\)")
 _LOOP = re.compile(r"for\s+\w+\s+in\s+range\(\s*(?:(\d{1,18})\s*,\s*)?(\d{1,18})\s*\)\s*:")
 
 
@@ -67,7 +68,7 @@ def read(text: str) -> list[str]:
             if body and room > 0:
                 actions += (body * min(repeats, room // len(body) + 1))[:room]
 
-    for line in text.split("\n"):
+    for line in _WRAPPED.sub(r"(\1)", text).split("\n"):
         start = _skip(_DECORATION, line, 0)
         loop = _LOOP.match(line, start)
         calls = list(_calls(line, _skip(_BETWEEN, line, loop.end()) if loop else start))
