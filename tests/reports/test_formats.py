@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -109,6 +110,16 @@ def test_the_page_stands_alone_fits_a_phone_and_keeps_labels_as_text(hostile, tm
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         browser.close()
+
+
+def test_a_settings_figures_do_not_depend_on_those_drawn_before(analyse):
+    def drawn(outcomes, **columns):
+        svgs = re.findall("<svg.*?</svg>", analyse(outcomes, **columns).render("html"), re.DOTALL)
+        return svgs[-2:]
+
+    first, last = paired(30, 2, 40), paired(2, 1, 9)
+    both = {label: first[label] + last[label] for label in first}
+    assert drawn(both, model="a" * 40 + "b" * 9) == drawn(last)
 
 
 def test_a_notebook_gets_a_fragment(analyse):

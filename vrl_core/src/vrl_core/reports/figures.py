@@ -8,6 +8,7 @@ from pathlib import Path
 
 import attrs
 
+from vrl_core import installs
 from vrl_core.analysis.outcomes import Data
 from vrl_core.reports import phrases as say
 from vrl_core.reports.parts import Part
@@ -20,30 +21,30 @@ MOST_SETTINGS = 24
 class Figure:
     name: str
     caption: str
-    report: Data
     draw: methodcaller
     """A method of `Plots`, with its arguments."""
 
-    def svg(self) -> str:
+
+class Easel:
+    """Turns the figures of one report into images."""
+
+    def __init__(self, report: Data) -> None:
+        installs.require("extra", "reports", ["matplotlib"])
+        from vrl_core.reports.plots import Plots
+
+        self._plots = Plots(report)
+
+    def svg(self, figure: Figure) -> str:
         """The element alone, for use inside a page."""
         target = io.BytesIO()
-        self._write({"svg": target})
+        self._plots.write(figure.draw, {"svg": target})
         document = target.getvalue().decode()
         return document[document.index("<svg") :]
 
-    def save(self, folder: Path) -> list[Path]:
-        paths = {ending: folder / f"{self.name}.{ending}" for ending in ("svg", "pdf", "png")}
-        self._write(dict(paths))
+    def save(self, figure: Figure, folder: Path) -> list[Path]:
+        paths = {ending: folder / f"{figure.name}.{ending}" for ending in ("svg", "pdf", "png")}
+        self._plots.write(figure.draw, paths)
         return list(paths.values())
-
-    def _write(self, targets: dict[str, Path | io.BytesIO]) -> None:
-        from vrl_core.reports.plots import Plots, style
-
-        with style():
-            plots = Plots(self.report)
-            self.draw(plots)
-            for format, target in targets.items():
-                plots.save(target, format)
 
 
 def forest(part: Part) -> list[Figure]:
@@ -54,7 +55,7 @@ def forest(part: Part) -> list[Figure]:
         "are plain 95% intervals, and thin ones are adjusted."
     )
     name = "forest" if part.equal else "forest-other-budgets"
-    return [Figure(name, caption, part.report, methodcaller("forest", part))]
+    return [Figure(name, caption, methodcaller("forest", part))]
 
 
 def of_settings(report: Data) -> list[Figure]:
@@ -66,7 +67,7 @@ def of_settings(report: Data) -> list[Figure]:
             name = re.sub("[^a-z0-9]+", "-", f"{kind} {place}".lower())[:80].strip("-")
             name += f"-{number}-{len(names)}" * (name in names)
             names.add(name)
-            found.append(Figure(name, f"{place}: {caption}" if place else caption, report, draw))
+            found.append(Figure(name, f"{place}: {caption}" if place else caption, draw))
     return found
 
 

@@ -3,12 +3,11 @@
 import json
 from pathlib import Path
 
-from vrl_core import installs
 from vrl_core.analysis.outcomes import Data
 from vrl_core.errors import ConfigError, suggest
 from vrl_core.reports import layout
 from vrl_core.reports.blocks import Notes
-from vrl_core.reports.figures import Figure, forest, of_settings
+from vrl_core.reports.figures import Easel, Figure, forest, of_settings
 from vrl_core.reports.latex import latex
 from vrl_core.reports.text import markdown, text
 
@@ -37,11 +36,9 @@ def html(report: Data, page: bool) -> str:
     import jinja2
 
     try:
-        installs.require("extra", "reports", ["matplotlib"])
+        blocks = layout.whole(report, Easel(report).svg)
     except ConfigError as error:
         blocks = [*layout.whole(report), Notes([f"There are no figures: {error}"])]
-    else:
-        blocks = layout.whole(report, Figure.svg)
     template: jinja2.Template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"),
         autoescape=True,
@@ -53,7 +50,7 @@ def html(report: Data, page: bool) -> str:
 
 
 def save_figures(report: Data, folder: Path) -> list[Path]:
-    installs.require("extra", "reports", ["matplotlib"])
+    easel = Easel(report)
     folder.mkdir(parents=True, exist_ok=True)
     figures = [figure for part in layout.parts(report) for figure in forest(part)]
-    return [path for figure in figures + of_settings(report) for path in figure.save(folder)]
+    return [path for figure in figures + of_settings(report) for path in easel.save(figure, folder)]

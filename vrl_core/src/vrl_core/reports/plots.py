@@ -1,13 +1,12 @@
 """Draws the figures. Marker and dash tell conditions apart as well as colour does."""
 
-import contextlib
 import functools
 import io
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -53,29 +52,28 @@ _UNDATED: dict[str, dict[str, None]] = {
 }
 
 
-@contextlib.contextmanager
-def style() -> Iterator[None]:
-    with _DRAWING, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
-
-
 class Plots:
-    """One figure, drawn by one of these methods."""
-
     def __init__(self, report: Data) -> None:
         self.report, self.figure = report, Figure()
+        self._reusable: dict[str, Axes] = {}
         every = (c for s in report["settings"] for c in (*s["conditions"], *s["other_budgets"]))
         self.order = {label: n for n, label in enumerate(dict.fromkeys(every), -1)}
 
-    def save(self, target: Path | io.BytesIO, format: str) -> None:
-        self.figure.savefig(target, format=format, dpi=200, metadata=_UNDATED.get(format))
+    def write(
+        self, draw: Callable[["Plots"], None], targets: Mapping[str, Path | io.BytesIO]
+    ) -> None:
+        """Draw one figure with a method below, and save it in each format."""
+        with _DRAWING, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            draw(self)
+            for format, target in targets.items():
+                self.figure.savefig(target, format=format, dpi=200, metadata=_UNDATED.get(format))
 
     def forest(self, part: Part) -> None:
         rows = list(self._forest_rows(part))[:MOST_ROWS]
         names = [_short(name) if result is None else self._name(name) for name, result in rows]
         left = 0.35 + 1.15 * max(map(_inches, names))
-        axes = self._axes(left, 4.0, 0.7, ROW * (len(rows) + 1))
+        axes = self._axes("forest", left, 4.0, 0.7, ROW * (len(rows) + 1))
         beside = axes.get_yaxis_transform()
         for y, ((label, result), name) in enumerate(zip(rows, names, strict=True)):
             weight, indent = ("normal", 0.2) if result else ("bold", 0.05)
@@ -92,17 +90,17 @@ class Plots:
         axes.set(ylim=(len(rows) - 0.3, -0.7), yticks=[])
         axes.set_xlabel(f"SR less that of {self._name(self.report['baseline'])} (points)")
         axes.spines["left"].set_visible(False)
-        axes.grid(axis="x")
+        axes.grid(True, axis="x")
 
     def success(self, setting: Data) -> None:
         trials = range(1, setting["trials"] + 1)
-        axes = self._curves(dict.fromkeys(setting["conditions"], trials), setting)
+        axes = self._curves("success", dict.fromkeys(setting["conditions"], trials), setting)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set_xlabel("trial")
 
     def cost(self, setting: Data, measure: str) -> None:
         spent = {c: entry["cost"][f"{measure}_curve"] for c, entry in setting["conditions"].items()}
-        axes = self._curves(spent, setting)
+        axes = self._curves("cost", spent, setting)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=_ROUND))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
         axes.set_xlabel("tokens per case" if measure == "tokens" else "dollars per case")
@@ -112,7 +110,9 @@ class Plots:
         labels = list(overlap["recovered"])[:MOST_ROWS]
         names = [*map(self._name, labels), "any of them"]
         left = 0.2 + max(map(_inches, names))
-        axes = self._axes(left, max(4.2 - left, 3), 0.5, max(2.2, ROW * len(names)), top=0.35)
+        axes = self._axes(
+            "overlap", left, max(4.2 - left, 3), 0.5, max(2.2, ROW * len(names)), top=0.35
+        )
         alone = [overlap["alone"][label] for label in labels]
         totals = [*(overlap["recovered"][label] for label in labels), overlap["union"]]
         shared = [total - own for total, own in zip(totals, alone, strict=False)]
@@ -134,7 +134,7 @@ class Plots:
         values = [list(point["values"].values()) for point in points]
         numeric = all(len(v) == 1 and type(v[0]) in (int, float) for v in values)
         xs = [v[0] for v in values] if numeric else list(range(len(points)))
-        axes = self._axes(0.6, 3.9, 0.2, 2.2, top=0.55)
+        axes = self._axes(f"sweep {sweep['of']}", 0.6, 3.9, 0.2, 2.2, top=0.55)
         for n, measure in enumerate(["sr", "auc"]):
             line = sorted((x, 100 * point[measure]) for x, point in zip(xs, points, strict=True))
             colour, name = COLOURS[n], measure.upper()
@@ -149,7 +149,7 @@ class Plots:
             axes.set_xticks(xs, [_short(", ".join(map(str, v)), 48 // len(xs) + 1) for v in values])
         axes.set(xlabel=_short(", ".join(points[0]["values"])), ylabel="SR and AUC (%)")
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
-        axes.grid(axis="y")
+        axes.grid(True, axis="y")
 
     def _forest_rows(self, part: Part) -> Iterator[tuple[str, Data | None]]:
         """A heading with no result, and then each condition with its result."""
@@ -166,15 +166,14 @@ class Plots:
             yield from [(name, None)] if rows and name else []
             yield from rows
 
-    def _curves(self, xs: dict[str, Sequence[float]], setting: Data) -> Axes:
+    def _curves(self, kind: str, xs: dict[str, Sequence[float]], setting: Data) -> Axes:
         drawn = [(c, e["curve"]) for c, e in setting["conditions"].items() if e["curve"]]
         curves = dict(drawn[:MOST_ROWS])
         names = list(map(self._name, curves))
         widest = 0.55 + max(map(_inches, names))
         columns = max(1, int(4.5 / widest))
-        axes = self._axes(
-            0.6, 3.9, max(0.2, widest - 4.3), 2.2, top=0.15 + ROW * -(-len(names) // columns)
-        )
+        rows = -(-len(names) // columns)
+        axes = self._axes(kind, 0.6, 3.9, max(0.2, widest - 4.3), 2.2, top=0.15 + ROW * rows)
         lines = []
         for label, curve in curves.items():
             look = self._look(label, markevery=1 + len(curve) // 20)
@@ -193,16 +192,26 @@ class Plots:
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND))
         low, high = axes.get_ylim()
         axes.set(ylabel="cases solved (%)", ylim=(max(low - 1, -2), min(high + 1, 102)))
-        axes.grid(axis="y")
+        axes.grid(True, axis="y")
         return axes
 
     def _axes(
-        self, left: float, width: float, right: float, height: float, top: float = 0.1
+        self, kind: str, left: float, width: float, right: float, height: float, top: float = 0.1
     ) -> Axes:
+        """Making axes takes longer than drawing on them, so each kind's are wiped and reused."""
+        if axes := self._reusable.get(kind):
+            for artist in [*axes.lines, *axes.patches, *axes.texts]:
+                artist.remove()
+            axes.containers.clear()
+            axes.relim()
+            axes.autoscale()
+        else:
+            axes = self._reusable[kind] = Figure().add_axes((0, 0, 1, 1))
         bottom = 0.5
         across, down = left + width + right, bottom + height + top
+        self.figure = cast(Figure, axes.figure)
         self.figure.set_size_inches(across, down)
-        axes = self.figure.add_axes((left / across, bottom / down, width / across, height / down))
+        axes.set_position((left / across, bottom / down, width / across, height / down))
         axes.xaxis.set_label_coords(0.5, -0.29 / height)
         axes.yaxis.set_label_coords(-0.42 / width, 0.5)
         return axes
