@@ -77,7 +77,9 @@ def test_a_file_from_a_windows_editor_is_the_same_study(tmp_path):
     assert (
         vrl("plan", tmp_path / "windows.toml").output == vrl("plan", tmp_path / "plain.toml").output
     )
-    assert "Save it again as UTF-8" in vrl("plan", tmp_path / "wide.toml").stderr
+    assert vrl("plan", tmp_path / "wide.toml").output == vrl("plan", tmp_path / "plain.toml").output
+    (tmp_path / "legacy.toml").write_bytes(f"# VEX²\n{GOOD}".encode("cp1252"))
+    assert "Save it again as UTF-8" in vrl("plan", tmp_path / "legacy.toml").stderr
 
 
 def test_sweeps_work_for_any_option_and_their_labels_are_stable():

@@ -131,7 +131,7 @@ def test_a_notebook_gets_a_fragment(analyse):
 def test_a_table_needs_neither_matplotlib_nor_anything_slow_to_import(write, tmp_path):
     script = """
 import sys, vrl_core
-sys.modules.update(dict.fromkeys(["matplotlib", "scipy", "statsmodels", "pandas"]))
+sys.modules.update(dict.fromkeys(["matplotlib", "scipy.stats", "statsmodels", "pandas"]))
 report = vrl_core.report(sys.argv[1], trials=3)
 assert "helps" in report.render()
 assert "There are no figures" in report.render("html")

@@ -14,7 +14,6 @@ b1,méthode,,tea
 """
 SAVED = {
     "Excel UTF-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-    "Excel on Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(";3;", ";3,0;"),

@@ -21,6 +21,8 @@ from vrl_core.transcripts import HISTORY_CHARS, Failure
 class Plugin:
     requires: ClassVar[tuple[str, ...]] = ()
     """Modules that it imports on first use. If one is missing, the user is told how to get it."""
+    caveat: ClassVar[str | None] = None
+    """A sentence that reports print about an update or a model."""
 
     def check(self) -> None:
         """Raise `ConfigError` if it cannot work here: no key, no browser, no data."""
@@ -214,8 +216,6 @@ class CrossTrialUpdate(Plugin):
 
     title: ClassVar[str | None] = None
     """Its name in reports, if that is not its plugin name."""
-    caveat: ClassVar[str | None] = None
-    """A sentence that reports print about it."""
     calls_per_trial: ClassVar[int | None] = None
     """For `vrl plan`: the most model calls that it makes between two trials."""
 

@@ -1,9 +1,8 @@
 """Intervals and the exact test for a mean of paired differences in [-1, 1]."""
 
-import functools
 import math
 from collections.abc import Sequence
-from statistics import NormalDist, fmean
+from statistics import fmean
 
 import attrs
 import numpy as np
@@ -57,25 +56,21 @@ def hull(*intervals: Interval) -> Interval:
     return [max(min(ends), -1.0), min(max(ends), 1.0)]
 
 
-@functools.lru_cache
-def critical(alpha: float, freedom: float = math.inf) -> float:
-    """The two-sided critical value of Student's t, to five digits.
+# These two call the functions under statsmodels' own, which take a fifth of the time to import.
 
-    The density is integrated here because importing scipy takes longer than a whole report.
-    """
-    if freedom == math.inf:
-        return -NormalDist().inv_cdf(alpha / 2)
-    u = np.linspace(4 + 36 / freedom, 0, 2**13)  # t is sinh(u), so that heavy tails fit
-    density = np.cosh(u) * np.exp(-(freedom + 1) / 2 * np.log1p(np.sinh(u) ** 2 / freedom))
-    tail = np.cumsum(density) - density / 2
-    return math.sinh(np.interp(alpha * tail[-1], tail, u))
+
+def critical(alpha: float, freedom: float = math.inf) -> float:
+    """The two-sided critical value of Student's t."""
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(freedom, alpha / 2))
 
 
 def exact_p(wins: int, losses: int) -> float:
     """The two-sided binomial test at one half: McNemar's on cases, the sign test on families."""
-    n, k = wins + losses, np.arange(1, min(wins, losses) + 1)
-    ways = np.cumsum(np.log((n - k + 1) / k))
-    return min(1.0, math.exp(np.logaddexp.reduce(ways, initial=0.0) - (n - 1) * math.log(2)))
+    from scipy.special import bdtr
+
+    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
 
 
 def _around(centre: float, error: float, alpha: float, freedom: float) -> Interval:

@@ -80,7 +80,11 @@ def analyse_run(
                 "verifier": score_verifier(setting, label, rows, calls, judged),
             }
             sessions[label].append(rows[["trial", "session"]].copy())
-        data["notes"] = list(study.environments[setting.environment or ""].notes)
+        caveat = study.models[setting.model or ""].plugin.caveat
+        data["notes"] = [
+            *study.environments[setting.environment or ""].notes,
+            *filter(None, [caveat]),
+        ]
         data["sweeps"] = treatments.sweeps(study, setting, data)
     current = {pair.id for pairs in planned for pair in pairs}
     return {

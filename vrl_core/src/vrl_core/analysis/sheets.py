@@ -1,35 +1,26 @@
 """Reads a table of text as spreadsheets and editors save it."""
 
-import codecs
 import csv
 import io
 import itertools
-import json
 import operator
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 import attrs
 import numpy as np
 
 from vrl_core.analysis.outcomes import Ints, numbered
+from vrl_core.config.files import read_text
 from vrl_core.errors import ConfigError, suggest
 
-MAX_BYTES = 200_000_000
+MAX_MB = 200
 MAX_TITLE_LINES = 50
 _WHOLE = re.compile(r"\+?[0-9]{1,9}(?:[.,](?![0-9]{3}$)[0-9]{0,20})?(?:[eE][-+]?0*[0-9])?")
-
-
-def _as_windows(error: Any) -> tuple[str, int]:
-    """Excel's plain CSV is in Windows-1252, whose accented letters are not valid UTF-8."""
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("vrl-windows", _as_windows)
 
 
 @attrs.frozen
@@ -100,14 +91,7 @@ class Sheet:
         return [*self.required, *self.optional]
 
     def _text(self) -> str:
-        try:
-            with self.path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise ConfigError(f"cannot read {self.path}: {error.strerror}.") from None
-        if len(data) > MAX_BYTES:
-            raise ConfigError(f"{self.path} is over {MAX_BYTES // 10**6} MB. Split it by setting.")
-        text = data.decode(json.detect_encoding(data), errors="vrl-windows")
+        text = read_text(self.path, MAX_MB)
         if "\0" in text:
             raise ConfigError(f"{self.path} is not text. Save the table as CSV, in UTF-8.")
         return text

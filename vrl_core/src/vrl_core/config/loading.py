@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 
 from vrl_core import installs
 from vrl_core.config import sweeps
+from vrl_core.config.files import read_text
 from vrl_core.config.keys import ConditionKeys, EnvironmentKeys, ModelKeys, StudyKeys
 from vrl_core.config.study import Condition, Configured, EnvironmentConfig, ModelConfig, Study
 from vrl_core.config.sweeps import Sweep
-from vrl_core.config.tables import at, configure, options_of, read_text, split
+from vrl_core.config.tables import at, configure, options_of, split
 from vrl_core.errors import ConfigError, suggest
 from vrl_core.registry import Registry
 
@@ -43,6 +44,8 @@ def _toml_cure(text: str, error: Exception) -> str:
         return "Write a Windows path with forward slashes, or in 'single quotes'."
     if any(quote in text for quote in "“”‘’"):
         return 'Replace curly quotes with straight ones (").'
+    if "\xa0" in text:
+        return "It holds non-breaking spaces, as text copied from a page does. Retype the spaces."
     return 'Each line there should read key = value, with text in "quotes" and true in lower case.'
 
 

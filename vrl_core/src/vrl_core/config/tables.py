@@ -12,12 +12,12 @@ from typing import Any, Literal, TypeVar
 import attrs
 import cattrs
 
+from vrl_core.config.files import read_text
 from vrl_core.errors import ConfigError, suggest
 from vrl_core.prompts import Prompt
 
 T = TypeVar("T")
 
-MAX_FILE_BYTES = 16 * 2**20
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
@@ -28,17 +28,6 @@ def at(place: object) -> Iterator[None]:
         yield
     except ConfigError as error:
         raise ConfigError(f"{place}: {error}") from None
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ConfigError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
 
 
 def options_of(cls: type[Any]) -> dict[str, "attrs.Attribute[Any]"]:

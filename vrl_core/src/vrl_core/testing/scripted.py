@@ -12,6 +12,7 @@ from vrl_core import NEUTRAL, Model, Reply, Request, Usage
 class ScriptedModel(Model):
     """A stand-in for tests and dry runs. Its scores are never findings."""
 
+    caveat: ClassVar[str] = "The model is scripted, so these scores are not findings."
     free: ClassVar[bool] = True
     sees_images: ClassVar[bool] = True
 
