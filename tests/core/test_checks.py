@@ -54,6 +54,15 @@ class SharedMemory(CrossTrialUpdate):
         return "\n".join(self.lessons)
 
 
+LESSONS = []
+
+
+class ModuleMemory(CrossTrialUpdate):
+    async def advise(self, ctx):
+        LESSONS.append(ctx.task)
+        return "\n".join(LESSONS[-2:])
+
+
 class Unseeded(CrossTrialUpdate):
     async def advise(self, ctx):
         return str(random.random())
@@ -130,6 +139,7 @@ FAULTY = [
     ("update", "fits_its_spec", Undecorated),
     ("update", "fits_its_spec", Misspelt),
     ("update", "keeps_cases_apart", SharedMemory),
+    ("update", "keeps_cases_apart", ModuleMemory),
     ("update", "behaves_the_same_on_replay", Unseeded),
     ("update", "survives_bad_replies", Trusting),
     ("update", "survives_an_empty_history", NeedsAFailure),

@@ -84,3 +84,19 @@ def test_a_server_that_was_never_there_is_not_waited_for(tmp_path):
         result = run(study(model={"plugin": "openai", "model": "x", "base_url": url}), tmp_path)
     assert "gave up after 7 attempts" in result.stopped
     assert not trials(tmp_path)
+
+
+def test_in_an_outage_one_call_probes_so_that_the_cap_is_not_used_up(tmp_path):
+    failures = []
+
+    def answer(request):
+        if server.count < 40 or (failures and time.monotonic() - failures[0] > 1.5):
+            return guess(request)
+        failures.append(time.monotonic())
+        return Error(502, "Bad gateway.")
+
+    with Loopback(answer, latency=0.02) as server:
+        limits = {"concurrency": 16, "backoff_seconds": 0.01}
+        config = study(model=served_by(server), environment={"rooms": 100}, limits=limits)
+        assert run(config, tmp_path).complete
+    assert len(failures) < 3 * 16 + 10

@@ -9,7 +9,7 @@ import attrs
 import pytest
 
 from tests.studies import calls, prompt, run, save, study, trials, vrl
-from vrl_core import Actor, CrossTrialUpdate, Outage, Reply, StepResult, Usage, report
+from vrl_core import Actor, ConfigError, CrossTrialUpdate, Outage, Reply, StepResult, Usage, report
 from vrl_core.testing import Doors
 
 LOOK = "Action: look"
@@ -285,3 +285,37 @@ def test_the_random_stream_depends_on_seed_case_repeat_and_trial_but_not_on_the_
             draws.get(line["condition"], []).append(line["guidance"])
     assert draws["a"] == draws["b"]
     assert len(set(draws["a"])) == 2 * 4 * 2 * 2
+
+
+def test_a_forgotten_await_is_named_and_does_not_hang(tmp_path):
+    class Hasty(Actor):
+        async def play(self, trial):
+            while not trial.done:
+                trial.step("look")
+
+    class Absent(CrossTrialUpdate):
+        async def advise(self, ctx):
+            ctx.model.complete("Advise.")
+
+    for name, condition in {"a": {"actor": Hasty}, "b": {"update": Absent}}.items():
+        errors = run(study({name: condition}, answer=in_turn(LOOK)), tmp_path / name).errors
+        assert ["write `await`" in error for error in errors] == [True]
+
+
+def test_a_fault_of_a_backend_or_of_an_environments_parser_is_not_scored(tmp_path):
+    broken = {
+        "usage": study(answer=lambda request: Reply(LOOK, usage={"input_tokens": 3})),
+        "read": study(environment={"plugin": type("Deaf", (Doors,), {"read": None})}),
+    }
+    for name, config in broken.items():
+        assert not run(config, tmp_path / name).complete
+        assert not trials(tmp_path / name)
+
+
+def test_a_default_that_every_case_would_share_is_refused(tmp_path):
+    @attrs.define
+    class Shared(CrossTrialUpdate):
+        notes: list = []  # noqa: RUF008
+
+    with pytest.raises(ConfigError, match=r"Shared\.notes"):
+        run(study({"shared": {"update": Shared}}), tmp_path)

@@ -36,6 +36,12 @@ class Shop(Environment):
         "Thought: my next action: click[x] would be wrong\nAction: search[red shoes]",
         "<think>Action: click[wrong]</think>\nAction: search[red shoes]",
         "Action: click[wrong]</think>Action: search[red shoes]",
+        "Action: search[red shoes]\n\nAfter that I will run:\n```\nclick[buy now]\n```",
+        "- Action 1: click[a]\n- Action 2: click[b]\nNow search.\nAction: search[red shoes]",
+        'Thought: a 12" pan, "find it."  Action: search[red shoes]\nObservation:\nAction: b',
+        "**Thought:** find it **Action:** search[red shoes]",
+        "Action: `search[red shoes]` should do",
+        'Action: "search[red shoes]"',
         "Action: search[red shoes]\n\nLet me know if you need more!",
         "Action: search[red shoes]\nObservation: 3 results\nThought: buy\nAction: click[buy now]",
     ],
@@ -72,7 +78,7 @@ def test_a_labelled_action_in_unknown_syntax_is_left_to_the_environment():
 @pytest.mark.parametrize(
     "text",
     [
-        'Action: click_xpath("//input")\ntype("a. Action: `b`")\nThat should do it.',
+        'Action: click_xpath("//input")\ntype("a. Action: `b`")\nIf that fails:\n- type("c")',
         'Action: click_xpath("//input")\nAction: type("a. Action: `b`")\nObservation:\nAction: x',
         'Thought: go\n```python\nagent.click_xpath("//input")\nagent.type("a. Action: `b`")\n```',
     ],

@@ -127,7 +127,8 @@ def test_a_setting_under_which_nothing_was_answered_may_be_corrected(tmp_path):
 
     with Loopback(answer) as server:
         assert "No such model" in run(study(model=served_by(server)), tmp_path).stopped
-        assert run(study(model=served_by(server, model="right")), tmp_path).complete
+        corrected = study(model=served_by(server, model="right"), environment={"doors": 5})
+        assert run(corrected, tmp_path).complete
 
 
 def test_a_redone_arm_is_paid_again_alone_and_stays_in_the_ledger(server, config):
@@ -171,10 +172,11 @@ def test_changed_code_that_behaves_differently_needs_a_redo(
 
 
 def test_a_change_in_a_file_that_a_plugin_reads_is_noticed(server, config, tmp_path):
-    (tmp_path / "mine.py").write_text(UPDATE.replace('"Hint: "', 'open("hint.txt").read()'))
-    (tmp_path / "hint.txt").write_text("Hint: ")
+    (tmp_path / "mine.py").write_text(UPDATE.replace('"Hint: "', 'open("texts/hint.txt").read()'))
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts/hint.txt").write_text("Hint: ")
     paid_for(server, config)
-    (tmp_path / "hint.txt").write_text("Tip: ")
+    (tmp_path / "texts/hint.txt").write_text("Tip: ")
     with pytest.raises(ConfigError, match="--redo mine"):
         run(config, "run")
 
@@ -235,3 +237,36 @@ def test_a_folder_that_holds_something_else_is_left_alone(tmp_path):
     for command in (["run", save(study(), tmp_path), "--out"], ["export"], ["verify"]):
         assert vrl(*command, tmp_path / "run").exit_code == 2
     assert (tmp_path / "run/run.sqlite").read_text().startswith('"""What a changed')
+
+
+def test_actors_in_files_of_one_name_do_not_share_a_first_trial(config, tmp_path):
+    for version in ("v1", "v2"):
+        (tmp_path / version).mkdir()
+        (tmp_path / version / "actor.py").write_text(ACTOR)
+    config["conditions"] = {each: {"actor": f"{each}/actor.py:Mine"} for each in ("v1", "v2")}
+    firsts = [line["shared_by"] for line in trials(run(config, "run")) if line["trial"] == 1]
+    assert firsts == [["v1"], ["v2"]] * 8
+
+
+def test_a_changed_writer_can_be_redone(server, config):
+    for model, redo in (("a", []), ("b", ["reflexion"])):
+        config["conditions"]["reflexion"] = {"writer": served_by(server, model=model)}
+        assert run(config, "run", redo=redo).complete
+    assert "b" in {request.body["model"] for request in server.requests}
+
+
+def test_a_run_of_its_own_cannot_start_from_another(server, config, tmp_path):
+    for out in ("theirs", "ours"):
+        run(config, out)
+    with pytest.raises(ConfigError, match="Choose a new --out"):
+        run(config, "ours", source="theirs")
+
+
+def test_a_key_among_any_plugins_options_is_not_stored(config, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import attrs, vrl_core\n@attrs.define\nclass Mine(vrl_core.CrossTrialUpdate):\n"
+        "    api_key: str\n    async def advise(self, ctx): raise ValueError(self.api_key)\n"
+    )
+    config["conditions"]["mine"] = {"update": {"plugin": "mine.py:Mine", "api_key": "hush-hush"}}
+    assert "ValueError: [key]" in next(iter(run(config, "run").errors))
+    assert b"hush-hush" not in (tmp_path / "run/run.sqlite").read_bytes()

@@ -1,9 +1,10 @@
 """The values that pass between the orchestrator and plugins."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, get_args
 
 import attrs
+from attrs.validators import in_, instance_of, optional
 
 
 @attrs.frozen
@@ -20,11 +21,11 @@ class Case:
     """The simulator's seed on trial 1."""
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class StepResult:
     """What an environment answers to one action. The Actor sees `observation` alone."""
 
-    observation: str
+    observation: str = attrs.field(kw_only=False)
     done: bool = False
     success: bool = False
     """The task is solved. This also ends the trial."""
@@ -75,13 +76,13 @@ class Request:
 
 @attrs.frozen
 class Usage:
-    input_tokens: int
+    input_tokens: int = attrs.field(converter=int)
     """All of them, cache reads and writes included."""
-    output_tokens: int
+    output_tokens: int = attrs.field(converter=int)
     """All of them, reasoning included."""
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
-    reasoning_tokens: int = 0
+    cached_tokens: int = attrs.field(default=0, converter=int)
+    cache_write_tokens: int = attrs.field(default=0, converter=int)
+    reasoning_tokens: int = attrs.field(default=0, converter=int)
     cost_usd: float | None = None
     """What the provider says that it charged, where it says so."""
 
@@ -93,11 +94,11 @@ dropped part of the prompt without saying so."""
 
 @attrs.frozen
 class Reply:
-    text: str
+    text: str = attrs.field(validator=instance_of(str))
     """The answer, without the model's thinking."""
-    usage: Usage | None = None
+    usage: Usage | None = attrs.field(default=None, validator=optional(instance_of(Usage)))
     """None if unknown."""
-    stop_reason: StopReason = "end"
+    stop_reason: StopReason = attrs.field(default="end", validator=in_(get_args(StopReason)))
     reasoning: str = ""
     """The model's thinking. It is stored, and never handed to an Actor or an update."""
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.metadata
+import os
 import sys
 import traceback
 import types
@@ -99,7 +100,14 @@ class Registry:
         classes = {k: v for k, v in vars(self._files[path]).items() if isinstance(v, type)}
         if attribute not in classes:
             raise ConfigError(f"{file} has no class {attribute!r}. {suggest(attribute, classes)}")
-        return _checked(Registered(kind, f"{path.name}:{attribute}", classes[attribute], file=path))
+        return _checked(
+            Registered(
+                kind,
+                f"{Path(os.path.normpath(file)).as_posix()}:{attribute}",
+                classes[attribute],
+                file=path,
+            )
+        )
 
 
 def find(kind: str, name: str | type[Any], folder: Path = Path()) -> Registered:

@@ -8,6 +8,8 @@ from vrl_core.calls.control import Stopped
 from vrl_core.config.keys import Limits
 from vrl_core.records import Usage
 
+_HELD = "is spent or held for calls of unknown usage, and a call has to reserve"
+
 
 class Caps:
     def __init__(self, limits: Limits, tokens: int, usd: float) -> None:
@@ -68,7 +70,7 @@ class Caps:
             if turn.cancelled():
                 continue
             if passed:
-                self.reached = f"the next call could pass the cap {passed}. Raise it to go on."
+                self.reached = f"the next call could pass the cap {passed}. Raise the cap to go on."
                 turn.set_exception(Stopped(self.reached))
             else:
                 self.tokens += tokens
@@ -78,9 +80,11 @@ class Caps:
 
     def _passed(self, tokens: int, usd: float) -> str | None:
         if self._limits.tokens is not None and tokens > self._limits.tokens:
-            return f"limits.tokens = {self._limits.tokens}"
+            held = f"{self.tokens:,} {_HELD} {tokens - self.tokens:,}"
+            return f"limits.tokens = {self._limits.tokens}: {held}"
         if self._limits.cost_usd is not None and usd > self._limits.cost_usd:
-            return f"limits.cost_usd = {self._limits.cost_usd:g}"
+            held = f"${self.usd:,.4f} {_HELD} ${usd - self.usd:,.4f}"
+            return f"limits.cost_usd = {self._limits.cost_usd:g}: {held}"
         return None
 
     def _share(self, tokens: int, usd: float) -> float:

@@ -43,9 +43,12 @@ class Control:
                 text = text.replace(secret, "[key]")
         return text
 
+    def longest_backoff(self, failures: int) -> float:
+        return min(LONGEST_BACKOFF, self._backoff * 2.0 ** min(failures - 1, 30))
+
     def backoff(self, failures: int, retry_after: float | None) -> float:
         """Seconds to wait: what the server asked for, plus a jittered share that doubles."""
-        ceiling = min(LONGEST_BACKOFF, self._backoff * 2 ** min(failures - 1, 30))
+        ceiling = self.longest_backoff(failures)
         return (retry_after or 0) + self._jitter.uniform(ceiling / 2, ceiling)
 
     async def wait(self, seconds: float, why: str) -> None:

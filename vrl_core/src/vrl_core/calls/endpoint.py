@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import time
 import traceback
-import typing
 from collections import Counter
 from collections.abc import Callable
 
@@ -20,7 +19,7 @@ from vrl_core.errors import ConfigError, Halt, Outage
 from vrl_core.protocol.metered import well_formed
 from vrl_core.protocol.records import Interrupted
 from vrl_core.protocol.threads import call
-from vrl_core.records import Reply, Request, StopReason, Usage
+from vrl_core.records import Reply, Request, Usage
 from vrl_core.specs import Model
 from vrl_core.store.writer import Store
 
@@ -54,6 +53,7 @@ class Endpoint:
     traffic: Traffic
     throttle: Throttle
     _answered_at: float | None = None
+    _trouble: str = ""
 
     async def call(self, request: Request, rank: int, open_call: OpenCall) -> Reply:
         """A committed reply. Raises `Interrupted` if there can be none for now."""
@@ -61,8 +61,8 @@ class Endpoint:
         for failures in itertools.count(1):
             try:
                 async with self.throttle:
-                    while (pause := self.throttle.paused_until - time.monotonic()) > 0:
-                        await control.wait(pause, f"{self.label}: rate limit")
+                    while (pause := self._pause()) > 0:
+                        await control.wait(min(pause, 1), self._trouble)
                     async with self.traffic.slots:
                         return await self._attempt(request, rank, open_call)
             except Halt as halt:
@@ -72,16 +72,20 @@ class Endpoint:
                 await self._sit_out(outage, failures, failing_since)
         raise AssertionError
 
+    def _pause(self) -> float:
+        return self.throttle.delay(
+            self.traffic.control.longest_backoff(self.throttle.failed_rounds)
+        )
+
     async def _sit_out(self, outage: Outage, failures: int, since: float) -> None:
         control = self.traffic.control
         why = control.blanked(f"{self.label}: {outage}")
+        self._trouble, failures_of_all = why[:120], self.throttle.failed_rounds
         delay = control.backoff(failures, outage.retry_after)
-        unheard = self._answered_at is None and not outage.rate_limited
-        if time.monotonic() + delay - since <= self.traffic.limits.outage_seconds and not (
-            unheard and failures >= FAILURES_BEFORE_FIRST_ANSWER
-        ):
-            return await control.wait(delay, why[:120])
-        reason = f"gave up after {failures} attempts: {why}"
+        unheard = self._answered_at is None and failures_of_all >= FAILURES_BEFORE_FIRST_ANSWER
+        if time.monotonic() + delay - since <= self.traffic.limits.outage_seconds and not unheard:
+            return await control.wait(delay, self._trouble)
+        reason = f"gave up after {max(failures, failures_of_all)} attempts: {why}"
         if outage.retry_after:
             reason += f" (it asks for a wait of {outage.retry_after:.0f} s)"
         if (self._answered_at or 0) < since:
@@ -106,6 +110,8 @@ class Endpoint:
             if isinstance(fault, Outage) and fault.rate_limited:
                 pause = min(fault.retry_after or 0, traffic.limits.outage_seconds)
                 self.throttle.rate_limited(sent_at, pause)
+            else:
+                self.throttle.failed(sent_at)
             if row and (isinstance(fault, _Refused) or fault.unpaid):
                 traffic.store.drop_call(row)
                 row = None
@@ -126,8 +132,8 @@ class Endpoint:
         try:
             async with asyncio.timeout(seconds):
                 reply = await call(self.model.generate, request)
-            if not isinstance(reply, Reply) or reply.stop_reason not in _STOP_REASONS:
-                raise TypeError(f"generate() has to return a valid vrl_core.Reply, not {reply!r}")
+            if not isinstance(reply, Reply):
+                raise TypeError(f"generate() has to return a vrl_core.Reply, not {reply!r}")
             text, reasoning = (
                 control.blanked(well_formed(part), 8) for part in (reply.text, reply.reasoning)
             )
@@ -153,6 +159,3 @@ class Endpoint:
 
 class _Refused(Halt):
     """The provider turned the request down for good, and did not bill it."""
-
-
-_STOP_REASONS = typing.get_args(StopReason)

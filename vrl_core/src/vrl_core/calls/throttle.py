@@ -1,4 +1,4 @@
-"""How many calls one model has in flight: fewer after a rate limit, then slowly more again."""
+"""How fast one model is called: less after a rate limit, and one probe at a time in an outage."""
 
 import asyncio
 import math
@@ -9,7 +9,10 @@ from collections import deque
 class Throttle:
     def __init__(self, most: int) -> None:
         self.limit = self._most = float(most)
-        self.paused_until = 0.0
+        self._paused_until = 0.0
+        self.failed_rounds = 0
+        """Since the last answer. Calls that were in flight together count as one round."""
+        self._failed_at = self._probed_at = -math.inf
         self._open = 0
         self._lowered_at = -math.inf
         self._queue: deque[asyncio.Future[None]] = deque()
@@ -35,13 +38,31 @@ class Throttle:
                 self._open += 1
                 turn.set_result(None)
 
+    def delay(self, probe_seconds: float) -> float:
+        """Seconds until a call may be sent; if none, the caller is taken to send one now.
+
+        A failed attempt may have been billed and keeps its reservation, so without probing, an
+        outage would use up a cap.
+        """
+        now = time.monotonic()
+        probe_at = self._probed_at + probe_seconds if self.failed_rounds > 1 else now
+        if (delay := max(self._paused_until, probe_at) - now) <= 0:
+            self._probed_at = now
+        return delay
+
+    def failed(self, sent_at: float) -> None:
+        if sent_at >= self._failed_at:
+            self.failed_rounds += 1
+            self._failed_at = time.monotonic()
+
     def answered(self) -> None:
+        self.failed_rounds = 0
         self.limit = min(self._most, self.limit + 0.5 / math.sqrt(self.limit))
 
     def rate_limited(self, sent_at: float, pause: float) -> None:
         """A burst of refusals lowers the limit once: only calls sent after that lower it again."""
         now = time.monotonic()
-        self.paused_until = max(self.paused_until, now + pause)
+        self._paused_until = max(self._paused_until, now + pause)
         if sent_at >= self._lowered_at:
             self.limit = max(1.0, min(self.limit, self._open) * 0.7)
             self._lowered_at = now

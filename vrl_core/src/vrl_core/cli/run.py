@@ -37,7 +37,8 @@ def command(
     notes[5:] = [f"{len(notes) - 5} more: see `vrl report`."] if len(notes) > 5 else []
     if result.stopped:
         notes.append(f"Stopped: {result.stopped}")
-    again = "" if result.complete else " The same command resumes it."
+    resume = " To resume it, leave out --redo." if redo else " The same command resumes it."
+    again = "" if result.complete else resume
     notes.append(f"The run is in {result.path}.{again}")
     click.echo(printable("\n".join(notes)), err=True)
     sys.exit(0 if result.complete and not result.errors else 1)

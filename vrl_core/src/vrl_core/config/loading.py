@@ -88,6 +88,10 @@ class _Reader:
             with at(f"{section}.{name}"):
                 if not name.strip() or name.startswith("#") or not name.isprintable():
                     raise ConfigError("a label is printable text that does not start with '#'.")
+                for key in (key for key in swept if key[:1].isdigit()):
+                    raise ConfigError(
+                        f'a label with a dot needs quotes: [{section}."{name}.{key}"].'
+                    )
                 for label, table, sweep in sweeps.expand(name, swept):
                     if label in found:
                         raise ConfigError(f"the label {label!r} is taken. Rename one table.")

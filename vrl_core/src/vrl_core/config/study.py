@@ -1,7 +1,7 @@
 """A study as the orchestrator sees it: every label, plugin and budget resolved."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -141,6 +141,13 @@ class Study:
     @property
     def default_out(self) -> Path:
         return self.folder / "runs" / self.name
+
+    @property
+    def plugins(self) -> Iterator[Configured[Plugin]]:
+        yield from (each.environment for each in self.environments.values())
+        yield from (each.model for each in self.models.values())
+        for each in self.conditions.values():
+            yield from (each.update, each.scheduler, each.actor)
 
     @property
     def acting_models(self) -> list[str]:

@@ -36,7 +36,7 @@ def check_comparable(store: Store, now: StudyRecord, redo: Sequence[str]) -> Non
         return
     lasting, redoable = _differences(earlier, now, redo)
     if lasting or redoable:
-        held = store.holdings()
+        held = [row for row in store.holdings() if row[2] not in redo]
         environments, models, arms = ({row[i] for row in held} for i in range(3))
         used = {f"environments.{label}" for label in environments}
         used |= {f"models.{label}" for label in models} | ({"study"} if arms else set())

@@ -68,11 +68,11 @@ def _plain(result: StepResult) -> StepResult:
         raise ValueError
     return StepResult(
         well_formed(result.observation),
-        bool(result.done),
-        bool(result.success),
-        float(result.reward),
-        bool(result.valid),
-        {str(name): float(value) for name, value in result.scores.items()},
+        done=bool(result.done),
+        success=bool(result.success),
+        reward=float(result.reward),
+        valid=bool(result.valid),
+        scores={str(name): float(value) for name, value in result.scores.items()},
     )
 
 

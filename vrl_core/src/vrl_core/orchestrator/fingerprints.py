@@ -4,6 +4,7 @@ import datetime
 import enum
 import hashlib
 import inspect
+import itertools
 import json
 import re
 import secrets
@@ -21,9 +22,13 @@ from vrl_core.prompts import Prompt
 from vrl_core.store.records import PluginRecord
 from vrl_core.store.writer import digest
 
-_SECRET = re.compile(r"(^|[_-])(api_?key|secret|password|token|authorization)$", re.IGNORECASE)
-_CODE_SUFFIXES = {".py", ".js", ".md", ".txt", ".j2", ".jinja", ".toml", ".json"}
+_SECRET = re.compile(
+    r"(^|[_-])(api[_-]?key|secret|password|authorization)$|(^|(api|access|auth|hf)[_-])token$",
+    re.IGNORECASE,
+)
+_CODE_SUFFIXES = {".py", ".js", ".md", ".txt", ".j2", ".jinja", ".toml", ".yaml", ".yml", ".json"}
 _LARGEST_SOURCE = 2**20
+_MOST_FILES = 1000
 
 
 def short(content: Any) -> str:
@@ -103,17 +108,25 @@ def code_digest(*plugins: Configured[Any]) -> str:
     return short(parts)
 
 
-def _sources(file: Path, packaged: bool) -> Iterator[Path]:
-    """A module's package, or else the module and those of its neighbours that it mentions."""
+def _sources(file: Path, packaged: bool) -> set[Path]:
+    """A module's package. Else the module and, in turn, the files and folders that it mentions."""
     if packaged:
-        near = {path for path in file.parent.rglob("*") if path.suffix in _CODE_SUFFIXES}
-    else:
-        words = set(re.findall(r"[\w.-]{1,100}", file.read_text("utf-8", "replace")))
-        near = {file, *(file.parent / name for word in words for name in (word, f"{word}.py"))}
-    return (
-        path
-        for path in near
-        if path.suffix in _CODE_SUFFIXES
-        and path.is_file()
-        and path.stat().st_size < _LARGEST_SOURCE
-    )
+        return set(_code_under(file.parent))
+    found, unread, beside = {file}, [file], {path.name for path in file.parent.iterdir()}
+    while unread:
+        words = set(re.findall(r"\w[\w.-]{0,99}", unread.pop().read_text("utf-8", "replace")))
+        names = words | {word.partition(".")[0] + end for word in words for end in ("", ".py")}
+        new = {path for name in names & beside for path in _code_under(file.parent / name)} - found
+        found |= new
+        unread += [path for path in new if path.suffix == ".py"]
+    return found
+
+
+def _code_under(place: Path) -> Iterator[Path]:
+    for path in itertools.islice(place.rglob("*"), _MOST_FILES) if place.is_dir() else [place]:
+        if (
+            path.suffix in _CODE_SUFFIXES
+            and path.is_file()
+            and path.stat().st_size < _LARGEST_SOURCE
+        ):
+            yield path

@@ -66,9 +66,28 @@ class Prepared:
                 with at(f"conditions.{label}"):
                     for part in (condition.update, condition.scheduler, condition.actor):
                         part.ready()
+                        _check_fresh(part.plugin.cls)
             if self.pairs > MAX_PAIRS:
                 raise ConfigError(f"it has more than {MAX_PAIRS:,} pairs. Split it into several.")
             self.record = self._record()
+            self._check_sharing()
+
+    def _check_sharing(self) -> None:
+        """From Python, two Actors can differ in ways that their records do not show."""
+        owners: dict[str, Condition] = {}
+        for label, condition in self.study.conditions.items():
+            for first in self.record.conditions[label].first.values():
+                owner = owners.setdefault(first, condition)
+                a, b = owner.actor, condition.actor
+                options = self.record.conditions[label].actor.options
+                given = options.keys() & a.arguments.keys() & b.arguments.keys()
+                if a.plugin.cls is not b.plugin.cls or any(
+                    a.arguments[k] != b.arguments[k] for k in given
+                ):
+                    raise ConfigError(
+                        f"conditions.{label}: its Actor differs from {owner.label}'s, but would be "
+                        "recorded alike. Rename its class, or the function that it is given."
+                    )
 
     def _used_models(self) -> list[str]:
         writers = {condition.writer for condition in self.study.conditions.values()}
@@ -139,17 +158,13 @@ class Prepared:
         return codes
 
     def secrets(self) -> Iterator[str]:
-        for label, model in self.models.items():
+        for model in self.models.values():
             yield from model.secrets
-            arguments = self.study.models[label].model.arguments
-            yield from (value for key, value in arguments.items() if is_secret(key, value))
+        for part in self.study.plugins:
+            yield from (value for key, value in part.arguments.items() if is_secret(key, value))
 
     def versions(self) -> dict[str, str]:
-        study = self.study
-        parts = [each.environment.plugin for each in study.environments.values()]
-        parts += [each.model.plugin for each in study.models.values()]
-        for each in study.conditions.values():
-            parts += [each.update.plugin, each.scheduler.plugin, each.actor.plugin]
+        parts = [each.plugin for each in self.study.plugins]
         found = {part.package: part.version for part in parts if part.package}
         libraries = {name for part in parts for name in part.cls.requires}
         for name in sorted({"vrl-core", "genai-prices", *libraries}):
@@ -217,6 +232,15 @@ class Prepared:
             match_on=condition.keys.match_on,
             sweep=condition.sweep,
         )
+
+
+def _check_fresh(cls: type[object]) -> None:
+    for field in attrs.fields(cls) if attrs.has(cls) else ():
+        if isinstance(field.default, list | dict | set) and not field.default:
+            raise ConfigError(
+                f"every case would share the default of {cls.__name__}.{field.name}. Write "
+                f"{field.name} = attrs.field(factory={type(field.default).__name__}, init=False)."
+            )
 
 
 def _places_in_family(cases: list[Case]) -> Iterator[int]:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 import traceback
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -15,8 +15,9 @@ from vrl_core.calls.endpoint import Endpoint, Traffic
 from vrl_core.calls.journal import Diverged
 from vrl_core.calls.throttle import Throttle
 from vrl_core.config.tables import at
-from vrl_core.errors import ConfigError, Halt, Outage
-from vrl_core.orchestrator.arms import PairWork, Unrecorded, Workplace
+from vrl_core.errors import Halt, Outage
+from vrl_core.orchestrator.arms import PairWork, Workplace
+from vrl_core.orchestrator.changed_code import CodeCheck
 from vrl_core.orchestrator.changes import redo_flags
 from vrl_core.orchestrator.prepared import Prepared
 from vrl_core.protocol.records import Interrupted
@@ -187,58 +188,11 @@ class Session:
         return True
 
     async def _check_changed_code(self, redo: Sequence[str]) -> list[str]:
-        """Replay, with no model call, what other code has made. Return the arms to discard."""
-        record, codes = self.prepared.record, self.workplace.codes
-        ids = self.store.pair_ids()
-        entries = {ids[entry.key]: entry for entry in self.manifest if entry.key in ids}
-        stale: dict[int, dict[str, bool]] = defaultdict(dict)
-        for pair, arm, *made_by in self.store.codes():
-            code = codes.get((entries[pair].environment, arm)) if pair in entries else None
-            if code and arm not in redo and tuple(made_by) != code:
-                stale[pair][arm] = stale[pair].get(arm) or made_by[0] != code[0]
-        await self._start_environments(
-            entries[pair].environment for pair, arms in stale.items() if any(arms.values())
-        )
-        diverged: dict[str, tuple[list[str], str]] = {}
-
-        async def replay(pair: int) -> None:
-            entry, arms = entries[pair], stale[pair]
-            work = PairWork(self.workplace, entry, pair, 0, frozenset(filter(arms.get, arms)))
-            for arm in sorted(arms.keys() - diverged.keys(), key=lambda arm: arm[0] != "#"):
-                labels = record.sharing(entry.environment, arm) or [arm]
-                condition = self.prepared.study.conditions[labels[0]]
-                try:
-                    await (work.outcome(arm) if arm in labels else work.first_trial(condition))
-                except Diverged as change:
-                    diverged.setdefault(arm, (labels, f"{entry}: {change}"))
-                except Unrecorded:
-                    pass
-                except (Interrupted, Halt) as fault:
-                    self.control.stop(f"changed code could not be checked: {fault}")
-
-        await self._each(functools.partial(replay, pair) for pair in stale)
-        if self.control.reason:
-            raise Halt(self.control.reason)
-        if refused := [each for each in diverged.values() if not set(each[0]) <= set(redo)]:
-            lines = "".join(f"\n  {', '.join(labels)}: {why}" for labels, why in refused)
-            flags = redo_flags([*redo, *(label for labels, _ in refused for label in labels)])
-            raise ConfigError(
-                f"plugin code has changed, and does not reproduce {self.store.path.parent}:{lines}"
-                f"\nUndo the change, run again with {flags}, or start a new run with --out."
-            )
-        self.store.accept_code(
-            (*codes[entries[pair].environment, arm], pair, arm)
-            for pair, arms in stale.items()
-            for arm in arms
-        )
-        # Conditions that have left the study still stand on the first trials that they shared.
-        dependants = [
-            label
-            for study in self.store.studies()
-            for label, condition in study.conditions.items()
-            if label not in record.conditions and diverged.keys() & condition.first.values()
-        ]
-        return [*redo, *diverged, *dependants]
+        """Returns the arms to discard."""
+        check = CodeCheck(self.workplace, self.manifest, redo)
+        await self._start_environments(check.environments())
+        await self._each(functools.partial(check.replay, pair) for pair in check.stale)
+        return check.conclude()
 
     def _reprice(self) -> None:
         """A price that is given or corrected later holds for the earlier calls too."""

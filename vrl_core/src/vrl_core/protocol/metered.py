@@ -2,7 +2,9 @@
 
 import asyncio
 import traceback
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from inspect import CORO_CREATED, getcoroutinestate
+from typing import Any, TypeVar
 
 import attrs
 
@@ -10,6 +12,9 @@ from vrl_core.protocol.records import Interrupted
 from vrl_core.protocol.threads import awaitable_or_blocking
 from vrl_core.records import Message, Reply, Request
 
+T = TypeVar("T")
+
+_NOT_AWAITED = "in an `async def`, write `await` before complete(), step(), skip() and choices()"
 MAX_SIDE_CALLS = 1000
 """Calls that are no turn of the Actor, in one trial or between two. More means a runaway loop."""
 
@@ -29,6 +34,7 @@ class Metered:
     _closed: bool = attrs.field(default=False, init=False)
     _side_calls: int = attrs.field(default=0, init=False)
     _in_flight: int = attrs.field(default=0, init=False)
+    _issued: list[Coroutine[Any, Any, Any]] = attrs.field(factory=list, init=False)
     _loop: asyncio.AbstractEventLoop = attrs.field(factory=asyncio.get_running_loop, init=False)
 
     def complete(
@@ -47,7 +53,19 @@ class Metered:
         if choices and not self.picks_choices:
             raise ValueError("this model cannot pick among choices: see model.picks_choices")
         request = Request(tuple(map(_sendable, messages)), max_tokens, tuple(choices or ()) or None)
-        return awaitable_or_blocking(self._loop, self._send(request, role or self.role))
+        return self.issue(self._send(request, role or self.role))
+
+    def issue(self, work: Coroutine[Any, Any, T]) -> Awaitable[T]:
+        """Hand work to the plugin, and notice if it forgets to await it."""
+        self._issued.append(work)
+        if len(self._issued) > 2 * MAX_SIDE_CALLS:
+            self._issued = self._unawaited()
+            if len(self._issued) > MAX_SIDE_CALLS:
+                raise RuntimeError(_NOT_AWAITED)
+        return awaitable_or_blocking(self._loop, work)
+
+    def _unawaited(self) -> list[Coroutine[Any, Any, Any]]:
+        return [each for each in self._issued if getcoroutinestate(each) == CORO_CREATED]
 
     async def _send(self, request: Request, role: str) -> Reply:
         if self.fault or self._closed:
@@ -61,8 +79,15 @@ class Metered:
         except Interrupted as fault:
             self.fault = fault
             raise
+        except Exception:
+            raise self.broke_down() from None
         finally:
             self._in_flight -= 1
+
+    def broke_down(self) -> Interrupted:
+        """The exception in hand is not the plugin's doing, so it must not be scored."""
+        self.fault = Interrupted(traceback.format_exc())
+        return self.fault
 
     async def guard(self, work: Awaitable[object]) -> str | None:
         """Run a plugin's code, which may use this model. Return its traceback, if it raised."""
@@ -78,6 +103,11 @@ class Metered:
                 error = well_formed("".join(traceback.format_exception(raised)))
         finally:
             self._closed = True
+        if self._unawaited():
+            await asyncio.sleep(0)  # a task that it has just made is yet to begin
+        for forgotten in self._unawaited():
+            forgotten.close()
+            error = error or f"RuntimeError: {_NOT_AWAITED}"
         while self._in_flight:  # calls that the plugin left behind are paid for, so keep them
             await asyncio.sleep(0.005)
         if self.fault:

@@ -9,7 +9,7 @@ import attrs
 
 from vrl_core.protocol.metered import Metered, TrialOver, well_formed
 from vrl_core.protocol.records import Budget, Charged, Interrupted, Played, Verdict
-from vrl_core.protocol.threads import awaitable_or_blocking, call
+from vrl_core.protocol.threads import call
 from vrl_core.records import Reply, Request, StepResult
 from vrl_core.specs import Actor, Environment, Episode
 
@@ -32,12 +32,12 @@ class LiveTrial:
     ) -> None:
         self.task, self.observation = episode.task, episode.observation
         self.rules, self.examples = budget.stated_after(environment.rules), environment.examples
-        self.guidance, self.rng, self.read = guidance, rng, environment.read
+        self.guidance, self.rng = guidance, rng
         self.model = attrs.evolve(model, send=self._ask)
         self.image: bytes | None = None
         self._episode, self._budget, self._send = episode, budget, model.send
         self._images: dict[int, bytes] | None = {} if environment.shows_pictures else None
-        self._loop, self._acting = asyncio.get_running_loop(), asyncio.Lock()
+        self._acting, self._read = asyncio.Lock(), environment.read
         self._steps: list[Charged] = []
         self._verdicts: list[Verdict] = []
         self._result = StepResult(episode.observation)
@@ -52,13 +52,21 @@ class LiveTrial:
     def step(self, action: str, thought: str = "") -> Awaitable[str]:
         if not isinstance(action, str):
             raise TypeError(f"an action is a string, not {action!r}")
-        return awaitable_or_blocking(self._loop, self._step(action, str(thought), NO_ACTION))
+        return self.model.issue(self._step(action, str(thought), NO_ACTION))
 
     def skip(self, reason: str, thought: str = "") -> Awaitable[str]:
-        return awaitable_or_blocking(self._loop, self._step("", str(thought), str(reason)))
+        return self.model.issue(self._step("", str(thought), str(reason)))
 
     def choices(self) -> Awaitable[Mapping[str, str]]:
-        return awaitable_or_blocking(self._loop, self._choices())
+        return self.model.issue(self._choices())
+
+    def read(self, text: str) -> list[str]:
+        if not isinstance(text, str):
+            raise TypeError(f"read() takes text, not {text!r}")
+        try:
+            return self._read(text)
+        except Exception:
+            raise self.model.broke_down() from None
 
     def judge(self, on_course: bool | None, evidence: str) -> None:
         verdict = None if on_course is None else bool(on_course)

@@ -56,6 +56,11 @@ class Store(Tables):
                 )
                 stack.callback(self.db.close)
                 self._prepare()
+                if source and not any(session.source for session in self.sessions()):
+                    raise ConfigError(
+                        f"{folder} holds a run of its own, so it cannot start from {source}. "
+                        "Choose a new --out, or leave out --from."
+                    )
             except filelock.Timeout:
                 raise ConfigError(
                     f"{folder} is in use by another `vrl run`. Wait for it, or choose another "
@@ -139,6 +144,10 @@ class Store(Tables):
                 execute("DELETE FROM trials WHERE arm = ?", (arm,))
                 execute("DELETE FROM images WHERE arm = ?", (arm,))
                 execute("DELETE FROM arms WHERE condition = ?", (arm,))
+            execute(  # an environment with no results yet may have been given other options
+                "DELETE FROM starts WHERE environment NOT IN (SELECT environment FROM pairs"
+                " WHERE EXISTS (SELECT 1 FROM trials WHERE pair = pairs.id))"
+            )
             execute("UPDATE pairs SET ordinal = NULL")
             self.db.executemany(
                 "INSERT INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"

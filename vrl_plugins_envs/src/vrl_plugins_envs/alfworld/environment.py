@@ -164,7 +164,9 @@ class Visit(Episode):
     async def step(self, action: str) -> StepResult:
         answer, won = self._play.send(action), self._play.won
         observation = self._shown(REJECTION if answer is None else answer)
-        return StepResult(observation, won, won, float(won), valid=answer is not None)
+        return StepResult(
+            observation, done=won, success=won, reward=float(won), valid=answer is not None
+        )
 
     async def actions(self) -> Sequence[str]:
         return self._play.admissible()

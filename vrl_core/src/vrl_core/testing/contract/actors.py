@@ -49,7 +49,7 @@ async def shows_the_guidance(plugin: Configured[Any]) -> None:
 
 
 async def keeps_cases_apart(plugin: Configured[Any]) -> None:
-    await shared.require_no_leak(lambda word: _exercise(plugin, word))
+    await shared.require_no_leak(plugin.plugin.cls, lambda word: _exercise(plugin, word))
 
 
 async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:

@@ -43,7 +43,7 @@ async def _exercise(
         adviser = Adviser(update, scheduler, task, "Use `open N`.", word, lane)
         for trial in range(2, TRIALS + 1):
             steps = [
-                Step(f"open {n}", f"No {word} is behind door {n}.", f"The {word} may be here.")
+                Step(f"open {word} {n}", f"No {word} is there.", f"The {word} may be here.")
                 for n in range(trial, trial + 4)
             ]
             failure = Failure(task, f"The {word} is near.", steps, trial - 1) if acted else None
@@ -56,7 +56,7 @@ async def _exercise(
 
 
 async def keeps_cases_apart(plugin: Configured[Any]) -> None:
-    await shared.require_no_leak(lambda word: _exercise(plugin, word))
+    await shared.require_no_leak(plugin.plugin.cls, lambda word: _exercise(plugin, word))
 
 
 async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:

@@ -118,13 +118,21 @@ def _timed(work: Coroutine[Any, Any, object], spans: list[float]) -> Generator[A
             resume, value = work.throw, error
 
 
-async def require_no_leak(exercise: Callable[[str], Awaitable[list[str]]]) -> None:
+def _shared_state(cls: type[Any]) -> dict[str, str]:
+    values = {name: value for base in cls.__mro__ for name, value in vars(base).items()}
+    values |= {field.name: field.default for field in attrs.fields(cls)} if attrs.has(cls) else {}
+    kinds = (list, dict, set, int, float, str)
+    return {k: repr(v) for k, v in values.items() if isinstance(v, kinds) and k[:2] != "__"}
+
+
+async def require_no_leak(cls: type[Any], exercise: Callable[[str], Awaitable[list[str]]]) -> None:
     """`exercise(word)` runs a fresh plugin on a case whose every text holds that word."""
+    cure = "Keep state in attrs.field(factory=..., init=False), not in the class or the module."
+    before = _shared_state(cls)
     await exercise("aardvark")
+    for name, _ in before.items() - _shared_state(cls).items():
+        raise Broken(f"state leaks between cases through {cls.__name__}.{name}. {cure}")
     together = await asyncio.gather(exercise("bandicoot"), exercise("capybara"))
     for said, other in zip(together, ("capybara", "bandicoot"), strict=True):
         if leaked := [text for text in said if "aardvark" in text or other in text]:
-            raise Broken(
-                f"text from one case reached another: {leaked[0][-200:]!r}. Keep state in fields "
-                "made by attrs.field(factory=..., init=False), not in the class or the module."
-            )
+            raise Broken(f"text leaks from one case to another: {leaked[0][-200:]!r}. {cure}")
