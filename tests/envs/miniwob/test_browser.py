@@ -12,7 +12,7 @@ import pytest
 
 from tests.envs.miniwob.play import play
 from vrl_core import Halt, Outage
-from vrl_plugins_envs.miniwob import MiniWoB, devtools
+from vrl_plugins_envs.miniwob import MiniWoB, browser, devtools
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 CLICK = 'click_xpath("//button")'
@@ -105,6 +105,17 @@ async def test_the_browser_starts_at_the_first_episode_and_ends_at_close(own):
     assert (running := browser_processes())
     await own.close()
     assert not survivors(running)
+
+
+async def test_an_aged_browser_finishes_its_trials_and_is_replaced(own, monkeypatch):
+    monkeypatch.setattr(browser, "TRIALS_PER_TAB", 1)
+    async with own.open(own.cases()[0], 1) as episode:
+        await play(own, "click-test/21")
+        aged = browser_processes()
+        assert (await play(own, "click-test/22")).success
+        assert (await episode.step(CLICK)).success
+    assert not survivors(aged)
+    assert browser_processes()
 
 
 async def test_playwright_can_relay_the_same_trial(own, monkeypatch):

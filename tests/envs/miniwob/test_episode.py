@@ -178,6 +178,13 @@ async def test_the_models_latency_changes_nothing(opened, case, actions):
     assert quick == slow
 
 
+async def test_a_field_loses_the_focus_as_soon_as_it_is_disabled(opened):
+    async with opened("login-user-popup/20") as episode:
+        result = await after(episode, FIELD, 'click_xpath("(//input)[2]")')
+    assert 'id="popup"' in result.observation
+    assert "focused" not in result.observation
+
+
 async def test_no_episode_times_out_and_the_date_is_fixed(opened):
     async with opened("terminal/20") as episode:
         result = await after(episode, *['press("arrowup")'] * 70)

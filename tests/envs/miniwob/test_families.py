@@ -119,8 +119,7 @@ async def test_a_trial_is_the_same_alone_and_among_others_in_another_order(env):
 
     chance.shuffle(cases)
     crowded = await at_once(32, (play(env, case, between=meddle) for case in cases))
-    for case, played in zip(cases, crowded, strict=True):
-        assert played == alone[case], case
+    assert [case for case, each in zip(cases, crowded, strict=True) if each != alone[case]] == []
 
 
 async def test_all_means_every_task_that_the_package_registers():

@@ -1,4 +1,4 @@
-"""One browser for all trials. It starts when first needed, and is replaced when it fails."""
+"""One browser for all trials. It starts on first use, and is replaced when it fails or ages."""
 
 import asyncio
 import contextlib
@@ -8,15 +8,21 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from vrl_core import Halt, Outage
 from vrl_plugins_envs.miniwob import devtools
 from vrl_plugins_envs.miniwob.devtools import DevTools
 from vrl_plugins_envs.miniwob.pages import Page
 from vrl_plugins_envs.miniwob.tab import Tab
 
+TRIALS_PER_TAB = 500
+"""Each trial leaves some 20 kB behind in the browser, so it is replaced now and then."""
 _MOST_FAILED_STARTS = 3
 _FLAGS = (
     f"--renderer-process-limit={max(2, min(os.cpu_count() or 2, 8))}",
+    # By default V8 lets finished trials pile up to several times what is in use.
+    "--js-flags=--heap-growing-percent=60 --max-semi-space-size=8",
     # The same page on every machine.
     "--lang=en-US",
     "--disable-gpu",
@@ -47,12 +53,33 @@ _FLAGS = (
 )
 
 
+@attrs.define(eq=False)
+class _Instance:
+    """One run of the browser, and its tabs."""
+
+    devtools: DevTools
+    idle: deque[Tab] = attrs.field(factory=deque)
+    tabs: int = 0
+    lent: int = 0
+    trials: int = 0
+
+    @property
+    def spent(self) -> bool:
+        return bool(self.devtools.failure) or self.trials >= TRIALS_PER_TAB * max(2, self.tabs)
+
+    async def take(self) -> Tab:
+        """Two tabs take turns even in a plain loop, so that one clears while the other plays."""
+        self.trials += 1
+        if self.idle and self.tabs >= 2:
+            return self.idle.popleft()
+        self.tabs += 1
+        return await Tab.create(self.devtools)
+
+
 class Browser:
     def __init__(self, program: Path) -> None:
         self._program = program
-        self._devtools: DevTools | None = None
-        self._idle: deque[Tab] = deque()
-        self._tabs = 0
+        self._instances: list[_Instance] = []  # the last is in use; others finish their trials
         self._starting = asyncio.Lock()
         self._failed_starts = 0
 
@@ -60,10 +87,11 @@ class Browser:
     async def open(self, page: Page, seed: int, boxes: bool) -> AsyncIterator[tuple[Tab, Any]]:
         """A tab of its own with the task started, and the task's first state."""
         for last_try in (False, True):  # a browser that died while idle has cost nobody anything
-            running = await self._running()
+            instance = await self._current()
+            instance.lent += 1
             tab = first = None
             try:
-                tab = await self._take(running)
+                tab = await instance.take()
                 first = await tab.load(page, seed, boxes)
                 yield tab, first
                 return
@@ -71,32 +99,28 @@ class Browser:
                 if first or last_try:
                     raise
             finally:
-                if running.failure:
-                    await running.close()
-                elif tab:
+                instance.lent -= 1
+                if tab:
                     tab.clear()
-                    self._idle.append(tab)
+                    instance.idle.append(tab)
+                await self._close_spent()
 
     async def close(self) -> None:
-        running, self._devtools = self._devtools, None
-        self._idle.clear()
-        self._tabs = 0
-        if running:
-            await running.close()
+        while self._instances:
+            await self._instances.pop().devtools.close()
 
-    async def _take(self, running: DevTools) -> Tab:
-        """Two tabs take turns even in a plain loop, so that one clears while the other plays."""
-        if self._idle and self._tabs >= 2:
-            return self._idle.popleft()
-        self._tabs += 1
-        return await Tab.create(running)
+    async def _close_spent(self) -> None:
+        for each in list(self._instances):
+            if each in self._instances and each.spent and (each.devtools.failure or not each.lent):
+                self._instances.remove(each)
+                await each.devtools.close()
 
-    async def _running(self) -> DevTools:
+    async def _current(self) -> _Instance:
         async with self._starting:
-            if not self._devtools or self._devtools.failure:
-                await self.close()
-                self._devtools = await self._start()
-            return self._devtools
+            if not self._instances or self._instances[-1].spent:
+                await self._close_spent()
+                self._instances.append(_Instance(await self._start()))
+            return self._instances[-1]
 
     async def _start(self) -> DevTools:
         """In its sandbox if it can have one, which root and many containers cannot."""

@@ -41,7 +41,9 @@ class Task {
   }
 
   observe(milliseconds) {
+    dropStaleFocus(this.view);
     this.clock.settle(milliseconds);
+    dropStaleFocus(this.view);
     const { WOB_DONE_GLOBAL: done, WOB_RAW_REWARD_GLOBAL: reward } = this.judge;
     if (done) return { done, reward };
     this.mirror = new Mirror(this.view, this.boxes);

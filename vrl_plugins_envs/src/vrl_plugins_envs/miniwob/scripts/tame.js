@@ -67,6 +67,12 @@ function crossBoundary(view, from, { target: to, clientX, clientY, buttons }) {
   for (const element of apart(to, from).reverse()) send(element, "mouseenter", false, from);
 }
 
+// The browser would take the focus from a disabled or hidden element with its next frame.
+function dropStaleFocus({ document: { activeElement } }) {
+  const shown = activeElement.checkVisibility({ checkVisibilityCSS: true });
+  if (!shown || activeElement.matches(":disabled")) activeElement.blur();
+}
+
 // Some pages echo typed text as HTML. No script in it runs, but these tags could still send the
 // frame elsewhere, keep moving, or hide the DOM's own properties behind their names.
 function keepTypedMarkupInert(view) {
