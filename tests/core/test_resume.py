@@ -270,3 +270,12 @@ def test_a_key_among_any_plugins_options_is_not_stored(config, tmp_path):
     config["conditions"]["mine"] = {"update": {"plugin": "mine.py:Mine", "api_key": "hush-hush"}}
     assert "ValueError: [key]" in next(iter(run(config, "run").errors))
     assert b"hush-hush" not in (tmp_path / "run/run.sqlite").read_bytes()
+
+
+def test_a_first_trial_is_redone_when_no_other_condition_shares_it(server, config):
+    config |= {"trials": 1, "conditions": {"retry": {}, "vex2": {}, "direct": {"actor": "direct"}}}
+    run(config, "run")
+    for redo, added in ((["retry"], 0), (["direct"], 8), (["retry", "vex2"], 8)):
+        seen = server.count
+        assert run(config, "run", redo=redo).complete
+        assert server.count - seen == added

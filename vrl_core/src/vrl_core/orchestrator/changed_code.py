@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from vrl_core.calls.journal import Diverged
 from vrl_core.errors import ConfigError, Halt
 from vrl_core.orchestrator.arms import PairWork, Unrecorded, Workplace
-from vrl_core.orchestrator.changes import redo_flags
+from vrl_core.orchestrator.changes import latest, redo_flags
 from vrl_core.orchestrator.prepared import Entry
 from vrl_core.protocol.records import Interrupted
 
@@ -64,14 +64,19 @@ class CodeCheck:
             for arm in arms.keys() - diverged.keys()
             if (code := self._code(pair, arm))
         )
-        # Conditions that have left the study still stand on the first trials that they shared.
-        dependants = [
-            label
-            for study in self._store.studies()
-            for label, condition in study.conditions.items()
-            if label not in self._study.conditions and diverged.keys() & condition.first.values()
-        ]
-        return [*redo, *diverged, *dependants]
+        return [*redo, *self._first_trials_to_discard()]
+
+    def _first_trials_to_discard(self) -> Iterator[str]:
+        """Those that only redone conditions stand on. And those that are not reproduced, with the
+        conditions that have left the study and stand on them."""
+        standing: dict[str, set[str]] = defaultdict(set)
+        studies = [self._study, *self._store.studies()]
+        for label, condition in latest([study.conditions for study in studies]).items():
+            for first in condition.first.values():
+                standing[first].add(label)
+        for first, labels in standing.items():
+            if first in self._diverged or labels <= set(self._redo):
+                yield from (first, *labels)
 
     def _code(self, pair: int, arm: str) -> tuple[str, str] | None:
         return self._workplace.codes.get((self._entries[pair].environment, arm))

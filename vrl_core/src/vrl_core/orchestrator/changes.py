@@ -41,7 +41,7 @@ def check_comparable(store: Store, now: StudyRecord, redo: Sequence[str]) -> Non
         used = {f"environments.{label}" for label in environments}
         used |= {f"models.{label}" for label in models} | ({"study"} if arms else set())
         lasting = {part: lines for part, lines in lasting.items() if part in used}
-        was = _latest([study.conditions for study in earlier])
+        was = latest([study.conditions for study in earlier])
         redoable = {k: v for k, v in redoable.items() if arms & {k, *was[k].first.values()}}
     if not lasting and not redoable:
         return
@@ -66,10 +66,10 @@ def _differences(
         return {"trials": study.trials, "seed": study.seed}
 
     lasting = {"study": list(_compare(whole(earlier[0]), whole(now)))}
-    environments = _latest([study.environments for study in earlier])
+    environments = latest([study.environments for study in earlier])
     for label in environments.keys() & now.environments.keys():
         then = [study.environments[label] for study in earlier if label in study.environments]
-        data = (_latest([each.provenance for each in then]), now.environments[label].provenance)
+        data = (latest([each.provenance for each in then]), now.environments[label].provenance)
         facts = [
             _facts(each.plugin)
             | {"steps": each.budget.steps, "turns": each.budget.turns}
@@ -77,12 +77,12 @@ def _differences(
             for each, hashes in zip((then[0], now.environments[label]), data, strict=True)
         ]
         lasting[f"environments.{label}"] = list(_compare(*facts))
-    models = _latest([study.models for study in earlier])
+    models = latest([study.models for study in earlier])
     for label in models.keys() & now.models.keys():
         pair = (models[label], now.models[label])
         facts = [_facts(each.plugin) | {"history_chars": each.history_chars} for each in pair]
         lasting[f"models.{label}"] = list(_compare(*facts))
-    conditions, redoable = _latest([study.conditions for study in earlier]), {}
+    conditions, redoable = latest([study.conditions for study in earlier]), {}
     for label, condition in now.conditions.items():
         if label in conditions and label not in redo:
             redoable[label] = list(_compare(*map(_condition_facts, (conditions[label], condition))))
@@ -91,7 +91,7 @@ def _differences(
     return {k: v for k, v in lasting.items() if v}, {k: v for k, v in redoable.items() if v}
 
 
-def _latest(newest_first: Sequence[Mapping[str, T]]) -> dict[str, T]:
+def latest(newest_first: Sequence[Mapping[str, T]]) -> dict[str, T]:
     return {key: value for each in reversed(newest_first) for key, value in each.items()}
 
 
