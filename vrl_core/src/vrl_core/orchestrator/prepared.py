@@ -176,7 +176,6 @@ class Prepared:
         study, keys = self.study, self.study.keys
         return StudyRecord(
             name=study.name,
-            folder=str(study.folder),
             trials=keys.trials,
             seed=keys.seed,
             repeats=keys.repeats,

@@ -73,8 +73,6 @@ class ConditionRecord:
 @attrs.frozen
 class StudyRecord:
     name: str
-    folder: str
-    """Where the study file was."""
     trials: int
     seed: int
     repeats: int
