@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-import functools
 import traceback
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from vrl_core.archive import MemoryArchive
 from vrl_core.calls.caps import Caps
@@ -19,11 +18,13 @@ from vrl_core.errors import Halt, Outage
 from vrl_core.orchestrator.arms import PairWork, Workplace
 from vrl_core.orchestrator.changed_code import CodeCheck
 from vrl_core.orchestrator.changes import redo_flags
-from vrl_core.orchestrator.prepared import Prepared
+from vrl_core.orchestrator.prepared import Entry, Prepared
 from vrl_core.protocol.records import Interrupted
 from vrl_core.protocol.threads import call
 from vrl_core.specs import Environment
 from vrl_core.store.writer import Store
+
+T = TypeVar("T")
 
 
 class StoredArchive(MemoryArchive):
@@ -101,22 +102,19 @@ class Session:
                 label: arm.first_success for label, arm in stored if arm and not arm.unfinished
             }
             if not self._count_if_done(known):
-                left.append((entry, pair, known))
+                left.append((entry, pair, len(left), known))
         del ids, arms
         self.pairs_done_before = self.pairs_done
         if not left:
             return
         if self.traffic.caps.active:
             self.traffic.caps = Caps(self.traffic.limits, *self.store.held())
-        await self._start_environments(entry.environment for entry, _, _ in left)
+        await self._start_environments(entry.environment for entry, *_ in left)
         for label, model in self.prepared.models.items():
             await self._start(f"models.{label}", model)
-        await self._each(
-            functools.partial(self._play, PairWork(self.workplace, entry, pair, rank), known)
-            for rank, (entry, pair, known) in enumerate(left)
-        )
+        await self._each(left, lambda job: self._play(*job))
 
-    async def _each(self, jobs: Iterable[Callable[[], Awaitable[None]]]) -> None:
+    async def _each(self, jobs: Sequence[T], work: Callable[[T], Awaitable[None]]) -> None:
         """Keep enough pairs open to fill every slot, and no more than the caps can finish."""
         limits, caps = self.traffic.limits, self.traffic.caps
         most = max(limits.concurrency * 5 // 4 + 1, limits.episodes or 0)
@@ -124,17 +122,21 @@ class Session:
         opened = closed = 0
         changed = asyncio.Event()
 
-        async def track(job: Callable[[], Awaitable[None]]) -> None:
+        def has_room() -> bool:
+            # The last wave starts early, or the run would end on a few long chains of calls.
+            last_wave = len(jobs) - closed < 2 * most
+            affordable = caps.affords_another_pair(opened - closed, closed, trials)
+            return affordable and (opened - closed < most or last_wave)
+
+        async def track(job: T) -> None:
             nonlocal closed
-            await job()
+            await work(job)
             closed += 1
             changed.set()
 
         async with asyncio.TaskGroup() as group:
             for job in jobs:
-                while opened - closed >= most or not caps.affords_another_pair(
-                    opened - closed, closed, trials
-                ):
+                while not has_room():
                     changed.clear()
                     with contextlib.suppress(TimeoutError):
                         async with asyncio.timeout(0.05):  # a cap's estimate moves with each call
@@ -145,8 +147,9 @@ class Session:
                 group.create_task(track(job))
                 await asyncio.sleep(0)
 
-    async def _play(self, pair: PairWork, known: dict[str, int | None]) -> None:
+    async def _play(self, entry: Entry, id: int, rank: int, known: dict[str, int | None]) -> None:
         """`known` holds the first success of each condition that has finished this pair."""
+        pair = PairWork(self.workplace, entry, id, rank)
 
         async def settle(label: str) -> None:
             try:
@@ -191,7 +194,7 @@ class Session:
         """Returns the arms to discard."""
         check = CodeCheck(self.workplace, self.manifest, redo)
         await self._start_environments(check.environments())
-        await self._each(functools.partial(check.replay, pair) for pair in check.stale)
+        await self._each(list(check.stale), check.replay)
         return check.conclude()
 
     def _reprice(self) -> None:
