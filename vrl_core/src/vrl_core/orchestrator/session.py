@@ -94,7 +94,8 @@ class Session:
                     self.store.end(self.control.reason)
 
     async def _play_what_is_left(self) -> None:
-        ids, arms, left = self.store.pair_ids(), self.store.arms(), []
+        ids, arms = self.store.pair_ids(), self.store.arms()
+        left: list[tuple[Entry, int, int, dict[str, int | None]]] = []
         for entry in self.manifest:
             pair = ids[entry.key]
             stored = ((label, arms.get((pair, label))) for label in self.solved)
