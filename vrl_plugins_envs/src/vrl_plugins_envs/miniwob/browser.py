@@ -21,8 +21,7 @@ TRIALS_PER_TAB = 500
 _MOST_FAILED_STARTS = 3
 _FLAGS = (
     f"--renderer-process-limit={max(2, min(os.cpu_count() or 2, 8))}",
-    # By default V8 lets finished trials pile up to several times what is in use.
-    "--js-flags=--heap-growing-percent=60 --max-semi-space-size=8",
+    "--js-flags=--expose-gc --heap-growing-percent=60",
     # The same page on every machine.
     "--lang=en-US",
     "--disable-gpu",
@@ -101,7 +100,7 @@ class Browser:
             finally:
                 instance.lent -= 1
                 if tab:
-                    tab.clear()
+                    tab.clear(collect_every=12 * instance.tabs)  # more tabs, slower collection
                     instance.idle.append(tab)
                 await self._close_spent()
 

@@ -19,6 +19,7 @@ OUTSIDE = (WIDTH + 1, HEIGHT + 1)
 
 _SCRIPTS = ("clock", "tame", "mirror", "xpath", "reach", "choices", "host")
 _BATCH = 100
+_COLLECT = "Runtime.evaluate", {"expression": "gc()"}
 _CLEAR = "Runtime.evaluate", {"expression": "vrl.clear()"}
 
 
@@ -30,6 +31,7 @@ class Tab:
         self._last: list[asyncio.Future[dict[str, Any]]] = []
         self._button_down = False
         self._used = False
+        self._dropped = 0
 
     @classmethod
     async def create(cls, devtools: DevTools) -> Self:
@@ -73,10 +75,14 @@ class Tab:
             self._sources.update(new)
         return await self.call("start", page.documents, seed, boxes)
 
-    def clear(self) -> None:
-        """Drop the trial's frame and make the next one now, while nobody waits for it."""
+    def clear(self, collect_every: int) -> None:
+        """Drop the trial's frame and make the next one now, while nobody waits for it.
+
+        Left to itself, V8 lets dropped frames pile up to hundreds of megabytes.
+        """
         if all(reply.done() for reply in self._last):
-            self._post([_CLEAR])
+            self._dropped = (self._dropped + 1) % collect_every
+            self._post([_CLEAR] if self._dropped else [_CLEAR, _COLLECT])
             self._used = False
 
     def _post(self, commands: Sequence[Command]) -> None:
