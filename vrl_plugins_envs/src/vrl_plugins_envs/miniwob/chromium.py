@@ -27,12 +27,12 @@ def find_browser() -> Path | None:
 
 
 def require_browser(setting: Path | None) -> Path:
-    if found := _program(setting) or _program(setting.name) if setting else find_browser():
+    if found := _program(setting) if setting else find_browser():
         return found
     if named := setting or os.environ.get("VRL_BROWSER"):
         raise ConfigError(
             f"{'browser' if setting else 'VRL_BROWSER'}: there is no program at {str(named)!r}. "
-            "Name the executable of Chromium or Chrome, or leave this unset."
+            "Give the path of Chromium or Chrome, or leave this unset."
         )
     raise ConfigError(
         "browser: MiniWoB needs Chromium, and none was found. "
