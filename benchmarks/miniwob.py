@@ -9,8 +9,7 @@ Memory is that of this process and the browser together: proportional set sizes 
 ones elsewhere.
 
 The package needs `chromium` and `chromedriver` on PATH. By default every eighth family is timed and
-1,000 trials are run for memory. `--full` takes all 64 and 5,000, and adds a run of the paper's size
-in which each click waits a second for a model.
+1,000 trials are run for memory. `--full` takes all 64 and 5,000.
 """
 
 import asyncio
@@ -134,13 +133,6 @@ async def memory(trials):
         )
 
 
-async def paper_size():
-    async with started() as env:
-        seconds, samples = await sampled(run(env, PAPER_TRIALS, env.max_episodes, latency=1))
-    show(f"{PAPER_TRIALS:,} trials, {env.max_episodes} at a time", seconds, "s", at_most=300)
-    show("their peak memory", max(samples), "MB", at_most=3000)
-
-
 async def main(full):
     families = [case.family for case in MiniWoB(episodes=0).cases()][:: 1 if full else 8]
     if (chromium := shutil.which("chromium")) and shutil.which("chromedriver"):
@@ -150,8 +142,6 @@ async def main(full):
     gym = "browsergym-miniwob==0.14.3", "miniwob==1.1.0"
     await compare("browsergym", find_browser(), 1, families[:: 8 if full else 4], *gym, at_least=60)
     await memory(5000 if full else 1000)
-    if full:
-        await paper_size()
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -133,9 +134,10 @@ class Piped(DevTools, asyncio.Protocol):
         if self._transport:
             self._transport.abort()
         try:
-            if healthy:  # left to itself, it collects its own children
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    await asyncio.to_thread(healthy.wait, 2)
+            # Left to itself, it collects its own children. Poll, since no thread starts at exit.
+            deadline = time.monotonic() + 2
+            while healthy and healthy.poll() is None and time.monotonic() < deadline:
+                await asyncio.sleep(0.005)
         finally:
             self._kill()
 
