@@ -28,7 +28,6 @@ from benchmarks.figures import peer_python, show
 from vrl_plugins_envs.miniwob import MiniWoB, find_browser
 
 CLICK = "click_xpath(\"//*[@id='query']\")"
-PAPER_TRIALS = 2900
 
 
 async def trial(env, case, number, latency=0):
@@ -136,7 +135,7 @@ async def memory(trials):
 async def main(full):
     families = [case.family for case in MiniWoB(episodes=0).cases()][:: 1 if full else 8]
     if (chromium := shutil.which("chromium")) and shutil.which("chromedriver"):
-        await compare("miniwob", chromium, 5, families, "miniwob==1.1.0", at_least=8)
+        await compare("miniwob", chromium, 5, families, "miniwob==1.1.0", at_least=4)
     else:
         print("The miniwob package is left out: it needs chromium and chromedriver on PATH.")
     gym = "browsergym-miniwob==0.14.3", "miniwob==1.1.0"

@@ -17,6 +17,7 @@ from pathlib import Path
 from benchmarks.figures import show
 from benchmarks.scale import CONDITIONS
 from benchmarks.studies import measured_run
+from tests.envs.miniwob import paper_solvers  # noqa: F401 (it registers them)
 from tests.envs.miniwob.play import play
 from tests.loopback import Loopback
 from tests.studies import served_by, study, trials

@@ -28,10 +28,11 @@ def play(cases):
         with Run(Path(name, "run")) as run:
             trials, size = run.value("SELECT count(*) FROM trials"), run.path.stat().st_size
     show(f"{trials:,} trials", first.seconds, "s")
-    show("  peak memory", first.peak_mb, "MB")
+    show("  peak memory while it plays", first.playing_mb, "MB")
+    show("  peak memory with the report", first.peak_mb, "MB")
     show("  on disk", size / 2**20, "MB")
     show("  resuming the finished run", resumed.seconds, "s", at_most=10)
-    return 1000 * first.seconds / trials, first.peak_mb
+    return 1000 * first.seconds / trials, first.playing_mb
 
 
 def start_up():
@@ -45,4 +46,4 @@ if __name__ == "__main__":
     cases = 1370 if "--full" in sys.argv else 137
     small, large = play(cases), play(10 * cases)
     show("time per trial, ten times the study against one", large[0] / small[0], "x", at_most=1.1)
-    show("peak memory, ten times the study against one", large[1] / small[1], "x")
+    show("memory while it plays, ten times the study against one", large[1] / small[1], "x")

@@ -15,23 +15,27 @@ class Measured:
     seconds: float
     peak_mb: float
     """The sum of proportional set sizes, so that memory which processes share counts once."""
+    playing_mb: float
+    """The same, before the report begins."""
 
 
 def measured_run(config, folder):
     """From the command's start to its exit, so with imports and the final report."""
     command = [*VRL, "run", save(config, folder), "--out", folder / "run"]
-    began, peak = time.perf_counter(), 0
+    began, peak, playing = time.perf_counter(), 0, 0
     with (
         (folder / "log").open("w") as log,
         psutil.Popen(command, stdout=log, stderr=log) as process,
     ):
         while process.poll() is None:
             peak = max(peak, _memory(process))
+            if (folder / "run/run.sqlite-wal").exists():
+                playing = peak
             with contextlib.suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
-                process.wait(1)
+                process.wait(0.5)
     if process.returncode:
         raise SystemExit((folder / "log").read_text()[-3000:])
-    return Measured(time.perf_counter() - began, peak / 2**20)
+    return Measured(time.perf_counter() - began, peak / 2**20, playing / 2**20)
 
 
 def _memory(process):

@@ -90,7 +90,7 @@ class Player:
     async def _advance(self, episode: Episode | None, action: str | None) -> tuple[Episode, View]:
         episode = episode or await self._reopen()
         result = StepResult(episode.observation) if action is None else await episode.step(action)
-        offered = None if result.done or result.success else await episode.actions()
+        offered = await episode.actions()
         actions = list(offered.values() if isinstance(offered, Mapping) else offered or ())
         return episode, View(result, actions, await episode.picture() if self._pictures else None)
 

@@ -82,7 +82,17 @@ def _rows(run: Tables, columns: Mapping[str, tuple[str, str]], *sources: str) ->
     select = f"SELECT {', '.join(sql for sql, _ in columns.values())}"
     query = " UNION ALL ".join(f"{select} {source}" for source in sources)
     fields = np.dtype([(name, kind) for name, (_, kind) in columns.items()])
+    run.db.text_factory = _Texts().__getitem__
     try:
         return np.fromiter(run.db.execute(query), fields)
     except (ValueError, TypeError, OverflowError) as error:  # SQLite lets any column hold anything
         raise sqlite3.DataError(error) from None
+    finally:
+        run.db.text_factory = str
+
+
+class _Texts(dict[bytes, str]):
+    """Most rows repeat a few texts, so they share one string for each."""
+
+    def __missing__(self, data: bytes) -> str:
+        return self.setdefault(data, data.decode())
