@@ -2,6 +2,7 @@ import contextlib
 import threading
 
 import attrs
+import pytest
 
 from tests.studies import run, study, trials
 from vrl_core import (
@@ -9,6 +10,7 @@ from vrl_core import (
     Case,
     CrossTrialUpdate,
     Environment,
+    Halt,
     Memory,
     Model,
     Reply,
@@ -87,3 +89,12 @@ async def test_an_update_works_with_no_orchestrator_even_under_a_running_loop():
         memory.failed("Two doors.", [("open 1", "A wall.")])
     (request,) = asked
     assert "Action: open 1\nObservation 1: A wall." in request.messages[0].content
+
+
+def test_in_ones_own_loop_a_backends_fault_arrives_as_itself():
+    def answer(request):
+        raise Halt("Bad key.")
+
+    memory = Memory(Reflexion(), ScriptedModel(answer=answer), task="Find the prize.")
+    with memory, pytest.raises(Halt, match="Bad key"):
+        memory.failed("Two doors.", [("open 1", "A wall.")])

@@ -14,6 +14,7 @@ from vrl_core.config.keys import Limits
 from vrl_core.errors import Outage
 from vrl_core.protocol.adviser import Adviser
 from vrl_core.protocol.metered import Metered
+from vrl_core.protocol.records import Interrupted
 from vrl_core.protocol.threads import Lane, call, call_now
 from vrl_core.records import Reply, Request, Step
 from vrl_core.specs import CrossTrialUpdate, Model, Scheduler
@@ -72,7 +73,10 @@ class Memory:
         model = self._model
         writer = Metered(self._send, "writer", model.picks_choices, model.default_history_chars)
         left = self._trials - self._trial + 1
-        briefing = await self._adviser.brief(failure, self._trial, left, writer)
+        try:
+            briefing = await self._adviser.brief(failure, self._trial, left, writer)
+        except Interrupted as fault:  # there is no run to resume, so the caller gets the cause
+            raise fault.__cause__ or fault from None
         if briefing.error:
             raise RuntimeError(f"the update failed:\n{briefing.error}")
         self.guidance = briefing.guidance

@@ -79,8 +79,8 @@ class Metered:
         except Interrupted as fault:
             self.fault = fault
             raise
-        except Exception:
-            raise self.broke_down() from None
+        except Exception as error:
+            raise self.broke_down() from error
         finally:
             self._in_flight -= 1
 
