@@ -17,7 +17,7 @@ from vrl_core.orchestrator.prepared import Entry, Prepared
 from vrl_core.protocol.adviser import Adviser
 from vrl_core.protocol.loop import first_success
 from vrl_core.protocol.metered import Metered
-from vrl_core.protocol.records import Briefing, Interrupted, Played
+from vrl_core.protocol.records import Briefing, Budget, Interrupted, Played
 from vrl_core.protocol.threads import Lane
 from vrl_core.protocol.trial import LiveTrial
 from vrl_core.specs import Environment
@@ -63,6 +63,9 @@ class PairWork:
 
     def first_arm(self, label: str) -> str:
         return self.workplace.prepared.record.conditions[label].first[self.entry.environment]
+
+    def budget(self, label: str) -> Budget:
+        return self.workplace.prepared.record.conditions[label].budgets[self.entry.environment]
 
     def first_trial(self, condition: Condition) -> asyncio.Task[Played]:
         if (arm := self.first_arm(condition.label)) not in self._firsts:
@@ -151,7 +154,7 @@ class PairWork:
             place.environments[entry.environment],
             place.traffic.limits.step_seconds,
         )
-        budget = place.prepared.record.conditions[condition.label].budgets[entry.environment]
+        budget = self.budget(condition.label)
         code = place.codes[entry.environment, arm][0].partition("/")[0]
         async with open_episode(environment, entry.case, number, seconds) as episode:
             start = f"{episode.task}\0{episode.observation}"
@@ -181,7 +184,7 @@ class StoredArm:
     def fresh_adviser(self, first: Played, lane: Lane) -> Adviser:
         prepared, entry = self.pair.workplace.prepared, self.pair.entry
         environment = prepared.environments[entry.environment]
-        budget = prepared.record.conditions[self.condition.label].budgets[entry.environment]
+        budget = self.pair.budget(self.condition.label)
         return Adviser(
             self.condition.update.make(),
             self.condition.scheduler.make(),
@@ -197,9 +200,10 @@ class StoredArm:
             return condition.trials - trial + 1
         if not condition.keys.match or trial > condition.most_trials:
             return 0
-        await pair.outcome(condition.keys.match)
+        matched = pair.workplace.prepared.study.conditions[condition.keys.match]
+        await pair.outcome(matched.label)
         measure = condition.keys.match_on
-        goal = pair.spent(condition.keys.match, measure, condition.most_trials * 1000)
+        goal = pair.spent(matched.label, measure, matched.trials)
         return int(pair.spent(condition.label, measure, trial - 1) < goal)
 
     def writer(self, trial: int) -> Metered:

@@ -17,7 +17,7 @@ from vrl_core.config.tables import at
 from vrl_core.errors import Halt, Outage
 from vrl_core.orchestrator.arms import PairWork, Workplace
 from vrl_core.orchestrator.changed_code import CodeCheck
-from vrl_core.orchestrator.changes import redo_flags
+from vrl_core.orchestrator.changes import latest, redo_flags
 from vrl_core.orchestrator.prepared import Entry, Prepared
 from vrl_core.protocol.records import Interrupted
 from vrl_core.protocol.threads import call
@@ -200,9 +200,9 @@ class Session:
 
     def _reprice(self) -> None:
         """A price that is given or corrected later holds for the earlier calls too."""
-        earlier = [study.models for study in self.store.studies()]
+        earlier = latest([study.models for study in self.store.studies()])
         for label, model in self.prepared.record.models.items():
-            was = next((models[label] for models in earlier if label in models), model)
+            was = earlier.get(label, model)
             tariff = self.prepared.tariffs[label]
             if tariff and (was.price, was.priced) != (model.price, model.priced):
                 self.store.reprice(label, tariff.cost, tariff.most)

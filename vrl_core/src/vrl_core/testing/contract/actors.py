@@ -58,12 +58,8 @@ async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:
 
 
 async def survives_bad_replies(plugin: Configured[Any]) -> None:
-    for name, reply in shared.BAD_REPLIES.items():
-        try:
-            await _exercise(plugin, reply=reply)
-        except Broken as crash:
-            cure = "Call trial.skip(reason) when a reply holds no action."
-            raise Broken(f"after {name} ({reply.text!r}), {crash}{cure}") from None
+    cure = "Call trial.skip(reason) when a reply holds no action."
+    await shared.require_no_crash(lambda reply: _exercise(plugin, reply=reply), cure)
 
 
 async def leaves_the_event_loop_free(plugin: Configured[Any]) -> None:

@@ -68,12 +68,8 @@ async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:
 
 
 async def survives_bad_replies(plugin: Configured[Any]) -> None:
-    for name, reply in shared.BAD_REPLIES.items():
-        try:
-            await _exercise(plugin, reply=reply)
-        except Broken as crash:
-            cure = "Keep the old memory, and call ctx.unusable(reason)."
-            raise Broken(f"after {name} ({reply.text!r}), {crash}{cure}") from None
+    cure = "Keep the old memory, and call ctx.unusable(reason)."
+    await shared.require_no_crash(lambda reply: _exercise(plugin, reply=reply), cure)
 
 
 async def survives_an_empty_history(plugin: Configured[Any]) -> None:

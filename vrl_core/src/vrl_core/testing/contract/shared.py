@@ -84,6 +84,15 @@ async def require_repeatable(plugin: Configured[Any], trace: Trace, what: str, c
     require_equal(first, pickle.loads(output), f"{what} in a new process", cure)
 
 
+async def require_no_crash(exercise: Callable[[Reply], Awaitable[object]], cure: str) -> None:
+    """`exercise(reply)` runs a fresh plugin whose every model call gets that reply."""
+    for name, reply in BAD_REPLIES.items():
+        try:
+            await exercise(reply)
+        except Broken as crash:
+            raise Broken(f"after {name} ({reply.text!r}), {crash}{cure}") from None
+
+
 async def require_not_blocking(work: Callable[[], Coroutine[Any, Any, object]]) -> None:
     """The best of three runs counts, so that imports and a busy machine are not held against it."""
     longest = []
