@@ -17,9 +17,9 @@ import sys
 import numpy as np
 
 from benchmarks.figures import show
-from vrl_core.analysis.intervals import Inference
-from vrl_core.analysis.outcomes import NEVER, Arm, Setting
-from vrl_core.analysis.summary import summarise
+from vrl_core.inference.intervals import Inference
+from vrl_core.tools.report.analysis.outcomes import NEVER, Arm, Setting
+from vrl_core.tools.report.analysis.summary import summarise
 
 TRIALS = 6
 

@@ -18,12 +18,12 @@ import sys
 from pathlib import Path
 
 from benchmarks.figures import PEERS
-from vrl_core.config.loading import load
-from vrl_core.orchestrator.prepared import Prepared
-from vrl_core.protocol.records import Briefing, Charged, Played
-from vrl_core.store.reader import FILE
-from vrl_core.store.records import TrialRecord, dumps
-from vrl_core.store.writer import Store, digest
+from vrl_core.protocol.records import Briefing, StepRecord, TrialResult
+from vrl_core.runtime.store.reader import FILE
+from vrl_core.runtime.store.records import TrialRecord, dumps
+from vrl_core.runtime.store.writer import Store, digest
+from vrl_core.runtime.study.loading import load
+from vrl_core.runtime.study.prepared import Prepared
 
 TRIALS = 6
 RECOVERY = {"retry": 0.16, "reflexion": 0.19, "dc-cu": 0.15, "ace": 0.16, "vex2": 0.27}
@@ -128,12 +128,12 @@ class _Filler:
         draw = random.Random(variant)
         actions = [f"click {draw.randrange(6)}" for _ in range(draw.randint(3, 15))]
         steps = tuple(
-            Charged(action, self.text(150), self.text(20), valid=draw.random() > 0.04, turn=turn)
+            StepRecord(action, self.text(150), self.text(20), valid=draw.random() > 0.04, turn=turn)
             for turn, action in enumerate(actions, 1)
         )
         advice = "\n".join(self.text(60) for _ in range(WRITER_CALLS[label] * (number - 1)))
         ending, reward = ("success", 1.0) if won else ("ended", draw.randrange(4) / 4)
-        played = Played(
+        played = TrialResult(
             number, self.text(15), self.text(150), steps, ending, reward, {}, len(steps)
         )
         count, seconds = len(steps), 1.3 * len(steps)

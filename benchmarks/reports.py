@@ -18,7 +18,7 @@ from pathlib import Path
 
 from benchmarks.figures import peer_python, show
 from benchmarks.generated_run import generated_run
-from vrl_core.store.reader import Run
+from vrl_core.runtime.store.reader import Run
 
 VRL = [sys.executable, "-m", "vrl_core", "report"]
 CACHING = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # both sides run from bytecode

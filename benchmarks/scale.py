@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks.figures import show
 from benchmarks.studies import measured_run
 from tests.studies import VRL, study
-from vrl_core.store.reader import Run
+from vrl_core.runtime.store.reader import Run
 
 CONDITIONS = {name: {} for name in ("retry", "reflexion", "dc-cu", "ace", "vex2")}
 

@@ -10,10 +10,10 @@ from click.testing import CliRunner
 
 import vrl_core
 from vrl_core.cli import main
-from vrl_core.inspection.export import call_lines, trial_lines
-from vrl_core.store.reader import Run
-from vrl_core.store.writer import digest
+from vrl_core.runtime.store.reader import Run
+from vrl_core.runtime.store.writer import digest
 from vrl_core.testing import ScriptedModel
+from vrl_core.tools.export.lines import call_lines, trial_lines
 
 VRL = [sys.executable, "-m", "vrl_core"]
 

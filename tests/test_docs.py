@@ -15,7 +15,7 @@ from tests.envs.webshop.catalogue import write_catalogue
 from tests.loopback import Loopback
 from tests.studies import save, vrl, vrl_process
 from vrl_core.cli import main
-from vrl_core.config.loading import load
+from vrl_core.runtime.study.loading import load
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])

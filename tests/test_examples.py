@@ -11,8 +11,8 @@ from tests.envs.alfworld.games import write_games
 from tests.loopback import Loopback
 from tests.studies import calls, run, served_by, vrl
 from vrl_core import expand_ids, report
-from vrl_core.calls.prices import tariff_of
-from vrl_core.config.loading import load
+from vrl_core.runtime.calls.prices import tariff_of
+from vrl_core.runtime.study.loading import load
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

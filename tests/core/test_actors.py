@@ -5,7 +5,7 @@ import pytest
 
 from tests.studies import calls, prompt, run, study, trials
 from vrl_core import ConfigError, Episode, Model, StepResult
-from vrl_core.store.reader import Run
+from vrl_core.runtime.store.reader import Run
 from vrl_core.testing import Doors, ScriptedModel
 
 

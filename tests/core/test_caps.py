@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from tests.loopback import Answer, Loopback, Raw
 from tests.studies import calls, guess, run, served_by, study, trials
 from vrl_core import Case, ConfigError, Usage, report
-from vrl_core.calls.prices import tariff_of
-from vrl_core.config.keys import Price
+from vrl_core.runtime.calls.prices import tariff_of
+from vrl_core.runtime.study.keys import Price
 from vrl_core.testing import Doors
 from vrl_plugins_models.openai import OpenAI
 

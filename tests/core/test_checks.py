@@ -11,7 +11,7 @@ import pytest
 from tests.loopback import Loopback
 from tests.studies import vrl
 from vrl_core import Actor, Case, CrossTrialUpdate, Reply, Scheduler, StepResult, Usage
-from vrl_core.registry import Registry
+from vrl_core.runtime.plugins.registry import Registry
 from vrl_core.testing import Doors, ScriptedModel, check
 from vrl_core.testing.contract import CHECKS, configured, results
 

@@ -12,7 +12,7 @@ import pytest
 
 from tests.loopback import Loopback
 from tests.studies import calls, guess, run, save, served_by, study, trials, vrl, vrl_process
-from vrl_core.orchestrator.cluster.connection import private_cluster_variables
+from vrl_core.runtime.run.cluster.connection import private_cluster_variables
 
 TELLTALE = """\
 import os

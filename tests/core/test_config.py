@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.studies import calls, run, study, vrl
 from vrl_core import ConfigError, configure, expand_ids
-from vrl_core.config.loading import load
+from vrl_core.runtime.study.loading import load
 
 GOOD = """\
 trials = 2

@@ -19,9 +19,10 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vrl_core import ConfigError, Download, Halt, downloads
+from vrl_core import ConfigError, Download, Halt
 from vrl_core.cli import main
-from vrl_core.registry import Registry
+from vrl_core.runtime.plugins.registry import Registry
+from vrl_core.tools.data import downloads
 
 DATA = random.Random(0).randbytes(300_000)
 OTHER = DATA[::-1]

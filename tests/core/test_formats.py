@@ -9,7 +9,7 @@ import pytest
 
 from tests.studies import calls, trials, vrl
 from vrl_core import report
-from vrl_core.store.reader import FILE, FORMAT
+from vrl_core.runtime.store.reader import FILE, FORMAT
 
 FORMATS = Path(__file__).with_name("formats")
 

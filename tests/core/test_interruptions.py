@@ -12,7 +12,7 @@ import pytest
 
 from tests.loopback import Loopback
 from tests.studies import VRL, calls, guess, run, save, served_by, study, trials, vrl
-from vrl_core.store.reader import Run
+from vrl_core.runtime.store.reader import Run
 
 CONCURRENCY = 4
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and limits")

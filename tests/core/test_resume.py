@@ -8,7 +8,7 @@ import pytest
 from tests.loopback import Error, Loopback
 from tests.studies import calls, guess, run, save, served_by, study, trials, vrl
 from vrl_core import ConfigError, report
-from vrl_core.store.reader import Run
+from vrl_core.runtime.store.reader import Run
 
 UPDATE = """\
 from vrl_core import CrossTrialUpdate

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.studies import vrl
-from vrl_core.registry import KINDS
+from vrl_core.runtime.plugins.registry import KINDS
 
 
 def test_a_new_plugin_of_each_kind_installs_and_passes_as_generated(tmp_path):

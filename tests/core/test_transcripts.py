@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vrl_core import Failure, Step, condense
-from vrl_core.transcripts import LEFT_OUT
+from vrl_core.contract.transcripts import LEFT_OUT
 
 PAGES = st.lists(
     st.builds(str.__mul__, st.sampled_from("abcde"), st.sampled_from([70, 200, 900])), min_size=1

@@ -3,7 +3,7 @@ from pathlib import Path
 import genai_prices
 import pytest
 
-from vrl_core.config.loading import load
+from vrl_core.runtime.study.loading import load
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "providers").glob("*.toml"))
 

@@ -11,8 +11,8 @@ from statsmodels.stats.weightstats import DescrStatsW
 
 from benchmarks import coverage
 from tests.reports.studies import entry, noted, paired, versus
-from vrl_core.analysis.intervals import Inference, Sample, critical, exact_p
-from vrl_core.analysis.power import smallest_effect
+from vrl_core.inference.intervals import Inference, Sample, critical, exact_p
+from vrl_core.inference.power import smallest_effect
 
 
 @given(st.integers(0, 5000), st.integers(0, 5000))

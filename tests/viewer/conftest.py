@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from tests.viewer import studies
-from vrl_core.viewer.server import Viewer
+from vrl_core.tools.view.server import Viewer
 from vrl_plugins_envs.miniwob import find_browser
 
 

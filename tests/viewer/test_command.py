@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from tests.viewer.test_server import data, get
 from vrl_core.cli import main
-from vrl_core.viewer import server
+from vrl_core.tools.view import server
 
 posix = pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
 

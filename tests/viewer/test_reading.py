@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vrl_core.viewer.cases import GLIMPSE_CHARS, glimpse
-from vrl_core.viewer.guidance import MAX_COMPARED_LINES, changes
+from vrl_core.tools.view.cases import GLIMPSE_CHARS, glimpse
+from vrl_core.tools.view.guidance import MAX_COMPARED_LINES, changes
 
 lines = st.lists(st.sampled_from(["a", "b", "c", "a longer line", " "]), max_size=12)
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 import vrl_core
 from tests.viewer import studies
-from vrl_core.config.loading import load
+from vrl_core.runtime.study.loading import load
 
 PAIR = {"environment": "doors", "model": "scripted", "case": "0", "repeat": 1}
 

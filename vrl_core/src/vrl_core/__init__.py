@@ -3,25 +3,25 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from vrl_core.archive import MemoryArchive
-from vrl_core.errors import ConfigError, Halt, Outage, suggest
-from vrl_core.hooks import hookimpl
-from vrl_core.options import NEUTRAL, cache_folder, expand_ids
-from vrl_core.prompts import Prompt
-from vrl_core.records import (
-    Case,
-    Download,
-    Example,
+from vrl_core.contract.archive import MemoryArchive
+from vrl_core.contract.calls import (
+    Embeddings,
     Message,
-    Outline,
+    OutputFormat,
     Reply,
     Request,
-    Step,
-    StepResult,
+    Served,
     StopReason,
+    Tool,
+    ToolCall,
     Usage,
 )
-from vrl_core.specs import (
+from vrl_core.contract.errors import ConfigError, Halt, Outage, suggest
+from vrl_core.contract.hooks import hookimpl
+from vrl_core.contract.options import NEUTRAL, cache_folder, expand_ids
+from vrl_core.contract.prompts import Prompt
+from vrl_core.contract.records import Case, Download, Example, Outline, Step, StepResult
+from vrl_core.contract.specs import (
     Actor,
     Archive,
     Context,
@@ -33,22 +33,22 @@ from vrl_core.specs import (
     Scheduler,
     Trial,
 )
-from vrl_core.transcripts import Failure, condense, split_thinking
+from vrl_core.contract.transcripts import Failure, condense, split_thinking
 
 if TYPE_CHECKING:
-    from vrl_core.config.study import build_environment
-    from vrl_core.config.tables import configure
-    from vrl_core.orchestrator.run import RunResult, run
-    from vrl_core.reports import report
-    from vrl_core.standalone import Memory
+    from vrl_core.runtime.plugins.options import configure
+    from vrl_core.runtime.run.run import RunResult, run
+    from vrl_core.runtime.standalone import Memory
+    from vrl_core.runtime.study.study import build_environment
+    from vrl_core.tools.report.api import report
 
 _ON_FIRST_USE = {
-    "Memory": "standalone",
-    "RunResult": "orchestrator.run",
-    "build_environment": "config.study",
-    "configure": "config.tables",
-    "report": "reports",
-    "run": "orchestrator.run",
+    "Memory": "runtime.standalone",
+    "RunResult": "runtime.run.run",
+    "build_environment": "runtime.study.study",
+    "configure": "runtime.plugins.options",
+    "report": "tools.report.api",
+    "run": "runtime.run.run",
 }
 
 __all__ = [
@@ -60,6 +60,7 @@ __all__ = [
     "Context",
     "CrossTrialUpdate",
     "Download",
+    "Embeddings",
     "Environment",
     "Episode",
     "Example",
@@ -72,14 +73,18 @@ __all__ = [
     "Model",
     "Outage",
     "Outline",
+    "OutputFormat",
     "Prompt",
     "Reply",
     "Request",
     "RunResult",
     "Scheduler",
+    "Served",
     "Step",
     "StepResult",
     "StopReason",
+    "Tool",
+    "ToolCall",
     "Trial",
     "Usage",
     "build_environment",

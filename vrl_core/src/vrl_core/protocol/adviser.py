@@ -4,11 +4,11 @@ import random
 
 import attrs
 
+from vrl_core.contract.specs import Context, CrossTrialUpdate, Scheduler
+from vrl_core.contract.transcripts import Failure
 from vrl_core.protocol.metered import Metered, well_formed
 from vrl_core.protocol.records import Briefing
-from vrl_core.protocol.threads import Lane
-from vrl_core.specs import Context, CrossTrialUpdate, Scheduler
-from vrl_core.transcripts import Failure
+from vrl_core.protocol.threads import PluginThread
 
 
 @attrs.define
@@ -21,7 +21,7 @@ class Adviser:
     rules: str
     seed: str
     """Names the study's seed, the case and the repeat, and not the condition."""
-    lane: Lane
+    lane: PluginThread
     _failures: tuple[Failure, ...] = ()
     _last: Briefing = attrs.Factory(Briefing)
 

@@ -5,24 +5,24 @@ from typing import Protocol
 
 from vrl_core.protocol.adviser import Adviser
 from vrl_core.protocol.metered import Metered
-from vrl_core.protocol.records import Briefing, Played
-from vrl_core.protocol.threads import Lane
+from vrl_core.protocol.records import Briefing, TrialResult
+from vrl_core.protocol.threads import PluginThread
 
 
 class Arm(Protocol):
     """What the loop needs. On a resume, trials and model calls come back from the store."""
 
-    async def first_trial(self) -> Played:
+    async def first_trial(self) -> TrialResult:
         """Played once, with no guidance, for all the conditions with this Actor and budget."""
 
-    def fresh_adviser(self, first: Played, lane: Lane) -> Adviser: ...
+    def fresh_adviser(self, first: TrialResult, lane: PluginThread) -> Adviser: ...
 
     async def trials_left(self, trial: int) -> int:
         """How many remain, counting `trial`."""
 
     def writer(self, trial: int) -> Metered: ...
 
-    async def play(self, trial: int, briefing: Briefing) -> Played:
+    async def play(self, trial: int, briefing: Briefing) -> TrialResult:
         """A whole attempt, from a reset to the state that every condition gets on this trial."""
 
 
@@ -31,7 +31,7 @@ async def first_success(arm: Arm) -> int | None:
     played = await arm.first_trial()
     if played.success:
         return 1
-    with Lane() as lane:
+    with PluginThread() as lane:
         adviser = arm.fresh_adviser(played, lane)
         for trial in itertools.count(2):
             remaining = await arm.trials_left(trial)

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import attrs
 
-from vrl_core.protocol.records import Interrupted
+from vrl_core.contract.calls import Message, OutputFormat, Reply, Request, Tool
+from vrl_core.protocol.faults import Interrupted
 from vrl_core.protocol.threads import awaitable_or_blocking
-from vrl_core.records import Message, Reply, Request
 
 T = TypeVar("T")
 
@@ -44,6 +44,9 @@ class Metered:
         max_tokens: int = 1024,
         choices: Sequence[str] | None = None,
         role: str | None = None,
+        tools: Sequence[Tool] = (),
+        tool_choice: str = "auto",
+        output_format: OutputFormat | None = None,
     ) -> Awaitable[Reply]:
         messages = [Message("user", prompt)] if isinstance(prompt, str) else list(prompt)
         if not messages or not all(isinstance(each, Message) for each in messages):
@@ -52,7 +55,15 @@ class Metered:
             raise ValueError(f"max_tokens has to be a positive whole number, not {max_tokens!r}")
         if choices and not self.picks_choices:
             raise ValueError("this model cannot pick among choices: see model.picks_choices")
-        request = Request(tuple(map(_sendable, messages)), max_tokens, tuple(choices or ()) or None)
+        request = Request(
+            tuple(map(_sendable, messages)),
+            max_tokens,
+            tuple(choices or ()) or None,
+            0,
+            tuple(tools),
+            tool_choice,
+            output_format,
+        )
         return self.issue(self._send(request, role or self.role))
 
     def issue(self, work: Coroutine[Any, Any, T]) -> Awaitable[T]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import attrs
 
-from vrl_core.records import Step
-from vrl_core.transcripts import Failure
+from vrl_core.contract.records import Step
+from vrl_core.contract.transcripts import Failure
 
 ENDINGS = {
     "success": "The task was solved.",
@@ -22,10 +22,6 @@ ENDINGS = {
 }
 
 
-class Interrupted(BaseException):
-    """The work cannot go on for now, and scores nothing. `except Exception` does not catch it."""
-
-
 @attrs.frozen
 class Budget:
     steps: int
@@ -37,7 +33,7 @@ class Budget:
 
 
 @attrs.frozen
-class Charged:
+class StepRecord:
     """One step of the budget."""
 
     action: str
@@ -49,6 +45,10 @@ class Charged:
     reward: float = 0.0
     turn: int = 0
     """How many replies the Actor had asked for by then."""
+    brief: str | None = None
+
+    def as_step(self) -> Step:
+        return Step(self.action, self.observation, self.thought, self.brief)
 
 
 @attrs.frozen
@@ -61,11 +61,11 @@ class Verdict:
 
 
 @attrs.frozen
-class Played:
+class TrialResult:
     trial: int
     task: str
     observation: str
-    steps: tuple[Charged, ...]
+    steps: tuple[StepRecord, ...]
     ending: str
     """A key of `ENDINGS`."""
     reward: float
@@ -84,7 +84,7 @@ class Played:
         return not self.success and any(step.sent for step in self.steps)
 
     def as_failure(self, history_chars: int) -> Failure:
-        steps = [Step(step.action, step.observation, step.thought) for step in self.steps]
+        steps = [step.as_step() for step in self.steps]
         ending = ENDINGS[self.ending]
         return Failure(self.task, self.observation, steps, self.trial, ending, history_chars)
 

@@ -12,7 +12,7 @@ T = TypeVar("T")
 _Job = tuple["concurrent.futures.Future[Any]", Callable[..., Any], tuple[Any, ...]]
 
 
-class Lane:
+class PluginThread:
     """Calls methods of either kind. Plain ones share one thread, made on first need.
 
     It is a daemon thread, unlike an executor's, so that a stuck plugin cannot block the exit.
@@ -56,7 +56,7 @@ def _work(jobs: "queue.SimpleQueue[_Job | None]") -> None:
 
 
 async def call(method: Callable[..., Any], *args: Any) -> Any:
-    with Lane() as lane:
+    with PluginThread() as lane:
         return await lane.call(method, *args)
 
 
@@ -65,7 +65,7 @@ def call_now(method: Callable[..., Any], *args: Any) -> Any:
     result = method(*args)
     if not inspect.iscoroutine(result):
         return result
-    with Lane() as lane:
+    with PluginThread() as lane:
         return lane.submit(asyncio.run, result).result()
 
 

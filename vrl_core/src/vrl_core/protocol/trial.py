@@ -7,11 +7,13 @@ from typing import TypeVar
 
 import attrs
 
+from vrl_core.contract.calls import Reply, Request
+from vrl_core.contract.records import Step, StepResult
+from vrl_core.contract.specs import Actor, Environment, Episode
+from vrl_core.protocol.faults import Interrupted
 from vrl_core.protocol.metered import Metered, TrialOver, well_formed
-from vrl_core.protocol.records import Budget, Charged, Interrupted, Played, Verdict
+from vrl_core.protocol.records import Budget, StepRecord, TrialResult, Verdict
 from vrl_core.protocol.threads import call
-from vrl_core.records import Reply, Request, StepResult
-from vrl_core.specs import Actor, Environment, Episode
 
 T = TypeVar("T")
 
@@ -38,7 +40,7 @@ class LiveTrial:
         self._episode, self._budget, self._send = episode, budget, model.send
         self._images: dict[int, bytes] | None = {} if environment.shows_pictures else None
         self._acting, self._read = asyncio.Lock(), environment.read
-        self._steps: list[Charged] = []
+        self._steps: list[StepRecord] = []
         self._verdicts: list[Verdict] = []
         self._result = StepResult(episode.observation)
         self._ending: str | None = None
@@ -48,6 +50,10 @@ class LiveTrial:
     @property
     def done(self) -> bool:
         return self._over or (self._turns == self._budget.turns and not self._unacted)
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step.as_step() for step in self._steps]
 
     def step(self, action: str, thought: str = "") -> Awaitable[str]:
         if not isinstance(action, str):
@@ -113,15 +119,22 @@ class LiveTrial:
             turn = self._turns
             if not action.strip():
                 reward = self._result.reward
-                self._steps.append(Charged("", reason, thought, False, False, reward, turn))
+                self._steps.append(StepRecord("", reason, thought, False, False, reward, turn))
                 self.observation = f"{reason}\n\n{self._result.observation}"
                 return reason
             action = well_formed(action)
             self._result = result = await self._use(self._episode.step(action))
             self.observation, self._flaw = result.observation, None
             self._steps.append(
-                Charged(
-                    action, result.observation, thought, True, result.valid, result.reward, turn
+                StepRecord(
+                    action,
+                    result.observation,
+                    thought,
+                    True,
+                    result.valid,
+                    result.reward,
+                    turn,
+                    result.brief,
                 )
             )
             if result.success or result.done:
@@ -151,7 +164,7 @@ class LiveTrial:
             self._ending = self._ending or "stopped"
             raise
 
-    async def run(self, actor: Actor, number: int) -> tuple[Played, Mapping[int, bytes]]:
+    async def run(self, actor: Actor, number: int) -> tuple[TrialResult, Mapping[int, bytes]]:
         """Let the Actor play. Return the record, and the pictures that it was shown, by step."""
         await self._look()
         error = await self.model.guard(call(actor.play, self))
@@ -166,7 +179,7 @@ class LiveTrial:
         else:
             ending = self._flaw or ("steps" if self._over else "turns")
         self._ending = ending
-        played = Played(
+        played = TrialResult(
             trial=number,
             task=self._episode.task,
             observation=self._episode.observation,

@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 import attrs
 
-from vrl_core.calls.control import Control
-from vrl_core.config.study import Configured
-from vrl_core.config.tables import at
-from vrl_core.errors import ConfigError, Halt, Outage, suggest
-from vrl_core.protocol.records import Interrupted
+from vrl_core.contract.errors import ConfigError, Halt, Outage, suggest
+from vrl_core.protocol.faults import Interrupted
 from vrl_core.protocol.threads import call_now
-from vrl_core.registry import KINDS, find
+from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.plugins.options import at
+from vrl_core.runtime.plugins.registry import KINDS, find
+from vrl_core.runtime.study.study import Configured
 from vrl_core.testing.contract import actors, environments, memories, models, shared
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
 

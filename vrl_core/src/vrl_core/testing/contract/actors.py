@@ -4,15 +4,15 @@ import asyncio
 import random
 from typing import Any
 
-from vrl_core.config.study import Configured
+from vrl_core.contract.calls import Reply, Request, Usage
+from vrl_core.contract.transcripts import HISTORY_CHARS
 from vrl_core.protocol.metered import Metered
 from vrl_core.protocol.records import Budget
 from vrl_core.protocol.trial import LiveTrial
-from vrl_core.records import Reply, Request, Usage
+from vrl_core.runtime.study.study import Configured
 from vrl_core.testing.contract import shared
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
 from vrl_core.testing.doors import Doors, Room
-from vrl_core.transcripts import HISTORY_CHARS
 
 
 async def _exercise(

@@ -8,14 +8,14 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-from vrl_core.archive import MemoryArchive
-from vrl_core.config.keys import EnvironmentKeys, Limits
-from vrl_core.config.study import Configured, EnvironmentConfig
-from vrl_core.errors import ConfigError
-from vrl_core.orchestrator.episodes import EnvironmentFault, open_episode
+from vrl_core.contract.archive import MemoryArchive
+from vrl_core.contract.errors import ConfigError
+from vrl_core.contract.records import Case, StepResult
+from vrl_core.contract.specs import Environment, Episode
 from vrl_core.protocol.threads import call, call_now
-from vrl_core.records import Case, StepResult
-from vrl_core.specs import Environment, Episode
+from vrl_core.runtime.plugins.episodes import EnvironmentFault, open_episode
+from vrl_core.runtime.study.keys import EnvironmentKeys, Limits
+from vrl_core.runtime.study.study import Configured, EnvironmentConfig
 from vrl_core.testing.contract import shared
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
 

@@ -4,15 +4,16 @@ import asyncio
 from typing import Any
 
 from vrl_core.builtin.baseline import Always
-from vrl_core.config.study import Configured
+from vrl_core.contract.calls import Reply, Request, Usage
+from vrl_core.contract.records import Step
+from vrl_core.contract.specs import Context, CrossTrialUpdate
+from vrl_core.contract.transcripts import HISTORY_CHARS, Failure
 from vrl_core.protocol.adviser import Adviser
 from vrl_core.protocol.metered import Metered
-from vrl_core.protocol.threads import Lane
-from vrl_core.records import Reply, Request, Step, Usage
-from vrl_core.specs import Context, CrossTrialUpdate
+from vrl_core.protocol.threads import PluginThread
+from vrl_core.runtime.study.study import Configured
 from vrl_core.testing.contract import shared
 from vrl_core.testing.contract.shared import Broken, Check
-from vrl_core.transcripts import HISTORY_CHARS, Failure
 
 TRIALS = 8
 
@@ -39,7 +40,7 @@ async def _exercise(
     is_update = plugin.plugin.kind == "update"
     update, scheduler = (made, Always()) if is_update else (_LastTranscript(), made)
     task = f"Find the {word}."
-    with Lane() as lane:
+    with PluginThread() as lane:
         adviser = Adviser(update, scheduler, task, "Use `open N`.", word, lane)
         for trial in range(2, TRIALS + 1):
             steps = [

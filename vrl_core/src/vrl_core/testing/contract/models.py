@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import Any
 
-from vrl_core.config.study import Configured
+from vrl_core.contract.calls import Message, Reply, Request
+from vrl_core.contract.specs import Model
 from vrl_core.protocol.threads import call
-from vrl_core.records import Message, Reply, Request
-from vrl_core.specs import Model
+from vrl_core.runtime.study.study import Configured
 from vrl_core.testing.contract import shared
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
 

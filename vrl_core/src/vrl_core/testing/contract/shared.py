@@ -13,10 +13,10 @@ from typing import Any
 
 import attrs
 
-from vrl_core.config.study import Configured
-from vrl_core.orchestrator.arms import first_difference
-from vrl_core.records import Reply
-from vrl_core.registry import KINDS
+from vrl_core.contract.calls import Reply
+from vrl_core.runtime.plugins.registry import KINDS
+from vrl_core.runtime.run.arms import first_difference
+from vrl_core.runtime.study.study import Configured
 
 Check = Callable[[Configured[Any]], Awaitable[None]]
 Trace = Callable[[Configured[Any]], Coroutine[Any, Any, list[str]]]

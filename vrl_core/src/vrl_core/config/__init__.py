@@ -1,1 +1,0 @@
-"""Reads a study file into typed records."""

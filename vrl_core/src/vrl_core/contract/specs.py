@@ -1,0 +1,296 @@
+"""The contract between the orchestrator and the five kinds of plugin.
+
+A plugin is an attrs class: its init fields are its config options, and a string under a field
+documents it. Any method shown as `async def` may be a plain `def`. It then runs on a thread of its
+own, where `model.complete`, `trial.step` and their like block instead of being awaited.
+"""
+
+import random
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import ClassVar, Protocol
+
+import attrs
+
+from vrl_core.contract.calls import Embeddings, Message, OutputFormat, Reply, Request, Tool
+from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.contract.records import Case, Download, Example, Outline, Step, StepResult
+from vrl_core.contract.transcripts import HISTORY_CHARS, Failure
+
+
+class Plugin:
+    requires: ClassVar[tuple[str, ...]] = ()
+    """Modules that it imports on first use. If one is missing, the user is told how to get it."""
+    caveat: ClassVar[str | None] = None
+    """A sentence that reports print about an update or a model."""
+
+    def check(self) -> None:
+        """Raise `ConfigError` if it cannot work here: no key, no browser, no data."""
+
+
+class MeteredModel(Protocol):
+    """A model whose calls are journalled, capped, retried and counted."""
+
+    @property
+    def picks_choices(self) -> bool: ...
+
+    @property
+    def history_chars(self) -> int:
+        """The most characters of observations that a prompt should hold for one trial."""
+
+    def complete(
+        self,
+        prompt: str | Sequence[Message],
+        *,
+        max_tokens: int = 1024,
+        choices: Sequence[str] | None = None,
+        role: str | None = None,
+        tools: Sequence[Tool] = (),
+        tool_choice: str = "auto",
+        output_format: OutputFormat | None = None,
+    ) -> Awaitable[Reply]:
+        """One call, booked under `role`: by default "actor" in a trial, else "writer"."""
+
+
+class Episode:
+    """One attempt at a case, from its reset."""
+
+    task: str
+    observation: str
+    """The first observation."""
+
+    async def step(self, action: str) -> StepResult:
+        """Act. A bad action is feedback with `valid=False`; an exception is an outage."""
+        raise NotImplementedError
+
+    async def actions(self) -> Sequence[str] | Mapping[str, str] | None:
+        """What can be done now, if known. A mapping gives each action under a short label."""
+        return None
+
+    async def picture(self) -> bytes | None:
+        """A PNG of the present state, if there is one. Taking it must change nothing."""
+        return None
+
+
+class Archive(Protocol):
+    async def keep(self, key: str, fetch: Callable[[], Awaitable[str]]) -> str:
+        """The text stored in the run under `key`, fetched once if it is not there yet."""
+
+
+class Environment(Plugin):
+    """A benchmark. One object serves all its cases, many of them at once."""
+
+    default_steps: ClassVar[int] = 30
+    action_pattern: ClassVar[str] = r"\S.*"
+    """A regular expression for an action at the start of a line, matched in any letter case."""
+    max_episodes: ClassVar[int | None] = None
+    """How many episodes to keep open at most, unless the config says otherwise."""
+    downloads: ClassVar[Mapping[str, Sequence[Download]]] = {}
+    """Named sets of files for `vrl data fetch`; the first is the default."""
+
+    @property
+    def rules(self) -> str:
+        """The public rules and the action syntax, shown to the Actor and to every update."""
+        raise NotImplementedError
+
+    def cases(self) -> Sequence[Case]:
+        """Every case, in a stable order."""
+        raise NotImplementedError
+
+    def open(self, case: Case, trial: int) -> AbstractAsyncContextManager[Episode]:
+        """A clean episode that depends on the case and the trial (from 1) alone."""
+        raise NotImplementedError
+
+    def select(self, ids: Sequence[str]) -> Sequence[Case]:
+        """The cases with these ids. Override it where listing them all is slow."""
+        known = {case.id: case for case in self.cases()}
+        for missing in (each for each in ids if each not in known):
+            raise ConfigError(f"there is no case {missing!r}. {suggest(missing, known)}")
+        return [known[each] for each in ids]
+
+    def read(self, text: str) -> list[str]:
+        """The actions in a model's text. Override it to allow several in one reply."""
+        found = (re.match(self.action_pattern, line.strip(), re.I) for line in text.splitlines())
+        return [match[0] for match in found if match][:1]
+
+    def describe(self, case: Case) -> str | None:
+        """Where each trial is a new instance, what the instances of this case have in common."""
+        return None
+
+    @property
+    def examples(self) -> Sequence[Example]:
+        return ()
+
+    @property
+    def shows_pictures(self) -> bool:
+        """Whether the Actor gets `Episode.picture` with each observation."""
+        return False
+
+    @property
+    def portable(self) -> bool:
+        """Whether its episodes may run on another machine. One that uses its archive may not."""
+        return True
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What a reader of the results has to know. Reports print these."""
+        return ()
+
+    def provenance(self) -> Mapping[str, str]:
+        """Hashes and versions of its data. A run does not resume if one of them has changed."""
+        return {}
+
+    async def start(self, archive: Archive) -> None:
+        """Called once, after `check` and before the first episode."""
+
+    async def close(self) -> None:
+        """Release what `start` and the episodes took."""
+
+
+class Trial(Protocol):
+    """What an Actor is given. `step`, `skip` and `model` end `play` once the budget is spent."""
+
+    task: str
+    rules: str
+    examples: Sequence[Example]
+    guidance: str
+    """Empty if there is none."""
+    observation: str
+    """The latest one."""
+    image: bytes | None
+    """The PNG that goes with `observation`, if the environment shows pictures."""
+    rng: random.Random
+
+    @property
+    def model(self) -> MeteredModel: ...
+
+    @property
+    def done(self) -> bool: ...
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        """The steps that have been charged so far."""
+
+    def step(self, action: str, thought: str = "") -> Awaitable[str]:
+        """Send one action, at the cost of one step, and return the observation."""
+
+    def skip(self, reason: str, thought: str = "") -> Awaitable[str]:
+        """Pay one step for a reply that held no usable action."""
+
+    def choices(self) -> Awaitable[Mapping[str, str]]:
+        """The possible actions by label; empty if the environment does not list them."""
+
+    def read(self, text: str) -> list[str]:
+        """The actions in `text`, by the environment's syntax."""
+
+    def judge(self, on_course: bool | None, evidence: str) -> None:
+        """Record a verifier's verdict on the steps so far. None: its reply was unusable."""
+
+
+class Actor(Plugin):
+    """Plays one trial. Each trial gets a fresh object."""
+
+    async def play(self, trial: Trial) -> None:
+        raise NotImplementedError
+
+    def side_calls(self, steps: int) -> int:
+        """For `vrl plan`: the most calls in a trial under a role other than "actor"."""
+        return 0
+
+
+@attrs.frozen
+class Context:
+    """What an update or a scheduler knows between two trials."""
+
+    task: str
+    """The task or, where resets change the instance, a description of its family."""
+    rules: str
+    """The environment's public rules, with the limits on a trial."""
+    failures: tuple[Failure, ...]
+    """The eligible ones, oldest first."""
+    trial: int
+    """The one about to start."""
+    remaining: int
+    """Trials left, counting that one."""
+    model: MeteredModel
+    rng: random.Random
+    unusable: Callable[[str], None]
+    """Call it with a reason when a writer's reply could not be used. Reports count these."""
+
+
+class CrossTrialUpdate(Plugin):
+    """A memory method. Each case and condition gets a fresh object, so state is just fields."""
+
+    title: ClassVar[str | None] = None
+    """Its name in reports, if that is not its plugin name."""
+    calls_per_trial: ClassVar[int | None] = None
+    """For `vrl plan`: the most model calls that it makes between two trials."""
+
+    async def learn(self, failure: Failure, ctx: Context) -> None:
+        """Called once for each eligible failure that another trial follows."""
+
+    async def advise(self, ctx: Context) -> str | None:
+        """Called once before each trial after the first."""
+        return None
+
+    @classmethod
+    def outline(cls, advice: str) -> Outline | None:
+        """Lay out recorded advice for the viewer. It plays no part in a run."""
+        return None
+
+
+class Scheduler(Plugin):
+    """Decides how much of the advice the Actor sees."""
+
+    async def expose(self, advice: str, ctx: Context) -> str | None:
+        raise NotImplementedError
+
+
+class Model(Plugin):
+    """A backend. It makes one attempt at a call; retries, caps and the journal are not its job."""
+
+    picks_choices: ClassVar[bool] = False
+    """It honours `Request.choices`."""
+    sees_images: ClassVar[bool] = False
+    calls_tools: ClassVar[bool] = False
+    """It honours `Request.tools`, `tool_choice` and `output_format`."""
+    free: ClassVar[bool] = False
+    """Its calls cost no money."""
+    default_history_chars: ClassVar[int] = HISTORY_CHARS
+
+    async def generate(self, request: Request) -> Reply:
+        """Raise `Outage` for a passing fault and `Halt` for a lasting one.
+
+        What the prompt itself causes (overflow, refusal, no text) is a reply with that stop reason.
+        """
+        raise NotImplementedError
+
+    async def embed(self, texts: Sequence[str]) -> Embeddings:
+        """Return a vector for each text. Faults are raised as in `generate`."""
+        raise ConfigError("this backend makes no embeddings. Use `local` or `openai` for them.")
+
+    def output_limit(self, request: Request) -> int:
+        """The most output tokens, thinking included, that `generate` can be billed for."""
+        return request.max_tokens
+
+    @property
+    def priced_as(self) -> tuple[str, str] | None:
+        """Its provider and model in the genai-prices table."""
+        return None
+
+    @property
+    def secrets(self) -> Sequence[str]:
+        """Keys to blank out of every reply and error before it is shown or stored."""
+        return ()
+
+    @property
+    def greedy(self) -> bool:
+        """The same prompt always gets the same reply, as at temperature 0."""
+        return False
+
+    async def start(self) -> None:
+        """Called once, after `check` and before the first call: connect, or load weights."""
+
+    async def close(self) -> None:
+        """Release what `start` took."""

@@ -1,0 +1,96 @@
+"""Trials as text, and the one rule by which long ones are shortened."""
+
+import re
+from collections.abc import Sequence
+
+import attrs
+
+from vrl_core.contract.records import Step
+
+HISTORY_CHARS = 60_000
+LEFT_OUT = "[Left out to save space.]"
+_SHORT = 60  # a reference to an observation this short would save nothing
+_THINKING = re.compile(r"<(think|thinking)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+
+
+@attrs.frozen
+class Failure:
+    """A failed trial: what the Actor saw and said, and nothing else."""
+
+    task: str
+    observation: str
+    """The first one."""
+    steps: tuple[Step, ...] = attrs.field(converter=tuple[Step, ...])
+    trial: int = 1
+    ending: str = "The trial did not succeed."
+    history_chars: int = HISTORY_CHARS
+
+    @property
+    def transcript(self) -> str:
+        """The trial as text, with the Actor's thoughts and without its guidance."""
+        return self.render()
+
+    def render(self, *, thoughts: bool = True) -> str:
+        text = render_trial(self.task, self.observation, self.steps, thoughts, self.history_chars)
+        return f"{text}\n{self.ending}"
+
+
+def render_trial(
+    task: str, first: str, steps: Sequence[Step], thoughts: bool, limit: int = HISTORY_CHARS
+) -> str:
+    seen = condense([first, *(step.observation for step in steps)], limit)
+    lines = [f"Task: {task}", f"Observation 0: {seen[0]}"]
+    for number, step in enumerate(steps, 1):
+        if thoughts and step.thought:
+            lines.append(f"Thought: {step.thought}")
+        lines.append(f"Action: {step.action or '(none)'}")
+        lines.append(f"Observation {number}: {seen[number]}")
+    return "\n".join(lines)
+
+
+def condense(
+    observations: Sequence[str], limit: int, numbers: Sequence[int] | None = None
+) -> list[str]:
+    """Fit observations into `limit` characters.
+
+    One that is longer than the limit loses its middle. A repeat becomes a reference to its first
+    showing, by its place in `numbers`. Whenever the total passes the limit, the oldest are left
+    out until half of it is free, so that a growing history keeps its prefix for many turns.
+    """
+    texts = [clip(text, limit) for text in observations]
+    last_seen: dict[str, int] = {}
+    start = total = 0
+    for index, text in enumerate(texts):
+        total += 0 if text in last_seen else len(text)
+        last_seen[text] = index
+        if total > limit:
+            while total > limit // 2 and start < index:
+                if last_seen[texts[start]] == start:
+                    total -= len(texts[start])
+                    del last_seen[texts[start]]
+                start += 1
+    shown = [text if len(text) <= len(LEFT_OUT) else LEFT_OUT for text in texts[:start]]
+    first_seen: dict[str, int] = {}
+    for index, text in enumerate(texts[start:], start):
+        first = first_seen.setdefault(text, index)
+        if first < index and len(text) > _SHORT:
+            text = f"[Same as observation {numbers[first] if numbers else first}.]"
+        shown.append(text)
+    return shown
+
+
+def clip(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = max(1, (limit - len(LEFT_OUT)) // 2)
+    return text[:half] + LEFT_OUT + text[-half:]
+
+
+def split_thinking(text: str) -> tuple[str, str]:
+    """Part a reply into its answer and the thinking that some servers leave inline before it."""
+    if block := _THINKING.match(text.lstrip()):
+        return block.string[block.end() :].lstrip(), block[2].strip()
+    thinking, closed, answer = text.partition("</think>")
+    if closed and "<think>" not in thinking:  # the chat template wrote the opening tag
+        return answer.lstrip(), thinking.strip()
+    return text, ""

@@ -1,0 +1,1 @@
+"""Paired statistics on plain arrays. It knows nothing of runs, tables or reports."""

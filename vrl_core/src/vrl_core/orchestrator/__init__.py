@@ -1,1 +1,0 @@
-"""Runs a study: the protocol, joined to the store, the models and the environments."""

@@ -1,0 +1,1 @@
+"""What it takes to play a study: plugins, the config, the store, model calls and resuming."""

@@ -1,0 +1,47 @@
+"""Token counts that we have to work out ourselves. None of them ever changes a prompt."""
+
+import functools
+import hashlib
+import math
+import os
+import struct
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from vrl_core.contract.calls import Reply, Request, Usage
+
+_VOCABULARY_FILE = "fb374d419588a4632f3f557e76b4b70aebbca790"
+_VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
+
+
+def most_input(request: Request) -> int:
+    """An upper bound: a token holds at least one byte, and chat templates add a little."""
+    total = 128 + sum(len(choice.encode()) + 16 for choice in request.choices or ())
+    for message in request.messages:
+        total += 16 + len(message.content.encode())
+        if message.image:  # the dearest known tariff, by tiles of 512 pixels
+            sides = struct.unpack(">II", message.image[16:24].ljust(8))
+            total += 3000 + 6000 * min(8, math.prod(math.ceil(side / 512) for side in sides))
+    return total
+
+
+def estimate(request: Request, reply: Reply) -> Usage:
+    """For a reply that came without its usage."""
+    count = _counter()
+    prompt = sum(count(message.content) + 4 for message in request.messages)
+    thinking = count(reply.reasoning)
+    return Usage(prompt, count(reply.text) + thinking, reasoning_tokens=thinking)
+
+
+@functools.cache
+def _counter() -> Callable[[str], int]:
+    """tiktoken downloads its vocabulary with no timeout, so use it only where it has a copy."""
+    default = os.environ.get("DATA_GYM_CACHE_DIR", Path(tempfile.gettempdir(), "data-gym-cache"))
+    copy = Path(os.environ.get("TIKTOKEN_CACHE_DIR", default), _VOCABULARY_FILE)
+    if not copy.is_file() or hashlib.sha256(copy.read_bytes()).hexdigest() != _VOCABULARY_SHA256:
+        return lambda text: math.ceil(len(text.encode()) / 4)
+    import tiktoken
+
+    encoding = tiktoken.get_encoding("o200k_base")
+    return lambda text: len(encoding.encode_ordinary(text))

@@ -1,0 +1,155 @@
+"""Finds plugins: installed ones by entry point, others by the file that a config names."""
+
+import hashlib
+import os
+import sys
+import traceback
+import types
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from vrl_core.contract import specs
+from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.runtime.plugins import installs
+from vrl_core.runtime.plugins.entry_points import EntryPoint, entry_points
+
+KINDS: dict[str, type[specs.Plugin]] = {
+    "environment": specs.Environment,
+    "actor": specs.Actor,
+    "update": specs.CrossTrialUpdate,
+    "scheduler": specs.Scheduler,
+    "model": specs.Model,
+}
+
+
+@attrs.frozen
+class Registered:
+    kind: str
+    name: str
+    cls: type[Any]
+    package: str = ""
+    """Empty for a class that is not installed as a plugin."""
+    version: str = ""
+    file: Path | None = None
+
+    @property
+    def address(self) -> str:
+        """What finds it again from any folder."""
+        return f"{self.file}:{self.name.rpartition(':')[2]}" if self.file else self.name
+
+
+class Registry:
+    """Everything installed. A package that fails to load is set aside in `broken`."""
+
+    def __init__(self) -> None:
+        self.claims: dict[tuple[str, str], list[Registered]] = defaultdict(list)
+        self.broken: list[str] = []
+        self._files: dict[Path, types.ModuleType] = {}
+        for entry in entry_points():
+            try:
+                offered = _offered(entry)
+            except (Exception, SystemExit) as error:
+                self.broken.append(f"{entry.package} ({entry.module}): {_one_line(error)}")
+                continue
+            for plugin in offered:
+                claims = self.claims[plugin.kind, plugin.name]
+                if all(claim.cls is not plugin.cls for claim in claims):
+                    claims.append(plugin)
+
+    def names(self, kind: str) -> list[str]:
+        return sorted(name for each, name in self.claims if each == kind)
+
+    def find(self, kind: str, name: str | type[Any], folder: Path = Path()) -> Registered:
+        """The plugin with this name, at `file.py:Class` under `folder`, or the class itself."""
+        if isinstance(name, type):
+            return _checked(Registered(kind, name.__name__, name))
+        if ".py:" in name:
+            return self._from_file(kind, name, folder)
+        if name.endswith(".py"):
+            raise ConfigError(f"{name!r} names a file but no class. Write '{name}:ClassName'.")
+        match self.claims.get((kind, name), []):
+            case [plugin]:
+                return plugin
+            case []:
+                raise ConfigError(self._absence(kind, name))
+            case claims:
+                raise ConfigError(_conflict(claims))
+
+    def conflicts(self) -> list[str]:
+        return [_conflict(claims) for claims in self.claims.values() if len(claims) > 1]
+
+    def _absence(self, kind: str, name: str) -> str:
+        own = installs.known(kind)
+        if name in own:
+            text = f"the {kind} {name!r} is not installed. Run: {installs.command(own[name])}"
+        else:
+            text = f"there is no {kind} {name!r}. {suggest(name, [*self.names(kind), *own])}"
+        return "\n  ".join([text, *(f"Failed to load: {each}" for each in self.broken)])
+
+    def _from_file(self, kind: str, name: str, folder: Path) -> Registered:
+        file, _, attribute = name.rpartition(":")
+        path = (folder / file).resolve()
+        if not path.is_file():
+            raise ConfigError(f"there is no file {path}. The path is relative to the study file.")
+        if path not in self._files:
+            self._files[path] = _run_file(path)
+        classes = {k: v for k, v in vars(self._files[path]).items() if isinstance(v, type)}
+        if attribute not in classes:
+            raise ConfigError(f"{file} has no class {attribute!r}. {suggest(attribute, classes)}")
+        return _checked(
+            Registered(
+                kind,
+                f"{Path(os.path.normpath(file)).as_posix()}:{attribute}",
+                classes[attribute],
+                file=path,
+            )
+        )
+
+
+def find(kind: str, name: str | type[Any], folder: Path = Path()) -> Registered:
+    return Registry().find(kind, name, folder)
+
+
+def _conflict(claims: list[Registered]) -> str:
+    owners = " and ".join(f"{claim.package} ({claim.cls.__module__})" for claim in claims)
+    return f"{owners} each provide the {claims[0].kind} {claims[0].name!r}. Uninstall one."
+
+
+def _offered(entry: EntryPoint) -> list[Registered]:
+    registered = entry.load()
+    return [
+        _checked(Registered(kind, name, cls, entry.package, entry.version))
+        for kind in KINDS
+        for name, cls in registered[f"vrl_{kind}s"].items()
+    ]
+
+
+def _checked(plugin: Registered) -> Registered:
+    spec = KINDS[plugin.kind]
+    if not (isinstance(plugin.cls, type) and issubclass(plugin.cls, spec)):
+        raise ConfigError(f"{plugin.name!r} has to be a subclass of vrl_core.{spec.__name__}.")
+    return plugin
+
+
+def _run_file(path: Path) -> types.ModuleType:
+    """Run the source afresh: cached bytecode can miss an edit made within the same second."""
+    module = types.ModuleType(f"vrl_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        where = lines[-1] if lines else ""
+        raise ConfigError(f"{path}{where} failed to load: {_one_line(error)}") from None
+    return module
+
+
+def _one_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"

@@ -1,0 +1,1 @@
+"""Decides whether a stored run may go on under the present config and code."""

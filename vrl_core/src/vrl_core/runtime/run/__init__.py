@@ -1,0 +1,1 @@
+"""Plays a study. It joins the protocol to the store, the models and the environments."""

@@ -1,0 +1,76 @@
+"""The far end: a process that holds one environment and its open episodes."""
+
+import contextlib
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from vrl_core.contract.archive import MemoryArchive
+from vrl_core.contract.errors import ConfigError, Halt, Outage
+from vrl_core.contract.records import Case
+from vrl_core.contract.specs import Environment, Episode
+from vrl_core.protocol.threads import call, call_now
+from vrl_core.runtime.plugins.episodes import EnvironmentFault, open_episode
+from vrl_core.runtime.plugins.fingerprints import code_digest
+from vrl_core.runtime.plugins.registry import find
+from vrl_core.runtime.study.keys import EnvironmentKeys
+from vrl_core.runtime.study.study import Configured, EnvironmentConfig
+
+NO_DEADLINE = 1e9
+"""The driver keeps the deadline."""
+
+
+@attrs.frozen
+class Raised:
+    """An exception as a value, so that it arrives as itself and not as Ray's wrapper."""
+
+    kind: type[Exception]
+    message: str
+
+
+def make_of(config: EnvironmentConfig, environment: Environment) -> dict[str, str]:
+    """What has to be equal on the driver and on every node."""
+    plugin = config.environment.plugin
+    code = code_digest(config.environment) if plugin.package or plugin.file else ""
+    return {"plugin code": code, "rules": environment.rules, **call_now(environment.provenance)}
+
+
+class Worker:
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        os.environ.update(variables)
+        self._episodes: dict[int, tuple[Episode, contextlib.AsyncExitStack]] = {}
+
+    async def do(self, method: str, *arguments: Any) -> Any:
+        try:
+            return await getattr(self, f"_{method}")(*arguments)
+        except (EnvironmentFault, Exception) as error:
+            fault = error if isinstance(error, EnvironmentFault) else EnvironmentFault(error)
+            kinds = [kind for kind in (ConfigError, Halt, Outage) if isinstance(fault.cause, kind)]
+            return Raised(kinds[0] if kinds else RuntimeError, str(fault))
+
+    async def _start(
+        self, plugin: str | type[Any], arguments: Mapping[str, Any], keys: EnvironmentKeys
+    ) -> dict[str, str]:
+        config = EnvironmentConfig("", Configured(find("environment", plugin), arguments), keys)
+        self._environment = config.environment.ready()
+        config.cases(self._environment)
+        await call(self._environment.start, MemoryArchive())
+        return make_of(config, self._environment)
+
+    async def _open(self, number: int, case: Case, trial: int) -> tuple[str, str]:
+        stack = contextlib.AsyncExitStack()
+        opening = open_episode(self._environment, case, trial, NO_DEADLINE)
+        episode = await stack.enter_async_context(opening)
+        self._episodes[number] = episode, stack
+        return episode.task, episode.observation
+
+    async def _use(self, number: int, method: str, *arguments: Any) -> Any:
+        return await getattr(self._episodes[number][0], method)(*arguments)
+
+    async def _leave(self, number: int) -> None:
+        await self._episodes.pop(number)[1].aclose()
+
+    async def _close(self) -> None:
+        await call(self._environment.close)

@@ -1,0 +1,75 @@
+"""The viewer's queries: one setting or one pair at a time, whatever the size of the run."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from vrl_core.runtime.store.reader import Tables
+from vrl_core.runtime.store.records import ArmRecord, Pair
+
+_PAIRS = "SELECT id, environment, model, case_id, repeat, family, ordinal FROM pairs"
+_SETTING = "environment = ? AND model = ? AND ordinal IS NOT NULL"
+
+
+def stamp(run: Tables) -> str:
+    """It changes whenever the run has something new to show."""
+    row = run.db.execute(
+        "SELECT * FROM (SELECT min(started), count(*), count(seconds) FROM sessions),"
+        " (SELECT max(id) FROM blobs), (SELECT count(*), total(session) FROM arms)"
+    ).fetchone()
+    return "-".join(map(str, row))
+
+
+def planned(run: Tables, environment: str, model: str) -> list[tuple[int, str, int, str | None]]:
+    """The id, case, repeat and family of a setting's pairs, in the environment's order."""
+    query = f"SELECT id, case_id, repeat, family FROM pairs WHERE {_SETTING}"
+    return run.db.execute(f"{query} ORDER BY ordinal, repeat", (environment, model)).fetchall()
+
+
+def outcomes(run: Tables, environment: str, model: str) -> Iterator[tuple[int, str, int, int]]:
+    """Pair, condition, whether it was left unfinished, and its first success or 0."""
+    return run.db.execute(
+        "SELECT pair, condition, unfinished IS NOT NULL, ifnull(first_success, 0)"
+        f" FROM pairs JOIN arms ON pair = id WHERE {_SETTING}",
+        (environment, model),
+    )
+
+
+def reach(run: Tables, environment: str, model: str) -> Iterator[tuple[int, str, int, int]]:
+    """Pair, arm, its last finished trial, and how many of its trials met an exception."""
+    return run.db.execute(
+        "SELECT pair, arm, max(trial), count(error) FROM trials"
+        f" WHERE pair IN (SELECT id FROM pairs WHERE {_SETTING}) GROUP BY pair, arm",
+        (environment, model),
+    )
+
+
+def task(run: Tables, pair: int) -> str | None:
+    """The task on a pair's first trial, if that has been played."""
+    detail = run.value("SELECT detail FROM trials WHERE pair = ? AND trial = 1", pair)
+    return json.loads(run.blob(detail))["played"]["task"] if detail else None
+
+
+def find_pair(run: Tables, environment: str, model: str, case: str, repeat: int) -> Pair | None:
+    query = f"{_PAIRS} WHERE {_SETTING} AND case_id = ? AND repeat = ?"
+    row = run.db.execute(query, (environment, model, case, repeat)).fetchone()
+    return Pair(*row) if row else None
+
+
+def identity(run: Tables, pair: int) -> dict[str, Any]:
+    return dict(json.loads(run.value("SELECT identity FROM pairs WHERE id = ?", pair)))
+
+
+def arms(run: Tables, pair: int) -> dict[str, ArmRecord]:
+    query = "SELECT condition, unfinished, first_success, session FROM arms WHERE pair = ?"
+    return {row[0]: ArmRecord(*row[1:]) for row in run.db.execute(query, (pair,))}
+
+
+def pictured_steps(run: Tables, pair: int) -> dict[tuple[str, int], list[int]]:
+    """By arm and trial, the steps after which the Actor was shown a picture."""
+    steps = defaultdict(list)
+    query = "SELECT arm, trial, step FROM images WHERE pair = ?"
+    for arm, trial, step in run.db.execute(query, (pair,)):
+        steps[arm, trial].append(step)
+    return steps

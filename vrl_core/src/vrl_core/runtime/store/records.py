@@ -1,0 +1,195 @@
+"""What a run holds, as plain data: reading it imports no plugin."""
+
+import json
+from typing import Any, TypeVar
+
+import attrs
+import cattrs.preconf.json
+
+from vrl_core.contract.calls import Message, Usage
+from vrl_core.protocol.records import Briefing, Budget, TrialResult
+from vrl_core.runtime.study.keys import Limits, Price
+from vrl_core.runtime.study.sweeps import Sweep
+
+T = TypeVar("T")
+
+
+@attrs.frozen
+class PluginRecord:
+    name: str
+    package: str
+    """Empty for a file beside the config, or a class given from Python."""
+    version: str
+    options: dict[str, Any]
+    """Those that bear on results, defaults included. A prompt or a file is given by its digest."""
+    neutral: dict[str, Any]
+    title: str | None = None
+    caveat: str | None = None
+
+
+@attrs.frozen
+class EnvironmentRecord:
+    plugin: PluginRecord
+    given: dict[str, Any]
+    """Its options as they can be configured again, with absolute paths."""
+    budget: Budget
+    cases: int
+    notes: tuple[str, ...]
+    provenance: dict[str, str]
+    sweep: Sweep | None = None
+
+
+@attrs.frozen
+class ModelRecord:
+    plugin: PluginRecord
+    history_chars: int
+    priced: bool
+    price: Price | None = None
+    """The config's override."""
+    group: str | None = None
+    writer_only: bool = False
+    sweep: Sweep | None = None
+
+
+@attrs.frozen
+class ConditionRecord:
+    update: PluginRecord
+    scheduler: PluginRecord
+    actor: PluginRecord
+    writer: str | None
+    """A model's label, if it is not the Actor's."""
+    trials: int
+    budgets: dict[str, Budget]
+    """By environment."""
+    first: dict[str, str]
+    """By environment, the arm that holds its first trial. Conditions with the same one share it."""
+    extra_budget: bool = False
+    match: str | None = None
+    """It goes on past `trials` until it has spent on a pair what this condition did."""
+    match_on: str = "tokens"
+    sweep: Sweep | None = None
+
+
+@attrs.frozen
+class StudyRecord:
+    name: str
+    trials: int
+    seed: int
+    repeats: int
+    baseline: str
+    interval: str
+    limits: Limits
+    environments: dict[str, EnvironmentRecord]
+    models: dict[str, ModelRecord]
+    conditions: dict[str, ConditionRecord]
+
+    def arms(self, environment: str) -> list[str]:
+        """The shared first trials, then the conditions."""
+        firsts = dict.fromkeys(each.first[environment] for each in self.conditions.values())
+        return [*firsts, *self.conditions]
+
+    def sharing(self, environment: str, first: str) -> list[str]:
+        return [label for label, c in self.conditions.items() if c.first[environment] == first]
+
+
+@attrs.frozen
+class SessionRecord:
+    id: int
+    started: str
+    versions: dict[str, str]
+    redone: list[str]
+    source: str | None
+    seconds: float | None
+    stopped: str | None
+
+
+@attrs.frozen
+class Pair:
+    """One case and repeat in one setting."""
+
+    id: int
+    environment: str
+    model: str
+    case: str
+    repeat: int
+    family: str | None
+    ordinal: int
+
+
+@attrs.frozen
+class ArmRecord:
+    unfinished: str | None
+    first_success: int | None
+    session: int
+
+
+@attrs.frozen
+class TrialRecord:
+    briefing: Briefing
+    played: TrialResult
+    seconds: float
+    memory_calls: int
+    play_calls: int
+
+    def summary(self) -> dict[str, Any]:
+        """The columns of the `trials` table that follow from it."""
+        played, briefing = self.played, self.briefing
+        sent = [step for step in played.steps if step.sent]
+        verdicts = [(verdict.step, verdict.on_course) for verdict in played.verdicts]
+        return {
+            "trial": played.trial,
+            "ending": played.ending,
+            "reward": played.reward,
+            "scores": json.dumps(dict(played.scores)),
+            "steps": len(played.steps),
+            "sent": len(sent),
+            "invalid": sum(not step.valid for step in sent),
+            "turns": played.turns,
+            "seconds": self.seconds,
+            "actions": json.dumps([step.action for step in sent]),
+            "verdicts": json.dumps(verdicts) if verdicts else None,
+            "advice_chars": len(briefing.advice),
+            "guidance_chars": len(briefing.guidance),
+            "unusable": len(briefing.unusable),
+            "error": briefing.error or played.error,
+        }
+
+
+@attrs.frozen
+class CallRecord:
+    """An answered call."""
+
+    id: int
+    pair: int
+    arm: str
+    trial: int
+    phase: str
+    role: str
+    position: int
+    model: str
+    stop_reason: str
+    usage: Usage
+    estimated: bool
+    seconds: float
+    redone: bool
+
+
+@attrs.frozen
+class Exchange:
+    """The exact text of a call."""
+
+    messages: tuple[Message, ...]
+    choices: tuple[str, ...] | None
+    reply: str
+    reasoning: str
+
+
+_converter = cattrs.preconf.json.make_converter()
+
+
+def dumps(record: object) -> str:
+    return json.dumps(_converter.unstructure(record), separators=(",", ":"), default=str)
+
+
+def loads(text: str, cls: type[T]) -> T:
+    return _converter.structure(json.loads(text), cls)

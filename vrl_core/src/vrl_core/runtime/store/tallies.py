@@ -1,0 +1,98 @@
+"""A whole run in a few passes, for reports. None of them touches the blobs."""
+
+import sqlite3
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vrl_core.runtime.store.reader import Tables
+
+Rows = NDArray[Any]
+"""A structured array, with a field for each column."""
+
+MISHAPS = ("empty", "length", "refusal", "overflow", "prompt_cut")
+TOKENS = (
+    "input_tokens",
+    "output_tokens",
+    "cached_tokens",
+    "cache_write_tokens",
+    "reasoning_tokens",
+)
+
+_COUNTS = ("steps", "sent", "invalid", "turns", "advice_chars", "guidance_chars", "unusable")
+_PLACE = {"pair": ("pair", "i8"), "arm": ("arm", "O"), "trial": ("trial", "i8")}
+_TRIALS = {
+    **_PLACE,
+    **{name: (name, "i8") for name in (*_COUNTS, "session")},
+    **{name: (name, "f8") for name in ("reward", "seconds")},
+    **{name: (name, "O") for name in ("ending", "scores", "actions", "verdicts")},
+    "errors": ("error IS NOT NULL", "i8"),
+}
+_CALLS = {
+    **_PLACE,
+    "role": ("role", "O"),
+    "model": ("model", "O"),
+    "stop_reason": ("stop_reason", "O"),
+    "memory": ("phase = 'memory'", "?"),
+    "redone": ("redone", "?"),
+    "calls": ("count(*)", "i8"),
+    "estimated": ("total(estimated)", "i8"),
+    "priced": ("count(cost_usd)", "i8"),
+    **{name: (f"total({name})", "i8") for name in TOKENS},
+    **{name: (f"total({name})", "f8") for name in ("cost_usd", "seconds")},
+}
+_LOST = {
+    **{name: _CALLS[name] for name in (*_PLACE, "role", "model", "redone")},
+    "tokens": ("bound_input + bound_output", "i8"),
+    "cost_usd": ("bound_usd", "f8"),
+}
+
+
+def trials(run: Tables) -> Rows:
+    """One row for each finished trial."""
+    return _rows(run, _TRIALS, "FROM trials")
+
+
+def calls(run: Tables) -> Rows:
+    """The answered calls, summed within each trial, phase, role and stop reason."""
+    usual = "role = 'actor' AND phase = 'play' AND stop_reason = 'end' AND NOT redone"
+    kinds = "phase, role, model, stop_reason, redone"
+    return _rows(
+        run,
+        _CALLS,
+        f"FROM calls WHERE {usual} GROUP BY pair, arm, trial",  # most rows, and these need no sort
+        f"FROM calls NOT INDEXED WHERE stop_reason IS NOT NULL AND NOT ({usual})"
+        f" GROUP BY pair, arm, trial, {kinds}",
+    )
+
+
+def lost_calls(run: Tables) -> Rows:
+    """One row for each call with no reply, with the most it can have used. NaN is no price."""
+    return _rows(run, _LOST, "FROM calls WHERE stop_reason IS NULL")
+
+
+def settings(run: Tables) -> dict[int, tuple[str, str]]:
+    """The environment and model of every pair, also of those no longer planned."""
+    return {row[0]: row[1:] for row in run.db.execute("SELECT id, environment, model FROM pairs")}
+
+
+def _rows(run: Tables, columns: Mapping[str, tuple[str, str]], *sources: str) -> Rows:
+    select = f"SELECT {', '.join(sql for sql, _ in columns.values())}"
+    query = " UNION ALL ".join(f"{select} {source}" for source in sources)
+    fields = np.dtype([(name, kind) for name, (_, kind) in columns.items()])
+    run.db.text_factory = _Texts().__getitem__
+    try:
+        return np.fromiter(run.db.execute(query), fields)
+    except (ValueError, TypeError, OverflowError) as error:  # SQLite lets any column hold anything
+        raise sqlite3.DataError(error) from None
+    finally:
+        run.db.text_factory = str
+
+
+class _Texts(dict[bytes, str]):
+    """Most rows repeat a few texts, so they share one string for each."""
+
+    def __missing__(self, data: bytes) -> str:
+        return self.setdefault(data, data.decode())

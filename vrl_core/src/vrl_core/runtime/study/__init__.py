@@ -1,0 +1,1 @@
+"""A study file as checked records, and the manifest of pairs that it plans."""

@@ -1,0 +1,192 @@
+"""From a TOML file, or a mapping of the same shape, to a checked `Study`."""
+
+import math
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.runtime.plugins import installs
+from vrl_core.runtime.plugins.files import read_text
+from vrl_core.runtime.plugins.options import at, configure, options_of, split
+from vrl_core.runtime.plugins.registry import Registry
+from vrl_core.runtime.study import sweeps
+from vrl_core.runtime.study.keys import ConditionKeys, EnvironmentKeys, ModelKeys, StudyKeys
+from vrl_core.runtime.study.study import (
+    Condition,
+    Configured,
+    EnvironmentConfig,
+    ModelConfig,
+    Study,
+)
+from vrl_core.runtime.study.sweeps import Sweep
+
+T = TypeVar("T")
+Table = Mapping[str, Any]
+StudySource = str | os.PathLike[str] | Table
+
+
+def load(source: StudySource) -> Study:
+    if isinstance(source, Mapping):
+        with at("the study"):
+            return _Reader(Path.cwd()).study("the study", "study", source)
+    path = Path(source)
+    text = read_text(path)
+    with at(path):
+        try:
+            table = tomllib.loads(text)
+        except RecursionError:
+            raise ConfigError("its values are nested too deeply. Flatten them.") from None
+        except ValueError as error:
+            raise ConfigError(f"it is not valid TOML: {error}. {_toml_cure(text, error)}") from None
+        return _Reader(path.absolute().parent).study(str(path), path.stem, table)
+
+
+def _toml_cure(text: str, error: Exception) -> str:
+    if "\\" in str(error) or "hex value" in str(error):
+        return "Write a Windows path with forward slashes, or in 'single quotes'."
+    if any(quote in text for quote in "“”‘’"):
+        return 'Replace curly quotes with straight ones (").'
+    if "\xa0" in text:
+        return "It holds non-breaking spaces, as text copied from a page does. Retype the spaces."
+    return 'Each line there should read key = value, with text in "quotes" and true in lower case.'
+
+
+class _Reader:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.registry = Registry()
+
+    def study(self, source: str, name: str, table: Table) -> Study:
+        self.keys = keys = configure(StudyKeys, table, folder=self.folder)
+        if not keys.environments:
+            raise ConfigError("it has no environment. Add a table such as [environments.miniwob].")
+        if not keys.conditions:
+            raise ConfigError("it has no condition. Add a table such as [conditions.retry].")
+        environments = self.tables("environments", keys.environments, self.environment)
+        self.models = self.tables("models", keys.models or {"local": {}}, self.model)
+        conditions = self.tables("conditions", keys.conditions, self.condition)
+        baseline = keys.baseline or next(iter(conditions))
+        if baseline not in conditions:
+            hint = suggest(baseline, conditions)
+            raise ConfigError(f"baseline: there is no condition {baseline!r}. {hint}")
+        study = Study(
+            source, self.folder, name, keys, environments, self.models, conditions, baseline
+        )
+        if not study.acting_models:
+            raise ConfigError("models: every one is writer_only. Add one for the Actor.")
+        for condition in conditions.values():
+            with at(f"conditions.{condition.label}"):
+                _check_budget(study, condition)
+        return study
+
+    def tables(
+        self,
+        section: str,
+        tables: Mapping[str, Table],
+        read: Callable[[str, str, Table, Sweep | None], T],
+    ) -> dict[str, T]:
+        found: dict[str, T] = {}
+        for name, swept in tables.items():
+            with at(f"{section}.{name}"):
+                if not name.strip() or name.startswith("#") or not name.isprintable():
+                    raise ConfigError("a label is printable text that does not start with '#'.")
+                for key in (key for key in swept if key[:1].isdigit()):
+                    raise ConfigError(
+                        f'a label with a dot needs quotes: [{section}."{name}.{key}"].'
+                    )
+                for label, table, sweep in sweeps.expand(name, swept):
+                    if label in found:
+                        raise ConfigError(f"the label {label!r} is taken. Rename one table.")
+                    found[label] = read(label, name, table, sweep)
+        return found
+
+    def plugin(self, kind: str, given: Any, default: str, *also: str) -> Configured[Any]:
+        options = dict(given) if isinstance(given, Mapping) else {"plugin": given}
+        if "plugin" not in options and default not in self.registry.names(kind):
+            for key in options:
+                if suggest(key, ["plugin"]).startswith("Did"):
+                    raise ConfigError(f"there is no option {key!r}. Did you mean 'plugin'?")
+        name = options.pop("plugin", None)
+        if not isinstance(name, str | type | None):
+            raise ConfigError(f"expected a plugin's name in quotes, or a table, not {name!r}.")
+        try:
+            plugin = self.registry.find(kind, name or default, self.folder)
+        except ConfigError as error:
+            key = "update" if kind == "update" else "plugin"
+            hint = "" if name else f'\n  The label names the {kind} unless you add {key} = "...".'
+            raise ConfigError(f"{error}{hint}") from None
+        return Configured.of(plugin, options, self.folder, ("plugin", *also))
+
+    def environment(
+        self, label: str, name: str, table: Table, sweep: Sweep | None
+    ) -> EnvironmentConfig:
+        keys, rest = split(EnvironmentKeys, table, self.folder)
+        plugin = self.plugin("environment", rest, name, *options_of(EnvironmentKeys))
+        return EnvironmentConfig(label, plugin, keys, sweep)
+
+    def model(self, label: str, name: str, table: Table, sweep: Sweep | None) -> ModelConfig:
+        keys, rest = split(ModelKeys, table, self.folder)
+        plugin = self.plugin("model", rest, name, *options_of(ModelKeys))
+        return ModelConfig(label, plugin, keys, sweep)
+
+    def condition(self, label: str, name: str, table: Table, sweep: Sweep | None) -> Condition:
+        try:
+            keys = configure(ConditionKeys, table, folder=self.folder)
+        except ConfigError as error:
+            inner = 'A plugin\'s own options go in its table: update = { plugin = "...", x = 1 }.'
+            raise ConfigError(
+                f"{error} {inner}" if "Choose from" in str(error) else error
+            ) from None
+        parts = {}
+        compares_agents = keys.match or table.keys() & {"actor", "trials", "steps", "turns"}
+        unnamed = "retry" if compares_agents and not self.is_update(name) else name
+        for kind, default in (("update", unnamed), ("scheduler", "always"), ("actor", "react")):
+            with at(kind):
+                parts[kind] = self.plugin(kind, getattr(keys, kind), default)
+        with at("writer"):
+            writer = self.writer(label, keys.writer)
+        trials = keys.trials or self.keys.trials
+        return Condition(label, **parts, writer=writer, trials=trials, keys=keys, sweep=sweep)
+
+    def is_update(self, name: str) -> bool:
+        """Whether a label names an update, installed or not, or comes close to one."""
+        known = [*self.registry.names("update"), *installs.known("update")]
+        return bool(get_close_matches(name.lower(), known, cutoff=0.8))
+
+    def writer(self, condition: str, given: Any) -> str | None:
+        if isinstance(given, Mapping):
+            label = f"writer of {condition}"
+            self.models[label] = self.model(label, "openai", {**given, "writer_only": True}, None)
+            return label
+        if given is not None and str(given) not in self.models:
+            raise ConfigError(f"there is no model {given!r}. {suggest(str(given), self.models)}")
+        return None if given is None else str(given)
+
+
+def _check_budget(study: Study, condition: Condition) -> None:
+    baseline, keys = study.conditions[study.baseline], condition.keys
+    if condition is baseline and (keys.extra_budget or keys.match):
+        raise ConfigError("the baseline cannot have extra budget. Name another `baseline`.")
+    if keys.match:
+        others = [label for label, other in study.conditions.items() if not other.keys.match]
+        if keys.match not in others:
+            hint = suggest(keys.match, others)
+            raise ConfigError(f"match: there is no condition {keys.match!r} to match. {hint}")
+    if keys.extra_budget:
+        return
+    for environment in study.environments.values():
+        own, base = condition.budget(environment), baseline.budget(environment)
+        for key, more, less in (
+            ("trials", condition.trials, baseline.trials),
+            ("steps", own.steps, base.steps),
+            ("turns", own.turns or math.inf, base.turns or math.inf),
+        ):
+            if more > less:
+                raise ConfigError(
+                    f"{key}: it has {more} where the baseline {baseline.label!r} has {less}. "
+                    "Give both the same, or add `extra_budget = true` to have it reported apart."
+                )

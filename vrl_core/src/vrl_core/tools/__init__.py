@@ -1,0 +1,1 @@
+"""The commands that come with the core, one folder each. `commands.py` registers them."""

@@ -1,0 +1,1 @@
+"""`vrl check` tests a plugin against its contract."""

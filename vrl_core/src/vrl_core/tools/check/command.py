@@ -1,0 +1,40 @@
+import sys
+import textwrap
+import tomllib
+from typing import Any
+
+import click
+
+from vrl_core.contract.errors import ConfigError
+from vrl_core.runtime.terminal import printable
+
+
+@click.command("check")
+@click.argument("kind")
+@click.argument("name")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="One of its options.")
+def command(kind: str, name: str, settings: tuple[str, ...]) -> None:
+    """Test a plugin against its contract.
+
+    KIND is environment, actor, update, scheduler or model. NAME is an installed plugin, or
+    FILE.py:CLASS. Only a model's checks make real calls, a few tiny ones.
+    """
+    from vrl_core.testing.contract import configured, results
+
+    failed = False
+    for result in results(configured(kind, name, dict(map(_option, settings)))):
+        click.echo(f"{result.status:<8}{result.name}")
+        if result.detail:
+            click.echo(textwrap.indent(printable(result.detail), " " * 10))
+        failed |= result.status == "FAILED"
+    sys.exit(int(failed))
+
+
+def _option(setting: str) -> tuple[str, Any]:
+    key, equals, value = setting.partition("=")
+    if not equals:
+        raise ConfigError(f"--set {setting}: write KEY=VALUE.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:  # text needs no quotes here
+        return key.strip(), value

@@ -1,0 +1,1 @@
+"""`vrl data` downloads benchmark data."""

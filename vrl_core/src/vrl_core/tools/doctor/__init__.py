@@ -1,0 +1,1 @@
+"""`vrl doctor` checks that the parts of a study work."""

@@ -1,0 +1,111 @@
+"""`vrl doctor`: what is installed, and whether a study's parts work, cheapest check first."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterator
+from typing import Literal
+
+import attrs
+
+from vrl_core.contract.calls import Message, Request
+from vrl_core.contract.errors import ConfigError, Halt, Outage
+from vrl_core.contract.specs import Model
+from vrl_core.protocol.threads import call, call_now
+from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.plugins import installs
+from vrl_core.runtime.plugins.options import options_of
+from vrl_core.runtime.plugins.registry import Registered, Registry
+from vrl_core.runtime.run.run import run
+from vrl_core.runtime.store.reader import Run
+from vrl_core.runtime.study.prepared import Prepared
+from vrl_core.runtime.study.study import Study
+
+Check = tuple[Literal["ok", "note", "FAILED"], str]
+TRIED_STEPS = 5
+CALL_SECONDS = 60
+
+
+def check_plugins() -> Iterator[Check]:
+    registry = Registry()
+    yield "ok", f"{len(registry.claims)} plugins are installed"
+    yield from (("FAILED", f"a plugin does not load: {problem}") for problem in registry.broken)
+    yield from (("FAILED", conflict) for conflict in registry.conflicts())
+
+
+def check_defaults() -> Iterator[Check]:
+    """Each environment and model as it comes. One that nobody needs is not a failure."""
+    registry = Registry()
+    for (kind, name), (plugin, *_) in sorted(registry.claims.items()):
+        if kind in ("environment", "model"):
+            try:
+                yield "ok", f"{kind} {name}: {_readiness(plugin)}"
+            except Exception as error:
+                yield "note", f"{kind} {name}: {error}"
+
+
+def _readiness(plugin: Registered) -> str:
+    installs.require(plugin.kind, plugin.name, plugin.cls.requires)
+    if any(field.default is attrs.NOTHING for field in options_of(plugin.cls).values()):
+        return "installed"
+    call_now(plugin.cls().check)
+    return "ready"
+
+
+def check_study(study: Study) -> Iterator[Check]:
+    prepared = Prepared(study)
+    yield "ok", f"{study.source} is valid"
+    for label, cases in prepared.cases.items():
+        yield "ok", f"environments.{label}: its data and programs are there; {len(cases):,} cases"
+    control, working = Control(0, prepared.secrets()), True
+    for label, model in prepared.models.items():
+        try:
+            yield "ok", control.blanked(f"models.{label}: {asyncio.run(_tiny_call(model))}")
+        except (ConfigError, Halt, Outage) as fault:
+            working = False
+            yield "FAILED", control.blanked(f"models.{label}: {fault}")
+    for label in study.environments if working else ():
+        yield _one_case(study, label)
+
+
+async def _tiny_call(model: Model) -> str:
+    try:
+        await call(model.start)
+        async with asyncio.timeout(CALL_SECONDS):
+            reply = await call(model.generate, Request((Message("user", "Reply with OK."),), 16))
+    except TimeoutError:
+        raise Outage(f"no reply within {CALL_SECONDS} s") from None
+    finally:
+        await call(model.close)
+    if not reply.text.strip():
+        raise Halt(f"its reply was empty ({reply.stop_reason}). If it reasons, raise max_tokens.")
+    return "it answers" + ("" if reply.usage else ", but reports no usage")
+
+
+def _one_case(study: Study, label: str) -> Check:
+    """A few steps of the baseline's first trial, in a run that is thrown away."""
+    environment, baseline = study.environments[label], study.conditions[study.baseline]
+    steps = min(TRIED_STEPS, baseline.budget(environment).steps)
+    limits = attrs.evolve(study.keys.limits, outage_seconds=CALL_SECONDS)
+    model = study.acting_models[0]
+    keys = attrs.evolve(baseline.keys, steps=steps)
+    small = attrs.evolve(
+        study,
+        keys=attrs.evolve(study.keys, trials=1, repeats=1, limits=limits),
+        environments={
+            label: attrs.evolve(environment, keys=attrs.evolve(environment.keys, limit=1))
+        },
+        models={model: study.models[model]},
+        conditions={baseline.label: attrs.evolve(baseline, trials=1, writer=None, keys=keys)},
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        result = run(small, folder, progress=False)
+        if problems := [*result.unfinished, *result.errors, *filter(None, [result.stopped])]:
+            return "FAILED", f"environments.{label}: {problems[0]}"
+        with Run(folder) as stored:
+            (pair,) = stored.pairs()
+            taken = stored.history(pair, baseline.label)[0].played.steps
+    valid = sum(step.valid for step in taken)
+    text = (
+        f"environments.{label}: {model} played {pair.case}; {valid} of {len(taken)} actions valid"
+    )
+    return "ok" if valid else "note", text

@@ -1,0 +1,1 @@
+"""`vrl export` prints what a run holds."""

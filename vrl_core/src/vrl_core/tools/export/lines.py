@@ -1,0 +1,73 @@
+"""A run as JSON Lines. Trial lines hold no clock time, so equal results give equal exports."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+from attrs.filters import exclude
+
+from vrl_core.runtime.store.reader import Run
+from vrl_core.runtime.store.records import Pair, StudyRecord
+
+
+def trial_lines(run: Run) -> Iterator[dict[str, Any]]:
+    study = run.study
+    for pair in run.pairs():
+        for arm in study.arms(pair.environment):
+            for record in run.trials(pair.id, arm):
+                played, briefing = record.played, record.briefing
+                yield _place(study, pair, arm) | {
+                    "trial": played.trial,
+                    "success": played.success,
+                    "reward": played.reward,
+                    "scores": played.scores,
+                    "ending": played.ending,
+                    "eligible": played.eligible,
+                    "turns": played.turns,
+                    "advice": briefing.advice,
+                    "guidance": briefing.guidance,
+                    "unusable": briefing.unusable,
+                    "error": briefing.error or played.error,
+                    "task": played.task,
+                    "observation": played.observation,
+                    "steps": [attrs.asdict(step, filter=exclude("brief")) for step in played.steps],
+                    "verdicts": [attrs.asdict(verdict) for verdict in played.verdicts],
+                }
+
+
+def call_lines(run: Run, text: bool) -> Iterator[dict[str, Any]]:
+    study = run.study
+    for pair in run.pairs():
+        for call in run.calls(pair.id):
+            usage = attrs.asdict(call.usage)
+            line = _place(study, pair, call.arm) | {
+                "trial": call.trial,
+                "role": call.role,
+                "position": call.position,
+                "called": call.model,
+                "stop_reason": call.stop_reason,
+                "usage": None if call.estimated else usage,
+                "estimated_usage": usage if call.estimated else None,
+                "redone": call.redone,
+            }
+            if text and (exchange := run.exchange(call.id)):
+                messages = [{"role": m.role, "content": m.content} for m in exchange.messages]
+                line |= {
+                    "messages": messages,
+                    "reply": exchange.reply,
+                    "reasoning": exchange.reasoning,
+                }
+            yield line
+
+
+def _place(study: StudyRecord, pair: Pair, arm: str) -> dict[str, Any]:
+    first = arm.startswith("#")
+    return {
+        "environment": pair.environment,
+        "model": pair.model,
+        "condition": None if first else arm,
+        **({"shared_by": study.sharing(pair.environment, arm)} if first else {}),
+        "case": pair.case,
+        "family": pair.family,
+        "repeat": pair.repeat,
+    }

@@ -1,0 +1,1 @@
+"""`vrl new` starts a plugin from a template."""

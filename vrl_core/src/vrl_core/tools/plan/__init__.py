@@ -1,0 +1,1 @@
+"""`vrl plan` says what a study would do and cost."""

@@ -1,0 +1,1 @@
+"""`vrl plugins` lists plugins and their options."""

@@ -1,0 +1,1 @@
+"""`vrl report` compares the conditions of a run, or of a table of outcomes."""

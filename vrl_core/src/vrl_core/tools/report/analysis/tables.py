@@ -1,0 +1,150 @@
+"""Outcomes from any other harness: a table with one row for each case and condition."""
+
+from pathlib import Path
+from typing import SupportsIndex
+
+import numpy as np
+
+from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.tools.report.analysis.outcomes import NEVER, UNFINISHED, Arm, Data, Ints, Setting
+from vrl_core.tools.report.analysis.sheets import Column, Sheet, plain, whole_number
+from vrl_core.tools.report.analysis.summary import summarise
+
+MAX_ARMS = 10_000
+MAX_OUTCOMES = 20_000_000
+_EMPTY = {"", "na", "n/a", "<na>", "nan", "null", "none", "never", "inf", "-", "–", "—"}
+"""How programs and people write an empty cell."""
+
+
+def analyse_table(path: Path, baseline: str | None, trials: int | None, method: str) -> Data:
+    """The baseline is by default `retry`, or else the first condition."""
+    table = _Table(path)
+    baseline = table.baseline(baseline)
+    if trials is None:
+        raise ConfigError(
+            f"{path} does not say how many trials each condition had, and the results depend on "
+            "it. Give the number that all of them had, such as --trials 6."
+        )
+    settings = [table.setting(rows, baseline, trials) for rows in _split(table.setting_of)]
+    cells = zip(table.success.texts, np.bincount(table.success.codes).tolist(), strict=True)
+    return {
+        "name": path.stem,
+        **summarise(settings, baseline, method, "no row"),
+        "late_successes": int(np.sum((trials < table.first) & (table.first < NEVER))),
+        "read_as_never": {text: n for text, n in cells if text and text.lower() in _EMPTY},
+    }
+
+
+class _Table:
+    """Checked rows. Those that belong together are known by the first of them."""
+
+    def __init__(self, path: Path) -> None:
+        optional = ["family", "environment", "model", "repeat"]
+        self.sheet = Sheet(path, ["case", "condition", "first_success"], optional)
+        self.lines, (case, label, self.success, family, *place, repeat) = self.sheet.read()
+        if not self.lines:
+            raise ConfigError(f"{path} has a header but no rows. Add one for each outcome.")
+        self.case, self.repeat = case.merged(plain), repeat.merged(_repeat)
+        self.label, self.environment, self.model = (c.merged(_name) for c in (label, *place))
+        self.first = self.success.map(_first_success)
+        self.setting_of = _leaders(self.environment.codes, self.model.codes)
+        self.pair_of = _leaders(self.setting_of, self.case.codes, self.repeat.codes)
+        self._check_cells()
+        self.family = self._families(family.merged(_name))
+        self._check_rows()
+
+    def baseline(self, name: str | None) -> str:
+        labels = {_name(label): label for label in self.label.texts}
+        if name and _name(name) not in labels:
+            hint = suggest(name, labels.values())
+            raise ConfigError(f"--baseline: {self.sheet.path} has no condition {name!r}. {hint}")
+        return labels.get(_name(name or "retry"), self.label[0])
+
+    def setting(self, rows: Ints, baseline: str, trials: int) -> Setting:
+        pairs, places = np.unique(self.pair_of[rows], return_inverse=True)
+        groups = {self.label[rows[own[0]]]: own for own in _split(self.label.codes[rows])}
+        arms = {
+            label: Arm(np.full(len(pairs), UNFINISHED), trials) for label in [baseline, *groups]
+        }
+        for label, own in groups.items():
+            arms[label].first[places[own]] = self.first[rows[own]]
+        environment, model = self.environment[rows[0]] or None, self.model[rows[0]] or None
+        cases, families, repeats = (c.at(pairs) for c in (self.case, self.family, self.repeat))
+        return Setting(environment, model, cases, families, repeats, arms)
+
+    def _check_cells(self) -> None:
+        for name, column in [("case", self.case), ("condition", self.label)]:
+            for row in np.flatnonzero(column.map(bool) == 0):
+                raise self._error(row, f"{name} is empty. Fill it in, or remove the row.")
+        for row in np.flatnonzero(self.first == UNFINISHED):
+            raise self._error(
+                row,
+                f"first_success is {self.success[row][:40]!r}. Write the number of the trial that "
+                "first succeeded, counting from 1, or leave it empty if none did.",
+            )
+
+    def _families(self, column: Column) -> Column:
+        """Each row's family, which it is enough to give on one row of a case."""
+        case_of = _leaders(self.environment.codes, self.case.codes)
+        named = np.flatnonzero(column.map(lambda text: text.lower() not in _EMPTY))
+        given = named[_leaders(case_of[named])]
+        for n in np.flatnonzero(column.codes[named] != column.codes[given]):
+            raise self._error(
+                named[n],
+                f"case {self.case[named[n]]!r} is in the family {column[named[n]]!r} here, and in "
+                f"{column[given[n]]!r} above. Give each case its own id, such as family/number.",
+            )
+        codes = np.full(len(case_of), len(column.texts))
+        codes[case_of[named]] = column.codes[named]
+        return Column([*column.texts, ""], codes[case_of])
+
+    def _check_rows(self) -> None:
+        rows = np.arange(len(self.lines))
+        earlier = _leaders(self.pair_of, self.label.codes)
+        for row in np.flatnonzero(earlier != rows):
+            raise self._error(
+                row,
+                f"case {self.case[row]!r} under {self.label[row]!r} is a duplicate of line "
+                f"{self.lines[earlier[row]]}. Remove one, or tell them apart in a column repeat, "
+                "model or environment.",
+            )
+        arms = np.bincount(self.setting_of, _leaders(self.setting_of, self.label.codes) == rows)
+        pairs = np.bincount(self.setting_of, self.pair_of == rows)
+        if arms.sum() > MAX_ARMS or arms @ pairs > MAX_OUTCOMES:
+            raise ConfigError(
+                f"{self.sheet.path} has {arms.sum():,.0f} conditions over its settings. A report "
+                f"takes {MAX_ARMS:,}, and {MAX_OUTCOMES:,} outcomes. Check for swapped columns."
+            )
+
+    def _error(self, row: SupportsIndex, problem: str) -> ConfigError:
+        return self.sheet.error(self.lines[row], problem)
+
+
+def _leaders(*keys: Ints) -> Ints:
+    """For each row, the first row with the same keys."""
+    found = np.zeros(len(keys[0]), np.intp)
+    for key in keys:
+        joint = found * (key.max(initial=0) + 1) + key
+        _, firsts, inverse = np.unique(joint, return_index=True, return_inverse=True)
+        found = firsts[inverse]
+    return found
+
+
+def _split(keys: Ints) -> list[Ints]:
+    """The rows of each key, in order."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+
+
+def _name(text: str) -> str:
+    """Letter case tells case ids apart, but not other names."""
+    return plain(text).casefold()
+
+
+def _first_success(text: str) -> int:
+    return NEVER if text.lower() in _EMPTY else whole_number(text) or UNFINISHED
+
+
+def _repeat(text: str) -> int | str:
+    number = whole_number(text or "1")
+    return text if number is None else number

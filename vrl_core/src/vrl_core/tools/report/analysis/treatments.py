@@ -1,0 +1,122 @@
+"""What each condition is, how it differs from the baseline, and where its results came from."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from vrl_core.runtime.store.records import ConditionRecord, PluginRecord, SessionRecord, StudyRecord
+from vrl_core.runtime.store.tallies import Rows
+from vrl_core.tools.report.analysis.measures import overlap
+from vrl_core.tools.report.analysis.outcomes import Data, Setting
+
+_KINDS = ("update", "scheduler", "actor")
+
+
+def budget(condition: ConditionRecord, environment: str) -> Hashable:
+    extra = condition.extra_budget, _match(condition)
+    return condition.trials, condition.budgets[environment], extra
+
+
+def describe(
+    study: StudyRecord,
+    baseline: str,
+    sessions: Sequence[SessionRecord],
+    played: Mapping[str, Sequence[Rows]],
+) -> Data:
+    """`played` has the number and the session of each of a condition's trials."""
+    alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    found = {}
+    for label, condition in study.conditions.items():
+        changes = list(_changes(study, condition, study.conditions[baseline]))
+        twins = alike[tuple(changes)]
+        update, trials = condition.update, np.concatenate(played[label])
+        first = trials["trial"] == 1
+        found[label] = {
+            "title": update.title if update.title and label == update.name else label,
+            "update": update.name,
+            "update_title": update.title or update.name,
+            "caveat": update.caveat,
+            "differs": changes,
+            "identical_to": twins[0] if twins else None,
+            "redone": sum(label in session.redone for session in sessions),
+            "first_trials_by_session": _counted(trials["session"][first]),
+            "later_trials_by_session": _counted(trials["session"][~first]),
+        }
+        twins.append(label)
+    return found
+
+
+def sweeps(study: StudyRecord, setting: Setting, data: Data) -> list[Data]:
+    """Each swept table's conditions, in the order of their values."""
+    points = defaultdict(list)
+    for label, entry in data["conditions"].items():
+        if (sweep := study.conditions[label].sweep) and entry["analysed"]:
+            measures = {"sr": entry["sr"], "auc": entry["auc"]}
+            points[sweep.of].append({"condition": label, "values": sweep.values, **measures})
+    return [
+        {
+            "of": table,
+            "points": found,
+            "best_auc": max(found, key=lambda point: point["auc"])["condition"],
+            "overlap": overlap(setting, [point["condition"] for point in found]),
+        }
+        for table, found in points.items()
+    ]
+
+
+def _counted(sessions: Rows) -> dict[str, int]:
+    return {str(session): n for session, n in sorted(Counter(sessions.tolist()).items())}
+
+
+def _changes(
+    study: StudyRecord, condition: ConditionRecord, base: ConditionRecord
+) -> Iterator[str]:
+    """One phrase for each thing that is not as in the baseline."""
+    for kind in _KINDS:
+        others = [getattr(other, kind) for other in study.conditions.values()]
+        yield from _plugin_changes(kind, getattr(condition, kind), getattr(base, kind), others)
+    if condition.writer != base.writer:
+        yield f"writer {condition.writer}" if condition.writer else "the Actor's model as writer"
+    if condition.trials != base.trials:
+        yield f"trials {condition.trials}, not {base.trials}"
+    for limit in ("steps", "turns"):
+        own, other = (_limits(side, limit) for side in (condition, base))
+        if own != other:
+            yield f"{limit} {'/'.join(own)}, not {'/'.join(other)}"
+    if _match(condition) != _match(base):
+        yield _match(condition) or "no matching of spend"
+
+
+def _limits(condition: ConditionRecord, limit: str) -> list[str]:
+    """By environment, or once if all have the same."""
+    values = [str(getattr(each, limit) or "unlimited") for each in condition.budgets.values()]
+    return values if len(set(values)) > 1 else values[:1]
+
+
+def _match(condition: ConditionRecord) -> str | None:
+    spend = "tokens" if condition.match_on == "tokens" else "dollars"
+    return condition.match and f"goes on until it has used the {spend} of {condition.match}"
+
+
+def _plugin_changes(
+    kind: str, plugin: PluginRecord, base: PluginRecord, others: Sequence[PluginRecord]
+) -> Iterator[str]:
+    """Another plugin is one change, named with the options that set it apart from its other uses.
+
+    Actors have options in common, such as the verifier, and each of those is a change of its own.
+    """
+    common = base.options if plugin.name == base.name or kind == "actor" else {}
+    spelt = {k: f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in plugin.options.items()}
+    if plugin.name != base.name:
+        kin = [other.options for other in others if other.name == plugin.name]
+        varied = [
+            spelt[key]
+            for key, value in plugin.options.items()
+            if key not in common and any(options.get(key) != value for options in kin)
+        ]
+        yield f"{kind} {plugin.title or plugin.name}" + f" ({', '.join(varied)})" * bool(varied)
+    for key, value in plugin.options.items():
+        if common.get(key, value) != value:
+            yield f"{kind} {spelt[key]}"

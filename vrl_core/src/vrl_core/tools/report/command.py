@@ -1,0 +1,67 @@
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from vrl_core.contract.errors import ConfigError
+
+SUFFIXES = {".txt": "text", ".json": "json", ".md": "markdown", ".tex": "latex", ".html": "html"}
+
+
+@click.command("report")
+@click.argument("run_or_csv", type=click.Path(path_type=Path))
+@click.option(
+    "--format",
+    type=click.Choice(list(SUFFIXES.values()), case_sensitive=False),
+    help="By default text, or what the ending of --out suggests.",
+)
+@click.option("--full", is_flag=True, help="Add the deeper analyses, which other formats have.")
+@click.option("--baseline", metavar="CONDITION", help="Compare the others with this condition.")
+@click.option("--trials", type=int, metavar="T", help="Count successes up to this trial.")
+@click.option(
+    "--interval",
+    type=click.Choice(["default", "bootstrap"]),
+    help="The bootstrap is the paper's, and is too narrow at small samples.",
+)
+@click.option("--labels", type=click.Path(path_type=Path), help="Score verifiers on this table.")
+@click.option("--figures", type=click.Path(path_type=Path), help="A folder for SVG, PDF and PNG.")
+@click.option("-o", "--out", type=click.Path(path_type=Path), help="Write the report to this file.")
+def command(
+    run_or_csv: Path,
+    format: str | None,
+    full: bool,
+    baseline: str | None,
+    trials: int | None,
+    interval: str | None,
+    labels: Path | None,
+    figures: Path | None,
+    out: Path | None,
+) -> None:
+    """Compare the conditions of a run, or of a table of outcomes.
+
+    A table has the columns case, condition and first_success (empty if never), and optionally
+    family, environment, model and repeat. It needs --trials.
+    """
+    from vrl_core.tools.report.api import report
+
+    format = format or SUFFIXES.get(out.suffix.lower() if out else "", "text")
+    found = report(run_or_csv, baseline=baseline, trials=trials, interval=interval, labels=labels)
+    if out and out.exists():
+        inputs = [run_or_csv, labels, *run_or_csv.glob("run.sqlite*")]
+        if any(path and out.samefile(path) for path in inputs):
+            raise ConfigError(f"--out: the report is made from {out}. Name another file.")
+    try:
+        if figures:
+            found.save_figures(figures)
+            figures = Path(os.path.relpath(figures, out.parent)) if out else figures
+        text = found.render(format, full=full, figures=figures) + "\n"
+        if out:
+            out.parent.mkdir(parents=True, exist_ok=True)
+            out.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise ConfigError(f"cannot write {error.filename or out}: {error.strerror}.") from None
+    if not out:
+        encoding = sys.stdout.encoding if format == "text" else "utf-8"
+        click.echo(text.encode(encoding or "utf-8", "replace"), nl=False)
+    sys.exit(0 if found["complete"] else 1)

@@ -1,0 +1,1 @@
+"""Turns the analysis into text, Markdown, LaTeX, HTML and figures."""

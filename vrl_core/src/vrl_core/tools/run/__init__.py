@@ -1,0 +1,1 @@
+"""`vrl run` runs or resumes a study."""

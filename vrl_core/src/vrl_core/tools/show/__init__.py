@@ -1,0 +1,1 @@
+"""`vrl show` prints what happened on one case."""

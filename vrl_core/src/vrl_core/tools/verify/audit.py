@@ -1,0 +1,103 @@
+"""Checks a run's records against the protocol's rules, and against each other."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import attrs
+
+from vrl_core.runtime.calls.journal import request_digest
+from vrl_core.runtime.store.reader import Run
+from vrl_core.runtime.store.records import ArmRecord, CallRecord, ConditionRecord, Pair, TrialRecord
+from vrl_core.runtime.study.study import MATCHED_TRIALS
+
+
+@attrs.frozen
+class Finding:
+    pair: Pair
+    arm: str
+    trial: int
+    problem: str
+
+    def __str__(self) -> str:
+        pair = self.pair
+        arm = "shared first trial" if self.arm.startswith("#") else f"condition {self.arm}"
+        place = f"{pair.environment}/{pair.model}, case {pair.case}, repeat {pair.repeat}"
+        return f"{place}, {arm}, trial {self.trial}: {self.problem}"
+
+
+def audit(
+    run: Run,
+    pair: Pair,
+    trials: Mapping[str, list[TrialRecord]],
+    arms: Mapping[tuple[int, str], ArmRecord],
+) -> Iterator[Finding]:
+    """`trials` holds the pair's records by arm."""
+    study, summaries = run.study, run.summaries(pair.id)
+    calls = [call for call in run.calls(pair.id) if not call.redone]
+    for arm, records in trials.items():
+        condition = study.conditions[(study.sharing(pair.environment, arm) or [arm])[0]]
+        own = [call for call in calls if call.arm == arm]
+        for record in records:
+            number = record.played.trial
+            made = [call for call in own if call.trial == number]
+            problems = [
+                *_trial_problems(record, condition, pair.environment),
+                *_call_problems(run, record, condition, made),
+            ]
+            summary = summaries.get((arm, number), {})
+            if wrong := [k for k, value in record.summary().items() if summary.get(k) != value]:
+                problems.append(f"its summary and its record differ in {', '.join(wrong)}")
+            yield from (Finding(pair, arm, number, problem) for problem in problems)
+        if arm in study.conditions:
+            history = trials[condition.first[pair.environment]] + records
+            for number, problem in _arm_problems(history, condition, arms.get((pair.id, arm)), own):
+                yield Finding(pair, arm, number, problem)
+
+
+def _trial_problems(
+    record: TrialRecord, condition: ConditionRecord, environment: str
+) -> Iterator[str]:
+    played, budget = record.played, condition.budgets[environment]
+    if played.trial == 1 and (record.briefing.guidance or record.memory_calls):
+        yield "the first trial had guidance"
+    if len(played.steps) > budget.steps:
+        yield f"it took {len(played.steps)} steps of {budget.steps}"
+    if played.turns > (budget.turns or budget.steps):
+        yield f"it took {played.turns} turns of {budget.turns or budget.steps}"
+
+
+def _call_problems(
+    run: Run, record: TrialRecord, condition: ConditionRecord, calls: list[CallRecord]
+) -> Iterator[str]:
+    phases = Counter(call.phase for call in calls)
+    if phases["memory"] < record.memory_calls or phases["play"] < record.played.turns:
+        yield "some of its model calls are missing from the journal"
+    requests = [run.request(call.id) for call in calls]
+    if any(request_digest(request) != digest for request, digest in requests):
+        yield "a stored prompt is not the one that was sent"
+    prompts = (message.content for request, _ in requests for message in request.messages)
+    quoted = condition.actor.package == "vrl-core" and record.played.turns
+    if quoted and not any(record.briefing.guidance in prompt for prompt in prompts):
+        yield "its guidance is in none of its prompts"
+
+
+def _arm_problems(
+    history: list[TrialRecord],
+    condition: ConditionRecord,
+    arm: ArmRecord | None,
+    calls: list[CallRecord],
+) -> Iterator[tuple[int, str]]:
+    numbers = [record.played.trial for record in history]
+    solved = next((record.played.trial for record in history if record.played.success), None)
+    last = solved or condition.trials * (MATCHED_TRIALS if condition.match else 1)
+    for missing in sorted(set(range(1, max(numbers, default=0))) - set(numbers)):
+        yield missing, "it is missing, though a later trial is there"
+    for number in sorted({*numbers, *(call.trial for call in calls)}):
+        if number > last:
+            yield number, f"work went on after {'a success' if solved else 'the last trial'}"
+    if arm and arm.unfinished is None:
+        if arm.first_success != solved:
+            number = arm.first_success or solved or 1
+            yield number, f"the first success is given as {arm.first_success}, but is {solved}"
+        elif not solved and len(history) < condition.trials:
+            yield len(history) + 1, "it is missing, though the arm counts as finished"

@@ -1,0 +1,100 @@
+"""`vrl verify`: audits every pair, and sends its recorded actions to the environment again."""
+
+import asyncio
+import itertools
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from vrl_core.contract.errors import Outage
+from vrl_core.contract.records import Case, StepResult
+from vrl_core.contract.specs import Environment
+from vrl_core.protocol.records import TrialResult
+from vrl_core.protocol.threads import call_now
+from vrl_core.runtime.plugins.episodes import EnvironmentFault, open_episode
+from vrl_core.runtime.plugins.options import at
+from vrl_core.runtime.resume.replay import recorded_environment
+from vrl_core.runtime.run.arms import first_difference
+from vrl_core.runtime.store.reader import Run
+from vrl_core.runtime.store.records import Pair
+from vrl_core.runtime.study.study import Study
+from vrl_core.tools.verify.audit import Finding, audit
+
+AT_ONCE = 8
+ATTEMPTS = 3
+
+
+@attrs.define
+class Verification:
+    run: Run
+    study: Study | None = None
+    trials: int = 0
+    problems: list[str] = attrs.Factory(list)
+
+    async def perform(self) -> None:
+        self.problems += self.run.damage()
+        for label, pairs in itertools.groupby(self.run.pairs(), lambda pair: pair.environment):
+            await self._environment(label, list(pairs))
+        self.problems.sort()
+
+    async def _environment(self, label: str, pairs: Sequence[Pair]) -> None:
+        record, arms = self.run.study.environments[label], self.run.arms()
+
+        async def work(queue: Iterator[Pair]) -> None:
+            for pair in queue:
+                try:
+                    trials = {a: self.run.trials(pair.id, a) for a in self.run.study.arms(label)}
+                    findings = list(audit(self.run, pair, trials, arms))
+                except Exception as error:
+                    self.problems.append(f"{label}, case {pair.case}: unreadable: {error!r}")
+                    continue
+                for arm, records in trials.items():
+                    for played in (each.played for each in records):
+                        self.trials += 1
+                        if problem := await self._replay(environment, cases[pair.case], played):
+                            findings.append(Finding(pair, arm, played.trial, problem))
+                self.problems += map(str, findings)
+
+        async with recorded_environment(self.run.path, label, record, self.study) as environment:
+            ids = list(dict.fromkeys(pair.case for pair in pairs))
+            with at(f"environments.{label}"):
+                cases = dict(zip(ids, call_now(environment.select, ids), strict=True))
+            for key, value in call_now(environment.provenance).items():
+                if record.provenance.get(key, str(value)) != str(value):
+                    self.problems.append(f"{label}: the data ({key}) is not what the run used")
+            queue = iter(pairs)
+            await asyncio.gather(*(work(queue) for _ in range(AT_ONCE)))
+
+    async def _replay(
+        self, environment: Environment, case: Case, played: TrialResult
+    ) -> str | None:
+        seconds = self.run.study.limits.step_seconds
+        for attempt in itertools.count(1):
+            try:
+                return await _difference(environment, case, played, seconds)
+            except EnvironmentFault as fault:
+                if attempt == ATTEMPTS or not isinstance(fault.cause, Outage):
+                    return f"it could not be replayed: {fault}"
+        raise AssertionError
+
+
+async def _difference(
+    environment: Environment, case: Case, played: TrialResult, seconds: float
+) -> str | None:
+    async with open_episode(environment, case, played.trial, seconds) as episode:
+        for was, now in ((played.task, episode.task), (played.observation, episode.observation)):
+            if was != now:
+                return f"its start differs: {first_difference(was, now)}"
+        result = StepResult("")
+        for number, step in enumerate(played.steps, 1):
+            if result.done or result.success:
+                return f"step {number} comes after the episode's end"
+            if step.sent:
+                result = await episode.step(step.action)
+                if result.observation != step.observation:
+                    change = first_difference(step.observation, result.observation)
+                    return f"the observation after step {number} differs: {change}"
+    recorded, replayed = (played.success, played.reward), (result.success, result.reward)
+    if recorded != replayed:
+        return f"success and reward are recorded as {recorded}, and replay as {replayed}"
+    return None if played.scores == result.scores else f"its scores replay as {result.scores}"

@@ -1,0 +1,39 @@
+import contextlib
+import signal
+import threading
+from pathlib import Path
+
+import click
+
+from vrl_core.runtime.terminal import printable
+
+
+@click.command("view")
+@click.argument("run", type=Path)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port on 127.0.0.1; 0 takes any free one.  [default: 8750, or a free one]",
+)
+@click.option("--no-open", is_flag=True, help="Print the address, and open no browser.")
+@click.option(
+    "--study", type=Path, metavar="FILE", help="Replay pictures in this study's environments."
+)
+def command(run: Path, port: int | None, no_open: bool, study: Path | None) -> None:
+    """Browse a run, finished or not: each case, step, prompt and piece of guidance."""
+    import webbrowser
+
+    from vrl_core.runtime.study.loading import load
+    from vrl_core.tools.view.server import Viewer
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        Viewer(run, port, load(study) if study else None) as viewer,
+    ):
+        click.echo(viewer.url)
+        click.echo(printable(f"Showing {run} on this machine only. Ctrl-C stops."), err=True)
+        if not no_open:  # some browsers do not return until they are closed
+            threading.Thread(target=webbrowser.open, args=(viewer.url,), daemon=True).start()
+        viewer.serve_forever()

@@ -1,0 +1,62 @@
+"""What crossed a reset: how the advice changed, and how much of it the Actor saw."""
+
+import functools
+from typing import Any
+
+import attrs
+from rapidfuzz.distance import Indel
+
+from vrl_core.protocol.records import Briefing
+from vrl_core.protocol.threads import call_now
+from vrl_core.runtime.plugins.registry import Registry
+from vrl_core.runtime.store.records import PluginRecord
+
+MAX_COMPARED_LINES = 20_000
+"""Comparing takes quadratic time. Longer advice is shown as replaced outright."""
+
+installed = functools.cache(Registry)
+
+
+def describe(briefing: Briefing, earlier: str, update: PluginRecord) -> dict[str, Any]:
+    """`earlier` is the advice before the previous trial."""
+    return attrs.asdict(briefing) | {
+        "exposure": _exposure(briefing),
+        "changes": changes(earlier, briefing.advice),
+        "outline": _outline(update, briefing.advice),
+    }
+
+
+def _exposure(briefing: Briefing) -> str:
+    if briefing.guidance == briefing.advice:
+        return "given" if briefing.advice else "none"
+    return "altered" if briefing.guidance else "withheld"
+
+
+def changes(before: str, after: str) -> list[tuple[str, str]]:
+    """Each line of either text, marked as `kept`, `removed` or `added`."""
+    old, new = before.splitlines(), after.splitlines()
+    runs = [(len(old), len(new), 0)]
+    if max(len(old), len(new)) <= MAX_COMPARED_LINES:
+        runs = [(run.a, run.b, run.size) for run in Indel.editops(old, new).as_matching_blocks()]
+    lines: list[tuple[str, str]] = []
+    old_end = new_end = 0
+    for old_start, new_start, size in runs:
+        lines += [("removed", line) for line in old[old_end:old_start]]
+        lines += [("added", line) for line in new[new_end:new_start]]
+        old_end, new_end = old_start + size, new_start + size
+        lines += [("kept", line) for line in new[new_start:new_end]]
+    return lines
+
+
+def _outline(update: PluginRecord, advice: str) -> dict[str, Any] | None:
+    """Only an installed plugin is asked: a file that the run names is never loaded."""
+    claims = installed().claims.get(("update", update.name), []) if advice else []
+    for plugin in claims:
+        if plugin.package == update.package:
+            try:
+                outline = call_now(plugin.cls.outline, advice)
+                return attrs.asdict(outline) if outline else None
+            except Exception as error:
+                failure = f"{update.name} could not lay out its advice: {error!r}"
+                return {"text": failure, "tag": "", "children": []}
+    return None

@@ -1,0 +1,89 @@
+"""The study, and one setting's grid of cases by conditions."""
+
+from collections import defaultdict
+from typing import Any
+
+from vrl_core.runtime.store import browsing
+from vrl_core.runtime.store.reader import Run
+from vrl_core.runtime.store.records import ConditionRecord, StudyRecord
+from vrl_core.tools.view.queries import Query, players
+
+SOLVED, FAILED, UNFINISHED, WAITING = "sfuw"
+"""How a condition stands on a pair, in one letter, since a grid may have a million cells."""
+
+TASK_CHARS = 400
+
+
+def standing(unfinished: object, first_success: int | None) -> str:
+    return UNFINISHED if unfinished else SOLVED if first_success else FAILED
+
+
+def study(run: Run) -> dict[str, Any]:
+    record, sessions = run.study, run.sessions()
+    return {
+        "name": record.name,
+        "stamp": browsing.stamp(run),
+        "started": sessions[0].started,
+        "stopped": sessions[-1].stopped,
+        "repeats": record.repeats,
+        "environments": list(record.environments),
+        "models": players(record),
+        "conditions": [_condition(record, *each) for each in record.conditions.items()],
+    }
+
+
+def _condition(study: StudyRecord, label: str, condition: ConditionRecord) -> dict[str, Any]:
+    marks = {
+        "baseline": label == study.baseline,
+        "extra budget": condition.extra_budget and not condition.match,
+        f"spends as {condition.match}": condition.match,
+    }
+    parts = {"update": condition.update, "scheduler": condition.scheduler, "Actor": condition.actor}
+    named_after_update = label == condition.update.name
+    return {
+        "label": label,
+        "title": (named_after_update and condition.update.title) or label,
+        "marks": [mark for mark, holds in marks.items() if holds],
+        "parts": ", ".join(f"{kind} {plugin.name}" for kind, plugin in parts.items()),
+        "trials": condition.trials,
+    }
+
+
+def grid(run: Run, query: Query) -> dict[str, Any]:
+    """By column: each list has one entry for each pair."""
+    environment, model = query.setting(run)
+    pairs = browsing.planned(run, environment, model)
+    row = {pair[0]: index for index, pair in enumerate(pairs)}
+    standings: dict[str, list[str]] = defaultdict(lambda: [WAITING] * len(pairs))
+    reached: dict[str, list[int]] = defaultdict(lambda: [0] * len(pairs))
+    raised: dict[str, list[int]] = defaultdict(list)
+    for pair, arm, trial, errors in browsing.reach(run, environment, model):
+        reached[arm][row[pair]] = trial
+        if errors:
+            raised[arm].append(row[pair])
+    for pair, label, unfinished, first_success in browsing.outcomes(run, environment, model):
+        standings[label][row[pair]] = standing(unfinished, first_success)
+    columns = []
+    for label, condition in run.study.conditions.items():
+        first = condition.first[environment]
+        columns.append(
+            {
+                "label": label,
+                "standings": "".join(standings[label]),
+                "trials": list(map(max, reached[first], reached[label])),
+                "raised": raised[first] + raised[label],
+            }
+        )
+    return {
+        "pairs": list(row),
+        "cases": [pair[1] for pair in pairs],
+        "repeats": [pair[2] for pair in pairs],
+        "families": [pair[3] for pair in pairs],
+        "columns": columns,
+    }
+
+
+def tasks(run: Run, query: Query) -> list[str | None]:
+    """The page asks for those of the rows in sight, since each one costs a trial's record."""
+    found = (browsing.task(run, pair) for pair in query.numbers("pair"))
+    return [task and task[:TASK_CHARS] for task in found]
