@@ -6,7 +6,7 @@ from vrl_core import Failure, Reply, Step
 from vrl_core.builtin.baseline import Always
 from vrl_core.protocol.adviser import Adviser
 from vrl_core.protocol.metered import Metered
-from vrl_core.protocol.threads import Lane
+from vrl_core.protocol.threads import PluginThread
 from vrl_plugins_updates import ACE, VEX2, Cheatsheet, RecentFailures, Reflexion
 
 
@@ -19,7 +19,7 @@ async def consult(update, *replies, trials, task="Find it."):
         reply = queue.pop(0)
         return Reply(reply) if isinstance(reply, str) else reply
 
-    adviser = Adviser(update, Always(), task, "THE RULES", "seed", Lane())
+    adviser = Adviser(update, Always(), task, "THE RULES", "seed", PluginThread())
     for trial in range(1, trials):
         failure = Failure(
             "Find it.", "start", [Step(f"act-{trial}", f"seen-{trial}", "MUSING")], trial
