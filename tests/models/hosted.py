@@ -1,6 +1,7 @@
 """A hosted backend, started against a loopback provider."""
 
 import contextlib
+import functools
 
 import pytest
 
@@ -11,6 +12,10 @@ from vrl_plugins_models.openai import OpenAI
 
 KEY = "sk-test-0123456789abcdefghijklmnopqrstuvwxyz"
 both = pytest.mark.parametrize("backend", [OpenAI, Anthropic])
+Responses = functools.partial(OpenAI, api="responses")
+every_api = pytest.mark.parametrize(
+    "backend", [OpenAI, Responses, Anthropic], ids=["chat", "responses", "messages"]
+)
 
 
 def prompt(*texts, **fields):

@@ -6,14 +6,14 @@ import time
 import pytest
 
 from tests.loopback import FAULTS, Error, Faults, Loopback, Raw
-from tests.models.hosted import QUESTION, both, exchange, started
+from tests.models.hosted import QUESTION, every_api, exchange, started
 from vrl_core import Halt, Outage, Usage
 from vrl_plugins_models.openai import OpenAI
 
 ENDLESS = ("stall", "drip")
 
 
-@both
+@every_api
 async def test_every_passing_fault_is_an_outage_after_one_request(backend):
     kinds = [kind for kind in FAULTS if kind not in ENDLESS]
     with Loopback(faults=Faults(1, kinds=kinds)) as server:
@@ -28,7 +28,7 @@ async def test_every_passing_fault_is_an_outage_after_one_request(backend):
     assert [kind for kind in kinds if outages[kind].unpaid] == ["429", "409", "503", "529"]
 
 
-@both
+@every_api
 @pytest.mark.parametrize("kind", ENDLESS)
 async def test_a_cancelled_call_hangs_up(backend, kind):
     with Loopback(faults=Faults(1, kinds=[kind])) as server:
@@ -42,7 +42,7 @@ async def test_a_cancelled_call_hangs_up(backend, kind):
     assert call.cancelled()
 
 
-@both
+@every_api
 async def test_a_server_that_is_down_costs_nothing(backend):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -76,7 +76,7 @@ async def test_retry_after_may_be_a_date():
     assert 3400 < caught.value.retry_after <= 3600
 
 
-@both
+@every_api
 @pytest.mark.parametrize(
     ("error", "cure"),
     [
@@ -115,7 +115,7 @@ async def test_a_rate_limit_is_known_however_it_is_worded(error):
     assert caught.value.rate_limited
 
 
-@both
+@every_api
 @pytest.mark.parametrize(
     "body", [{}, [], "null", {"choices": []}, {"choices": [{}]}, "[" * 10**5], ids=range(6)
 )
@@ -124,7 +124,7 @@ async def test_json_without_a_reply_is_an_outage(backend, body):
         await exchange(backend, Raw(body))
 
 
-@both
+@every_api
 @pytest.mark.parametrize(
     ("error", "stop_reason"),
     [

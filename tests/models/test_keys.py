@@ -31,7 +31,7 @@ def test_a_missing_key_is_named(backend, options, variable):
 )
 def test_a_lookalike_address_gets_no_key(monkeypatch, url):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    assert OpenAI(model="m", base_url=url).endpoint.key == ""
+    assert OpenAI(model="m", base_url=url).address.key == ""
 
 
 @both
@@ -48,11 +48,11 @@ async def test_another_server_gets_only_the_key_that_the_config_names(monkeypatc
 
 @both
 def test_an_address_in_the_environment_has_to_be_confirmed(monkeypatch, backend):
-    monkeypatch.setenv(backend.api.url_variable, "http://localhost:1/v1")
-    with pytest.raises(ConfigError, match=f"{backend.api.url_variable} names another server"):
+    monkeypatch.setenv(backend.sdk.url_variable, "http://localhost:1/v1")
+    with pytest.raises(ConfigError, match=f"{backend.sdk.url_variable} names another server"):
         backend(model="m", api_key_env="TEST_KEY").check()
-    backend(model="m", api_key_env="TEST_KEY", base_url=backend.api.url).check()
-    monkeypatch.setenv(backend.api.url_variable, backend.api.url.removesuffix("v1"))
+    backend(model="m", api_key_env="TEST_KEY", base_url=backend.sdk.url).check()
+    monkeypatch.setenv(backend.sdk.url_variable, backend.sdk.url.removesuffix("v1"))
     backend(model="m", api_key_env="TEST_KEY").check()
 
 

@@ -13,7 +13,7 @@ def test_a_provider_example_is_priced_and_capped_exactly_if_it_needs_a_key(path)
     study = load(path)
     (config,) = study.models.values()
     model = config.model.make()
-    needs_a_key = model.endpoint.variable is not None
+    needs_a_key = model.address.variable is not None
     assert (study.keys.limits.cost_usd is not None) == (model.priced_as is not None) == needs_a_key
     if needs_a_key:
         provider, name = model.priced_as

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.loopback import Answer, Raw
-from tests.models.hosted import both, exchange
+from tests.models.hosted import QUESTION, every_api, exchange
 from vrl_core import Outage, Usage
 from vrl_plugins_models.anthropic import Anthropic
 from vrl_plugins_models.hosted.faults import Rejection
@@ -17,21 +17,21 @@ def completion(message=None, finish="stop", **fields):
     return Raw({"choices": [choice], **fields})
 
 
-@both
+@every_api
 async def test_the_text_arrives_byte_for_byte(backend):
     text = '\n  ```json\r\n{"a": "é好😀\\n"}\n``` \x00 Use a <think> tag.\t\n'
     reply, _ = await exchange(backend, text)
     assert (reply.text, reply.stop_reason) == (text, "end")
 
 
-@both
+@every_api
 async def test_usage_counts_cached_and_thinking_tokens_within_the_totals(backend):
     counts = {"cached_tokens": 60, "cache_write_tokens": 30, "reasoning_tokens": 15}
     reply, _ = await exchange(backend, Answer("OK", input_tokens=100, output_tokens=20, **counts))
     assert reply.usage == Usage(100, 20, **counts)
 
 
-@both
+@every_api
 @pytest.mark.parametrize(
     "answer", [Answer("OK", usage=False), Answer("OK", input_tokens=0, output_tokens=0)]
 )
@@ -58,7 +58,7 @@ async def test_usage_is_read_as_compatible_servers_report_it(extra, usage):
     assert reply.usage == usage
 
 
-@both
+@every_api
 @pytest.mark.parametrize(
     "answer",
     [Answer("Act", reasoning="Hmm"), "<think>Hmm</think>\n\nAct", "Hmm\n</think>\nAct"],
@@ -73,7 +73,7 @@ async def test_thinking_is_read_from_the_newer_field():
     assert (reply.text, reply.reasoning) == ("Act", "Hmm")
 
 
-@both
+@every_api
 @pytest.mark.parametrize("text", [None, "<think>Perhaps Action: buy"])
 async def test_thinking_that_used_the_whole_limit_is_a_paid_cut_off_reply(backend, text):
     reply, _ = await exchange(backend, Answer(text, stop="length", output_tokens=9216))
@@ -109,7 +109,7 @@ async def test_a_reply_that_the_provider_broke_off_is_an_outage(word):
         await exchange(OpenAI, Answer("Action: cli", stop=word))
 
 
-@both
+@every_api
 async def test_a_reply_can_always_be_stored(backend):
     reply, _ = await exchange(backend, "half \ud83d")
     assert reply.text == "half ?"
@@ -141,11 +141,11 @@ values = st.recursive(
 )
 
 
-@both
+@every_api
 @given(message=values, usage=values)
 def test_json_of_any_shape_is_a_reply_or_a_classified_fault(backend, message, usage):
     choice = {"message": {"content": message}}
     body = {"choices": [choice], "content": message, "stop_reason": "x", "usage": usage}
     assert isinstance(Rejection.read(200, message, {}).text, str)
     with contextlib.suppress(Outage):
-        assert isinstance(backend(model="m").reply_from(body).text, str)
+        assert isinstance(backend(model="m").reply_from(body, QUESTION).text, str)

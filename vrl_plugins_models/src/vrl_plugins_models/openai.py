@@ -1,102 +1,117 @@
-"""OpenAI's Chat Completions API, and the many servers that copy it."""
+"""OpenAI's APIs, and the many servers that copy them."""
 
-import base64
 import math
+import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import attrs
 
-from vrl_core import NEUTRAL, Message, Outage, Reply, Request, StopReason, Usage, hookimpl
-from vrl_plugins_models.hosted.connection import Api
+from vrl_core import NEUTRAL, Embeddings, Halt, Outage, Reply, Request, hookimpl
+from vrl_plugins_models.hosted import chat, responses, turns
+from vrl_plugins_models.hosted.connection import Sdk
 from vrl_plugins_models.hosted.faults import Rejection
-from vrl_plugins_models.hosted.model import HostedModel, count
+from vrl_plugins_models.hosted.model import HostedModel
+from vrl_plugins_models.hosted.usage import embedding_usage, served_by
 
-_STOP_REASONS: dict[str, StopReason] = {
-    "length": "length",
-    "content_filter": "refusal",
-    "sensitive": "refusal",  # Z.ai
-    "model_context_window_exceeded": "overflow",  # Z.ai
-}
-_BROKEN_OFF = ("error", "abort", "aborted", "network_error", "insufficient_system_resource")
+_AZURE_RESOURCE = re.compile(r"(https://[^/]+\.azure\.com)(/openai)?", re.IGNORECASE)
 
 
 @attrs.define(kw_only=True)
 class OpenAI(HostedModel):
-    """OpenAI, or a compatible server: DeepSeek, Z.ai, OpenRouter, vLLM, Ollama, llama.cpp."""
+    """OpenAI, or a compatible server: Azure, Gemini, DeepSeek, OpenRouter, vLLM, Ollama."""
 
     requires: ClassVar[tuple[str, ...]] = ("openai", "aiohttp")
-    api: ClassVar[Api] = Api(
-        sdk="openai",
+    sdk: ClassVar[Sdk] = Sdk(
+        module="openai",
         client="AsyncOpenAI",
         url="https://api.openai.com/v1",
-        path="/chat/completions",
         url_variable="OPENAI_BASE_URL",
     )
 
+    api: Literal["chat", "responses"] | None = attrs.field(default=None, metadata=NEUTRAL)
+    """Chat Completions or Responses. By default "chat", except for those of OpenAI's models that
+    exist on the Responses API alone."""
     limit_field: Literal["max_tokens", "max_completion_tokens"] | None = attrs.field(
         default=None, metadata=NEUTRAL
     )
-    """The request field for the output limit. By default OpenAI's models get
+    """The field for the output limit in Chat Completions. By default OpenAI's models get
     "max_completion_tokens", and others "max_tokens"."""
 
     @cached_property
-    def _limit_field(self) -> str:
-        # OpenAI's reasoning models refuse the old field; DeepSeek and Ollama ignore the new one.
-        provider, _ = self.endpoint.priced_as(self.model) or (None, None)
-        modern = provider in ("openai", "azure")
-        return self.limit_field or ("max_completion_tokens" if modern else "max_tokens")
+    def _is_openais_model(self) -> bool:
+        provider, _ = self.address.priced_as(self.model) or (None, None)
+        return provider in ("openai", "azure")
+
+    @cached_property
+    def _uses_responses(self) -> bool:
+        if self.api:
+            return self.api == "responses"
+        if (self.base_url or "").strip().rstrip("/").endswith(responses.PATH):
+            return True
+        return self._is_openais_model and responses.is_needed_by(self.model)
+
+    @property
+    def path(self) -> str:
+        return responses.PATH if self._uses_responses else chat.PATH
+
+    def root(self, url: str) -> str:
+        url = url.removesuffix(chat.PATH).removesuffix(responses.PATH).removesuffix("/embeddings")
+        resource = _AZURE_RESOURCE.fullmatch(
+            url
+        )  # Azure's portal shows the address without a path.
+        return f"{resource[1]}/openai/v1" if resource else url
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        settings = super().settings
+        return responses.translated(settings) if self._uses_responses else settings
+
+    def output_limit(self, request: Request) -> int:
+        least = responses.LEAST_OUTPUT_LIMIT if self._uses_responses else 1
+        return max(least, super().output_limit(request))
 
     def write(self, request: Request, limit: int) -> dict[str, Any]:
-        messages = [{"role": each.role, "content": _content(each)} for each in request.messages]
-        return {"messages": messages, self._limit_field: limit}
+        # OpenAI refuses to write an object with no schema unless the prompt has the word "JSON".
+        wants_any_object = request.output_format and request.output_format.schema is None
+        if wants_any_object and not any(
+            "json" in each.content.lower() for each in request.messages
+        ):
+            request = turns.asking_for_json(request)
+        if self._uses_responses:
+            return {**responses.write(request), "max_output_tokens": limit}
+        # OpenAI's reasoning models refuse the old field; DeepSeek and Ollama ignore the new one.
+        usual_field = "max_completion_tokens" if self._is_openais_model else "max_tokens"
+        return {**chat.write(request), self.limit_field or usual_field: limit}
 
-    def read(self, answer: dict[str, Any]) -> Reply:
-        choice = answer["choices"][0]
-        if choice.get("error"):  # OpenRouter
-            raise Rejection.read(200, choice, {})
-        finish = choice.get("finish_reason")
-        stop_reason = _STOP_REASONS.get(finish, "end")
-        message = choice["message"] if stop_reason == "end" else choice.get("message") or {}
-        text = message.get("content") or ""
-        if isinstance(text, list):
-            text = "".join(part["text"] for part in text if part["type"] == "text")
-        if message.get("refusal"):
-            stop_reason = "refusal"
-        elif finish in _BROKEN_OFF:
-            raise Outage(f"{self.endpoint.host} broke off its reply ({finish})")
-        reasoning = message.get("reasoning_content") or message.get("reasoning")
-        reasoning = reasoning if isinstance(reasoning, str) else ""
-        return Reply(text, _usage(answer.get("usage")), stop_reason, reasoning)
+    def read(self, answer: dict[str, Any], request: Request) -> Reply:
+        return responses.read(answer) if self._uses_responses else chat.read(answer)
+
+    async def embed(self, texts: Sequence[str]) -> Embeddings:
+        if not texts:
+            return Embeddings(())
+        inputs = [text or " " for text in texts]  # OpenAI refuses an empty text.
+        body = {**self.extra_body, "model": self.model, "input": inputs, "encoding_format": "float"}
+        try:
+            answer = await self.connection.post("/embeddings", body)
+        except Rejection as rejection:
+            reply = rejection.outcome(self.address, 0)
+            raise Halt(f"{self.address.host} embedded nothing ({reply.stop_reason}).") from None
+        try:
+            vectors = _vectors(answer["data"], len(texts))
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise Outage(f"{self.address.host} did not send a vector for each text") from None
+        return Embeddings(vectors, embedding_usage(answer.get("usage")), served_by(answer))
 
 
-def _content(message: Message) -> str | list[dict[str, Any]]:
-    if message.image is None:
-        return message.content
-    url = f"data:image/png;base64,{base64.b64encode(message.image).decode()}"
-    text = [{"type": "text", "text": message.content}] if message.content else []
-    return [*text, {"type": "image_url", "image_url": {"url": url}}]
-
-
-def _usage(usage: Any) -> Usage | None:
-    read, written = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
-    if read is None or written is None:
-        return None
-    # Gemini and xAI count thinking in the total alone.
-    written = max(written, (count(usage, "total_tokens") or 0) - read)
-    cached = count(usage, "prompt_tokens_details", "cached_tokens")
-    cached = cached or count(usage, "prompt_cache_hit_tokens") or 0
-    stored = count(usage, "prompt_tokens_details", "cache_write_tokens") or 0
-    if cached + stored > read:  # a proxy that counts as Anthropic does
-        written = count(usage, "completion_tokens") or 0
-        read += cached + stored
-    if not read:  # no prompt is empty, so this is a placeholder
-        return None
-    thought = count(usage, "completion_tokens_details", "reasoning_tokens") or 0
-    # With the user's own upstream key, OpenRouter's cost is only its fee.
-    cost = None if usage.get("is_byok") else usage.get("cost")
-    cost = cost if isinstance(cost, int | float) and 0 <= cost < math.inf else None
-    return Usage(read, max(written, thought), cached, stored, thought, cost)
+def _vectors(rows: list[dict[str, Any]], wanted: int) -> tuple[tuple[float, ...], ...]:
+    rows = sorted(rows, key=lambda row: row.get("index") or 0)  # Gemini leaves out an index of 0.
+    vectors = tuple(tuple(map(float, row["embedding"])) for row in rows)
+    is_sound = all(vector and math.isfinite(sum(vector)) for vector in vectors)
+    if len(vectors) != wanted or len(set(map(len, vectors))) != 1 or not is_sound:
+        raise ValueError("these are not one vector for each text")
+    return vectors
 
 
 @hookimpl

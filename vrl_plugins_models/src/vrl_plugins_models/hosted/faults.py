@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from vrl_core import Halt, Outage, Reply, StopReason, Usage
-from vrl_plugins_models.hosted.endpoint import Endpoint
+from vrl_plugins_models.hosted.address import Address
 
 _SHOWN_CHARS = 600
 _NO_CREDIT = re.compile(
@@ -75,12 +75,12 @@ class Rejection(Exception):
         """Whether the server found no room for this output limit."""
         return self.status in (400, 422) and bool(re.search(rf"\b{limit}\b", self.text))
 
-    def outcome(self, endpoint: Endpoint, limit: int) -> Reply:
+    def outcome(self, address: Address, limit: int) -> Reply:
         """The outcome that the prompt caused. Anything else raises `Halt` or `Outage`."""
         # The key goes before the cut, which could leave half of it.
-        text = " ".join(endpoint.blanked(self.text).split())[:_SHOWN_CHARS]
+        text = " ".join(address.redact(self.text).split())[:_SHOWN_CHARS]
         text = text.encode(errors="replace").decode()
-        said = f"{endpoint.host} answered {self.status}: {text or '(nothing)'}"
+        said = f"{address.host} answered {self.status}: {text or '(nothing)'}"
         if self.status == 402 or _NO_CREDIT.search(self.text):
             raise Halt(f"{said}\nThe account is out of credit. Add credit or raise its limit.")
         if _NEVER_PASSES.search(self.text):
@@ -90,7 +90,7 @@ class Rejection(Exception):
         if not no_prompt_fits and (reason := self._caused_by_prompt()):
             return Reply("", Usage(0, 0) if self.status >= 400 else None, reason)
         if not self._passes():
-            raise Halt(f"{said}\n{self._cure(endpoint, limit)}")
+            raise Halt(f"{said}\n{self._cure(address, limit)}")
         raise Outage(
             said,
             retry_after=_retry_after(self.headers),
@@ -113,9 +113,9 @@ class Rejection(Exception):
             or self.headers.get("x-should-retry") == "true"
         )
 
-    def _cure(self, endpoint: Endpoint, limit: int) -> str:
-        if self.status in (401, 403) and endpoint.variable:
-            return f"Check the key in {endpoint.variable}, and that it may use this model."
+    def _cure(self, address: Address, limit: int) -> str:
+        if self.status in (401, 403) and address.variable:
+            return f"Check the key in {address.variable}, and that it may use this model."
         if self.status in (401, 403):
             return "No key was sent. Set api_key_env to the name of the variable that holds it."
         if self.status < 400:
@@ -127,7 +127,7 @@ class Rejection(Exception):
         return "Check the model's name and options, such as temperature and extra_body."
 
 
-def connection_fault(error: BaseException, endpoint: Endpoint) -> Halt | Outage:
+def connection_fault(error: BaseException, address: Address) -> Halt | Outage:
     import aiohttp
 
     while error.__cause__ and not isinstance(error, aiohttp.ClientError):
@@ -135,15 +135,15 @@ def connection_fault(error: BaseException, endpoint: Endpoint) -> Halt | Outage:
     detail = str(error) or type(error).__name__
     if isinstance(error, ssl.SSLCertVerificationError):
         cure = "If you trust its issuer, name a file with that certificate in SSL_CERT_FILE."
-        return Halt(f"The certificate of {endpoint.host} was not accepted: {detail}\n{cure}")
+        return Halt(f"The certificate of {address.host} was not accepted: {detail}\n{cure}")
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         reason = getattr(error, "strerror", None) or detail
         return Outage(
-            f"cannot connect to {endpoint.host}: {reason}. Is it up, and is base_url right?",
+            f"cannot connect to {address.host}: {reason}. Is it up, and is base_url right?",
             unpaid=True,
         )
     # A parser's message quotes a piece of the response, which may be a piece of the key.
-    return Outage(f"the connection to {endpoint.host} broke ({type(error).__name__})")
+    return Outage(f"the connection to {address.host} broke ({type(error).__name__})")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

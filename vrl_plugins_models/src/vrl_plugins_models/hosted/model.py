@@ -9,11 +9,22 @@ from typing import Any, ClassVar
 import attrs
 from attrs.validators import ge, min_len, optional
 
-from vrl_core import NEUTRAL, ConfigError, Model, Outage, Reply, Request, split_thinking
-from vrl_plugins_models.hosted.connection import Api, Connection
+from vrl_core import (
+    NEUTRAL,
+    ConfigError,
+    Model,
+    Outage,
+    Reply,
+    Request,
+    ToolCall,
+    Usage,
+    split_thinking,
+)
+from vrl_plugins_models.hosted.address import Address, check_no_key, check_url, check_variable
+from vrl_plugins_models.hosted.connection import Connection, Sdk
 from vrl_plugins_models.hosted.cuts import CutDetector
-from vrl_plugins_models.hosted.endpoint import Endpoint, check_no_key, check_url, check_variable
 from vrl_plugins_models.hosted.faults import Rejection
+from vrl_plugins_models.hosted.usage import at_flex_rates, served_by
 
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens")
 _RESERVED = {
@@ -28,13 +39,23 @@ _RESERVED = {
         ("model", "models", "fallbacks"), "would change the model under test. Use the option model."
     ),
     **dict.fromkeys(
-        ("tools", "functions", "mcp_servers", "web_search_options"),
+        (
+            "tools",
+            "functions",
+            "mcp_servers",
+            "web_search_options",
+            "previous_response_id",
+            "conversation",
+        ),
         "would add input and charges that spending caps cannot foresee. Remove it.",
     ),
-    **dict.fromkeys(("messages", "system", "stream"), "is set by vrl. Remove it."),
+    **dict.fromkeys(
+        ("messages", "system", "input", "instructions", "stream", "background"),
+        "is set by vrl. Remove it.",
+    ),
 }
-_STANDARD_RATES: dict[str, tuple[object, ...]] = {
-    "service_tier": ("auto", "default", "standard_only"),
+_AT_MOST_STANDARD_RATES: dict[str, tuple[object, ...]] = {
+    "service_tier": ("auto", "default", "standard_only", "flex"),
     "speed": ("standard",),
     "inference_geo": ("global",),
     "plugins": ([],),
@@ -44,7 +65,8 @@ _LEAST_THINKING = 1024
 
 @attrs.define(kw_only=True)
 class HostedModel(Model):
-    api: ClassVar[Api]
+    sdk: ClassVar[Sdk]
+    calls_tools: ClassVar[bool] = True
     sees_images: ClassVar[bool] = True
 
     model: str = attrs.field(validator=min_len(1))
@@ -52,8 +74,8 @@ class HostedModel(Model):
     base_url: str | None = attrs.field(default=None, metadata=NEUTRAL)
     """The address of a compatible server, such as "http://localhost:8000/v1"."""
     api_key_env: str | None = attrs.field(default=None, metadata=NEUTRAL)
-    """The environment variable that holds the key. By default OpenAI, Anthropic, DeepSeek, Z.ai
-    and OpenRouter each get their own, and any other server gets no key."""
+    """The environment variable that holds the key. By default OpenAI, Anthropic, Gemini, DeepSeek,
+    Z.ai and OpenRouter each get their own, and any other server gets no key."""
     max_tokens: int | None = attrs.field(default=None, validator=optional(ge(1)))
     """The exact output limit of every call, thinking included. By default it is what the Actor or
     update asks for, plus `thinking_tokens`."""
@@ -73,71 +95,87 @@ class HostedModel(Model):
             check_url(self.base_url.strip())
         if self.api_key_env:
             check_variable(self.api_key_env)
-        for field in filter(_RESERVED.__contains__, self.extra_body):
-            raise ConfigError(f"extra_body: {field!r} {_RESERVED[field]}")
+        for field in self.extra_body:
+            if field in _RESERVED:
+                raise ConfigError(f"extra_body: {field!r} {_RESERVED[field]}")
         if self.temperature is not None and "temperature" in self.extra_body:
             raise ConfigError("temperature: it is also set in extra_body. Keep one of the two.")
         try:
-            check_no_key("extra_body", json.dumps(self._settings, allow_nan=False))
+            check_no_key(
+                "extra_body", json.dumps([self.temperature, self.extra_body], allow_nan=False)
+            )
         except (TypeError, ValueError):
             raise ConfigError(
                 "extra_body, temperature: JSON has no dates, inf or nan. Use text or a number."
             ) from None
 
-    def write(self, request: Request, limit: int) -> dict[str, Any]:
-        """The prompt and the output limit, in this API's format."""
-        raise NotImplementedError
-
-    def read(self, answer: dict[str, Any]) -> Reply:
+    @property
+    def path(self) -> str:
+        """The API's path below the address."""
         raise NotImplementedError
 
     def root(self, url: str) -> str:
-        """The address that the API's path follows."""
-        return url
+        """Return the address that `path` follows, given one as a provider prints it."""
+        raise NotImplementedError
+
+    def write(self, request: Request, limit: int) -> dict[str, Any]:
+        """Return the request and the output limit in this API's format."""
+        raise NotImplementedError
+
+    def read(self, answer: dict[str, Any], request: Request) -> Reply:
+        raise NotImplementedError
 
     @cached_property
-    def endpoint(self) -> Endpoint:
-        url = (self.base_url or self.api.url).strip().rstrip("/").removesuffix(self.api.path)
-        return Endpoint(self.root(url), self.api_key_env)
+    def address(self) -> Address:
+        url = (self.base_url or self.sdk.url).strip().rstrip("/")
+        return Address(self.root(url), self.api_key_env)
 
     @property
-    def _settings(self) -> dict[str, Any]:
+    def connection(self) -> Connection:
+        assert self._connection, "start() comes before the first call"
+        return self._connection
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The fields that the config adds to every request."""
         temperature = {} if self.temperature is None else {"temperature": self.temperature}
         return temperature | self.extra_body
 
     @property
     def priced_as(self) -> tuple[str, str] | None:
-        standard = all(self.extra_body.get(key, ok[0]) in ok for key, ok in _STANDARD_RATES.items())
-        return self.endpoint.priced_as(self.model) if standard else None
+        for field, usual in _AT_MOST_STANDARD_RATES.items():
+            if field in self.extra_body and self.extra_body[field] not in usual:
+                return None
+        return self.address.priced_as(self.model)
 
     @property
     def secrets(self) -> Sequence[str]:
-        return [self.endpoint.key] if self.endpoint.key else []
+        return [self.address.key] if self.address.key else []
 
     @property
     def greedy(self) -> bool:
-        sent = self._settings
+        sent = self.settings
         return sent.get("temperature") == 0 or sent.get("top_k") == 1 or "seed" in sent
 
     def output_limit(self, request: Request) -> int:
         return self.max_tokens or request.max_tokens + self.thinking_tokens
 
     def check(self) -> None:
-        elsewhere = os.environ.get(self.api.url_variable, "").strip().rstrip("/")
+        elsewhere = os.environ.get(self.sdk.url_variable, "").strip().rstrip("/")
         if (
             self.base_url is None
             and elsewhere
-            and not f"{self.api.url}/".startswith(f"{elsewhere}/")
+            and not f"{self.sdk.url}/".startswith(f"{elsewhere}/")
         ):
             raise ConfigError(
-                f"base_url: it is not set, but {self.api.url_variable} names another server, so "
-                f"the key might go to the wrong one. Set base_url to {self.api.url!r}, or to that "
+                f"base_url: it is not set, but {self.sdk.url_variable} names another server, so "
+                f"the key might go to the wrong one. Set base_url to {self.sdk.url!r}, or to that "
                 "server's address together with api_key_env."
             )
-        self.endpoint.check_key()
+        self.address.check_key()
 
     async def start(self) -> None:
-        self._connection = Connection(self.api, self.endpoint)
+        self._connection = Connection(self.sdk, self.address)
 
     async def close(self) -> None:
         if self._connection:
@@ -156,31 +194,59 @@ class HostedModel(Model):
                     refused = rejection
                     break
                 limit -= room // 2 if room > _LEAST_THINKING else room
-        return refused.outcome(self.endpoint, limit)
+        return refused.outcome(self.address, limit)
 
     async def _ask(self, request: Request, limit: int) -> Reply:
-        assert self._connection, "start() comes before generate()"
-        body = {"model": self.model, **self.write(request, limit), **self._settings}
-        reply = self.reply_from(await self._connection.post(body))
+        body = _merged(self.settings, {"model": self.model, **self.write(request, limit)})
+        reply = self.reply_from(await self.connection.post(self.path, body), request)
         if reply.usage and self._cuts.was_cut(request.messages, reply.usage):
             return attrs.evolve(reply, stop_reason="prompt_cut")
         return reply
 
-    def reply_from(self, answer: dict[str, Any]) -> Reply:
+    def reply_from(self, answer: dict[str, Any], request: Request) -> Reply:
         try:
-            reply = self.read(answer)
+            reply = self.read(answer, request)
             text, inline = split_thinking(_encodable(reply.text))
             reasoning = "\n\n".join(filter(None, [_encodable(reply.reasoning), inline]))
+            calls = _whole_calls(reply, len(request.messages))
         except (LookupError, TypeError, AttributeError):
-            raise Outage(f"{self.endpoint.host} answered with JSON that holds no reply") from None
-        return Reply(text, reply.usage, reply.stop_reason, reasoning)
+            raise Outage(f"{self.address.host} answered with JSON that holds no reply") from None
+        # Providers want thinking back only in a conversation with tools.
+        continuation = reply.continuation if request.tools else None
+        if continuation:
+            continuation = self.address.redact(continuation)
+        usage = self._in_its_tier(reply.usage, answer)
+        served = served_by(answer)
+        return Reply(text, usage, reply.stop_reason, reasoning, calls, continuation, served)
+
+    def _in_its_tier(self, usage: Usage | None, answer: dict[str, Any]) -> Usage | None:
+        """Add the cost of a call that was served in the flex tier. The core prices all others."""
+        tier = answer.get("service_tier") or self.extra_body.get("service_tier")
+        if tier == "flex" and usage and usage.cost_usd is None and (listing := self.priced_as):
+            return at_flex_rates(usage, *listing)
+        return usage
 
 
-def count(usage: Any, *path: str) -> int | None:
-    """A token count from nested usage objects, any of which may be missing or null."""
-    for key in path:
-        usage = usage.get(key) if isinstance(usage, dict) else None
-    return int(usage) if type(usage) in (int, float) and 0 <= usage < 2**40 else None
+def _merged(settings: dict[str, Any], call: dict[str, Any]) -> dict[str, Any]:
+    """Join the config's fields with a call's own, also within a table that both of them set."""
+    body = settings | call
+    for field in settings.keys() & call.keys():
+        if isinstance(settings[field], dict) and isinstance(call[field], dict):
+            body[field] = settings[field] | call[field]
+    return body
+
+
+def _whole_calls(reply: Reply, turn: int) -> tuple[ToolCall, ...]:
+    """Return the tool calls that the model finished writing, each with an id of its own."""
+    # Servers close the JSON of a call that was cut off, so it can look whole when it is not.
+    finished = reply.tool_calls if reply.stop_reason == "end" else reply.tool_calls[:-1]
+    calls: dict[str, ToolCall] = {}
+    for index, call in enumerate(finished):
+        call_id = _encodable(call.id)
+        if not call_id or call_id in calls:
+            call_id = f"call_{turn}_{index}"
+        calls[call_id] = ToolCall(call_id, _encodable(call.name), _encodable(call.arguments))
+    return tuple(calls.values())
 
 
 def _encodable(text: str) -> str:

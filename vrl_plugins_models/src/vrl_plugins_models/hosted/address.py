@@ -13,6 +13,7 @@ _OWN_KEYS = {
     "api.anthropic.com": "ANTHROPIC_API_KEY",
     "api.deepseek.com": "DEEPSEEK_API_KEY",
     "api.z.ai": "ZAI_API_KEY",
+    "generativelanguage.googleapis.com": "GEMINI_API_KEY",
     "openrouter.ai": "OPENROUTER_API_KEY",
 }
 _CLOSED_MODEL = re.compile(
@@ -28,7 +29,7 @@ _USE_A_VARIABLE = (
 
 
 @attrs.frozen
-class Endpoint:
+class Address:
     url: str
     named_variable: str | None
     """The key variable that the config names."""
@@ -56,7 +57,7 @@ class Endpoint:
     def key(self) -> str:
         return os.environ.get(self.variable, "").strip() if self.variable else ""
 
-    def blanked(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         return text.replace(self.key, "[key]") if len(self.key) > 3 else text
 
     def check_key(self) -> None:
@@ -95,6 +96,11 @@ def check_url(url: str) -> None:
     if not usable or re.search(r"[\s\x00-\x1f]", url):
         raise ConfigError(
             "base_url: this is not an address. Write it in full, as in 'http://localhost:8000/v1'."
+        )
+    if "api-version" in parts.query or "/openai/deployments/" in parts.path:
+        raise ConfigError(
+            "base_url: give Azure's address as 'https://RESOURCE.openai.azure.com/openai/v1', "
+            "with no api-version, and the deployment's name as model."
         )
     if "@" in parts.netloc or parts.query or parts.fragment or _KEY.search(parts.path):
         raise ConfigError(
