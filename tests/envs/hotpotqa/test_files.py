@@ -48,16 +48,16 @@ FORMS = {
     "redirected by PowerShell": lines(hub_rows()).encode("utf-16"),
 }
 FAULTS = {
-    "holds no questions": b" \n",
+    "is empty": b" \n",
     "line 1, column .* cut off": json.dumps(records()).encode()[:500],
     "line 4, column 1": (lines(records()) + "<html>").encode(),
     "parquet file is cut off": parquet(hub_rows())[:-20],
     "not UTF-8": lines(records()).encode("cp1252"),
     "nests too deeply": b"[" * 200_000,
     "record 1 is not an object": b"[1]",
-    "record 1 has no text under 'question'": parquet([{"id": "a"}]),
+    "no column question": parquet([{"id": "a"}]),
     "record 2 has no text under 'answer'. The test split": changed(answer=None),
-    "record 2 has no text under '_id'": changed(_id=""),
+    "record 2 has no text under 'id'": changed(_id=""),
     "record 2 repeats the id 'q-bridge'": changed(_id="q-bridge"),
     r"record 2 \(q-cafe\) has no paragraphs": changed(context=[["Title", "not a list"]]),
 }
@@ -75,7 +75,7 @@ async def test_every_format_plays_the_same(tmp_path, form):
 @pytest.mark.parametrize("message", FAULTS)
 def test_a_bad_file_is_named_with_its_fault(tmp_path, message):
     (tmp_path / "bad.json").write_bytes(FAULTS[message])
-    with pytest.raises(ConfigError, match=f"data: .*bad.json: .*{message}"):
+    with pytest.raises(ConfigError, match=f"data: .*bad.json.*{message}"):
         HotPotQA(data=tmp_path / "bad.json").check()
 
 
@@ -111,4 +111,4 @@ def test_only_parquet_needs_pyarrow(tmp_path):
     command = [sys.executable, "-c", script, write_questions(tmp_path), tmp_path / "q.parquet"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout == "3\n"
-    assert "vrl-plugins-envs[hotpotqa]" in done.stderr
+    assert "Install pyarrow" in done.stderr

@@ -40,13 +40,17 @@ if TYPE_CHECKING:
     from vrl_core.runtime.run.run import RunResult, run
     from vrl_core.runtime.standalone import Memory
     from vrl_core.runtime.study.study import build_environment
+    from vrl_core.tables.reading import read_table
+    from vrl_core.tables.table import Table
     from vrl_core.tools.report.api import report
 
 _ON_FIRST_USE = {
     "Memory": "runtime.standalone",
     "RunResult": "runtime.run.run",
+    "Table": "tables.table",
     "build_environment": "runtime.study.study",
     "configure": "runtime.plugins.options",
+    "read_table": "tables.reading",
     "report": "tools.report.api",
     "run": "runtime.run.run",
 }
@@ -83,6 +87,7 @@ __all__ = [
     "Step",
     "StepResult",
     "StopReason",
+    "Table",
     "Tool",
     "ToolCall",
     "Trial",
@@ -93,6 +98,7 @@ __all__ = [
     "configure",
     "expand_ids",
     "hookimpl",
+    "read_table",
     "report",
     "run",
     "split_thinking",

@@ -1,0 +1,67 @@
+"""A table that has been read, whatever its format was."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from vrl_core.contract.errors import ConfigError, suggest
+
+
+@attrs.frozen
+class Table:
+    path: Path
+    sha256: str
+    """The digest of the file's bytes."""
+    names: Sequence[str]
+    """The column names, as the file spells them."""
+    rows: Sequence[Sequence[Any]]
+    """A cell of a CSV file is text. Other formats also give None, numbers, lists and objects."""
+    numbers: Sequence[int]
+    """For each row, its line in a CSV file, or its position among the records of another."""
+    separator: str | None = None
+    """What separates the cells, if it is a CSV file."""
+
+    def has(self, name: str) -> bool:
+        return not lacking([name], self.names)
+
+    def column(self, name: str) -> list[Any]:
+        """Return the cells of the column with this name, in whichever letter case."""
+        key = column_key(name)
+        found = [index for index, each in enumerate(self.names) if column_key(each) == key]
+        if not found:
+            raise no_such_column(self.path, [name], self.names)
+        if len(found) > 1:
+            raise ConfigError(f"{self.path}: two columns are called {name}. Remove one.")
+        return [row[found[0]] for row in self.rows]
+
+    def place(self, row: int) -> str:
+        """Say where the user finds the row with this index, such as "line 7"."""
+        unit = "line" if self.separator else "record"
+        return f"{unit} {self.numbers[row]}"
+
+    def error(self, row: int, problem: str) -> ConfigError:
+        return ConfigError(f"{self.path}, {self.place(row)}: {problem}")
+
+
+@functools.lru_cache(1024)
+def column_key(name: str) -> str:
+    """Return one key for `First Success`, `firstSuccess` and `first_success`."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\W_]+", "", folded) or folded.strip()
+
+
+def lacking(required: Iterable[str], names: Iterable[str]) -> list[str]:
+    present = set(map(column_key, names))
+    return [name for name in required if column_key(name) not in present]
+
+
+def no_such_column(path: Path, missing: Sequence[str], names: Sequence[str]) -> ConfigError:
+    shown = [name.strip()[:40] for name in names if name.strip()]
+    message = f"{path} has no column {' or '.join(missing)}; it has {', '.join(shown[:20])}."
+    hint = suggest(missing[0], shown)
+    return ConfigError(f"{message} {hint}" if hint.endswith("?") else message)
