@@ -1,0 +1,85 @@
+"""Reads the answer column, undoing what a spreadsheet's locale does to numbers."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from vrl_core import Table
+from vrl_plugins_envs.questions import numerals
+from vrl_plugins_envs.questions.cells import text_of
+
+_SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!|#{4,})")
+_DATE = re.compile(r"\d\d?[-. ]+[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d|\d\d?/\d\d?/\d{4}|\d{4}-\d\d-\d\d")
+
+
+def accepted_answers(
+    table: Table, cells: Mapping[int, Any], scorer: str, decimal: str | None
+) -> list[tuple[str, ...]]:
+    """Return the texts that count as right for each row, given its cell in the answer column."""
+    written = {row: _written(table, row, cell, scorer) for row, cell in cells.items()}
+    mark = decimal or _decimal_mark(table, [t for texts in written.values() for t in texts], scorer)
+    accepted = []
+    for row, texts in written.items():
+        # A number in JSON or parquet has a decimal point whatever the text around it has.
+        own_mark = mark if isinstance(cells[row], str | list) else "."
+        forms = [form for text in texts for form in _forms(table, row, text, scorer, own_mark)]
+        accepted.append(tuple(forms))
+    return accepted
+
+
+def _written(table: Table, row: int, cell: Any, scorer: str) -> list[str]:
+    if isinstance(cell, dict):
+        raise table.error(
+            row, "its answer is an object. Make it text, or use a scorer of your own."
+        )
+    several = isinstance(cell, list) and all(isinstance(each, str) for each in cell)
+    texts = [text for each in (cell if several else [cell]) if (text := text_of(each))]
+    for text in texts:
+        is_date = scorer != "exact" and _DATE.fullmatch(text)
+        if is_date or _SPREADSHEET_ERROR.fullmatch(text):
+            raise table.error(
+                row,
+                f"the answer {text!r} looks like what a spreadsheet makes of a fraction or a "
+                "formula. Format the column as text, and type it again.",
+            )
+    if scorer == "exact":
+        return texts
+    return [text.rpartition("####")[2].strip() for text in texts]  # GSM8K ends a solution so.
+
+
+def _decimal_mark(table: Table, texts: list[str], scorer: str) -> str | None:
+    """Return the file's decimal mark, or None if it is in doubt.
+
+    Spreadsheets separate cells with semicolons where the decimal mark is a comma. Elsewhere `1,2`
+    is taken for a list, unless the answers have to be numbers.
+    """
+    shown = numerals.marks_shown(texts)
+    if table.separator != ";" and not ("," in shown and scorer == "number"):
+        return "."
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _forms(table: Table, row: int, text: str, scorer: str, mark: str | None) -> list[str]:
+    """Return the answer with a decimal point, and as written where that is a reading too."""
+    bare = numerals.bare(text) if scorer == "number" else text
+    with_point, with_comma = numerals.respelt(bare, "."), numerals.respelt(bare, ",")
+    if with_point and with_comma and with_point != with_comma and not mark:
+        raise table.error(
+            row,
+            f"the answer {text!r} may be {with_point} or {with_comma}. "
+            'Say which decimal mark the file has: decimal = "." or ",".',
+        )
+    numeral = (with_comma or with_point) if mark == "," else with_point
+    if not numeral and (scorer == "number" or not mark):
+        numeral = with_comma
+    if scorer == "number":
+        if not numeral and not numerals.values(text):
+            raise table.error(
+                row, f'the answer {text[:40]!r} is not a number. Mend it, or use scorer = "math".'
+            )
+        percent = "%" if "%" in text else ""
+        return [numeral + percent if numeral else text]
+    if not numeral or numeral == text:
+        return [text]
+    is_misleading = with_point and with_point != numeral
+    return [numeral] if is_misleading else [numeral, text]

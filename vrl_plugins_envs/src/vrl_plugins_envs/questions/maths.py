@@ -1,0 +1,122 @@
+"""Mathematical equality, by Hugging Face's Math-Verify. Only a scoring process imports this.
+
+Math-Verify reads LaTeX with a grammar, but it hands plain expressions and every numeral to SymPy's
+`parse_expr`, which calls `eval`. So only its LaTeX reader is used, and `parse_expr` is replaced by
+a function that reads a single numeral or name.
+"""
+
+import logging
+import math
+import re
+from dataclasses import replace
+from typing import Any, NoReturn
+
+import math_verify
+import sympy
+from sympy.parsing import sympy_parser
+
+from vrl_plugins_envs.questions import numerals
+
+MAX_ANSWER_CHARS = 2000
+MAX_DIGITS = 100_000
+"""A power or a factorial with more digits than this is compared as it is written."""
+_DECIMAL_PLACES = 6
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_PLAIN_NOTATION = [
+    (r"\*\*", "^"),
+    (r"\^\s*(-\d+)", r"^{\1}"),
+    (r"(?<![\\a-zA-Z])pi(?![a-zA-Z])", r"\\pi "),
+    (r"√\s*(\d+(?:\.\d+)?|[a-zA-Z])", r"\\sqrt{\1}"),
+    (r"√", "sqrt"),
+    (r"^([-+]?[\d.]+)e([-+]?\d+)$", r"\1E\2"),
+    (r"^(-?\d+) (\d+)/(\d+)$", r"\1\\frac{\2}{\3}"),
+    (r"(?<![\w^.])(\d+)\s*\(", r"\1\\cdot("),  # Math-Verify reads 2(3) as a mixed number, 5.
+]
+_UNIT = re.compile(r"\\(?:text|mbox|mathrm)|\d\s+[a-z]{2,}$")
+_WORDS = re.compile(r"[A-Za-z ]{4,}")
+
+
+def forbid_evaluation() -> None:
+    """Take `eval` out of SymPy's reading of text, for the rest of this process."""
+    logging.getLogger("math_verify").setLevel(logging.ERROR)
+    sympy_parser.parse_expr = _atom  # `sympify` looks it up on each call.
+    sympy_parser.eval_expr = _refuse  # This stops those who hold the original `parse_expr`.
+
+
+def _atom(text: str, **_: Any) -> Any:
+    if re.fullmatch(r"[-+]?\d+", text):
+        return sympy.Integer(int(text))
+    if re.fullmatch(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?", text):
+        return sympy.Float(text)
+    if text.isidentifier():
+        return sympy.Symbol(text)
+    return _refuse()
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise SyntaxError("text is never run as code")
+
+
+def same_maths(answer: str, expected: str) -> bool:
+    if len(answer) > MAX_ANSWER_CHARS:
+        return False
+    if "".join(answer.split()) == "".join(expected.split()) and " " not in answer.strip():
+        return True
+    if _WORDS.fullmatch(answer) and _WORDS.fullmatch(expected):
+        # As products of letters, "east" and "seat" would be equal.
+        return answer.casefold().split() == expected.casefold().split()
+    given, wanted = _parsed(answer), _parsed(expected)
+    if any(map(_too_large, given + wanted)):
+        return any(each in wanted for each in given)
+    if not math_verify.verify(wanted, given, _DECIMAL_PLACES, timeout_seconds=None):
+        return False
+    return "%" in answer + expected or not _far_apart(given[0], wanted[0])
+
+
+def _parsed(text: str) -> list[Any]:
+    """Return the expression, if the text is one, and then the text in normal form."""
+    text = numerals.tidy(text).removesuffix(".")
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda m: f"^{{{m[0].translate(_SUPERSCRIPTS)}}}", text)
+    for pattern, replacement in _PLAIN_NOTATION:
+        text = re.sub(pattern, replacement, text)
+    if "\\boxed" not in text:
+        text = f"\\boxed{{{text}}}"
+    config = math_verify.LatexExtractionConfig(boxed_match_priority=0)
+    # Left to itself, it takes the variables of 2m and 3t for units, and drops them.
+    normalization = replace(config.normalization_config, units=bool(_UNIT.search(text[:-1])))
+    config = replace(config, normalization_config=normalization)
+    return list(math_verify.parse(text, [config], "first_match", "first_match", None))
+
+
+def _too_large(expression: Any) -> bool:
+    """Say whether working it out would give a huge number. Inner parts are looked at first."""
+    if isinstance(expression, str):
+        return False
+    for part in sympy.postorder_traversal(expression):
+        if isinstance(part, sympy.Pow):
+            base = abs(math.log10(_size(part.base) or 1))
+            if base * _size(part.exp) > MAX_DIGITS:
+                return True
+        grows_fast = isinstance(part, sympy.exp | sympy.factorial | sympy.gamma)
+        if grows_fast and _size(part.args[0]) > MAX_DIGITS / 5:
+            return True
+    return False
+
+
+def _size(expression: Any) -> float:
+    """Return the absolute value of a finite number, at most 1e300, and 2 for anything else."""
+    if not getattr(expression, "is_number", False):
+        return 2.0
+    size = abs(expression.evalf(5))
+    return float(min(size, 1e300)) if size.is_Number and size.is_finite else 2.0
+
+
+def _far_apart(given: Any, wanted: Any) -> bool:
+    """Catch tiny numbers that differ. Math-Verify rounds, so that 1e-7 would equal 2e-7."""
+    if not all(getattr(each, "is_number", False) for each in (given, wanted)):
+        return False
+    size = abs(wanted.evalf())
+    if not (size.is_Number and size.is_finite and size < 1):
+        return False
+    gap = abs((given - wanted).evalf(chop=1e-100 if size == 0 else False))
+    return bool(gap.is_Number and gap > size / 10**4)

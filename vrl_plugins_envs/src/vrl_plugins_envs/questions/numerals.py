@@ -1,0 +1,80 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from fractions import Fraction
+
+MAX_CHARS = 1000
+_GROUPING = {".": r"[, '’]", ",": r"[. '’]"}
+"""What may separate thousands, for each decimal mark."""
+_NUMERALS = {
+    mark: re.compile(
+        rf"[-+]?(?=[{mark}]?\d)"
+        rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d*)"
+        rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d{{1,3}})?",
+        re.ASCII,
+    )
+    for mark, group in _GROUPING.items()
+}
+_FRACTION = re.compile(r"([^/]+)/([^/]+)|(-?)\\[dt]?frac\{([^{}]+)\}\{([^{}]+)\}")
+
+
+def tidy(text: str) -> str:
+    """Return the text with ASCII digits, spaces and minus signs."""
+    plain = []
+    for character in text:
+        if character.isspace():
+            plain.append(" ")
+        elif character in "−–":
+            plain.append("-")
+        elif unicodedata.east_asian_width(character) == "F":
+            plain.append(unicodedata.normalize("NFKC", character))
+        else:
+            plain.append(character)
+    return "".join(plain).strip()
+
+
+def respelt(text: str, mark: str = ".") -> str | None:
+    """Return a numeral with a decimal point and no grouping, or None if `text` is no numeral."""
+    if len(text) > MAX_CHARS or not _NUMERALS[mark].fullmatch(text := tidy(text)):
+        return None
+    return re.sub(_GROUPING[mark], "", text).replace(mark, ".")
+
+
+def marks_shown(texts: Iterable[str]) -> set[str]:
+    """Return the decimal marks that some numeral must have: `0,5` shows one and `1,234` none."""
+    shown = set()
+    for text in texts:
+        possible = [mark for mark in _GROUPING if respelt(bare(text), mark)]
+        if len(possible) == 1:
+            shown.add(possible[0])
+    return shown
+
+
+def bare(text: str) -> str:
+    """Return the text without signs of currency or percent, or LaTeX's dollars and spaces."""
+    text = re.sub(r"\\[$%!,]", "", text.replace("{,}", ","))
+    return "".join(c for c in text if c != "%" and unicodedata.category(c) != "Sc").strip()
+
+
+def values(text: str, mark: str = ".") -> set[Fraction]:
+    """Return what a number may stand for: nothing if it is none, and both 50 and 1/2 for `50%`."""
+    if len(text) > MAX_CHARS:
+        return set()
+    value = _value(bare(text), mark)
+    if value is None:
+        return set()
+    return {value, value / 100} if "%" in text else {value}
+
+
+def _value(text: str, mark: str) -> Fraction | None:
+    if numeral := respelt(text, mark):
+        return Fraction(numeral)
+    if not (match := _FRACTION.fullmatch(text)):
+        return None
+    above, below = respelt(match[1] or match[4], mark), respelt(match[2] or match[5], mark)
+    if not above or not below or not Fraction(below):
+        return None
+    quotient = Fraction(above) / Fraction(below)
+    return -quotient if match[3] else quotient

@@ -1,0 +1,83 @@
+"""The scorers that are quick enough to run in the study's own process."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Sequence
+from fractions import Fraction
+
+from vrl_plugins_envs.questions import numerals
+
+LETTERS = string.ascii_uppercase
+_ROUNDING = Fraction(1, 10**8)
+"""A spreadsheet saves 1/3 as 0.333333333, so a decimal is trusted to about eight digits."""
+STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+_LETTER = re.compile(r"\(?([a-z])(?:[).:]\s*(.*))?", re.DOTALL)
+
+
+def plain(text: str) -> str:
+    """Return one form for texts that differ only in letter case, spacing or kind of quote."""
+    text = unicodedata.normalize("NFC", numerals.tidy(text)).translate(STRAIGHT_QUOTES)
+    return " ".join(text.casefold().split())
+
+
+def _unadorned(text: str) -> str:
+    """Return the plain text without a final full stop or quotes around it."""
+    text = plain(text)
+    text = text.removesuffix(".") or text
+    if len(text) > 2 and text[0] == text[-1] and text[0] in "'\"`":
+        text = text[1:-1]
+    return text
+
+
+def same_text(answer: str, expected: str) -> bool:
+    """Compare as text, except that `4` equals `4.0`, since spreadsheets rewrite numbers."""
+    answer, expected = _unadorned(answer), _unadorned(expected)
+    if answer == expected:
+        return True
+    given, wanted = numerals.respelt(answer), numerals.respelt(expected)
+    if not given or not wanted:
+        return False
+    is_code = any(re.match(r"0\d", each) for each in (given, wanted))  # 007 is not 7.
+    return not is_code and Fraction(given) == Fraction(wanted)
+
+
+def same_number(answer: str, expected: str, tolerance: float) -> bool:
+    for wanted in numerals.values(expected):
+        allowed = Fraction(str(tolerance))
+        if wanted.denominator != 1:
+            allowed = max(allowed, _ROUNDING)
+        if any(abs(given - wanted) <= allowed * abs(wanted) for given in numerals.values(answer)):
+            return True
+    return False
+
+
+def by_letter(answer: str, choices: Sequence[str]) -> int | None:
+    """Return the index that `B`, `(b)` or `B. Paris` names. Without `choices`, any letter does."""
+    match = _LETTER.fullmatch(_unadorned(answer))
+    if not match:
+        return None
+    index = LETTERS.index(match[1].upper())
+    if not choices:
+        return None if match[2] else index
+    if index >= len(choices) or (match[2] and not same_text(match[2], choices[index])):
+        return None
+    return index
+
+
+def by_text(answer: str, choices: Sequence[str]) -> int | None:
+    """Return the index of the choice that `answer` spells out."""
+    if answer in choices:  # Choices may differ in letter case alone, as `Co` and `CO` do.
+        return choices.index(answer)
+    return next((n for n, choice in enumerate(choices) if same_text(answer, choice)), None)
+
+
+def same_choice(answer: str, expected: str, choices: Sequence[str]) -> bool:
+    """Say whether `answer` names the choice whose letter is `expected`."""
+    index = by_letter(answer, choices)
+    if index is None:
+        index = by_text(answer.strip(), choices)
+    if index is None:
+        return False
+    wanted = LETTERS.index(expected)
+    return choices[index] == choices[wanted] if choices else index == wanted

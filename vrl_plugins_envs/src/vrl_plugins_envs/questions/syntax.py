@@ -1,0 +1,46 @@
+"""Finds `Finish[answer]` in a model's text. An answer may hold brackets, paired or not."""
+
+import re
+
+_OPENING = re.compile(r"^[ \t]*(finish[ \t]*\[)", re.IGNORECASE | re.MULTILINE)
+_BREAK = re.compile(r"[.,;]?(?:\s|$)")
+
+
+def find_action(text: str) -> str | None:
+    """Return the first `Finish[...]` that starts a line, without any chatter after it."""
+    opening = _OPENING.search(text)
+    if not opening:
+        return None
+    rest = text[opening.end() :]
+    end = _closing(rest)
+    return None if end is None else opening[1] + rest[: end + 1]
+
+
+def answer_in(action: str) -> str | None:
+    """Return what stands between the outer brackets of an action."""
+    action = action.strip()
+    opening = _OPENING.match(action)
+    if not opening or not action.endswith("]"):
+        return None
+    return action[opening.end() : -1]
+
+
+def _closing(text: str) -> int | None:
+    """Return the position of the bracket that ends an answer which starts `text`.
+
+    Round and square brackets close each other, so that `[0, 1)` and `(0, 1]` count as pairs.
+    """
+    depth, end = 0, len(text)
+    for match in re.finditer(r"[()\[\]]", text):
+        if match[0] in "([":
+            depth += 1
+        elif depth:
+            depth -= 1
+        elif match[0] == "]":
+            if _BREAK.match(text, match.end()):  # `Finish[4] (see [1])` is over here.
+                return match.start()
+            end = match.end() + len(text[match.end() :].partition("\n")[0])
+            break
+    # The brackets do not pair, as in `Finish[]0, 1[]` or `Finish[:(]`, so take the last one.
+    last = text.rfind("]", 0, end)
+    return last if last >= 0 else None
