@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks.figures import show
 from vrl_core.inference.intervals import Inference
-from vrl_core.tools.report.analysis.outcomes import NEVER, Arm, Setting
+from vrl_core.tools.report.analysis.outcomes import NEVER, Outcomes, Setting
 from vrl_core.tools.report.analysis.summary import summarise
 
 TRIALS = 6
@@ -47,9 +47,11 @@ def sparse(count, share):
     return families(count, lambda random, n: 0.6 * (random.random(n) < share), 0.6 * share)
 
 
-def manifest(count, family_size=None, environment=None, model=None, arms=None):
+def manifest(count, family_size=None, environment=None, model=None, outcomes=None):
     kin = [family_size and f"family {n // family_size}" for n in range(count)]
-    return Setting(environment, model, list(map(str, range(count))), kin, [1] * count, arms or {})
+    return Setting(
+        environment, model, list(map(str, range(count))), kin, [1] * count, outcomes or {}
+    )
 
 
 DESIGNS = {
@@ -82,22 +84,22 @@ def null_report(random):
         ease = np.repeat(random.beta(0.8, 1.5, count // (size or 1)), size or 1).clip(1e-6)
         for model in "abc":
             solved_at_once = random.random(count) < ease
-            arms = {}
+            outcomes = {}
             for label in ["retry", *"1234"]:
                 later = 1 + random.geometric(ease / 2)
                 first = np.where(solved_at_once, 1, np.where(later <= TRIALS, later, NEVER))
-                arms[label] = Arm(first, TRIALS)
-            settings.append(manifest(count, size, environment, model, arms))
-    return summarise(settings, "retry", "default", "")
+                outcomes[label] = Outcomes(first, TRIALS)
+            settings.append(manifest(count, size, environment, model, outcomes))
+    return summarise("null", settings, "retry", "default", "")
 
 
 def false_verdicts(reports):
     random, false = np.random.default_rng(0), 0
     for _ in range(reports):
         report = null_report(random)
-        results = [e["vs_baseline"] for s in report["settings"] for e in s["conditions"].values()]
-        results += report["across_settings"].values()
-        false += any(result and result["verdict"] != "unclear" for result in results)
+        results = [c.vs_baseline for s in report.settings for c in s.conditions.values()]
+        results += [across.comparison for across in report.across_settings.values()]
+        false += any(result is not None and result.verdict != "unclear" for result in results)
     return false / reports
 
 

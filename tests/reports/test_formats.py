@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import re
 import shutil
 import subprocess
@@ -178,3 +179,28 @@ def test_a_console_that_lacks_a_character_still_gets_the_report(write):
         command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
     )
     assert (done.returncode, b"unclear" in done.stdout) == (0, True)
+
+
+def test_text_is_not_written_to_a_file_that_is_named_as_something_else(write, tmp_path):
+    table, out = write(paired(1, 0, 3)), tmp_path / "a.csv"
+    result = vrl(table, "--trials", 3, "-o", out)
+    assert (result.exit_code, ".json, .md" in result.stderr, out.exists()) == (2, True, False)
+    assert vrl(table, "--trials", 3, "-o", tmp_path / "a.log", "--format", "text").exit_code == 0
+
+
+@pytest.mark.parametrize("first", [None, 1])
+def test_the_axis_of_cases_solved_stays_between_0_and_100(analyse, first):
+    page = analyse({"retry": [first] * 3, "method": [first] * 3}).render("html")
+    [svg] = [s for s in re.findall("<svg.*?</svg>", page, re.DOTALL) if "cases solved" in s]
+    figure = ElementTree.fromstring(svg)
+    groups = [group for group in figure.iter() if group.get("id", "").startswith("ytick")]
+    ticks = [float("".join(group.itertext()).replace("\N{MINUS SIGN}", "-")) for group in groups]
+    assert 0 <= min(ticks) < max(ticks) <= 100
+    assert (100 if first else 0) in ticks
+    assert "1e" not in "".join(figure.itertext())
+
+
+def test_a_report_survives_pickling(analyse):
+    report = analyse(paired(1, 0, 3))
+    copy = pickle.loads(pickle.dumps(report))
+    assert (copy, copy.render()) == (report, report.render())

@@ -141,3 +141,16 @@ def test_first_trials_that_differ_are_named_even_if_their_totals_agree(analyse):
 def test_identical_arms_are_flagged(analyse):
     report = analyse({"retry": [1, 2, None], "method": [1, 2, None], "other": [1, 3, None]})
     assert noted(report, "retry and method have identical outcomes")
+
+
+@pytest.mark.parametrize("last", ["b1,mé", "b1,méthode", "b1,méthode\n\n", "b1,méthode,1"])
+def test_a_last_row_that_is_cut_short_is_refused(read, last):
+    with pytest.raises(ConfigError, match=r"outcomes.csv, line 7: .*cut short"):
+        read(CLEAN.replace("b1,méthode,,tea\n", last))
+
+
+def test_a_program_may_leave_out_the_empty_cells_that_end_its_rows(read):
+    whole = "case,condition,first_success\n1,retry,\n1,mine,2\n2,retry,1\n2,mine,\n"
+    assert read(whole.replace(",\n", "\n")) == read(whole.rstrip()) == read(whole)
+    with pytest.raises(ConfigError, match="cut short"):
+        read(whole.replace(",\n", "\n").rstrip())

@@ -1,4 +1,4 @@
-"""A whole run in a few passes, for reports. None of them touches the blobs."""
+"""Reads a whole run into arrays for the report, in a few queries that touch no long text."""
 
 import sqlite3
 from collections.abc import Mapping
@@ -12,8 +12,7 @@ from vrl_core.runtime.store.reader import Tables
 Rows = NDArray[Any]
 """A structured array, with a field for each column."""
 
-MISHAPS = ("empty", "length", "refusal", "overflow", "prompt_cut")
-TOKENS = (
+_TOKENS = (
     "input_tokens",
     "output_tokens",
     "cached_tokens",
@@ -40,7 +39,7 @@ _CALLS = {
     "calls": ("count(*)", "i8"),
     "estimated": ("total(estimated)", "i8"),
     "priced": ("count(cost_usd)", "i8"),
-    **{name: (f"total({name})", "i8") for name in TOKENS},
+    **{name: (f"total({name})", "i8") for name in _TOKENS},
     **{name: (f"total({name})", "f8") for name in ("cost_usd", "seconds")},
 }
 _LOST = {
@@ -51,12 +50,12 @@ _LOST = {
 
 
 def trials(run: Tables) -> Rows:
-    """One row for each finished trial."""
+    """Return one row for each finished trial."""
     return _rows(run, _TRIALS, "FROM trials")
 
 
 def calls(run: Tables) -> Rows:
-    """The answered calls, summed within each trial, phase, role and stop reason."""
+    """Return the answered calls, summed within each trial, phase, role and stop reason."""
     usual = "role = 'actor' AND phase = 'play' AND stop_reason = 'end' AND NOT redone"
     kinds = "phase, role, model, stop_reason, redone"
     return _rows(
@@ -69,16 +68,17 @@ def calls(run: Tables) -> Rows:
 
 
 def lost_calls(run: Tables) -> Rows:
-    """One row for each call with no reply, with the most it can have used. NaN is no price."""
+    """Return each call that got no reply, with the most it can have used. No price is NaN."""
     return _rows(run, _LOST, "FROM calls WHERE stop_reason IS NULL")
 
 
 def settings(run: Tables) -> dict[int, tuple[str, str]]:
-    """The environment and model of every pair, also of those no longer planned."""
+    """Return the environment and model of every pair, including those no longer planned."""
     return {row[0]: row[1:] for row in run.db.execute("SELECT id, environment, model FROM pairs")}
 
 
 def _rows(run: Tables, columns: Mapping[str, tuple[str, str]], *sources: str) -> Rows:
+    """`columns` maps each field to its SQL and its numpy type. Each source is a FROM clause."""
     select = f"SELECT {', '.join(sql for sql, _ in columns.values())}"
     query = " UNION ALL ".join(f"{select} {source}" for source in sources)
     fields = np.dtype([(name, kind) for name, (_, kind) in columns.items()])

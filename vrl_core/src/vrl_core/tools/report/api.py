@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.inference.intervals import METHODS
 from vrl_core.runtime.store.reader import Run
@@ -11,6 +13,8 @@ from vrl_core.tools.report.analysis.runs import analyse_run
 from vrl_core.tools.report.analysis.tables import analyse_table
 from vrl_core.tools.report.render import formats
 from vrl_core.tools.report.render.notes import notes
+from vrl_core.tools.report.results.json_form import to_json
+from vrl_core.tools.report.results.study import Results
 
 __all__ = ["Report", "report"]
 
@@ -18,7 +22,12 @@ MAX_TRIALS = 1000
 
 
 class Report(dict[str, Any]):
-    """Equal to the JSON report. `print` it, or leave it as the value of a notebook's cell."""
+    """A dictionary equal to the JSON report. Print it, or let a notebook show it as HTML."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(to_json(results))
+        self.results = results
+        """The same report as typed records, for vrl's own tools. Their shape may change."""
 
     def render(
         self,
@@ -27,21 +36,24 @@ class Report(dict[str, Any]):
         full: bool = False,
         figures: str | os.PathLike[str] | None = None,
     ) -> str:
-        """As text, json, markdown, latex or html. Text has the deeper analyses only if `full`.
+        """Return the report as text, json, markdown, latex or html.
 
+        Text has the deeper analyses only if `full` is true.
         Markdown and LaTeX refer to the files of `save_figures` if `figures` says where they are.
         """
-        return formats.render(self, format, full, None if figures is None else Path(figures))
+        return formats.render(
+            self.results, format, full, None if figures is None else Path(figures)
+        )
 
     def save_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write each figure as SVG, PDF and PNG. It needs the extra `reports`."""
-        return formats.save_figures(self, Path(folder))
+        return formats.save_figures(self.results, Path(folder))
 
     def __str__(self) -> str:
         return self.render()
 
     def _repr_html_(self) -> str:
-        return formats.html(self, page=False)
+        return formats.html(self.results, page=False)
 
 
 def report(
@@ -68,9 +80,10 @@ def report(
         raise ConfigError(f"{path} is a study. Name the folder that `vrl run` made from it.")
     if path.is_dir() or path.suffix == ".sqlite":
         with Run(path) as run:
-            data = analyse_run(run, baseline, trials, interval, Path(labels) if labels else None)
+            labels_path = Path(labels) if labels else None
+            results = analyse_run(run, baseline, trials, interval, labels_path)
     elif labels:
         raise ConfigError("--labels: a table of outcomes has no verifier to score. Name a run.")
     else:
-        data = analyse_table(path, baseline, trials, interval or "default")
-    return Report(data, notes=notes(data))
+        results = analyse_table(path, baseline, trials, interval or "default")
+    return Report(attrs.evolve(results, notes=notes(results)))

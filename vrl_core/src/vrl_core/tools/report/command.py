@@ -45,12 +45,12 @@ def command(
     """
     from vrl_core.tools.report.api import report
 
-    format = format or SUFFIXES.get(out.suffix.lower() if out else "", "text")
     found = report(run_or_csv, baseline=baseline, trials=trials, interval=interval, labels=labels)
     if out and out.exists():
         inputs = [run_or_csv, labels, *run_or_csv.glob("run.sqlite*")]
         if any(path and out.samefile(path) for path in inputs):
             raise ConfigError(f"--out: the report is made from {out}. Name another file.")
+    format = format or _format_of(out)
     try:
         if figures:
             found.save_figures(figures)
@@ -64,4 +64,16 @@ def command(
     if not out:
         encoding = sys.stdout.encoding if format == "text" else "utf-8"
         click.echo(text.encode(encoding or "utf-8", "replace"), nl=False)
-    sys.exit(0 if found["complete"] else 1)
+    sys.exit(0 if found.results.complete else 1)
+
+
+def _format_of(out: Path | None) -> str:
+    """Return the format that a file's ending names. Text never goes into a file named otherwise."""
+    if out is None or not out.suffix:
+        return "text"
+    if out.suffix.lower() not in SUFFIXES:
+        raise ConfigError(
+            f"--out: a report has no format that is saved as {out.suffix}. End the name of {out} "
+            f"with one of {', '.join(SUFFIXES)}, or choose a format with --format."
+        )
+    return SUFFIXES[out.suffix.lower()]

@@ -1,1 +1,1 @@
-"""From outcomes to measures, paired differences and verdicts, as plain data."""
+"""Works out measures, paired differences and verdicts, and returns the records of `results`."""

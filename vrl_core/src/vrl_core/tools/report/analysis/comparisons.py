@@ -1,4 +1,4 @@
-"""One condition against another, on the pairs that both finished."""
+"""Compares one condition with another, on the pairs that both finished."""
 
 from collections.abc import Callable, Sequence
 from statistics import fmean
@@ -8,162 +8,212 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from vrl_core.inference.intervals import Inference, Interval, Sample, exact_p, hull
-from vrl_core.tools.report.analysis.outcomes import Arm, Data, Setting
+from vrl_core.inference.intervals import Inference, Sample, exact_p, hull
+from vrl_core.tools.report.analysis.outcomes import Outcomes, Setting
+from vrl_core.tools.report.results.comparisons import (
+    Comparison,
+    Counts,
+    Difference,
+    Finding,
+    Missing,
+)
 
-Measure = Callable[[Setting, Arm, Arm], Sample]
+Measure = Callable[[Setting, Outcomes, Outcomes], Sample]
+"""Gives one value for each unit of a setting, from a condition's outcomes and its rival's."""
+
+UNFINISHED_REASON = "the unfinished pairs could overturn it"
 
 
 @attrs.frozen
-class Comparison:
+class PlannedComparison:
+    """Says that the condition `label` is to be compared with `other`, and in which settings."""
+
     label: str
     other: str
     strata: Sequence[Setting]
     """One setting or, across settings, one for each benchmark. They weigh equally."""
     seeds: Sequence[Setting] = ()
-    """Where models are training seeds of one recipe, their settings, which `strata` pools."""
+    """If the models are training seeds of one recipe, the settings that `strata` has pooled."""
 
-    def result(self, inference: Inference) -> Data:
-        sr = self._difference("sr", _success, inference)
+    def result(self, inference: Inference) -> Comparison:
+        sr = self._difference(_success, inference)
         missing = self._missing(inference)
-        seen = _verdict(sr["sr_interval_adjusted"])
-        stands = not missing or all(
-            _verdict(missing[f"{end}_interval_adjusted"]) == seen for end in ("worst", "best")
+        withheld_reason = self._withheld_reason(sr, missing)
+        shared = all(own.shares_start(other) for own, other in map(self._sides, self.strata))
+
+        auc, avg_trials, recovery, timing = Difference(), Difference(), None, None
+        own, other = self._sides(self.strata[0])
+        if own.trials == other.trials:  # AUC and AvgT can be compared only under the same T.
+            auc = self._difference(_area, inference)
+            avg_trials = _in_trials(auc, own.trials)
+            timing = self._mean(_timing)
+        if avg_trials.diff is not None and timing is not None:
+            recovery = avg_trials.diff - timing
+
+        return Comparison(
+            sr=sr,
+            verdict="unclear" if withheld_reason else _finding(sr),
+            verdict_withheld=withheld_reason is not None,
+            withheld_reason=withheld_reason,
+            counts=self._counts(),
+            paired_sr=self._mean(_solved),
+            missing=missing,
+            first_trial_shared=shared,
+            rr=self._difference(_recovery, inference) if shared else Difference(),
+            auc=auc,
+            avg_trials=avg_trials,
+            avg_trials_recovery=recovery,
+            avg_trials_timing=timing,
         )
-        sides = [self._sides(setting) for setting in self.strata]
-        shared = all(arm.shares_start(other) for arm, other in sides)
-        return {
-            **sr,
-            "verdict": seen if stands else "unclear",
-            "verdict_withheld": seen != "unclear" and not stands,
-            **self._counts(),
-            "paired_sr": self._mean(_solved),
-            "missing": missing,
-            "first_trial_shared": shared,
-            **self._difference("rr", _recovery if shared else None, inference),
-            **self._speed(inference),
-        }
 
-    def _sides(self, setting: Setting) -> tuple[Arm, Arm]:
-        return setting.arms[self.label], setting.arms[self.other]
+    def _withheld_reason(self, sr: Difference, missing: Missing | None) -> str | None:
+        """Return why no verdict can be given, or None if the interval's verdict stands."""
+        for setting in self.strata:
+            for side in self._sides(setting):
+                if side.fault:
+                    return side.fault
+        finding = _finding(sr)
+        if missing is None or finding == "unclear":
+            return None
+        if _finding(missing.worst) == finding == _finding(missing.best):
+            return None
+        return UNFINISHED_REASON
 
-    def _samples(self, measure: Measure | None, settings: Sequence[Setting]) -> list[Sample]:
-        samples = [measure(s, *self._sides(s)) for s in settings] if measure else []
+    def _sides(self, setting: Setting) -> tuple[Outcomes, Outcomes]:
+        return setting.outcomes[self.label], setting.outcomes[self.other]
+
+    def _samples(self, measure: Measure, settings: Sequence[Setting]) -> list[Sample]:
+        samples = [measure(setting, *self._sides(setting)) for setting in settings]
         return [sample for sample in samples if len(sample.values)]
 
-    def _means(self, measure: Measure | None) -> list[float]:
+    def _means(self, measure: Measure) -> list[float]:
+        """Return the mean for each training seed or, if there are none, for each stratum."""
         return [s.values.mean() for s in self._samples(measure, self.seeds or self.strata)]
 
-    def _mean(self, measure: Measure | None) -> float | None:
+    def _mean(self, measure: Measure) -> float | None:
         if not (means := self._means(measure)):
             return None
-        return fmean(means) if round(fmean(means), 12) else 0.0
+        mean = fmean(means)
+        return mean if round(mean, 12) else 0.0  # A rounding error must not give zero a sign.
 
-    def _difference(self, name: str, measure: Measure | None, inference: Inference) -> Data:
-        keys = [f"{name}_diff", f"{name}_interval", f"{name}_interval_adjusted"]
+    def _difference(self, measure: Measure, inference: Inference) -> Difference:
         if not (samples := self._samples(measure, self.strata)):
-            return dict.fromkeys(keys)
+            return Difference()
         intervals = inference.intervals(samples)
-        if self.seeds:  # seeds that happen to agree do not make the cases any more numerous
+        if self.seeds:  # Seeds that happen to agree do not make the cases any more numerous.
             between = inference.student_intervals(np.array(self._means(measure)))
             intervals = list(map(hull, intervals, between))
-        return dict(zip(keys, [self._mean(measure), *intervals], strict=True))
+        plain, adjusted = intervals
+        return Difference(self._mean(measure), plain, adjusted)
 
-    def _counts(self) -> Data:
+    def _counts(self) -> Counts:
         samples = self._samples(_success, self.strata)
-        units = np.concatenate([[], *(sample.values for sample in samples)])
-        wins, losses = _signs(np.array(self._means(_success)) if self.seeds else units)
+        if self.seeds:
+            unit = "seed"
+            units = np.array(self._means(_success))
+        else:
+            unit = " or ".join(sorted({setting.unit for setting in self.strata}))
+            units = np.concatenate([[], *(sample.values for sample in samples)])
         cases = np.concatenate([_case_success(s, *self._sides(s)) for s in self.strata])
-        unit = "seed" if self.seeds else " or ".join(sorted({s.unit for s in self.strata}))
-        binary = unit == "case" and all(len(s.family_of) == len(s.cases) for s in self.strata)
-        return {
-            "wins": wins,
-            "losses": losses,
-            "p": exact_p(wins, losses) if samples else None,
-            "test": "mcnemar" if binary else "sign",
-            "unit": unit,
-            "units": len(self._means(_success) if self.seeds else units),
-            "analysed": len(cases),
-            **dict(zip(["case_wins", "case_losses"], _signs(cases), strict=True)),
-        }
+        wins, losses = _signs(units)
+        case_wins, case_losses = _signs(cases)
+        repeated = any(setting.has_repeats for setting in self.strata)
+        return Counts(
+            wins=wins,
+            losses=losses,
+            p=exact_p(wins, losses) if samples else None,
+            test="mcnemar" if unit == "case" and not repeated else "sign",
+            unit=unit,
+            units=len(units),
+            analysed=len(cases),
+            case_wins=case_wins,
+            case_losses=case_losses,
+        )
 
-    def _missing(self, inference: Inference) -> Data | None:
-        """The difference if every unfinished pair went against the condition, and if for it."""
+    def _missing(self, inference: Inference) -> Missing | None:
         sides = map(self._sides, self.strata)
-        if not (pairs := sum(int((~(a.finished & b.finished)).sum()) for a, b in sides)):
+        pairs = sum(int((~(own.finished & other.finished)).sum()) for own, other in sides)
+        if not pairs:
             return None
-        return {
-            "pairs": pairs,
-            **self._difference("worst", _worst, inference),
-            **self._difference("best", _best, inference),
-        }
-
-    def _speed(self, inference: Inference) -> Data:
-        """AUC, and AvgT, which is the same thing in trials. Both need one T on both sides."""
-        arm, other = self._sides(self.strata[0])
-        alike = arm.trials == other.trials
-        auc = self._difference("auc", _area if alike else None, inference)
-
-        def in_trials(value: Any) -> Any:
-            if isinstance(value, list):
-                return [in_trials(end) for end in reversed(value)]
-            return None if value is None else 0.0 - value * arm.trials
-
-        average = {key.replace("auc", "avg_trials"): in_trials(x) for key, x in auc.items()}
-        timing = self._mean(_timing if alike else None)
-        recovery = None if timing is None else average["avg_trials_diff"] - timing
-        return {**auc, **average, "avg_trials_recovery": recovery, "avg_trials_timing": timing}
+        worst, best = self._difference(_worst, inference), self._difference(_best, inference)
+        return Missing(pairs, worst, best)
 
 
-def _verdict(interval: Interval | None) -> str:
-    low, high = interval or (0, 0)
-    return "helps" if low > 0 else "hurts" if high < 0 else "unclear"
+def _finding(difference: Difference) -> Finding:
+    low, high = difference.interval_adjusted or (0, 0)
+    if low > 0:
+        return "helps"
+    if high < 0:
+        return "hurts"
+    return "unclear"
+
+
+def _in_trials(auc: Difference, trials: int) -> Difference:
+    """Convert a difference in AUC to the difference in AvgT, which is -T times as large."""
+    if auc.diff is None or auc.interval is None or auc.interval_adjusted is None:
+        return Difference()
+
+    def convert(value: float) -> float:
+        return 0.0 - value * trials  # Plain negation would turn zero into -0.0.
+
+    return Difference(
+        convert(auc.diff),
+        [convert(end) for end in reversed(auc.interval)],
+        [convert(end) for end in reversed(auc.interval_adjusted)],
+    )
 
 
 def _signs(differences: NDArray[Any]) -> tuple[int, int]:
+    """Count the positive and the negative differences."""
     rounded = differences.round(12)
     return int((rounded > 0).sum()), int((rounded < 0).sum())
 
 
-def _gain(arm: Arm, other: Arm) -> NDArray[Any]:
-    gain: NDArray[Any] = arm.solved.astype(int) - other.solved
+def _gain(own: Outcomes, other: Outcomes) -> NDArray[Any]:
+    gain: NDArray[Any] = own.solved.astype(int) - other.solved
     return gain
 
 
-def _case_success(setting: Setting, arm: Arm, other: Arm) -> NDArray[Any]:
-    return setting.by_case(_gain(arm, other), arm.finished & other.finished)[1]
+def _case_success(setting: Setting, own: Outcomes, other: Outcomes) -> NDArray[Any]:
+    return setting.by_case(_gain(own, other), own.finished & other.finished)[1]
 
 
-def _solved(setting: Setting, arm: Arm, other: Arm) -> Sample:
-    return setting.sample(arm.solved, arm.finished & other.finished)
+def _solved(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
+    return setting.sample(own.solved, own.finished & other.finished)
 
 
-def _success(setting: Setting, arm: Arm, other: Arm) -> Sample:
-    return setting.sample(_gain(arm, other), arm.finished & other.finished)
+def _success(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
+    return setting.sample(_gain(own, other), own.finished & other.finished)
 
 
-def _worst(setting: Setting, arm: Arm, other: Arm) -> Sample:
-    return setting.sample(_gain(arm, other) - ~other.finished, np.ones(len(arm.first), bool))
+def _worst(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
+    """Count an unfinished pair as a failure for the condition and a success for its rival."""
+    return setting.sample(_gain(own, other) - ~other.finished, np.ones(len(own.first), bool))
 
 
-def _best(setting: Setting, arm: Arm, other: Arm) -> Sample:
-    return setting.sample(_gain(arm, other) + ~arm.finished, np.ones(len(arm.first), bool))
+def _best(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
+    """Count an unfinished pair as a success for the condition and a failure for its rival."""
+    return setting.sample(_gain(own, other) + ~own.finished, np.ones(len(own.first), bool))
 
 
-def _area(setting: Setting, arm: Arm, other: Arm) -> Sample:
-    saved = (other.censored - arm.censored) / arm.trials
-    return setting.sample(saved, arm.finished & other.finished)
+def _area(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
+    saved = (other.censored - own.censored) / own.trials
+    return setting.sample(saved, own.finished & other.finished)
 
 
-def _timing(setting: Setting, arm: Arm, other: Arm) -> Sample:
-    later = (arm.censored - other.censored) * (arm.solved & other.solved)
-    return setting.sample(later, arm.finished & other.finished)
+def _timing(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
+    later = (own.censored - other.censored) * (own.solved & other.solved)
+    return setting.sample(later, own.finished & other.finished)
 
 
-def _recovery(setting: Setting, arm: Arm, other: Arm) -> Sample:
-    """RR's difference is SR's over the share of failures. The ratio is linearised unit by unit."""
-    gains = _success(setting, arm, other)
-    failed = setting.sample(arm.first != 1, arm.finished & other.finished).values
+def _recovery(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
+    """Return values whose mean is the difference in RR.
+
+    That is the difference in SR divided by the share of first-trial failures. The ratio is
+    linearised (the delta method), so that each unit has a value and the usual intervals apply.
+    """
+    gains = _success(setting, own, other)
+    failed = setting.sample(own.first != 1, own.finished & other.finished).values
     gained, failed = gains.values[failed > 0], failed[failed > 0]
     if not len(failed):
         return Sample(failed)

@@ -1,18 +1,29 @@
-"""Every call that the run paid for, each counted once."""
+"""Accounts for every call that the run paid for, and counts each of them once."""
 
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from vrl_core.runtime.store.records import StudyRecord
 from vrl_core.runtime.store.tallies import Rows
-from vrl_core.tools.report.analysis.effort import usage
-from vrl_core.tools.report.analysis.outcomes import Data, grouped
+from vrl_core.tools.report.analysis.effort import spend
+from vrl_core.tools.report.analysis.outcomes import grouped
+from vrl_core.tools.report.results.spending import Bill, Excess, Ledger, LedgerLine, Spend, Status
 
-STATUSES = ("current", "redone", "dropped")
-"""In the study; discarded by --redo; of a condition, case or setting that has left the study."""
+_STATUS_ORDER: tuple[Status, ...] = ("current", "redone", "dropped")
 
-_Line = tuple[str, str, int, bool, str, str, str]
+
+class _Account(NamedTuple):
+    """What the calls on one line of the ledger have in common. Lines are sorted by it."""
+
+    environment: str
+    model: str
+    status_rank: int
+    is_later_trial: bool
+    arm: str
+    role: str
+    called: str
 
 
 def ledger(
@@ -21,52 +32,74 @@ def ledger(
     planned: Collection[int],
     calls: Rows,
     lost: Rows,
-) -> Data:
+) -> Ledger:
     """`settings` has every pair that the run has ever had, and `planned` those that it has now."""
     places = {pair: (*setting, pair in planned) for pair, setting in settings.items()}
-    answered, unanswered = _lines(study, places, calls), _lines(study, places, lost)
+    answered, unanswered = _accounts(study, places, calls), _accounts(study, places, lost)
+    lines = []
+    for account in sorted(answered | unanswered):
+        shared_by = []
+        if not account.is_later_trial and account.environment in study.environments:
+            shared_by = study.sharing(account.environment, account.arm)
+        own_calls = calls.take(answered.get(account, []))
+        own_lost = lost.take(unanswered.get(account, []))
+        lines.append(
+            LedgerLine(
+                environment=account.environment,
+                model=account.model,
+                condition=account.arm if account.is_later_trial else None,
+                shared_by=shared_by,
+                role=account.role,
+                called=account.called,
+                status=_STATUS_ORDER[account.status_rank],
+                bill=_bill(own_calls, own_lost),
+            )
+        )
+    total = _bill(calls, lost)
+    return Ledger(lines, total, over_limits=_excesses(study, total.spend) or None)
 
-    def line(key: _Line) -> Data:
-        environment, model, status, later, arm, role, called = key
-        shared = not later and environment in study.environments
-        return {
-            "environment": environment,
-            "model": model,
-            "condition": arm if later else None,
-            "shared_by": study.sharing(environment, arm) if shared else [],
-            "role": role,
-            "called": called,
-            "status": STATUSES[status],
-            **_spent(calls.take(answered.get(key, [])), lost.take(unanswered.get(key, []))),
-        }
 
-    return {"lines": list(map(line, sorted(answered | unanswered))), "total": _spent(calls, lost)}
-
-
-def _lines(
+def _accounts(
     study: StudyRecord, places: Mapping[int, tuple[str, str, bool]], calls: Rows
-) -> dict[_Line, list[int]]:
-    """The rows that belong on each line."""
+) -> dict[_Account, list[int]]:
+    """Return the numbers of the rows that belong on each line of the ledger."""
     columns = [
         map(places.get, calls["pair"].tolist()),
         (calls["trial"] > 1).tolist(),
         *(calls[name].tolist() for name in ("redone", "arm", "role", "model")),
     ]
-    lines: dict[_Line, list[int]] = {}
+    accounts: dict[_Account, list[int]] = {}
     for key, rows in grouped(zip(*columns, strict=True)).items():
         (environment, model, planned), later, redone, arm, role, called = key
-        kept = planned and (arm in study.conditions or study.sharing(environment, arm))
-        status = STATUSES.index("redone" if redone else "current" if kept else "dropped")
-        lines.setdefault((environment, model, status, later, arm, role, called), []).extend(rows)
-    return lines
+        if redone:
+            status = "redone"
+        elif planned and (arm in study.conditions or study.sharing(environment, arm)):
+            status = "current"
+        else:
+            status = "dropped"
+        rank = _STATUS_ORDER.index(status)
+        account = _Account(environment, model, rank, later, arm, role, called)
+        accounts.setdefault(account, []).extend(rows)
+    return accounts
 
 
-def _spent(calls: Rows, lost: Rows) -> Data:
-    """A call with no reply may have been billed. Only an upper bound is known."""
+def _bill(calls: Rows, lost: Rows) -> Bill:
     most = float(lost["cost_usd"].sum())
-    return {
-        **usage(calls),
-        "lost_calls": len(lost),
-        "lost_tokens_at_most": int(lost["tokens"].sum()),
-        "lost_cost_usd_at_most": None if np.isnan(most) else most,
-    }
+    return Bill(
+        spend=spend(calls),
+        lost_calls=len(lost),
+        lost_tokens_at_most=int(lost["tokens"].sum()),
+        lost_cost_usd_at_most=None if np.isnan(most) else most,
+    )
+
+
+def _excesses(study: StudyRecord, total: Spend) -> list[Excess]:
+    """Return the caps that the answered calls have passed. Lost calls are not known spend."""
+    found = []
+    cap, dollars = study.limits.cost_usd, total.priced_cost_usd or 0.0
+    if cap is not None and round(dollars - cap, 9) > 0:  # A rounding error is not an excess.
+        found.append(Excess("cost_usd", cap, dollars, dollars - cap))
+    cap = study.limits.tokens
+    if cap is not None and total.tokens > cap:
+        found.append(Excess("tokens", cap, total.tokens, total.tokens - cap))
+    return found

@@ -1,4 +1,4 @@
-"""How far each later trial's actions are from those of the nearest earlier trial."""
+"""Measures how far each later trial's actions are from those of the nearest earlier trial."""
 
 import json
 
@@ -6,12 +6,13 @@ import numpy as np
 from rapidfuzz.distance.Levenshtein import normalized_distance
 
 from vrl_core.runtime.store.tallies import Rows
-from vrl_core.tools.report.analysis.outcomes import Data, share
+from vrl_core.tools.report.analysis.outcomes import share
+from vrl_core.tools.report.results.details import Novelty, NoveltyBin
 
 EDGES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
-def novelty(trials: Rows) -> Data:
+def novelty(trials: Rows) -> Novelty:
     """An edit adds, drops or replaces one whole action. `trials` are in order within each pair."""
     retried = trials.compress(np.isin(trials["pair"], trials["pair"][trials["trial"] > 1]))
     played = json.loads(f"[{','.join(retried['actions'])}]")
@@ -28,12 +29,12 @@ def novelty(trials: Rows) -> Data:
     bins = np.digitize(distances, EDGES[1:-1])
     solved = retried["ending"][retried["trial"] > 1] == "success"
     counts, recovered = (np.bincount(b, minlength=4).tolist() for b in (bins, bins[solved]))
-    return {
-        "later_trials": len(distances),
-        "repeated": share(distances.count(0.0), len(distances)),
-        "mean": share(sum(distances), len(distances)),
-        "bins": [
-            {"from": low, "to": high, "trials": n, "recovered": won, "rate": share(won, n)}
-            for low, high, n, won in zip(EDGES, EDGES[1:], counts, recovered, strict=False)
+    return Novelty(
+        later_trials=len(distances),
+        repeated=share(distances.count(0.0), len(distances)),
+        mean=share(sum(distances), len(distances)),
+        bins=[
+            NoveltyBin(low, high, count, won, share(won, count))
+            for low, high, count, won in zip(EDGES, EDGES[1:], counts, recovered, strict=False)
         ],
-    }
+    )

@@ -1,5 +1,6 @@
-"""The analysis of a run: its outcomes, and all that it recorded about how they came about."""
+"""Analyses a run: its outcomes, and all that it recorded about how they came about."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,26 +14,49 @@ from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import ArmRecord, Pair, StudyRecord
 from vrl_core.runtime.store.tallies import Rows
 from vrl_core.tools.report.analysis import effort, treatments
+from vrl_core.tools.report.analysis.faults import with_faults
 from vrl_core.tools.report.analysis.ledger import ledger
 from vrl_core.tools.report.analysis.novelty import novelty
-from vrl_core.tools.report.analysis.outcomes import NEVER, UNFINISHED, Arm, Data, Setting, grouped
+from vrl_core.tools.report.analysis.outcomes import (
+    NEVER,
+    UNFINISHED,
+    Mask,
+    Outcomes,
+    Setting,
+    grouped,
+)
 from vrl_core.tools.report.analysis.summary import analysed_pairs, summarise
 from vrl_core.tools.report.analysis.verifier import Labels, score_verifier
+from vrl_core.tools.report.results.details import ConditionDetails
+from vrl_core.tools.report.results.study import (
+    ConditionResult,
+    Results,
+    RunDetails,
+    SettingDetails,
+    SettingResult,
+)
 
 
 class _Index:
-    """Finds the rows of some arms, in order, with their pairs numbered as in the setting."""
+    """Finds the rows of a condition in a setting, with their pairs numbered as in that setting."""
 
-    def __init__(self, rows: Rows, planned: Sequence[Sequence[Pair]]) -> None:
-        settings = {pair.id: number for number, pairs in enumerate(planned) for pair in pairs}
-        places = {pair.id: place for pairs in planned for place, pair in enumerate(pairs)}
+    def __init__(self, rows: Rows, planned: Sequence[Sequence[Pair]], cut: int | None) -> None:
+        setting_of = {
+            pair.id: (pair.environment, pair.model) for pairs in planned for pair in pairs
+        }
+        place_of = {pair.id: place for pairs in planned for place, pair in enumerate(pairs)}
         pairs = rows["pair"].tolist()
-        self._rows, self._places = rows, np.array([places.get(pair, -1) for pair in pairs], np.intp)
-        self._found = grouped(zip(map(settings.get, pairs), rows["arm"].tolist(), strict=True))
+        self._rows = rows
+        self._last_trial = cut or NEVER
+        self._places = np.array([place_of.get(pair, -1) for pair in pairs], np.intp)
+        self._found = grouped(zip(map(setting_of.get, pairs), rows["arm"].tolist(), strict=True))
 
-    def of(self, setting: int, arms: Sequence[str], through: int | None) -> Rows:
-        found = np.array([row for arm in arms for row in self._found[setting, arm]], np.intp)
-        found = found[self._rows["trial"][found] <= (through or NEVER)]
+    def of(self, setting: Setting, label: str) -> Rows:
+        """Return the rows by pair and then by trial, including those of the first trial."""
+        key = (setting.environment or "", setting.model or "")
+        first_trial = setting.outcomes[label].start or ""
+        found = np.array(self._found[key, first_trial] + self._found[key, label], np.intp)
+        found = found[self._rows["trial"][found] <= self._last_trial]
         found = found[np.lexsort((self._rows["trial"][found], self._places[found]))]
         rows = self._rows.take(found)
         rows["pair"] = self._places[found]
@@ -41,65 +65,99 @@ class _Index:
 
 def analyse_run(
     run: Run, baseline: str | None, trials: int | None, method: str | None, labels: Path | None
-) -> Data:
+) -> Results:
     study = run.study
     baseline = study.baseline if baseline is None else baseline
     cut = _cut(study, baseline, trials)
-    judged = Labels.read(labels) if labels else None
+    truths = Labels.read(labels) if labels else None
+    planned = _planned(run)
+    all_calls, arms, sessions = tallies.calls(run), run.arms(), run.sessions()
+    played = _Index(tallies.trials(run), planned, cut)
+    called = _Index(all_calls.compress(~all_calls["redone"]), planned, cut)
+
+    settings = [_with_matched_trials(_setting(study, p, arms, cut), played) for p in planned]
+    settings = with_faults(settings, played.of)
+    results = summarise(study.name, settings, baseline, method or study.interval, "not reached yet")
+
+    detailed = []
+    for setting, result in zip(settings, results.settings, strict=True):
+        details = {
+            label: _details(setting, label, pairs, played, called, truths)
+            for label, pairs in analysed_pairs(setting, baseline).items()
+        }
+        detailed.append(_with_details(study, setting, result, details))
+
+    trials_of = {
+        label: [played.of(setting, label)[["trial", "session"]] for setting in settings]
+        for label in study.conditions
+    }
+    current = {pair.id for pairs in planned for pair in pairs}
+    run_details = RunDetails(
+        cut_at=cut,
+        conditions=treatments.describe(study, baseline, sessions, trials_of),
+        labels=truths.summary() if truths else None,
+        ledger=ledger(study, tallies.settings(run), current, all_calls, tallies.lost_calls(run)),
+        sessions=sessions,
+    )
+    return attrs.evolve(results, settings=detailed, run=run_details)
+
+
+def _planned(run: Run) -> list[list[Pair]]:
+    """Return the planned pairs of each setting, with the settings in the study's order."""
     by_setting = defaultdict(list)
     for pair in run.pairs():
         by_setting[pair.environment, pair.model].append(pair)
-    order = [(environment, model) for environment in study.environments for model in study.models]
-    planned = [by_setting[key] for key in order if key in by_setting]
+    order = itertools.product(run.study.environments, run.study.models)
+    return [by_setting[key] for key in order if key in by_setting]
 
-    all_trials, all_calls, arms = tallies.trials(run), tallies.calls(run), run.arms()
-    played = _Index(all_trials, planned)
-    called = _Index(all_calls.compress(~all_calls["redone"]), planned)
-    settings = [_setting(study, pairs, arms, cut) for pairs in planned]
-    for number, setting in enumerate(settings):
-        for label, arm in setting.arms.items():
-            if arm.match:  # it has as many trials as it could afford
-                most = played.of(number, [label], None)["trial"].max(initial=arm.trials)
-                setting.arms[label] = attrs.evolve(arm, trials=int(most))
 
-    report = summarise(settings, baseline, method or study.interval, "not reached yet")
-    sessions: dict[str, list[Rows]] = defaultdict(list)
-    for number, (setting, data) in enumerate(zip(settings, report["settings"], strict=True)):
-        entries = data["conditions"] | data["other_budgets"]
-        for label, pairs in analysed_pairs(setting, baseline).items():
-            arm = setting.arms[label]
-            own = [arm.start or "", label]
-            rows, calls = played.of(number, own, cut), called.of(number, own, cut)
-            analysed = rows.compress(pairs[rows["pair"]])
-            entries[label] |= {
-                "cost": effort.cost(setting, arm, pairs, analysed, calls),
-                "mishaps": effort.mishaps(rows, calls),
-                "memory": effort.memory(rows),
-                "scores": effort.scores(setting, pairs, analysed),
-                "novelty": novelty(analysed),
-                "verifier": score_verifier(setting, label, rows, calls, judged),
-            }
-            sessions[label].append(rows[["trial", "session"]].copy())
-        caveat = study.models[setting.model or ""].plugin.caveat
-        data["notes"] = [
-            *study.environments[setting.environment or ""].notes,
-            *filter(None, [caveat]),
-        ]
-        data["sweeps"] = treatments.sweeps(study, setting, data)
-    current = {pair.id for pairs in planned for pair in pairs}
-    return {
-        "name": study.name,
-        **report,
-        "cut_at": cut,
-        "conditions": treatments.describe(study, baseline, run.sessions(), sessions),
-        "labels": judged.summary() if judged else None,
-        "ledger": ledger(study, tallies.settings(run), current, all_calls, tallies.lost_calls(run)),
-        "sessions": [attrs.asdict(session) for session in run.sessions()],
-    }
+def _with_matched_trials(setting: Setting, played: _Index) -> Setting:
+    """Set T of each condition that matches another's spend to the most trials that it played."""
+    outcomes = dict(setting.outcomes)
+    for label, own in setting.outcomes.items():
+        if own.match:
+            most = played.of(setting, label)["trial"].max(initial=own.trials)
+            outcomes[label] = attrs.evolve(own, trials=int(most))
+    return attrs.evolve(setting, outcomes=outcomes)
+
+
+def _details(
+    setting: Setting, label: str, pairs: Mask, played: _Index, called: _Index, truths: Labels | None
+) -> ConditionDetails:
+    trials, calls = played.of(setting, label), called.of(setting, label)
+    analysed = trials.compress(pairs[trials["pair"]])
+    return ConditionDetails(
+        cost=effort.cost(setting, setting.outcomes[label], pairs, analysed, calls),
+        mishaps=effort.mishaps(trials, calls),
+        memory=effort.advice_size(trials),
+        scores=effort.scores(setting, pairs, analysed),
+        novelty=novelty(analysed),
+        verifier=score_verifier(setting, label, trials, calls, truths),
+    )
+
+
+def _with_details(
+    study: StudyRecord,
+    setting: Setting,
+    result: SettingResult,
+    details: Mapping[str, ConditionDetails],
+) -> SettingResult:
+    def detailed(conditions: Mapping[str, ConditionResult]) -> dict[str, ConditionResult]:
+        return {label: attrs.evolve(each, run=details[label]) for label, each in conditions.items()}
+
+    notes = list(study.environments[setting.environment or ""].notes)
+    if caveat := study.models[setting.model or ""].plugin.caveat:
+        notes.append(caveat)
+    return attrs.evolve(
+        result,
+        conditions=detailed(result.conditions),
+        other_budgets=detailed(result.other_budgets),
+        run=SettingDetails(notes, treatments.sweeps(study, setting, result)),
+    )
 
 
 def _cut(study: StudyRecord, baseline: str, trials: int | None) -> int | None:
-    """The trial after which everything is ignored, if the report is to stop early."""
+    """Return the trial after which everything is ignored, if the report is to stop early."""
     if baseline not in study.conditions:
         hint = suggest(baseline, study.conditions)
         raise ConfigError(f"--baseline: the run has no condition {baseline!r}. {hint}")
@@ -116,21 +174,23 @@ def _setting(
     cut: int | None,
 ) -> Setting:
     environment, model = pairs[0].environment, pairs[0].model
-    arms = {}
+    outcomes = {}
     for label, condition in study.conditions.items():
         found = [records.get((pair.id, label)) for pair in pairs]
-        first = [
-            UNFINISHED if r is None or r.unfinished is not None else r.first_success or NEVER
-            for r in found
-        ]
-        arms[label] = Arm(
-            np.array(first, np.intp),
-            min(condition.trials, cut or NEVER),
-            {place: r.unfinished for place, r in enumerate(found) if r and r.unfinished},
-            condition.first[environment],
-            treatments.budget(condition, environment),
-            None if cut else condition.match,
+        outcomes[label] = Outcomes(
+            first=np.array([_first_success(record) for record in found], np.intp),
+            trials=min(condition.trials, cut or NEVER),
+            reasons={place: r.unfinished for place, r in enumerate(found) if r and r.unfinished},
+            start=condition.first[environment],
+            budget=treatments.budget(condition, environment),
+            match=None if cut else condition.match,
         )
     cases, families, repeats = zip(*((p.case, p.family, p.repeat) for p in pairs), strict=True)
     group, benchmark = study.models[model].group, study.environments[environment].plugin.name
-    return Setting(environment, model, cases, families, repeats, arms, group, benchmark)
+    return Setting(environment, model, cases, families, repeats, outcomes, group, benchmark)
+
+
+def _first_success(record: ArmRecord | None) -> int:
+    if record is None or record.unfinished is not None:
+        return UNFINISHED
+    return record.first_success or NEVER

@@ -25,7 +25,7 @@ _WHOLE = re.compile(r"\+?[0-9]{1,9}(?:[.,](?![0-9]{3}$)[0-9]{0,20})?(?:[eE][-+]?
 
 @attrs.frozen
 class Column:
-    """Its distinct texts, and which of them each row has, so that each is looked at once."""
+    """A column, held as its distinct texts and a code for each row, so a text is parsed once."""
 
     texts: list[str]
     codes: Ints
@@ -35,7 +35,7 @@ class Column:
         return cls(list(map(str.strip, dict.fromkeys(cells))), numbered(cells)).merged(str)
 
     def merged(self, key: Callable[[str], Hashable]) -> "Column":
-        """Texts with one key become one, as it was first spelt."""
+        """Merge the texts that have the same key, and keep the first spelling of each."""
         codes = numbered(map(key, self.texts))
         firsts = np.unique(codes, return_index=True)[1]
         return Column([self.texts[first] for first in firsts.tolist()], codes[self.codes])
@@ -57,15 +57,18 @@ class Sheet:
     optional: Sequence[str]
 
     def read(self) -> tuple[list[int], list[Column]]:
-        """The line of each row that has content, and the required and the optional columns."""
-        lines = io.StringIO(self._text(), newline="")
+        """Return the line number of each row with content, and the columns, required first."""
+        text = self._text()
+        lines = io.StringIO(text, newline="")
         skipped, separator, typed = self._header(lines)
         header = _names(typed)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         present = [name for name in self._columns if name in header]
         wanted = operator.itemgetter(*map(header.index, present))
         width, numbers, cells = len(header), list[int](), list[str]()
-        padding, again = [""] * width, wanted(typed)
+        padding, repeated_header = [""] * width, wanted(typed)
+        named_width = max(place for place, name in enumerate(header, 1) if name)
+        short_lines = []
         try:
             for row in reader:
                 if len(row) != width and "".join(row[width:]).strip():
@@ -73,12 +76,24 @@ class Sheet:
                     line = skipped + reader.line_num
                     raise self.error(line, f"it has more cells than the header. {cure}")
                 found = wanted(row if len(row) >= width else row + padding)
-                if found != again and "".join(found).strip():
+                if found != repeated_header and "".join(found).strip():
                     cells += found
                     numbers.append(skipped + reader.line_num)
+                    if len(row) < named_width:
+                        short_lines.append(numbers[-1])
         except csv.Error as error:
             line = max([skipped, *numbers[-1:]]) + 1
             raise self.error(line, f"{error}. Check its quotes.") from None
+        if short_lines and short_lines[-1] == numbers[-1]:
+            # Some programs leave out the empty cells that end a row. A file is taken to be one of
+            # theirs only if an earlier row is short too, and the last row has its line end.
+            left_out = len(short_lines) > 1 and text.endswith(("\n", "\r"))
+            if not left_out:
+                raise self.error(
+                    numbers[-1],
+                    "the last row has fewer cells than the header, so the file may be cut short. "
+                    f"Copy it again or, if those cells are empty, add a {separator!r} for each.",
+                )
         read = {name: Column.of(cells[n :: len(present)]) for n, name in enumerate(present)}
         blank = Column([""], np.zeros(len(numbers), np.intp))
         return numbers, [read.get(name, blank) for name in self._columns]
@@ -97,7 +112,7 @@ class Sheet:
         return text
 
     def _header(self, lines: Iterator[str]) -> tuple[int, str, list[str]]:
-        """The first line that names the required columns, under any separator."""
+        """Find the line that names the required columns. Return its number, separator and cells."""
         nearest: list[str] = []
         for number, line in enumerate(itertools.islice(lines, MAX_TITLE_LINES), 1):
             for separator in ",;\t|":
@@ -128,7 +143,7 @@ class Sheet:
 
 
 def plain(text: str) -> str:
-    """One form for text that differs only in how its spaces, accents or widths are encoded."""
+    """Normalise how the spaces, accents and character widths of a text are encoded."""
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 

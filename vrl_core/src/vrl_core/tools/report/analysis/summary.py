@@ -1,4 +1,4 @@
-"""Everything that outcomes alone can tell: in each setting, across settings and across seeds."""
+"""Works out all that outcomes alone can tell, in each setting and across settings and seeds."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,128 +6,131 @@ from collections.abc import Sequence
 import numpy as np
 
 from vrl_core.inference.intervals import Inference
-from vrl_core.tools.report.analysis.comparisons import Comparison
-from vrl_core.tools.report.analysis.measures import by_family, measures, overlap
-from vrl_core.tools.report.analysis.outcomes import Data, Mask, Setting, grouped, pooled
+from vrl_core.tools.report.analysis.comparisons import PlannedComparison
+from vrl_core.tools.report.analysis.measures import by_family, overlap, rates
+from vrl_core.tools.report.analysis.outcomes import Mask, Outcomes, Setting, grouped, pooled
+from vrl_core.tools.report.results.comparisons import AcrossSettings, MatchedComparison, SeedGroup
+from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
 
 DIAGNOSTIC_BELOW = 30
 """With fewer cases than this, a comparison is labelled a diagnostic."""
 
 
-def summarise(settings: Sequence[Setting], baseline: str, method: str, absent: str) -> Data:
-    """`absent` is the reason given for an unfinished pair that has none on record."""
+def summarise(
+    name: str, settings: Sequence[Setting], baseline: str, method: str, default_reason: str
+) -> Results:
+    """`default_reason` is given for an unfinished pair that has no reason on record."""
     across = _across(settings, baseline)
     groups = _groups(settings, baseline)
-    # Planned comparisons count, finished or not, so that one arm's progress moves no other's.
-    count = sum(len(s.arms) - 1 + len(_matched(s, baseline)) for s in settings)
+    # Every planned comparison counts, finished or not, so that one's progress moves no other.
+    count = sum(len(s.outcomes) - 1 + len(_matched(s, baseline)) for s in settings)
     count += len(across) + sum(map(len, groups.values()))
     inference = Inference(method, count)
-    found = [_setting(setting, baseline, inference, absent) for setting in settings]
-
-    def equal(comparison: Comparison) -> bool:
-        return comparison.label in equal_budget(comparison.seeds[0], baseline)
-
-    return {
-        "complete": not any(setting["unfinished"] for setting in found),
-        "diagnostic": any(setting["diagnostic"] for setting in found),
-        "baseline": baseline,
-        "interval": method,
-        "comparisons": count,
-        "settings": found,
-        "across_settings": {c.label: c.result(inference) | _overall(c, found) for c in across},
-        "groups": [
-            {
-                "environment": environment,
-                "group": group,
-                "models": [seed.model for seed in comparisons[0].seeds],
-                "conditions": {c.label: c.result(inference) for c in comparisons if equal(c)},
-                "other_budgets": {
-                    c.label: c.result(inference) for c in comparisons if not equal(c)
-                },
-            }
-            for (environment, group), comparisons in groups.items()
-        ],
-    }
+    results = [_setting(setting, baseline, inference, default_reason) for setting in settings]
+    return Results(
+        name=name,
+        complete=not any(result.unfinished for result in results),
+        diagnostic=any(result.diagnostic for result in results),
+        baseline=baseline,
+        interval=method,
+        comparisons=count,
+        settings=results,
+        across_settings={each.label: _across_result(each, inference, results) for each in across},
+        groups=[_group_result(group, each, inference) for (_, group), each in groups.items()],
+    )
 
 
 def equal_budget(setting: Setting, baseline: str) -> list[str]:
-    """The baseline, and then the conditions that have its budget."""
-    budget = setting.arms[baseline].budget
-    alike = [label for label, arm in setting.arms.items() if arm.budget == budget]
+    """Return the baseline, and then the conditions that have its budget."""
+    budget = setting.outcomes[baseline].budget
+    alike = [label for label, own in setting.outcomes.items() if own.budget == budget]
     return sorted(alike, key=lambda label: label != baseline)
 
 
 def analysed_pairs(setting: Setting, baseline: str) -> dict[str, Mask]:
-    """For a condition, those that the baseline finished too; for that, those with any partner."""
-    finished = setting.arms[baseline].finished
-    pairs = {label: arm.finished & finished for label, arm in setting.arms.items()}
+    """Return the pairs that each condition is reported on.
+
+    A condition is reported on the pairs that both it and the baseline finished. The baseline is
+    reported on those that it shares with any condition of equal budget, or else on all of its own.
+    """
+    finished = setting.outcomes[baseline].finished
+    pairs = {label: own.finished & finished for label, own in setting.outcomes.items()}
     partnered = np.any([pairs[label] for label in equal_budget(setting, baseline)[1:]], axis=0)
     return pairs | {baseline: partnered if partnered.any() else finished}
 
 
-def _setting(setting: Setting, baseline: str, inference: Inference, absent: str) -> Data:
+def _setting(
+    setting: Setting, baseline: str, inference: Inference, default_reason: str
+) -> SettingResult:
     equal, analysed = equal_budget(setting, baseline), analysed_pairs(setting, baseline)
-    base = setting.arms[baseline]
-    entries: dict[str, Data] = {}
-    for label, arm in setting.arms.items():
-        unfinished = np.flatnonzero(~arm.finished).tolist()
-        comparison = Comparison(label, baseline, [setting])
-        entries[label] = {
-            **measures([setting], label, [analysed[label]]),
-            "vs_baseline": None if label == baseline else comparison.result(inference),
-            "trials": arm.trials,
-            "analysed": setting.count_cases(analysed[label]),
-            "unfinished": setting.count_cases(~arm.finished),
-            "unfinished_cases": setting.names(unfinished),
-            "unfinished_reasons": dict(Counter(arm.reasons.get(p, absent) for p in unfinished)),
-            "first_trial_differs": setting.names(np.flatnonzero(arm.starts_unlike(base))),
-        }
-    for label, method in _matched(setting, baseline).items():
-        result = Comparison(method, label, [setting]).result(inference)
-        entries[label]["matched"] = {"condition": method, **result}
-    whole = np.all([setting.arms[label].finished for label in equal], axis=0)
-    left = ~np.all([arm.finished for arm in setting.arms.values()], axis=0)
-    return {
-        "environment": setting.environment,
-        "model": setting.model,
-        "trials": base.trials,
-        "planned": len(setting.family_of),
-        "analysed": setting.count_cases(whole),
-        "unfinished": setting.count_cases(left),
-        "repeats": int(np.bincount(setting.case_of).max()),
-        "unit": setting.unit,
-        "diagnostic": entries[baseline]["analysed"] < DIAGNOSTIC_BELOW
-        or any(0 < entry["analysed"] < DIAGNOSTIC_BELOW for entry in entries.values()),
-        "conditions": {label: entries.pop(label) for label in equal},
-        "other_budgets": entries,
-        "same_outcomes": _same_outcomes(setting, equal),
-        "overlap": overlap(setting, equal),
-        "families": by_family(setting, {label: analysed[label] for label in equal}, baseline),
-    }
+    base, methods = setting.outcomes[baseline], _matched(setting, baseline)
+
+    def condition(label: str, outcomes: Outcomes) -> ConditionResult:
+        vs_baseline = matched = None
+        if label != baseline:
+            vs_baseline = PlannedComparison(label, baseline, [setting]).result(inference)
+        if method := methods.get(label):
+            comparison = PlannedComparison(method, label, [setting]).result(inference)
+            matched = MatchedComparison(method, comparison)
+        unfinished = np.flatnonzero(~outcomes.finished).tolist()
+        reasons = Counter(outcomes.reasons.get(pair, default_reason) for pair in unfinished)
+        return ConditionResult(
+            rates=rates([setting], label, [analysed[label]]),
+            vs_baseline=vs_baseline,
+            trials=outcomes.trials,
+            analysed=setting.count_cases(analysed[label]),
+            unfinished=setting.count_cases(~outcomes.finished),
+            unfinished_cases=setting.names(unfinished),
+            unfinished_reasons=dict(reasons),
+            first_trial_differs=setting.names(np.flatnonzero(outcomes.starts_unlike(base))),
+            fault=outcomes.fault,
+            matched=matched,
+        )
+
+    results = {label: condition(label, outcomes) for label, outcomes in setting.outcomes.items()}
+    finished_by_equals = np.all([setting.outcomes[label].finished for label in equal], axis=0)
+    finished_by_all = np.all([each.finished for each in setting.outcomes.values()], axis=0)
+    any_too_small = any(0 < result.analysed < DIAGNOSTIC_BELOW for result in results.values())
+    return SettingResult(
+        environment=setting.environment,
+        model=setting.model,
+        trials=base.trials,
+        planned=len(setting.family_of),
+        analysed=setting.count_cases(finished_by_equals),
+        unfinished=setting.count_cases(~finished_by_all),
+        repeats=int(np.bincount(setting.case_of).max()),
+        unit=setting.unit,
+        diagnostic=any_too_small or results[baseline].analysed == 0,
+        conditions={label: results[label] for label in equal},
+        other_budgets={label: each for label, each in results.items() if label not in equal},
+        same_outcomes=_same_outcomes(setting, equal),
+        overlap=overlap(setting, equal),
+        families=by_family(setting, {label: analysed[label] for label in equal}, baseline),
+    )
 
 
 def _matched(setting: Setting, baseline: str) -> dict[str, str]:
-    """The arms that spend as much as another condition, each with that condition."""
+    """Map each condition that matches a method's spend to the label of that method."""
     equal = equal_budget(setting, baseline)
     return {
-        label: arm.match
-        for label, arm in setting.arms.items()
-        if arm.match and arm.match in setting.arms and label not in equal
+        label: own.match
+        for label, own in setting.outcomes.items()
+        if own.match and own.match in setting.outcomes and label not in equal
     }
 
 
 def _same_outcomes(setting: Setting, labels: Sequence[str]) -> list[list[str]]:
-    """Conditions that solved every pair at the same trial, though some pairs took several."""
+    """Group the conditions that solved every pair at the same trial, if any needed a retry."""
     alike = defaultdict(list)
     for label in labels:
-        arm = setting.arms[label]
-        if (arm.solved & (arm.first > 1)).any():
-            alike[arm.censored.tobytes()].append(label)
+        own = setting.outcomes[label]
+        if (own.solved & (own.first > 1)).any():
+            alike[own.censored.tobytes()].append(label)
     return [group for group in alike.values() if len(group) > 1]
 
 
 def _rivals(settings: Sequence[Setting], baseline: str) -> dict[str, list[Setting]]:
-    """The conditions that have the baseline's budget, each with the settings where it does."""
+    """Map each condition to the settings in which it has the baseline's budget."""
     found = defaultdict(list)
     for setting in settings:
         for label in equal_budget(setting, baseline)[1:]:
@@ -135,20 +138,20 @@ def _rivals(settings: Sequence[Setting], baseline: str) -> dict[str, list[Settin
     return found
 
 
-def _across(settings: Sequence[Setting], baseline: str) -> list[Comparison]:
-    if any(setting.group for setting in settings):  # pooling would ignore how seeds vary
+def _across(settings: Sequence[Setting], baseline: str) -> list[PlannedComparison]:
+    if any(setting.group for setting in settings):  # Pooling would ignore how seeds vary.
         return []
     stratum, comparisons = _strata(settings), []
     for label, where in _rivals(settings, baseline).items():
         if len(where) > 1:
             groups = grouped(stratum[setting.environment] for setting in where).values()
             strata = [pooled([where[n] for n in group], [label, baseline]) for group in groups]
-            comparisons.append(Comparison(label, baseline, strata))
+            comparisons.append(PlannedComparison(label, baseline, strata))
     return comparisons
 
 
 def _strata(settings: Sequence[Setting]) -> dict[str | None, str | None]:
-    """For each environment, the first that it shares cases with, as the copies of a sweep do."""
+    """Map each environment to the first one that it shares cases with, as a sweep's copies do."""
     found: dict[str | None, str | None] = {}
     owners: dict[tuple[str | None, str], str | None] = {}
     for setting in settings:
@@ -158,33 +161,53 @@ def _strata(settings: Sequence[Setting]) -> dict[str | None, str | None]:
     return found
 
 
-def _overall(comparison: Comparison, settings: Sequence[Data]) -> Data:
-    label, strata = comparison.label, comparison.strata
-    pairs = [s.arms[label].finished & s.arms[comparison.other].finished for s in strata]
-    results = [s["conditions"][label]["vs_baseline"] for s in settings if label in s["conditions"]]
-    return {
-        "measures": measures(strata, label, pairs),
-        "baseline_measures": measures(strata, comparison.other, pairs),
-        "settings": len(results),
-        "ahead_in": sum((result["sr_diff"] or 0) > 0 for result in results),
-        "helps_in": sum(result["verdict"] == "helps" for result in results),
-        "hurts_in": sum(result["verdict"] == "hurts" for result in results),
-    }
+def _across_result(
+    planned: PlannedComparison, inference: Inference, settings: Sequence[SettingResult]
+) -> AcrossSettings:
+    label, baseline, strata = planned.label, planned.other, planned.strata
+    pairs = [s.outcomes[label].finished & s.outcomes[baseline].finished for s in strata]
+    conditions = [setting.conditions[label] for setting in settings if label in setting.conditions]
+    comparisons = [condition.vs_baseline for condition in conditions if condition.vs_baseline]
+    return AcrossSettings(
+        comparison=planned.result(inference),
+        measures=rates(strata, label, pairs),
+        baseline_measures=rates(strata, baseline, pairs),
+        settings=len(comparisons),
+        ahead_in=sum((each.sr.diff or 0) > 0 for each in comparisons),
+        helps_in=sum(each.verdict == "helps" for each in comparisons),
+        hurts_in=sum(each.verdict == "hurts" for each in comparisons),
+    )
+
+
+def _group_result(
+    group: str, planned: Sequence[PlannedComparison], inference: Inference
+) -> SeedGroup:
+    seeds, baseline = planned[0].seeds, planned[0].other
+    equal = equal_budget(seeds[0], baseline)
+    results = {each.label: each.result(inference) for each in planned}
+    return SeedGroup(
+        environment=seeds[0].environment,
+        group=group,
+        models=[seed.model for seed in seeds],
+        conditions={label: each for label, each in results.items() if label in equal},
+        other_budgets={label: each for label, each in results.items() if label not in equal},
+    )
 
 
 def _groups(
     settings: Sequence[Setting], baseline: str
-) -> dict[tuple[str | None, str], list[Comparison]]:
+) -> dict[tuple[str | None, str], list[PlannedComparison]]:
+    """Plan the comparisons over training seeds, for each environment and group of models."""
     groups = defaultdict(list)
     for setting in settings:
         if setting.group:
             groups[setting.environment, setting.group].append(setting)
     return {
         key: [
-            Comparison(label, baseline, [pooled(seeds, [label, baseline])], seeds)
-            for label in seeds[0].arms
+            PlannedComparison(label, baseline, [pooled(seeds, [label, baseline])], seeds)
+            for label in seeds[0].outcomes
             if label != baseline
         ]
         for key, seeds in groups.items()
-        if len(seeds[0].arms) > 1
+        if len(seeds[0].outcomes) > 1
     }

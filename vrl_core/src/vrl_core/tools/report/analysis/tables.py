@@ -1,14 +1,16 @@
-"""Outcomes from any other harness: a table with one row for each case and condition."""
+"""Analyses outcomes from any other harness: a table with one row for each case and condition."""
 
 from pathlib import Path
 from typing import SupportsIndex
 
+import attrs
 import numpy as np
 
 from vrl_core.contract.errors import ConfigError, suggest
-from vrl_core.tools.report.analysis.outcomes import NEVER, UNFINISHED, Arm, Data, Ints, Setting
+from vrl_core.tools.report.analysis.outcomes import NEVER, UNFINISHED, Ints, Mask, Outcomes, Setting
 from vrl_core.tools.report.analysis.sheets import Column, Sheet, plain, whole_number
 from vrl_core.tools.report.analysis.summary import summarise
+from vrl_core.tools.report.results.study import Results, TableDetails
 
 MAX_ARMS = 10_000
 MAX_OUTCOMES = 20_000_000
@@ -16,9 +18,9 @@ _EMPTY = {"", "na", "n/a", "<na>", "nan", "null", "none", "never", "inf", "-", "
 """How programs and people write an empty cell."""
 
 
-def analyse_table(path: Path, baseline: str | None, trials: int | None, method: str) -> Data:
+def analyse_table(path: Path, baseline: str | None, trials: int | None, method: str) -> Results:
     """The baseline is by default `retry`, or else the first condition."""
-    table = _Table(path)
+    table = _OutcomeRows(path)
     baseline = table.baseline(baseline)
     if trials is None:
         raise ConfigError(
@@ -27,16 +29,15 @@ def analyse_table(path: Path, baseline: str | None, trials: int | None, method: 
         )
     settings = [table.setting(rows, baseline, trials) for rows in _split(table.setting_of)]
     cells = zip(table.success.texts, np.bincount(table.success.codes).tolist(), strict=True)
-    return {
-        "name": path.stem,
-        **summarise(settings, baseline, method, "no row"),
-        "late_successes": int(np.sum((trials < table.first) & (table.first < NEVER))),
-        "read_as_never": {text: n for text, n in cells if text and text.lower() in _EMPTY},
-    }
+    details = TableDetails(
+        late_successes=int(np.sum((trials < table.first) & (table.first < NEVER))),
+        read_as_never={text: n for text, n in cells if text and text.lower() in _EMPTY},
+    )
+    return attrs.evolve(summarise(path.stem, settings, baseline, method, "no row"), table=details)
 
 
-class _Table:
-    """Checked rows. Those that belong together are known by the first of them."""
+class _OutcomeRows:
+    """The checked rows of a table. A setting or a pair is numbered by the first row that has it."""
 
     def __init__(self, path: Path) -> None:
         optional = ["family", "environment", "model", "repeat"]
@@ -63,20 +64,21 @@ class _Table:
     def setting(self, rows: Ints, baseline: str, trials: int) -> Setting:
         pairs, places = np.unique(self.pair_of[rows], return_inverse=True)
         groups = {self.label[rows[own[0]]]: own for own in _split(self.label.codes[rows])}
-        arms = {
-            label: Arm(np.full(len(pairs), UNFINISHED), trials) for label in [baseline, *groups]
+        outcomes = {
+            label: Outcomes(np.full(len(pairs), UNFINISHED), trials)
+            for label in [baseline, *groups]
         }
         for label, own in groups.items():
-            arms[label].first[places[own]] = self.first[rows[own]]
+            outcomes[label].first[places[own]] = self.first[rows[own]]
         environment, model = self.environment[rows[0]] or None, self.model[rows[0]] or None
         cases, families, repeats = (c.at(pairs) for c in (self.case, self.family, self.repeat))
-        return Setting(environment, model, cases, families, repeats, arms)
+        return Setting(environment, model, cases, families, repeats, outcomes)
 
     def _check_cells(self) -> None:
         for name, column in [("case", self.case), ("condition", self.label)]:
-            for row in np.flatnonzero(column.map(bool) == 0):
+            if (row := _first_where(column.map(bool) == 0)) is not None:
                 raise self._error(row, f"{name} is empty. Fill it in, or remove the row.")
-        for row in np.flatnonzero(self.first == UNFINISHED):
+        if (row := _first_where(self.first == UNFINISHED)) is not None:
             raise self._error(
                 row,
                 f"first_success is {self.success[row][:40]!r}. Write the number of the trial that "
@@ -84,11 +86,11 @@ class _Table:
             )
 
     def _families(self, column: Column) -> Column:
-        """Each row's family, which it is enough to give on one row of a case."""
+        """Return each row's family. It is enough for one row of a case to name it."""
         case_of = _leaders(self.environment.codes, self.case.codes)
         named = np.flatnonzero(column.map(lambda text: text.lower() not in _EMPTY))
         given = named[_leaders(case_of[named])]
-        for n in np.flatnonzero(column.codes[named] != column.codes[given]):
+        if (n := _first_where(column.codes[named] != column.codes[given])) is not None:
             raise self._error(
                 named[n],
                 f"case {self.case[named[n]]!r} is in the family {column[named[n]]!r} here, and in "
@@ -101,7 +103,7 @@ class _Table:
     def _check_rows(self) -> None:
         rows = np.arange(len(self.lines))
         earlier = _leaders(self.pair_of, self.label.codes)
-        for row in np.flatnonzero(earlier != rows):
+        if (row := _first_where(earlier != rows)) is not None:
             raise self._error(
                 row,
                 f"case {self.case[row]!r} under {self.label[row]!r} is a duplicate of line "
@@ -120,8 +122,12 @@ class _Table:
         return self.sheet.error(self.lines[row], problem)
 
 
+def _first_where(mask: Mask) -> int | None:
+    return int(mask.argmax()) if mask.any() else None
+
+
 def _leaders(*keys: Ints) -> Ints:
-    """For each row, the first row with the same keys."""
+    """Return, for each row, the first row with the same keys."""
     found = np.zeros(len(keys[0]), np.intp)
     for key in keys:
         joint = found * (key.max(initial=0) + 1) + key
@@ -131,7 +137,7 @@ def _leaders(*keys: Ints) -> Ints:
 
 
 def _split(keys: Ints) -> list[Ints]:
-    """The rows of each key, in order."""
+    """Return the numbers of the rows that have each key, in order."""
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 

@@ -1,4 +1,4 @@
-"""What each condition is, how it differs from the baseline, and where its results came from."""
+"""Describes each condition: how it differs from the baseline, and when it was played."""
 
 import json
 from collections import Counter, defaultdict
@@ -9,12 +9,16 @@ import numpy as np
 from vrl_core.runtime.store.records import ConditionRecord, PluginRecord, SessionRecord, StudyRecord
 from vrl_core.runtime.store.tallies import Rows
 from vrl_core.tools.report.analysis.measures import overlap
-from vrl_core.tools.report.analysis.outcomes import Data, Setting
+from vrl_core.tools.report.analysis.outcomes import Setting
+from vrl_core.tools.report.results.details import Treatment
+from vrl_core.tools.report.results.measures import SweepPoint, SweepResult
+from vrl_core.tools.report.results.study import SettingResult
 
 _KINDS = ("update", "scheduler", "actor")
 
 
 def budget(condition: ConditionRecord, environment: str) -> Hashable:
+    """Return a value that is equal for conditions with equal budgets."""
     extra = condition.extra_budget, _match(condition)
     return condition.trials, condition.budgets[environment], extra
 
@@ -24,7 +28,7 @@ def describe(
     baseline: str,
     sessions: Sequence[SessionRecord],
     played: Mapping[str, Sequence[Rows]],
-) -> Data:
+) -> dict[str, Treatment]:
     """`played` has the number and the session of each of a condition's trials."""
     alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
     found = {}
@@ -33,36 +37,36 @@ def describe(
         twins = alike[tuple(changes)]
         update, trials = condition.update, np.concatenate(played[label])
         first = trials["trial"] == 1
-        found[label] = {
-            "title": update.title if update.title and label == update.name else label,
-            "update": update.name,
-            "update_title": update.title or update.name,
-            "caveat": update.caveat,
-            "differs": changes,
-            "identical_to": twins[0] if twins else None,
-            "redone": sum(label in session.redone for session in sessions),
-            "first_trials_by_session": _counted(trials["session"][first]),
-            "later_trials_by_session": _counted(trials["session"][~first]),
-        }
+        found[label] = Treatment(
+            title=update.title if update.title and label == update.name else label,
+            update=update.name,
+            update_title=update.title or update.name,
+            caveat=update.caveat,
+            differs=changes,
+            identical_to=twins[0] if twins else None,
+            redone=sum(label in session.redone for session in sessions),
+            first_trials_by_session=_counted(trials["session"][first]),
+            later_trials_by_session=_counted(trials["session"][~first]),
+        )
         twins.append(label)
     return found
 
 
-def sweeps(study: StudyRecord, setting: Setting, data: Data) -> list[Data]:
-    """Each swept table's conditions, in the order of their values."""
-    points = defaultdict(list)
-    for label, entry in data["conditions"].items():
-        if (sweep := study.conditions[label].sweep) and entry["analysed"]:
-            measures = {"sr": entry["sr"], "auc": entry["auc"]}
-            points[sweep.of].append({"condition": label, "values": sweep.values, **measures})
+def sweeps(study: StudyRecord, setting: Setting, result: SettingResult) -> list[SweepResult]:
+    """Gather the conditions that came from each swept table, in the order of their values."""
+    tables = defaultdict(list)
+    for label, condition in result.conditions.items():
+        sweep, rates = study.conditions[label].sweep, condition.rates
+        if sweep and rates.sr is not None and rates.auc is not None:
+            tables[sweep.of].append(SweepPoint(label, sweep.values, rates.sr, rates.auc))
     return [
-        {
-            "of": table,
-            "points": found,
-            "best_auc": max(found, key=lambda point: point["auc"])["condition"],
-            "overlap": overlap(setting, [point["condition"] for point in found]),
-        }
-        for table, found in points.items()
+        SweepResult(
+            of=table,
+            points=points,
+            best_auc=max(points, key=lambda point: point.auc).condition,
+            overlap=overlap(setting, [point.condition for point in points]),
+        )
+        for table, points in tables.items()
     ]
 
 
@@ -73,7 +77,7 @@ def _counted(sessions: Rows) -> dict[str, int]:
 def _changes(
     study: StudyRecord, condition: ConditionRecord, base: ConditionRecord
 ) -> Iterator[str]:
-    """One phrase for each thing that is not as in the baseline."""
+    """Yield one phrase for each thing that is not as in the baseline."""
     for kind in _KINDS:
         others = [getattr(other, kind) for other in study.conditions.values()]
         yield from _plugin_changes(kind, getattr(condition, kind), getattr(base, kind), others)
@@ -90,7 +94,7 @@ def _changes(
 
 
 def _limits(condition: ConditionRecord, limit: str) -> list[str]:
-    """By environment, or once if all have the same."""
+    """Return the limit in each environment, or a single value if they all have the same."""
     values = [str(getattr(each, limit) or "unlimited") for each in condition.budgets.values()]
     return values if len(set(values)) > 1 else values[:1]
 
@@ -103,8 +107,9 @@ def _match(condition: ConditionRecord) -> str | None:
 def _plugin_changes(
     kind: str, plugin: PluginRecord, base: PluginRecord, others: Sequence[PluginRecord]
 ) -> Iterator[str]:
-    """Another plugin is one change, named with the options that set it apart from its other uses.
+    """Yield a phrase for each way in which a plugin differs from the baseline's.
 
+    Another plugin is one change, named with the options that set it apart from its other uses.
     Actors have options in common, such as the verifier, and each of those is a change of its own.
     """
     common = base.options if plugin.name == base.name or kind == "actor" else {}
@@ -116,7 +121,8 @@ def _plugin_changes(
             for key, value in plugin.options.items()
             if key not in common and any(options.get(key) != value for options in kin)
         ]
-        yield f"{kind} {plugin.title or plugin.name}" + f" ({', '.join(varied)})" * bool(varied)
+        name = f"{kind} {plugin.title or plugin.name}"
+        yield f"{name} ({', '.join(varied)})" if varied else name
     for key, value in plugin.options.items():
         if common.get(key, value) != value:
             yield f"{kind} {spelt[key]}"

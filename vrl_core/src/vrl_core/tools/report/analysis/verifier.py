@@ -12,9 +12,10 @@ import attrs
 
 from vrl_core.contract.errors import ConfigError
 from vrl_core.runtime.store.tallies import Rows
-from vrl_core.tools.report.analysis.effort import usage
-from vrl_core.tools.report.analysis.outcomes import Data, Setting, share
+from vrl_core.tools.report.analysis.effort import spend
+from vrl_core.tools.report.analysis.outcomes import Setting, share
 from vrl_core.tools.report.analysis.sheets import Sheet, whole_number
+from vrl_core.tools.report.results.details import Confusion, LabelUse, TrialConfusion, VerifierScore
 
 _TRUTH = {
     **dict.fromkeys(["true", "yes", "y", "1", "1.0", "on course", "on_course"], True),
@@ -29,9 +30,9 @@ class Labels:
 
     sheet: Sheet
     rows: dict[_Key, tuple[bool, int]]
-    """By case, step, trial, condition, environment, model and repeat: the label and its line."""
+    """Maps (case, step, trial, repeat, condition, environment, model) to a label and its line."""
     used: dict[int, _Key] = attrs.field(factory=dict)
-    """By line, the trial that it was applied to."""
+    """Maps the number of a line to the trial that its label was applied to."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -58,10 +59,10 @@ class Labels:
         return cls(sheet, rows)
 
     def find(self, setting: Setting, label: str, pair: int, trial: int, step: int) -> bool | None:
-        """An empty cell stands for any value, as long as that leaves one trial."""
+        """Return a verdict's label. An empty cell fits any value, but a row only one trial."""
         names = [(name or "").casefold() for name in (label, setting.environment, setting.model)]
         place = (trial, setting.repeats[pair], *names)
-        arm = setting.arms[label].start if trial == 1 else label
+        arm = setting.outcomes[label].start if trial == 1 else label
         played = (setting.environment, setting.model, pair, arm, trial)
         for rest in itertools.product(*((value, None) for value in place)):
             if found := self.rows.get((setting.cases[pair], step, *rest)):
@@ -74,19 +75,19 @@ class Labels:
                 return found[0]
         return None
 
-    def summary(self) -> Data:
+    def summary(self) -> LabelUse:
         if not self.used:
             raise ConfigError(
                 f"--labels: no row of {self.sheet.path} names a case and a step at which a "
                 "verifier gave a verdict. `vrl show` has both."
             )
         unused = [line for _, line in self.rows.values() if line not in self.used]
-        return {"file": self.sheet.path.name, "rows": len(self.rows), "unmatched_lines": unused}
+        return LabelUse(self.sheet.path.name, len(self.rows), unused)
 
 
 def score_verifier(
     setting: Setting, label: str, trials: Rows, calls: Rows, labels: Labels | None
-) -> Data | None:
+) -> VerifierScore | None:
     """Without labels, a trial counts as off course throughout if it went on to fail."""
     judged, own = trials[trials["verdicts"].astype(bool)], calls[calls["role"] == "verifier"]
     if not len(judged) and not len(own):
@@ -102,30 +103,30 @@ def score_verifier(
         whole.append((not fired, solved))
         alarms.update(fired)
         firsts += fired[:1]
-    return {
-        "against": "labels" if labels else "outcomes",
-        "checks": len(checks),
-        "unusable": sum(said is None for said, _ in checks),
-        "unlabelled": sum(said is not None and truth is None for said, truth in checks),
-        **_confusion(checks),
-        "by_trial": {"trials": len(whole), **_confusion(whole)},
-        "alarms": alarms.total(),
-        "alarms_by_step": {str(step): alarms[step] for step in sorted(alarms)},
-        "median_first_alarm": median(firsts) if firsts else None,
-        "cost": usage(own),
-    }
+    return VerifierScore(
+        against="labels" if labels else "outcomes",
+        checks=len(checks),
+        unusable=sum(said is None for said, _ in checks),
+        unlabelled=sum(said is not None and truth is None for said, truth in checks),
+        confusion=_confusion(checks),
+        by_trial=TrialConfusion(len(whole), _confusion(whole)),
+        alarms=alarms.total(),
+        alarms_by_step={str(step): alarms[step] for step in sorted(alarms)},
+        median_first_alarm=median(firsts) if firsts else None,
+        cost=spend(own),
+    )
 
 
-def _confusion(checks: Iterable[tuple[bool | None, bool | None]]) -> Data:
-    """From pairs of what it said and what was so, each true for on course."""
+def _confusion(checks: Iterable[tuple[bool | None, bool | None]]) -> Confusion:
+    """Each check is what the verifier said and what was so. In both, True means on course."""
     count = Counter(checks)
     caught, false_alarms = count[False, False], count[False, True]
     missed, quiet = count[True, False], count[True, True]
-    return {
-        "true_positives": caught,
-        "false_positives": false_alarms,
-        "false_negatives": missed,
-        "true_negatives": quiet,
-        "false_positive_rate": share(false_alarms, false_alarms + quiet),
-        "false_negative_rate": share(missed, missed + caught),
-    }
+    return Confusion(
+        true_positives=caught,
+        false_positives=false_alarms,
+        false_negatives=missed,
+        true_negatives=quiet,
+        false_positive_rate=share(false_alarms, false_alarms + quiet),
+        false_negative_rate=share(missed, missed + caught),
+    )

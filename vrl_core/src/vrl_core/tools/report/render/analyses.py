@@ -6,60 +6,71 @@ from collections.abc import Iterator
 import attrs
 
 from vrl_core.tools.report.analysis.novelty import EDGES
-from vrl_core.tools.report.analysis.outcomes import Data
 from vrl_core.tools.report.render import phrases as say
 from vrl_core.tools.report.render.blocks import Row, Table
 from vrl_core.tools.report.render.parts import Part
+from vrl_core.tools.report.results.comparisons import Comparison
+from vrl_core.tools.report.results.details import ConditionDetails
+from vrl_core.tools.report.results.measures import FamilyRates, Overlap
+from vrl_core.tools.report.results.spending import Bill, LedgerLine
+from vrl_core.tools.report.results.study import ConditionResult, Results, RunDetails
 
 
 def differences(part: Part) -> Table:
-    def rows(result: Data | None) -> Iterator[Row]:
-        for key, name in [("rr", "RR"), ("auc", "AUC"), ("avg_trials", "AvgT")]:
-            if result and (value := result[f"{key}_diff"]) is not None:
-                rate = key != "avg_trials"
-                yield [
-                    name,
-                    say.points(value) if rate else say.signed(value),
-                    say.interval(result[f"{key}_interval_adjusted"], rate),
-                    say.interval(result[f"{key}_interval"], rate),
-                    "" if rate else say.signed(result["avg_trials_recovery"]),
-                    "" if rate else say.signed(result["avg_trials_timing"]),
-                ]
-
     table = part.table(
         "Other paired differences",
         ["measure", "difference", "adjusted", "plain 95%", "recovery", "timing"],
-        lambda entry: rows(entry["vs_baseline"]),
+        lambda condition: _difference_rows(condition.vs_baseline) if condition.vs_baseline else (),
         "RR and AUC are in points. AvgT is in trials, where fewer is better; it splits into cases "
         "that one side alone solved (recovery) and cases that both solved (timing).",
         words=2,
     )
-    pooled = [
-        (name, [[say.title(part.report, c), *row] for c in results for row in rows(results[c])])
-        for name, results in part.pooled()
-    ]
+    pooled = []
+    for heading, comparisons in part.pooled():
+        rows = [
+            [say.title(part.results, label), *row]
+            for label, comparison in comparisons.items()
+            for row in _difference_rows(comparison)
+        ]
+        pooled.append((heading, rows))
     return attrs.evolve(table, groups=pooled + table.groups)
+
+
+def _difference_rows(comparison: Comparison) -> Iterator[Row]:
+    for name, rate in [("RR", comparison.rr), ("AUC", comparison.auc)]:
+        if rate.diff is not None:
+            intervals = [say.interval(rate.interval_adjusted), say.interval(rate.interval)]
+            yield [name, say.points(rate.diff), *intervals, "", ""]
+    if (trials := comparison.avg_trials).diff is not None:
+        yield [
+            "AvgT",
+            say.signed(trials.diff),
+            say.interval(trials.interval_adjusted, rate=False),
+            say.interval(trials.interval, rate=False),
+            say.signed(comparison.avg_trials_recovery),
+            say.signed(comparison.avg_trials_timing),
+        ]
 
 
 def hazard(part: Part) -> Table:
     trials = part.trial_numbers()
 
-    def rows(entry: Data) -> Iterator[Row]:
-        if len(rates := entry["hazard"]) > 1:
-            yield [say.percent(rates[t - 1]) if t <= len(rates) else "" for t in trials]
+    def rows(condition: ConditionResult) -> Iterator[Row]:
+        if len(condition.rates.hazard) > 1:
+            yield say.percents_at(condition.rates.hazard, trials)
 
     legend = "Of the cases unsolved before a trial, the share solved in it."
     return part.table("Hazard", [f"trial {t}" for t in trials], rows, legend)
 
 
 def novelty(part: Part) -> Table:
-    def rows(entry: Data) -> Iterator[Row]:
-        if (found := entry["novelty"])["later_trials"]:
-            bins = [f"{b['recovered']:,}/{b['trials']:,}" for b in found["bins"]]
-            yield [f"{found['later_trials']:,}", say.percent(found["repeated"]), *bins]
+    def rows(details: ConditionDetails) -> Iterator[Row]:
+        if (found := details.novelty).later_trials:
+            bins = [f"{each.recovered:,}/{each.trials:,}" for each in found.bins]
+            yield [f"{found.later_trials:,}", say.percent(found.repeated), *bins]
 
     bins = [f"{low:g} to {high:g}" for low, high in itertools.pairwise(EDGES)]
-    return part.table(
+    return part.details_table(
         "Repeats and novelty",
         ["later trials", "exact repeats", *bins],
         rows,
@@ -69,95 +80,102 @@ def novelty(part: Part) -> Table:
 
 
 def memory(part: Part) -> Table:
-    def rows(entry: Data) -> Iterator[Row]:
-        if (found := entry["memory"])["advised"]:
-            counts = ["later_trials", "advised", "guided", "mean_chars", "max_chars"]
-            yield [say.number(found[name], 0) for name in counts]
+    def rows(details: ConditionDetails) -> Iterator[Row]:
+        if (size := details.memory).advised:
+            values = [size.later_trials, size.advised, size.guided, size.mean_chars, size.max_chars]
+            yield [say.number(value, 0) for value in values]
 
     columns = ["later trials", "with advice", "shown it", "mean characters", "most"]
-    return part.table("Memory size", columns, rows)
+    return part.details_table("Memory size", columns, rows)
 
 
-def across(report: Data) -> Table:
+def across(results: Results) -> Table:
     rows = [
         [
-            say.title(report, label),
-            *(str(result[name]) for name in ("settings", "ahead_in", "helps_in", "hurts_in")),
-            say.percent(result["measures"]["rr"]),
-            say.number(result["measures"]["avg_trials"], 2),
-            say.percent(result["measures"]["auc"]),
+            say.title(results, label),
+            *map(str, [each.settings, each.ahead_in, each.helps_in, each.hurts_in]),
+            say.percent(each.measures.rr),
+            say.number(each.measures.avg_trials, 2),
+            say.percent(each.measures.auc),
         ]
-        for label, result in report["across_settings"].items()
+        for label, each in results.across_settings.items()
     ]
     columns = ["condition", "settings", "ahead in", "helps in", "hurts in", "RR", "AvgT", "AUC"]
     return Table("Across settings", columns, [("", rows)])
 
 
-def overlaps(report: Data) -> Table:
+def overlaps(results: Results) -> Table:
     groups = []
-    for setting in report["settings"]:
-        found = [("", setting["overlap"])]
-        found += [(f"the sweep of {s['of']}", s["overlap"]) for s in setting.get("sweeps", ())]
+    for setting in results.settings:
+        found = [("", setting.overlap)]
+        found += [(f"the sweep of {sweep.of}", sweep.overlap) for sweep in setting.sweeps]
         for name, overlap in found:
-            if not overlap or not (failures := overlap["failures"]):
-                continue
-            counts = [
-                *(
-                    (say.title(report, c), n, f"{overlap['alone'][c]:,}")
-                    for c, n in overlap["recovered"].items()
-                ),
-                ("any of them", overlap["union"], ""),
-                *((f"exactly {k}", n, "") for k, n in enumerate(overlap["by_exactly"]) if k),
-            ]
-            rows = [[who, f"{n:,}", say.percent(n / failures), alone] for who, n, alone in counts]
-            heading = [say.place(setting), name, say.counted(failures, "first-trial failure")]
-            groups.append((", ".join(filter(None, heading)), rows))
+            if overlap and overlap.failures:
+                failures = say.counted(overlap.failures, "first-trial failure")
+                heading = ", ".join(filter(None, [say.place(setting), name, failures]))
+                groups.append((heading, list(_overlap_rows(results, overlap))))
     return Table("Overlap of recoveries", ["by", "recovered", "share", "by it alone"], groups)
 
 
-def families(report: Data) -> Iterator[Table]:
-    def cell(entry: Data) -> str:
-        difference = "" if entry["sr_diff"] is None else f" ({say.points(entry['sr_diff'])})"
-        return say.percent(entry["sr"]) + difference
+def _overlap_rows(results: Results, overlap: Overlap) -> Iterator[Row]:
+    def row(who: str, recovered: int, alone: str = "") -> Row:
+        return [who, f"{recovered:,}", say.percent(recovered / overlap.failures), alone]
 
-    for setting in report["settings"]:
+    for label, recovered in overlap.recovered.items():
+        yield row(say.title(results, label), recovered, f"{overlap.alone[label]:,}")
+    yield row("any of them", overlap.union)
+    for solvers, recovered in enumerate(overlap.by_exactly[1:], 1):
+        yield row(f"exactly {solvers}", recovered)
+
+
+def families(results: Results) -> Iterator[Table]:
+    def cell(found: FamilyRates) -> str:
+        difference = "" if found.sr_diff is None else f" ({say.points(found.sr_diff)})"
+        return say.percent(found.rates.sr) + difference
+
+    for setting in results.settings:
         rows = [
-            [name, f"{family['planned']:,}", *map(cell, family["conditions"].values())]
-            for name, family in setting["families"].items()
+            [name, f"{family.planned:,}", *map(cell, family.conditions.values())]
+            for name, family in setting.families.items()
         ]
         yield Table(
             ": ".join(filter(None, ["By family", say.place(setting)])),
-            ["family", "cases", *(say.title(report, label) for label in setting["conditions"])],
+            ["family", "cases", *(say.title(results, label) for label in setting.conditions)],
             [("", rows)],
             "SR, and its paired difference from the baseline. These describe, and are not tested.",
         )
 
 
-def ledger(report: Data) -> Table:
-    def spent(line: Data) -> Row:
-        kinds = ("input", "cached", "output", "reasoning")
-        tokens = [say.tokens(line, f"{kind}_tokens") for kind in kinds]
-        figures = [*tokens, say.dollars(line)]
-        known = figures if line["calls"] or not line["lost_calls"] else [say.UNKNOWN] * len(figures)
-        return [f"{line['calls']:,}", *known, f"{line['lost_calls']:,}"]
-
+def ledger(run: RunDetails) -> Table:
     groups: dict[str, list[Row]] = {}
-    for line in report["ledger"]["lines"]:
-        if line["condition"] is not None:
-            name = say.title(report, line["condition"])
-        elif len(line["shared_by"]) in (0, len(report["conditions"])):
-            name = "first trials"
-        else:
-            sharing = [say.title(report, label) for label in line["shared_by"]]
-            name = f"first trials of {say.listed(sharing, 2)}"
-        name += "" if line["status"] == "current" else f" ({line['status']})"
-        role = line["role"] + f" ({line['called']})" * (line["called"] != line["model"])
-        groups.setdefault(say.place(line), []).append([name, role, *spent(line)])
+    for line in run.ledger.lines:
+        name = _payer(run, line)
+        if line.status != "current":
+            name += f" ({line.status})"
+        role = line.role if line.called == line.model else f"{line.role} ({line.called})"
+        groups.setdefault(say.place(line), []).append([name, role, *_bill_cells(line.bill)])
     return Table(
         "Ledger",
         ["condition", "role", "calls", "input", "cached", "output", "reasoning", "dollars", "lost"],
-        [*groups.items(), ("The whole run", [["total", "", *spent(report["ledger"]["total"])]])],
+        [*groups.items(), ("The whole run", [["total", "", *_bill_cells(run.ledger.total)]])],
         "Each call counts once. Cached tokens are part of the input, and reasoning of the output. "
         "A lost call got no reply, so its usage is unknown and is not in the sums.",
         words=2,
     )
+
+
+def _payer(run: RunDetails, line: LedgerLine) -> str:
+    if line.condition is not None:
+        return run.title(line.condition)
+    if len(line.shared_by) in (0, len(run.conditions)):
+        return "first trials"
+    return f"first trials of {say.listed(map(run.title, line.shared_by), 2)}"
+
+
+def _bill_cells(bill: Bill) -> Row:
+    spend = bill.spend
+    tokens = [spend.input_tokens, spend.cached_tokens, spend.output_tokens, spend.reasoning_tokens]
+    amounts = [*(say.tokens(count, spend) for count in tokens), say.dollars(spend)]
+    if bill.lost_calls and not spend.calls:
+        amounts = [say.UNKNOWN for _ in amounts]
+    return [f"{spend.calls:,}", *amounts, f"{bill.lost_calls:,}"]

@@ -1,4 +1,4 @@
-"""A report as a reader meets it, before any format: all of it plain text."""
+"""The blocks that a report is laid out in. They hold plain text, which each format escapes."""
 
 import attrs
 
@@ -30,7 +30,7 @@ class Notes:
 class Picture:
     caption: str
     source: str
-    """In HTML the SVG itself, and elsewhere the path of its files, without their endings."""
+    """For HTML this is the SVG itself. Otherwise it is the path of the files, with no ending."""
 
 
 @attrs.frozen

@@ -2,92 +2,115 @@
 
 import io
 import re
-from collections.abc import Iterator
-from operator import methodcaller
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import attrs
 
 from vrl_core.runtime.plugins import installs
-from vrl_core.tools.report.analysis.outcomes import Data
 from vrl_core.tools.report.render import phrases as say
 from vrl_core.tools.report.render.parts import Part
+from vrl_core.tools.report.results.measures import SweepResult
+from vrl_core.tools.report.results.study import Results, SettingResult
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from vrl_core.tools.report.render.plots import Plots
 
 MOST_SETTINGS = 24
 """Later settings have their tables and their rows in the forest plot, but no figures."""
 
 
 @attrs.frozen
-class Figure:
+class Chart:
+    """A figure that has not been drawn yet."""
+
     name: str
     caption: str
-    draw: methodcaller
-    """A method of `Plots`, with its arguments."""
+    draw: Callable[["Plots"], "Figure"]
 
 
 class Easel:
     """Turns the figures of one report into images."""
 
-    def __init__(self, report: Data) -> None:
+    def __init__(self, results: Results) -> None:
         installs.require("extra", "reports", ["matplotlib"])
         from vrl_core.tools.report.render.plots import Plots
 
-        self._plots = Plots(report)
+        self._plots = Plots(results)
 
-    def svg(self, figure: Figure) -> str:
-        """The element alone, for use inside a page."""
+    def svg(self, chart: Chart) -> str:
+        """Return the `svg` element alone, for use inside a page."""
         target = io.BytesIO()
-        self._plots.write(figure.draw, {"svg": target})
+        self._plots.write(chart.draw, {"svg": target})
         document = target.getvalue().decode()
         return document[document.index("<svg") :]
 
-    def save(self, figure: Figure, folder: Path) -> list[Path]:
-        paths = {ending: folder / f"{figure.name}.{ending}" for ending in ("svg", "pdf", "png")}
-        self._plots.write(figure.draw, paths)
+    def save(self, chart: Chart, folder: Path) -> list[Path]:
+        paths = {ending: folder / f"{chart.name}.{ending}" for ending in ("svg", "pdf", "png")}
+        self._plots.write(chart.draw, paths)
         return list(paths.values())
 
 
-def forest(part: Part) -> list[Figure]:
-    if not any(entry["vs_baseline"] and entry["analysed"] for entry in part.entries):
+def forest(part: Part) -> list[Chart]:
+    if not any(condition.vs_baseline and condition.analysed for condition in part.conditions):
         return []
-    caption = (
-        f"Paired differences in success{'' if part.equal else ', on other budgets'}. Thick bars "
-        "are plain 95% intervals, and thin ones are adjusted."
-    )
-    name = "forest" if part.equal else "forest-other-budgets"
-    return [Figure(name, caption, methodcaller("forest", part))]
+    name, subject = "forest", "Paired differences in success"
+    if not part.equal_budget:
+        name += "-other-budgets"
+        subject += ", on other budgets"
+    caption = f"{subject}. Thick bars are plain 95% intervals, and thin ones are adjusted."
+    return [Chart(name, caption, lambda plots: plots.forest(part))]
 
 
-def of_settings(report: Data) -> list[Figure]:
-    found = []
-    names: set[str] = set()
-    for number, setting in enumerate(report["settings"][:MOST_SETTINGS], 1):
+def of_settings(results: Results) -> list[Chart]:
+    """Return each setting's charts, with the setting in their file names and their captions."""
+    found: dict[str, Chart] = {}
+    for number, setting in enumerate(results.settings[:MOST_SETTINGS], 1):
         place = say.one_line(say.place(setting))
-        for kind, caption, draw in _of_setting(setting):
-            name = re.sub("[^a-z0-9]+", "-", f"{kind} {place}".lower())[:80].strip("-")
-            name += f"-{number}-{len(names)}" * (name in names)
-            names.add(name)
-            found.append(Figure(name, f"{place}: {caption}" if place else caption, draw))
-    return found
+        for chart in _of_setting(setting):
+            name = re.sub("[^a-z0-9]+", "-", f"{chart.name} {place}".lower())[:80].strip("-")
+            if name in found:
+                name += f"-{number}-{len(found)}"
+            caption = f"{place}: {chart.caption}" if place else chart.caption
+            found[name] = Chart(name, caption, chart.draw)
+    return list(found.values())
 
 
-def _of_setting(setting: Data) -> Iterator[tuple[str, str, methodcaller]]:
-    entries = [entry for entry in setting["conditions"].values() if entry["analysed"]]
-    if not entries:
+def _of_setting(setting: SettingResult) -> Iterator[Chart]:
+    analysed = {label: each for label, each in setting.conditions.items() if each.analysed}
+    if not analysed:
         return
-    if setting["trials"] > 1:
-        yield "success", "Success by trial.", methodcaller("success", setting)
-    costs = [entry["cost"] for entry in entries if "cost" in entry]
-    for measure, word in [("tokens", "tokens"), ("cost_usd", "dollars")]:
-        if costs and all(cost[measure] for cost in costs):
-            caption = (
-                f"Success against {word}, writer calls included. Each point is one more trial."
-                + " Some usage is estimated." * any(cost["estimated_calls"] for cost in costs)
-            )
-            yield word, caption, methodcaller("cost", setting, measure)
-    if (overlap := setting["overlap"]) and overlap["union"]:
-        caption = f"Who recovers the {say.counted(overlap['failures'], 'first-trial failure')}."
-        yield "overlap", caption, methodcaller("overlap", overlap)
-    for sweep in setting.get("sweeps", ()):
-        caption = f"The sweep of {say.one_line(sweep['of'])}."
-        yield f"sweep {sweep['of']}", caption, methodcaller("sweep", setting, sweep)
+    if setting.trials > 1:
+        yield Chart("success", "Success by trial.", lambda plots: plots.success(setting))
+
+    costs = {label: each.run.cost for label, each in analysed.items() if each.run}
+    estimated = any(cost.spend.estimated_calls for cost in costs.values())
+    if costs and all(cost.spend.tokens for cost in costs.values()):
+        tokens = {label: cost.tokens_curve for label, cost in costs.items()}
+        yield _cost_chart(setting, "tokens", tokens, estimated)
+    if costs and all(cost.spend.cost_usd for cost in costs.values()):
+        dollars = {label: cost.cost_usd_curve or [] for label, cost in costs.items()}
+        yield _cost_chart(setting, "dollars", dollars, estimated)
+
+    if (overlap := setting.overlap) and overlap.union:
+        caption = f"Who recovers the {say.counted(overlap.failures, 'first-trial failure')}."
+        yield Chart("overlap", caption, lambda plots: plots.overlap(overlap))
+    for sweep in setting.sweeps:
+        yield _sweep_chart(setting, sweep)
+
+
+def _cost_chart(
+    setting: SettingResult, unit: str, spent: dict[str, list[float]], estimated: bool
+) -> Chart:
+    caption = f"Success against {unit}, writer calls included. Each point is one more trial."
+    if estimated:
+        caption += " Some usage is estimated."
+    return Chart(unit, caption, lambda plots: plots.cost(setting, unit, spent))
+
+
+def _sweep_chart(setting: SettingResult, sweep: SweepResult) -> Chart:
+    caption = f"The sweep of {say.one_line(sweep.of)}."
+    return Chart(f"sweep {sweep.of}", caption, lambda plots: plots.sweep(setting, sweep))

@@ -1,44 +1,46 @@
-"""From a report's data to each format."""
+"""Renders the results in each of the formats."""
 
 import json
 from pathlib import Path
 
 from vrl_core.contract.errors import ConfigError, suggest
-from vrl_core.tools.report.analysis.outcomes import Data
 from vrl_core.tools.report.render import layout
 from vrl_core.tools.report.render.blocks import Notes
-from vrl_core.tools.report.render.figures import Easel, Figure, forest, of_settings
+from vrl_core.tools.report.render.figures import Chart, Easel, forest, of_settings
 from vrl_core.tools.report.render.latex import latex
 from vrl_core.tools.report.render.text import markdown, text
+from vrl_core.tools.report.results.json_form import to_json
+from vrl_core.tools.report.results.study import Results
 
 FORMATS = ("text", "json", "markdown", "latex", "html")
 
 
-def render(report: Data, format: str, full: bool, folder: Path | None) -> str:
-    def path(figure: Figure) -> str:
+def render(results: Results, format: str, full: bool, folder: Path | None) -> str:
+    def path(figure: Chart) -> str:
         return Path(folder or "", figure.name).as_posix()
 
     match format:
         case "text":
-            return text(layout.headline(report), (layout.whole if full else layout.brief)(report))
+            blocks = layout.whole(results) if full else layout.brief(results)
+            return text(layout.headline(results), blocks)
         case "json":
-            return json.dumps(report, indent=2, allow_nan=False)
+            return json.dumps(to_json(results), indent=2, allow_nan=False)
         case "markdown" | "latex":
             write = markdown if format == "markdown" else latex
-            return write(layout.headline(report), layout.whole(report, path if folder else None))
+            return write(layout.headline(results), layout.whole(results, path if folder else None))
         case "html":
-            return html(report, page=True)
+            return html(results, page=True)
     raise ConfigError(f"--format: there is no {format!r}. {suggest(format, FORMATS)}")
 
 
-def html(report: Data, page: bool) -> str:
-    """A whole page, or a fragment for a notebook. Without matplotlib it says how to get figures."""
+def html(results: Results, page: bool) -> str:
+    """Return a whole page, or a fragment for a notebook. Without matplotlib it has no figures."""
     import jinja2
 
     try:
-        blocks = layout.whole(report, Easel(report).svg)
+        blocks = layout.whole(results, Easel(results).svg)
     except ConfigError as error:
-        blocks = [*layout.whole(report), Notes([f"There are no figures: {error}"])]
+        blocks = [*layout.whole(results), Notes([f"There are no figures: {error}"])]
     template: jinja2.Template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"),
         autoescape=True,
@@ -46,11 +48,13 @@ def html(report: Data, page: bool) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return template.render(page=page, headline=layout.headline(report), blocks=blocks)
+    return template.render(page=page, headline=layout.headline(results), blocks=blocks)
 
 
-def save_figures(report: Data, folder: Path) -> list[Path]:
-    easel = Easel(report)
+def save_figures(results: Results, folder: Path) -> list[Path]:
+    easel = Easel(results)
     folder.mkdir(parents=True, exist_ok=True)
-    figures = [figure for part in layout.parts(report) for figure in forest(part)]
-    return [path for figure in figures + of_settings(report) for path in easel.save(figure, folder)]
+    figures = [figure for part in layout.parts(results) for figure in forest(part)]
+    return [
+        path for figure in figures + of_settings(results) for path in easel.save(figure, folder)
+    ]

@@ -2,79 +2,80 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from vrl_core.tools.report.analysis.outcomes import Data
 from vrl_core.tools.report.render import analyses, sections, verdicts
 from vrl_core.tools.report.render.blocks import Block, Gallery, Heading, Notes, Picture, Row, Table
-from vrl_core.tools.report.render.figures import Figure, forest, of_settings
+from vrl_core.tools.report.render.figures import Chart, forest, of_settings
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.render.phrases import one_line
+from vrl_core.tools.report.results.study import Results
 
 
-def headline(report: Data) -> str:
-    marks = ["incomplete"] * (not report["complete"]) + ["a diagnostic"] * report["diagnostic"]
-    return one_line(report["name"]) + (f" ({', '.join(marks)})" if marks else "")
+def headline(results: Results) -> str:
+    marks = []
+    if not results.complete:
+        marks.append("incomplete")
+    if results.diagnostic:
+        marks.append("a diagnostic")
+    name = one_line(results.name)
+    return f"{name} ({', '.join(marks)})" if marks else name
 
 
-def brief(report: Data) -> list[Block]:
-    """The notes come last, where a terminal leaves them in view."""
+def brief(results: Results) -> list[Block]:
+    """Lay out the short report. The notes come last, where a terminal leaves them in view."""
     blocks: list[Block] = []
-    for part in parts(report):
-        blocks += [*_verdicts(part), *_results(part, full=False)]
-    return _tidied([*blocks, *_treatments(report), Notes(report["notes"])])
+    for part in parts(results):
+        blocks += [*_verdicts(part), *_sections(part, full=False)]
+    return _tidied([*blocks, sections.treatments(results), Notes(results.notes)])
 
 
-def whole(report: Data, source: Callable[[Figure], str] | None = None) -> list[Block]:
-    """With figures if there is a `source` for them."""
+def whole(results: Results, source: Callable[[Chart], str] | None = None) -> list[Block]:
+    """Lay out the full report. It has figures if `source` is there to give their content."""
 
-    def gallery(figures: list[Figure]) -> Gallery:
+    def gallery(figures: list[Chart]) -> Gallery:
         return Gallery([Picture(f.caption, source(f)) for f in figures] if source else [])
 
-    equal, *others = parts(report)
-    blocks = [*_verdicts(equal), Notes(report["notes"]), gallery(forest(equal))]
-    blocks += [*_treatments(report), *_results(equal, full=True)]
-    if (drawn := gallery(of_settings(report))).pictures:
+    equal, *others = parts(results)
+    blocks = [*_verdicts(equal), Notes(results.notes), gallery(forest(equal))]
+    blocks += [sections.treatments(results), *_sections(equal, full=True)]
+    if (drawn := gallery(of_settings(results))).pictures:
         blocks += [Heading("Figures"), drawn]
-    blocks += [Heading("Analyses"), analyses.across(report), *_analyses(equal)]
-    blocks += [analyses.overlaps(report), *analyses.families(report)]
+    blocks += [Heading("Analyses"), analyses.across(results), *_analyses(equal)]
+    blocks += [analyses.overlaps(results), *analyses.families(results)]
     for part in others:
         blocks += [*_verdicts(part), gallery(forest(part))]
-        blocks += [*_results(part, full=True), *_analyses(part)]
-    if "ledger" in report:
-        blocks += [Heading("Spending"), analyses.ledger(report)]
+        blocks += [*_sections(part, full=True), *_analyses(part)]
+    if results.run:
+        blocks += [Heading("Spending"), analyses.ledger(results.run)]
     return _tidied(blocks)
 
 
-def parts(report: Data) -> list[Part]:
-    both = [Part(report, "conditions"), Part(report, "other_budgets")]
-    return [part for part in both if part.entries]
+def parts(results: Results) -> list[Part]:
+    both = [Part(results, equal_budget=True), Part(results, equal_budget=False)]
+    return [part for part in both if part.conditions]
 
 
 def _verdicts(part: Part) -> Iterator[Block]:
-    if not part.equal:
+    if not part.equal_budget:
         yield Heading("Other budgets, reported apart")
     yield from (verdicts.verdicts(part), verdicts.matched(part), verdicts.missing(part))
 
 
-def _treatments(report: Data) -> list[Block]:
-    return [sections.treatments(report)] if "ledger" in report else []
-
-
-def _results(part: Part, full: bool) -> Iterator[Block]:
+def _sections(part: Part, full: bool) -> Iterator[Block]:
     yield sections.success(part)
-    if "ledger" in part.report:
-        yield from (sections.cost(part), sections.mishaps(part, full), sections.verifier(part))
+    yield sections.cost(part)
+    yield sections.mishaps(part, full)
+    yield sections.verifier(part)
 
 
 def _analyses(part: Part) -> Iterator[Block]:
     yield analyses.differences(part)
     yield analyses.hazard(part)
-    if "ledger" in part.report:
-        yield analyses.novelty(part)
-        yield analyses.memory(part)
+    yield analyses.novelty(part)
+    yield analyses.memory(part)
 
 
 def _tidied(blocks: Iterable[Block]) -> list[Block]:
-    """Without what is empty, and with each text on one line and free of control characters."""
+    """Drop the empty blocks, and put each text on one line, free of control characters."""
     kept: list[Block] = []
     for block in blocks:
         match block:

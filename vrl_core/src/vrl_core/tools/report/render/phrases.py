@@ -1,10 +1,11 @@
 """How numbers and names are written, in every format."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from vrl_core.runtime.terminal import printable
-from vrl_core.tools.report.analysis.outcomes import Data
+from vrl_core.tools.report.results.spending import LedgerLine, Spend
+from vrl_core.tools.report.results.study import Results, SettingResult
 
 UNDEFINED = "n/a"
 UNKNOWN = "unknown"
@@ -22,38 +23,49 @@ def percent(value: float | None) -> str:
     return UNDEFINED if value is None else f"{100 * value:.1f}%"
 
 
+def percents_at(rates: Sequence[float | None], trials: Iterable[int]) -> list[str]:
+    """Write the rate at each of `trials`, and leave those past the last rate empty."""
+    return [percent(rates[trial - 1]) if trial <= len(rates) else "" for trial in trials]
+
+
 def points(value: float | None) -> str:
-    """A difference of rates, in percentage points."""
+    """Write a difference of rates in percentage points."""
     return signed(value and 100 * value, 1)
 
 
 def signed(value: float | None, digits: int = 3) -> str:
-    return UNDEFINED if value is None else f"{value:+.{digits}f}" if value else f"{0:.{digits}f}"
+    if value is None:
+        return UNDEFINED
+    return f"{value:+.{digits}f}" if value else f"{0:.{digits}f}"
 
 
-def interval(ends: list[float] | None, rate: bool = True) -> str:
+def interval(ends: Sequence[float] | None, rate: bool = True) -> str:
     return f"[{', '.join(map(points if rate else signed, ends))}]" if ends else UNDEFINED
 
 
 def p_value(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:.3f}" if value >= 0.001 else f"{value:.1e}"
+    if value is None:
+        return UNDEFINED
+    return f"{value:.3f}" if value >= 0.001 else f"{value:.1e}"
 
 
-def tokens(usage: Data, name: str = "tokens", per: int = 1) -> str:
-    if usage[name] is None:
+def tokens(count: int | None, spend: Spend, per: int = 1) -> str:
+    """Write one of the counts of tokens in `spend`, marked if any of that spend is estimated."""
+    if count is None:
         return UNKNOWN
-    return f"{_estimated(usage)}{usage[name] / per:,.0f}"
+    return f"{_estimated(spend)}{count / per:,.0f}"
 
 
-def dollars(usage: Data, per: int = 1) -> str:
-    if usage["cost_usd"] is not None:
-        return _estimated(usage) + money(usage["cost_usd"] / per)
-    known = usage["priced_cost_usd"]
-    return f"{_estimated(usage)}{money(known / per)} + {UNKNOWN}" if known else UNKNOWN
+def dollars(spend: Spend, per: int = 1) -> str:
+    if spend.cost_usd is not None:
+        return _estimated(spend) + money(spend.cost_usd / per)
+    if spend.priced_cost_usd:
+        return f"{_estimated(spend)}{money(spend.priced_cost_usd / per)} + {UNKNOWN}"
+    return UNKNOWN
 
 
 def money(value: float) -> str:
-    """With enough digits that a small amount does not read as nothing."""
+    """Write dollars with enough digits that a small amount does not read as nothing."""
     digits = 2 - math.floor(math.log10(value)) if 0 < value < 1 else 2
     return f"${value:,.{digits}f}"
 
@@ -73,13 +85,13 @@ def listed(names: Iterable[object], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def title(report: Data, label: str) -> str:
-    return str(report.get("conditions", {}).get(label, {}).get("title", label))
+def title(results: Results, label: str) -> str:
+    return results.run.title(label) if results.run else label
 
 
-def place(setting: Data) -> str:
-    return " / ".join(filter(None, [setting["environment"], setting["model"]]))
+def place(setting: SettingResult | LedgerLine) -> str:
+    return " / ".join(filter(None, [setting.environment, setting.model]))
 
 
-def _estimated(usage: Data) -> str:
-    return "~" if usage["estimated_calls"] else ""
+def _estimated(spend: Spend) -> str:
+    return "~" if spend.estimated_calls else ""

@@ -1,134 +1,155 @@
 """The tables that follow the verdicts in every report."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from vrl_core.tools.report.analysis.outcomes import Data
 from vrl_core.tools.report.render import phrases as say
 from vrl_core.tools.report.render.blocks import Row, Table
 from vrl_core.tools.report.render.parts import Part
+from vrl_core.tools.report.results.details import ConditionDetails, Mishaps
+from vrl_core.tools.report.results.study import ConditionResult, Results
 
-MISHAPS = {
-    "empty": "empty",
-    "length": "cut off",
-    "refusal": "refused",
-    "overflow": "overlong",
-    "prompt_cut": "silently cut",
-    "unusable_writer_replies": "unusable",
-    "plugin_exceptions": "exceptions",
-}
-_VERIFIER = {
-    "checks": "checks",
-    "alarms": "alarms",
-    "false_positives": "false positives",
-    "false_negatives": "false negatives",
-    "unusable": "unusable",
+_MISHAP_COLUMNS: dict[str, Callable[[Mishaps], int]] = {
+    "empty": lambda mishaps: mishaps.empty,
+    "cut off": lambda mishaps: mishaps.length,
+    "refused": lambda mishaps: mishaps.refusal,
+    "overlong": lambda mishaps: mishaps.overflow,
+    "silently cut": lambda mishaps: mishaps.prompt_cut,
+    "unusable": lambda mishaps: mishaps.unusable_writer_replies,
+    "exceptions": lambda mishaps: mishaps.plugin_exceptions,
 }
 
 
 def success(part: Part) -> Table:
     trials, scores = part.trial_numbers(), _score_names(part)
 
-    def rows(entry: Data) -> Iterator[Row]:
-        curve = entry["curve"]
+    def rows(condition: ConditionResult) -> Iterator[Row]:
+        rates = condition.rates
+        counts = [f"{condition.analysed:,}"]
+        if not part.equal_budget:
+            counts.append(str(condition.trials))
         yield [
-            f"{entry['analysed']:,}",
-            *([] if part.equal else [str(entry["trials"])]),
-            *(say.percent(curve[t - 1]) if t <= len(curve) else "" for t in trials),
-            say.percent(entry["rr"]),
-            say.number(entry["avg_trials"], 2),
-            say.percent(entry["auc"]),
-            *(_score(entry, name) for name in scores),
+            *counts,
+            *say.percents_at(rates.curve, trials),
+            say.percent(rates.rr),
+            say.number(rates.avg_trials, 2),
+            say.percent(rates.auc),
+            *(_score(condition, name) for name in scores),
         ]
 
-    counts = ["cases"] if part.equal else ["cases", "T"]
+    counts = ["cases"] if part.equal_budget else ["cases", "T"]
     columns = [*counts, *(f"SR@{t}" for t in trials), "RR", "AvgT", "AUC", *scores]
-    title = "Success by trial" + ", and the last trial's mean scores" * bool(scores)
+    title = "Success by trial"
+    if scores:
+        title += ", and the last trial's mean scores"
     return part.table(title, columns, rows)
 
 
 def cost(part: Part) -> Table:
-    costs = [entry["cost"] for entry in part.entries]
-    roles = sorted({role for used in costs for role in used["calls_by_role"]})
-    kinds = [k for k in ("cached", "reasoning") if any(used[f"{k}_tokens"] for used in costs)]
+    costs = [details.cost for details in part.details]
+    roles = sorted({role for used in costs for role in used.calls_by_role})
+    any_cached = any(used.spend.cached_tokens for used in costs)
+    any_reasoning = any(used.spend.reasoning_tokens for used in costs)
 
-    def rows(entry: Data) -> Iterator[Row]:
-        used = entry["cost"]
-        if n := used["pairs"]:
-            yield [
-                *(say.number(used[name] / n) for name in ("trials", "steps", "turns")),
-                " + ".join(say.number(used["calls_by_role"].get(role, 0) / n) for role in roles),
-                say.tokens(used, per=n),
-                *(say.tokens(used, f"{kind}_tokens", n) for kind in kinds),
-                say.dollars(used, n),
-                say.number(used["seconds"] / n, 2 if used["seconds"] < n else 1),
-            ]
+    def rows(details: ConditionDetails) -> Iterator[Row]:
+        used, spend, pairs = details.cost, details.cost.spend, details.cost.pairs
+        if not pairs:
+            return
+        tokens: list[int | None] = [spend.tokens]
+        if any_cached:
+            tokens.append(spend.cached_tokens)
+        if any_reasoning:
+            tokens.append(spend.reasoning_tokens)
+        yield [
+            *(say.number(total / pairs) for total in (used.trials, used.steps, used.turns)),
+            " + ".join(say.number(used.calls_by_role.get(role, 0) / pairs) for role in roles),
+            *(say.tokens(count, spend, per=pairs) for count in tokens),
+            say.dollars(spend, per=pairs),
+            say.number(used.seconds / pairs, 2 if used.seconds < pairs else 1),
+        ]
 
-    calls = f"{'+'.join(roles)} calls".strip()
-    columns = ["trials", "steps", "turns", calls, "tokens", *kinds, "dollars", "seconds"]
-    return part.table("Cost per case, first trial included", columns, rows)
+    columns = ["trials", "steps", "turns", f"{'+'.join(roles)} calls".strip(), "tokens"]
+    if any_cached:
+        columns.append("cached")
+    if any_reasoning:
+        columns.append("reasoning")
+    columns += ["dollars", "seconds"]
+    return part.details_table("Cost per case, first trial included", columns, rows)
 
 
 def mishaps(part: Part, full: bool) -> Table:
-    """In brief, only the kinds that occurred."""
-    kinds = [k for k in MISHAPS if full or any(e["mishaps"][k] for e in part.entries)]
-    invalid = any(entry["mishaps"]["invalid_action_rate"] for entry in part.entries)
+    """Unless the report is `full`, the table has only the kinds of mishap that occurred."""
+    everyone = [details.mishaps for details in part.details]
+    shown = {
+        column: count
+        for column, count in _MISHAP_COLUMNS.items()
+        if full or any(map(count, everyone))
+    }
+    any_invalid = any(each.invalid_action_rate for each in everyone)
 
-    def rows(entry: Data) -> Iterator[Row]:
-        counts = entry["mishaps"]
-        if kinds or invalid:
-            yield [*(f"{counts[k]:,}" for k in kinds), say.percent(counts["invalid_action_rate"])]
+    def rows(details: ConditionDetails) -> Iterator[Row]:
+        if shown or any_invalid:
+            counts = [f"{count(details.mishaps):,}" for count in shown.values()]
+            yield [*counts, say.percent(details.mishaps.invalid_action_rate)]
 
     legend = (
         "Replies that were empty, cut off or refused; prompts that were overlong or silently cut; "
         "writer replies that the update could not use; exceptions in plugins."
     )
-    columns = [*(MISHAPS[kind] for kind in kinds), "invalid actions"]
-    return part.table("Mishaps, all kept in the denominator", columns, rows, legend * full)
+    title = "Mishaps, all kept in the denominator"
+    return part.details_table(title, [*shown, "invalid actions"], rows, legend if full else "")
 
 
 def verifier(part: Part) -> Table:
-    labels = part.report["labels"]
-    counts = _VERIFIER | ({"unlabelled": "unlabelled"} if labels else {})
+    labels = part.results.run.labels if part.results.run else None
 
-    def rows(entry: Data) -> Iterator[Row]:
-        if found := entry["verifier"]:
-            yield [
-                *(f"{found[name]:,}" for name in counts),
-                say.number(found["median_first_alarm"]),
-                say.tokens(found["cost"]),
-                say.dollars(found["cost"]),
-            ]
+    def rows(details: ConditionDetails) -> Iterator[Row]:
+        if not (score := details.verifier):
+            return
+        wrong = [score.confusion.false_positives, score.confusion.false_negatives]
+        counts = [score.checks, score.alarms, *wrong, score.unusable]
+        if labels:
+            counts.append(score.unlabelled)
+        yield [
+            *(f"{count:,}" for count in counts),
+            say.number(score.median_first_alarm),
+            say.tokens(score.cost.tokens, score.cost),
+            say.dollars(score.cost),
+        ]
 
-    truth = f"where {labels['file']} says on course" if labels else "in a trial that then succeeded"
-    return part.table(
+    columns = ["checks", "alarms", "false positives", "false negatives", "unusable"]
+    if labels:
+        columns.append("unlabelled")
+    truth = f"where {labels.file} says on course" if labels else "in a trial that then succeeded"
+    return part.details_table(
         "Verifier",
-        [*counts.values(), "first alarm", "tokens", "dollars"],
+        [*columns, "first alarm", "tokens", "dollars"],
         rows,
         f"A positive is an alarm: a verdict of off course. It is false {truth}. A verdict of on "
         "course anywhere else is a false negative. The first alarm is a median, in steps.",
     )
 
 
-def treatments(report: Data) -> Table:
+def treatments(results: Results) -> Table:
+    conditions = results.run.conditions if results.run else {}
     rows = [
-        [label, "; ".join(condition["differs"]) or "nothing"]
-        for label, condition in report["conditions"].items()
-        if label != report["baseline"]
+        [label, "; ".join(treatment.differs) or "nothing"]
+        for label, treatment in conditions.items()
+        if label != results.baseline
     ]
-    title = f"How each differs from {say.title(report, report['baseline'])}"
+    title = f"How each differs from {say.title(results, results.baseline)}"
     return Table(title, ["condition", "differs in"], [("", rows)], words=2)
 
 
 def _score_names(part: Part) -> list[str]:
-    """The reward is shown only where it says more than success does."""
-    scored = [entry for entry in part.entries if entry.get("scores")]
-    graded = any(abs(e["scores"]["reward"]["mean"] - e["sr"]) > 1e-9 for e in scored)
-    names = dict.fromkeys(name for entry in scored for name in entry["scores"])
+    """Return the scores that get a column. The reward gets one only if it differs from SR."""
+    scored = [(c.run.scores, c.rates.sr or 0) for c in part.conditions if c.run and c.run.scores]
+    graded = any(abs(scores["reward"].mean - sr) > 1e-9 for scores, sr in scored)
+    names = dict.fromkeys(name for scores, _ in scored for name in scores)
     return [name for name in names if name != "reward" or graded]
 
 
-def _score(entry: Data, name: str) -> str:
-    if not (score := entry["scores"].get(name)):
+def _score(condition: ConditionResult, name: str) -> str:
+    if not condition.run or not (score := condition.run.scores.get(name)):
         return ""
-    partial = f" (of {score['cases']:,})" if score["cases"] < entry["analysed"] else ""
-    return f"{score['mean']:.3f}{partial}"
+    partial = f" (of {score.cases:,})" if score.cases < condition.analysed else ""
+    return f"{score.mean:.3f}{partial}"

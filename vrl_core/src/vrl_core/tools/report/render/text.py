@@ -35,13 +35,16 @@ def _lines(block: Block) -> Iterator[str]:
             widths = [max(map(cell_len, cells)) for cells in zip(columns, *rows, strict=True)]
             alone = len(groups) == 1 and groups[0][0]
             yield title
-            yield from [f"  {alone}"] if alone else []
+            if alone:
+                yield f"  {alone}"
             indent = " " * (4 if any(name for name, _ in groups) and not alone else 2)
             yield indent + _aligned(columns, widths, words)
             for name, rows in groups:
-                yield from [f"  {name}"] if name and not alone else []
+                if name and not alone:
+                    yield f"  {name}"
                 yield from (indent + _aligned(row, widths, words) for row in rows)
-            yield from [_wrapped(legend, "  ", "  ")] if legend else []
+            if legend:
+                yield _wrapped(legend, "  ", "  ")
 
 
 def _aligned(row: Row, widths: Sequence[int], words: int) -> str:
@@ -82,7 +85,8 @@ def _markdown_lines(block: Block) -> Iterator[str]:
                 yield _piped(map(_escaped, columns))
                 yield _piped(":--" if column < words else "--:" for column in range(len(columns)))
                 yield from (_piped(map(_escaped, row)) for row in rows)
-            yield from [f"\n{_escaped(legend)}"] if legend else []
+            if legend:
+                yield f"\n{_escaped(legend)}"
 
 
 def _piped(cells: Iterable[str]) -> str:

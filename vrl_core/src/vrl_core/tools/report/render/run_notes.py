@@ -1,0 +1,119 @@
+"""Writes the notes about a run as a whole: its conditions, its history and its spending."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from vrl_core.tools.report.render.phrases import (
+    UNKNOWN,
+    counted,
+    dollars,
+    interval,
+    listed,
+    money,
+    place,
+    points,
+    tokens,
+)
+from vrl_core.tools.report.results.spending import Excess
+from vrl_core.tools.report.results.study import Results, RunDetails
+
+
+def run_notes(results: Results, run: RunDetails) -> Iterator[str]:
+    if not results.complete:
+        stopped = run.sessions[-1].stopped
+        why = f"The run stopped early: {stopped.rstrip('.')}. " if stopped else ""
+        yield f"{why}`vrl run` continues it."
+    if run.cut_at:
+        yield f"Trials after {run.cut_at} are ignored, though the methods planned for them."
+    yield from _treatments(run)
+    yield from _reused(run)
+    if (spend := run.ledger.total.spend).estimated_calls:
+        yield (
+            f"~ marks an estimate: no usage was reported for {spend.estimated_calls:,} of "
+            f"{counted(spend.calls, 'call')}."
+        )
+    if run.labels and (lines := run.labels.unmatched_lines):
+        where = f"{run.labels.file}, line {listed(lines)}"
+        yield f"No verdict was found for {counted(len(lines), 'label')} ({where})."
+    yield from _best_of_sweeps(results)
+    yield " ".join(_spending(run))
+    yield from map(_excess, run.ledger.over_limits or ())
+
+
+def _treatments(run: RunDetails) -> Iterator[str]:
+    treatments = run.conditions.values()
+    if several := [each.title for each in treatments if len(each.differs) > 1]:
+        yield (
+            f"More than one thing separates the baseline from {listed(several)}, so an effect "
+            "cannot be put down to any one of them."
+        )
+    for treatment in treatments:
+        if twin := treatment.identical_to:
+            yield f"{treatment.title} and {run.title(twin)} are configured identically."
+        if times := treatment.redone:
+            yield f"{treatment.title} was redone {counted(times, 'time')}; this is its last run."
+    yield from dict.fromkeys(each.caveat for each in treatments if each.caveat)
+
+
+def _reused(run: RunDetails) -> Iterator[str]:
+    """Point out results that came from another run, or from before a condition was added."""
+    first, later = {}, {}  # For each condition, the sessions that played its trials.
+    for label, treatment in run.conditions.items():
+        first[label] = set(map(int, treatment.first_trials_by_session))
+        later[label] = set(map(int, treatment.later_trials_by_session))
+    newest_start = max((min(later[c] or first[c] or {0}) for c in first), default=0)
+    some_ended_before = any(ids and max(ids) < newest_start for ids in later.values())
+
+    origins = defaultdict(set)
+    for session in run.sessions:
+        if session.source:
+            origins[f"the run {session.source}"].add(session.id)
+        elif some_ended_before and session.id < newest_start:
+            origins["earlier in this run"].add(session.id)
+    for origin, ids in origins.items():
+        reused = [run.title(label) for label, sessions in later.items() if ids & sessions]
+        if any(ids & sessions for sessions in first.values()):
+            reused.insert(0, "first trials")
+        days = dict.fromkeys(session.started[:10] for session in run.sessions if session.id in ids)
+        if reused:
+            yield f"Reused from {origin} ({listed(days)}): {listed(reused, 12)}."
+
+
+def _best_of_sweeps(results: Results) -> Iterator[str]:
+    for setting in results.settings:
+        for sweep in setting.sweeps:
+            if comparison := setting.conditions[sweep.best_auc].vs_baseline:
+                yield (
+                    f"{place(setting)}: the best of the sweep by AUC is {sweep.best_auc}, at "
+                    f"{points(comparison.auc.diff)} points. Its adjusted interval, which covers "
+                    f"picking the best, is {interval(comparison.auc.interval_adjusted)}."
+                )
+
+
+def _spending(run: RunDetails) -> Iterator[str]:
+    total, spend = run.ledger.total, run.ledger.total.spend
+    price = "cost unknown (no price)" if dollars(spend) == UNKNOWN else dollars(spend)
+    seconds = [session.seconds for session in run.sessions if session.seconds is not None]
+    time = f", {sum(seconds):,.0f} s" if len(seconds) == len(run.sessions) else ""
+    used = f"{counted(spend.calls, 'call')}, {tokens(spend.tokens, spend)} tokens"
+    yield f"The whole run: {used}, {price}{time}."
+    for status, what in [("redone", "was redone"), ("dropped", "is no longer in the study")]:
+        lines = [line for line in run.ledger.lines if line.status == status]
+        if calls := sum(line.bill.spend.calls for line in lines):
+            names = listed(dict.fromkeys(line.condition or "first trials" for line in lines))
+            yield f"That includes {counted(calls, 'call')} for work that {what} ({names})."
+    if total.lost_calls:
+        most = f"{total.lost_tokens_at_most:,} tokens"
+        if total.lost_cost_usd_at_most:
+            most += f" and {money(total.lost_cost_usd_at_most)}"
+        lost = counted(total.lost_calls, "more call")
+        yield f"Usage is unknown for {lost}, lost or in flight: at most {most}."
+
+
+def _excess(over: Excess) -> str:
+    amounts = [over.spent, over.excess, over.cap]
+    if over.limit == "cost_usd":
+        spent, excess, cap = map(money, amounts)
+    else:
+        spent, excess, cap = (counted(int(amount), "token") for amount in amounts)
+    return f"The run spent {spent}, which is {excess} over its cap of {cap} (limits.{over.limit})."

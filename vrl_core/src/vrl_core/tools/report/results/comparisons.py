@@ -1,0 +1,98 @@
+"""Records of the paired comparison of one condition with another."""
+
+from typing import Literal
+
+import attrs
+
+from vrl_core.inference.intervals import Interval
+from vrl_core.tools.report.results.json_form import INLINE, OPTIONAL, PREFIXED
+from vrl_core.tools.report.results.measures import Rates
+
+Finding = Literal["helps", "hurts", "unclear"]
+
+
+@attrs.frozen
+class Difference:
+    """A mean paired difference. All three fields are None if there is nothing to compare."""
+
+    diff: float | None = None
+    interval: Interval | None = None
+    interval_adjusted: Interval | None = None
+
+
+@attrs.frozen
+class Counts:
+    """On how many units the condition did better and worse, and the exact test on them."""
+
+    wins: int
+    losses: int
+    p: float | None
+    test: Literal["mcnemar", "sign"]
+    unit: str
+    units: int
+    analysed: int
+    """How many cases both sides finished."""
+    case_wins: int
+    case_losses: int
+
+
+@attrs.frozen
+class Missing:
+    """The difference in SR if every unfinished pair went against the condition, and if for it."""
+
+    pairs: int
+    worst: Difference = attrs.field(metadata=PREFIXED)
+    best: Difference = attrs.field(metadata=PREFIXED)
+
+
+@attrs.frozen
+class Comparison:
+    sr: Difference = attrs.field(metadata=PREFIXED)
+    verdict: Finding
+    verdict_withheld: bool
+    withheld_reason: str | None = attrs.field(metadata=OPTIONAL)
+    counts: Counts = attrs.field(metadata=INLINE)
+    paired_sr: float | None
+    """The condition's SR on the compared pairs, with units weighted as in the difference."""
+    missing: Missing | None
+    first_trial_shared: bool
+    rr: Difference = attrs.field(metadata=PREFIXED)
+    auc: Difference = attrs.field(metadata=PREFIXED)
+    avg_trials: Difference = attrs.field(metadata=PREFIXED)
+    avg_trials_recovery: float | None
+    """The part of the difference in AvgT that comes from cases which only one side solved."""
+    avg_trials_timing: float | None
+    """The part that comes from cases which both sides solved."""
+
+
+@attrs.frozen
+class MatchedComparison:
+    """A method, compared with the condition that was allowed to spend as much as it did."""
+
+    condition: str
+    """The label of the method."""
+    comparison: Comparison = attrs.field(metadata=INLINE)
+
+
+@attrs.frozen
+class AcrossSettings:
+    """A condition, compared with the baseline over all the settings where their budgets agree."""
+
+    comparison: Comparison = attrs.field(metadata=INLINE)
+    measures: Rates
+    baseline_measures: Rates
+    settings: int
+    ahead_in: int
+    helps_in: int
+    hurts_in: int
+
+
+@attrs.frozen
+class SeedGroup:
+    """Comparisons with the baseline over models that are training seeds of one recipe."""
+
+    environment: str | None
+    group: str
+    models: list[str | None]
+    conditions: dict[str, Comparison]
+    other_budgets: dict[str, Comparison]
