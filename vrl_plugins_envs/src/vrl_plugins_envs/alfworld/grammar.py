@@ -9,12 +9,12 @@ import attrs
 
 from vrl_core import ConfigError
 
-_GAP = r"(?:\s|\#.*)*+"
+_GAP = r"\s*(?:\#.*(?:\n\s*|\Z))*"
 _PART = re.compile(
     rf"""{_GAP}(?:
         action\s+(?P<action>[\w/-]+){_GAP}\{{
-      | (?P<field>template|feedback){_GAP}::{_GAP}"(?P<text>[^"]*+)"{_GAP};
-      | grammar{_GAP}::{_GAP}"{{3}}(?P<phrases>(?:[^"]++|"(?!""))*+)"{{3}}{_GAP};
+      | (?P<field>template|feedback){_GAP}::{_GAP}"(?P<text>[^"]*)"{_GAP};
+      | grammar{_GAP}::{_GAP}"{{3}}(?P<phrases>[^"]*(?:"(?!"")[^"]*)*)"{{3}}{_GAP};
       | (?P<close>\}})
       | (?P<end>\Z)
     )""",

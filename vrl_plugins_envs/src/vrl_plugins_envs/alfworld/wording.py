@@ -27,23 +27,23 @@ Say = Callable[[Facts, Mapping[str, str], Row], str]
 """From the facts, the things' names and the values of a scope, to text."""
 
 _WORD = r'[^;|"<>\[\]\#{}]'
-_PHRASE = r"[\w()/!<>\-\s,.]++"
+_PHRASE = r"[\w()/!<>\-\s,.]+"
 _PIECE = re.compile(
-    rf"""(?P<words>{_WORD}++)
-      | "(?P<quoted>{_WORD}*+)"
+    rf"""(?P<words>{_WORD}+)
+      | "(?P<quoted>{_WORD}*)"
       | \#(?P<phrase>{_PHRASE})\#
       | (?P<list>\[)?\{{
-            (?P<item>\#{_PHRASE}\#\s*+|[^|\[\]{{}}\n<>\#]++)(?:\|(?P<given>[^;|{{}}\n\[\]\#]++))?
+            (?P<item>\#{_PHRASE}\#\s*|[^|\[\]{{}}\n<>\#]+)(?:\|(?P<given>[^;|{{}}\n\[\]\#]+))?
         \}}(?(list)\])""",
     re.VERBOSE,
 )
 _TERM = re.compile(
-    r"""\s*+(?:'(?P<single>[^'\\]*+)'|"(?P<double>[^"\\]*+)"|(?P<name>\w++)(?:\.(?P<field>\w++))?)
-        \s*+(?P<next>\+|or\b|\Z)""",
+    r"""\s*(?:'(?P<single>[^'\\]*)'|"(?P<double>[^"\\]*)"|(?P<name>\w+)(?:\.(?P<field>\w+))?\b)
+        \s*(?P<next>\+|or\b|\Z)""",
     re.VERBOSE,
 )
-_FACT = re.compile(r"\s*+(!?\w++)\s*+\(([^()]*+)\)\s*+")
-_ARGUMENT = re.compile(r"\s*+(\w++)\s*+:\s*+([\w/-]++)\s*+")
+_FACT = re.compile(r"\s*(!?\w+)\s*\(([^()]*)\)\s*")
+_ARGUMENT = re.compile(r"\s*(\w+)\s*:\s*([\w/-]+)\s*")
 _ARTICLES = {"indefinite": "a", "definite": "the"}
 _LIST_PHRASES = ("list_empty", "list_separator", "list_last_separator")
 

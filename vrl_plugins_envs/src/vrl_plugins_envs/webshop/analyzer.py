@@ -48,7 +48,7 @@ _RUN = (
 )
 _EMOJI = "(?:(?:b[xujc]*)?m[xujc]*|[eb][xujc]*q?)"
 _TOKEN = re.compile(
-    f"{_CONNECTOR}*+{_RUN}(?:{_CONNECTOR}+{_RUN}?)*"
+    f"{_CONNECTOR}*{_RUN}(?:{_CONNECTOR}+{_RUN}?)*"
     f"|s{_TAIL}|(?:[tu]{_TAIL})+|(?:r{_TAIL}){{2}}|#[xujc]*q?c[xujc]*"
     f"|(?:j+(?=[eb]))?{_EMOJI}(?:(?:j+|(?<=j)){_EMOJI})*"
 )
