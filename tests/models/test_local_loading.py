@@ -163,3 +163,17 @@ async def test_a_real_model_knows_the_capital_of_france():
     assert "Paris" in written.text
     assert chosen.text == choices[1]
     assert chosen.usage.cached_tokens > 0
+
+
+async def test_attention_is_computed_without_cudnn(tmp_path, monkeypatch):
+    attend, allowed = torch.nn.functional.scaled_dot_product_attention, []
+
+    def watched(*args, **kwargs):
+        allowed.append(torch.backends.cuda.cudnn_sdp_enabled())
+        return attend(*args, **kwargs)
+
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", watched)
+    async with running(save(tmp_path)) as model:
+        await model.generate(ask("hello", max_tokens=2))
+    assert allowed and not any(allowed)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from vrl_core import Halt, Reply, Request, StopReason, Usage, split_thinking
 from vrl_plugins_models.local.chat import Chat
-from vrl_plugins_models.local.network import Extend, Feed, Memory, Network, Tokens
+from vrl_plugins_models.local.network import Extend, Feed, Network, TextState, Tokens
 from vrl_plugins_models.local.sampling import MOST_WIDTH, Sampler
 from vrl_plugins_models.local.worker import settle
 
@@ -34,7 +34,7 @@ class Call:
     request: Request
     progress: Progress
     reading: bool = True
-    memory: Memory = attrs.field(init=False)
+    state: TextState = attrs.field(init=False)
     feed: Feed = attrs.field(init=False)
     answer: Generator[Feed, Tensor, Reply] = attrs.field(init=False)
 
@@ -83,7 +83,7 @@ class Engine:
                 call.answer = self._answer(call)
                 self._advance(call, None)
             if calls := self._running.copy():
-                answers = self.network.run([(call.memory, call.feed) for call in calls])
+                answers = self.network.run([(call.state, call.feed) for call in calls])
                 for call, logits in zip(calls, answers, strict=True):
                     if logits.isnan().any():
                         raise FloatingPointError("its output is not a number")
@@ -104,7 +104,7 @@ class Engine:
         return (
             len(self._running) < self.batch
             and not any(call.reading for call in self._running)
-            and self.network.has_room([call.memory for call in self._running])
+            and self.network.has_room([call.state for call in self._running])
         )
 
     def _advance(self, call: Call, logits: Tensor | None) -> None:
@@ -128,9 +128,9 @@ class Engine:
             return OVERFLOW
         limit = min(request.max_tokens, self.context - len(prompt))
         room = MOST_WIDTH + longest if choices else limit
-        call.memory = self.network.open(prompt + tuple(written), room - len(written))
-        cached = min(len(call.memory.tokens), len(prompt))
-        logits = yield from self._read(call.memory, prompt + tuple(written))
+        call.state = self.network.open(prompt + tuple(written), room - len(written))
+        cached = min(len(call.state.tokens), len(prompt))
+        logits = yield from self._read(call.state, prompt + tuple(written))
         call.reading = False
         if choices:
             index = yield from self.sampler.choose(logits, choices, request.seed)
@@ -140,7 +140,7 @@ class Engine:
         reason: StopReason = "end" if written[-1] in self.chat.stops else "length"
         return Reply(text, Usage(len(prompt), len(written), cached), reason, reasoning)
 
-    def _read(self, memory: Memory, tokens: Tokens) -> Generator[Feed, Tensor, Tensor]:
-        for start in range(len(memory.tokens), len(tokens), self.chunk):
+    def _read(self, state: TextState, tokens: Tokens) -> Generator[Feed, Tensor, Tensor]:
+        for start in range(len(state.tokens), len(tokens), self.chunk):
             logits = yield Extend(tokens[start : start + self.chunk])
         return logits

@@ -24,6 +24,9 @@ def load(options: "Local") -> Engine:
     device = _device(options.device)
     # torch counts the machine's cores, which may be many more than a container's quota.
     torch.set_num_threads(options.threads or min(torch.get_num_threads(), joblib.cpu_count()))
+    # On recent GPUs torch prefers cuDNN's attention, which plans anew for each length of text, and
+    # is reported to corrupt generation. Without it, torch takes its own kernels.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     folder = options.weights.fetch()
     try:
         model, chat = _read(folder, _dtype(options.dtype, device))

@@ -29,23 +29,23 @@ class Explore:
 Feed = Extend | Explore
 
 
-class Memory(Protocol):
-    """What the network remembers of one text."""
+class TextState(Protocol):
+    """What the network has computed so far for one text."""
 
     tokens: list[int]
 
 
-M = TypeVar("M", bound=Memory)
+State = TypeVar("State", bound=TextState)
 
 
-class Network(Protocol[M]):
-    def has_room(self, memories: Sequence[M]) -> bool:
+class Network(Protocol[State]):
+    def has_room(self, states: Sequence[State]) -> bool:
         """Whether another text may be opened beside these."""
 
-    def open(self, prompt: Tokens, room: int) -> M:
-        """A memory that holds what is known of `prompt`, short of its last token.
+    def open(self, prompt: Tokens, room: int) -> State:
+        """Return a state that holds what is known of `prompt`, short of its last token.
 
         It will be fed at most `room` tokens beyond the prompt.
         """
 
-    def run(self, feeds: Sequence[tuple[M, Feed]]) -> Sequence[Tensor]: ...
+    def run(self, feeds: Sequence[tuple[State, Feed]]) -> Sequence[Tensor]: ...

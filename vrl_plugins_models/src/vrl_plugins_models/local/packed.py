@@ -40,8 +40,8 @@ class KeysAndValues:
 class Segment:
     """One text's share of a pass."""
 
-    def __init__(self, memory: KeysAndValues, feed: Feed) -> None:
-        self.tensor, self.start = memory.tensor, len(memory.tokens)
+    def __init__(self, state: KeysAndValues, feed: Feed) -> None:
+        self.tensor, self.start = state.tensor, len(state.tokens)
         if isinstance(feed, Extend):
             self.tokens, self.rows = feed.tokens, 1
             depths = torch.arange(len(self.tokens))
@@ -101,8 +101,8 @@ class Packed:
         self.model = model
         self.prefixes = Prefixes(memory_bytes)
 
-    def has_room(self, memories: Sequence[KeysAndValues]) -> bool:
-        return sum(memory.tensor.nbytes for memory in memories) < self.prefixes.limit
+    def has_room(self, states: Sequence[KeysAndValues]) -> bool:
+        return sum(state.tensor.nbytes for state in states) < self.prefixes.limit
 
     def open(self, prompt: Tokens, room: int) -> KeysAndValues:
         config = self.model.config
@@ -124,9 +124,9 @@ class Packed:
             use_cache=False,
             segments=segments,
         ).logits[0]
-        for memory, feed in feeds:
+        for state, feed in feeds:
             if isinstance(feed, Extend):
-                memory.tokens += feed.tokens
-                if len(memory.tokens) % BLOCK < len(feed.tokens):  # a block has been filled
-                    self.prefixes.keep(memory.tokens, memory.tensor)
+                state.tokens += feed.tokens
+                if len(state.tokens) % BLOCK < len(feed.tokens):  # a block has been filled
+                    self.prefixes.keep(state.tokens, state.tensor)
         return torch.split(logits, [segment.rows for segment in segments])

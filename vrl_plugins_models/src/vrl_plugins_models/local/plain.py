@@ -21,34 +21,34 @@ class Cached:
 class Plain:
     model: PreTrainedModel
 
-    def has_room(self, memories: Sequence[Cached]) -> bool:
-        return not memories
+    def has_room(self, states: Sequence[Cached]) -> bool:
+        return not states
 
     def open(self, prompt: Tokens, room: int) -> Cached:
         return Cached()
 
     def run(self, feeds: Sequence[tuple[Cached, Feed]]) -> Sequence[Tensor]:
         return [
-            self._extend(memory, feed.tokens)
+            self._extend(state, feed.tokens)
             if isinstance(feed, Extend)
-            else self._explore(memory, feed.paths)
-            for memory, feed in feeds
+            else self._explore(state, feed.paths)
+            for state, feed in feeds
         ]
 
-    def _extend(self, memory: Cached, tokens: Tokens) -> Tensor:
+    def _extend(self, state: Cached, tokens: Tokens) -> Tensor:
         ids = torch.tensor([tokens], device=self.model.device)
-        output = self.model(input_ids=ids, cache=memory.cache, use_cache=True, logits_to_keep=1)
-        memory.tokens += tokens
-        memory.cache = output.cache
+        output = self.model(input_ids=ids, cache=state.cache, use_cache=True, logits_to_keep=1)
+        state.tokens += tokens
+        state.cache = output.cache
         logits: Tensor = output.logits[0, -1:]
         return logits
 
-    def _explore(self, memory: Cached, paths: Sequence[Tokens]) -> Tensor:
+    def _explore(self, state: Cached, paths: Sequence[Tokens]) -> Tensor:
         rows = []
         at: Tokens = ()
         for path in paths:
             if not at or path[:-1] != at:
-                branch, at = copy.deepcopy(memory), ()
+                branch, at = copy.deepcopy(state), ()
             rows.append([self._extend(branch, (token,)) for token in path[len(at) :]][-1])
             at = path
         return torch.cat(rows)
