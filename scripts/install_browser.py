@@ -8,9 +8,9 @@ import subprocess
 import sys
 
 import psutil
-from install_packages import say, succeeds
+from install_packages import say
 
-from vrl_plugins_envs.miniwob import find_browser
+from vrl_plugins_envs.miniwob.chromium import fault, find_browser
 
 DOWNLOAD_SECONDS = 300
 PLAYWRIGHT = [sys.executable, "-m", "playwright"]
@@ -33,8 +33,7 @@ def main():
         return
     if named := os.environ.get("VRL_BROWSER"):
         sys.exit(f"VRL_BROWSER: {named!r} does not run. Name Chromium's executable, or unset it.")
-    if not find_browser():
-        download()
+    download()
     for command in system_commands():
         if has_browser():
             break
@@ -49,13 +48,13 @@ def main():
 
 
 def has_browser():
-    """On Linux, a download runs only if the system has the libraries that it needs."""
+    """A browser that VRL_BROWSER names is found even if it does not run."""
     browser = find_browser()
-    return bool(browser) and (sys.platform != "linux" or succeeds(browser, "--version"))
+    return bool(browser) and not fault(browser)
 
 
 def download():
-    say("MiniWoB needs Chromium, and none was found. Downloading Playwright's (about 100 MB).")
+    say("MiniWoB needs a working Chromium. Downloading Playwright's (about 100 MB).")
     process = psutil.Popen(
         [*PLAYWRIGHT, "install", "--only-shell", "chromium"],
         env={"PLAYWRIGHT_DOWNLOAD_CONNECTION_TIMEOUT": "10000", **os.environ},

@@ -99,7 +99,8 @@ def test_playwrights_download_is_the_last_resort(monkeypatch, tmp_path):
     folder = full.relative_to(tmp_path).parts[0].replace("chromium", "chromium_headless_shell")
     for program in (full, tmp_path / folder / "chrome-linux/chrome-headless-shell"):
         program.parent.mkdir(parents=True)
-        program.touch(0o755)
+        program.write_text("#!/bin/sh\n")
+        program.chmod(0o755)
         assert find_browser() == program
 
 
