@@ -26,6 +26,18 @@ def hub_rows():
     ]
 
 
+def flashrag_rows(**metadata):
+    return [
+        {
+            "id": row["id"],
+            "question": row["question"],
+            "golden_answers": [row["answer"], "another wording"],
+            "metadata": {"type": "bridge", "context": row["context"]} | metadata,
+        }
+        for row in hub_rows()
+    ]
+
+
 def parquet(rows):
     sink = pyarrow.BufferOutputStream()
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), sink)
@@ -43,6 +55,8 @@ def changed(**fields):
 FORMS = {
     "parquet": parquet(hub_rows()),
     "hub lines": lines(hub_rows()).encode(),
+    "FlashRAG": lines(flashrag_rows()).encode(),
+    "FlashRAG as parquet": parquet(flashrag_rows()),
     "hub array": json.dumps(hub_rows(), indent=2).encode(),
     "official lines from Windows": lines(records(), "\r\n\r\n").encode("utf-8-sig"),
     "redirected by PowerShell": lines(hub_rows()).encode("utf-16"),
@@ -58,8 +72,11 @@ FAULTS = {
     "no column question": parquet([{"id": "a"}]),
     "record 2 has no text under 'answer'. The test split": changed(answer=None),
     "record 2 has no text under 'id'": changed(_id=""),
+    "record 1 has no text under 'golden_answers'": b'{"question": "?", "golden_answers": []}',
     "record 2 repeats the id 'q-bridge'": changed(_id="q-bridge"),
-    r"record 2 \(q-cafe\) has no paragraphs": changed(context=[["Title", "not a list"]]),
+    r"record 2 \(q-cafe\) has no paragraphs": changed(
+        context=[["Title", "not a list"]], supporting_facts=None
+    ),
 }
 
 
@@ -91,6 +108,44 @@ def test_the_default_is_the_download(tmp_path, monkeypatch):
 def test_wikipedia_needs_no_paragraphs(tmp_path):
     path = write_questions(tmp_path, [{"id": 7, "question": "When?", "answer": 1871}])
     assert [case.id for case in HotPotQA(data=path, corpus="wikipedia").cases()] == ["7"]
+
+
+async def test_any_golden_answer_is_right(tmp_path):
+    hotpot = HotPotQA(data=write_questions(tmp_path, flashrag_rows()))
+    [right] = await play(hotpot, "q-bridge", "Finish[Another wording]")
+    [half] = await play(hotpot, "q-bridge", "Finish[another town]")
+    assert (right.success, right.scores["f1"]) == (True, 1)
+    assert (half.success, half.scores["f1"]) == (False, 0.5)
+
+
+def test_reacts_list_goes_by_position_and_needs_wikipedia(tmp_path):
+    rows = [{key: row[key] for key in ("question", "answer", "type")} for row in records()]
+    path = write_questions(tmp_path, rows)
+    assert [case.id for case in HotPotQA(data=path, corpus="wikipedia").cases()] == ["0", "1", "2"]
+    with pytest.raises(ConfigError, match=r'no paragraphs.*set corpus = "wikipedia"'):
+        HotPotQA(data=path).check()
+
+
+ELSEWHERE = {"title": ["Kelmar Bridge", "Durnwick"], "sent_id": [0, 0]}
+FULLWIKI = {
+    "official": changed(supporting_facts=[["Kelmar Bridge", 0], ["Durnwick", 0]]),
+    "nothing retrieved": changed(context=[]),
+    "hub": parquet([row | {"supporting_facts": ELSEWHERE} for row in hub_rows()]),
+    "FlashRAG": lines(flashrag_rows(supporting_facts=ELSEWHERE)).encode(),
+}
+
+
+@pytest.mark.parametrize("form", FULLWIKI)
+def test_paragraphs_that_cannot_answer_are_refused_whatever_the_files_name(tmp_path, form):
+    (tmp_path / "dev").write_bytes(FULLWIKI[form])
+    with pytest.raises(ConfigError, match=r"lack a page .*fullwiki.*distractor file"):
+        HotPotQA(data=tmp_path / "dev").check()
+    assert HotPotQA(data=tmp_path / "dev", corpus="wikipedia").cases()
+
+
+def test_real_distractor_files_are_not_taken_for_fullwiki(reference_data):
+    files = (reference_data / "hotpotqa").glob("*.json")
+    assert sum(len(HotPotQA(data=file).cases()) for file in files) == 496
 
 
 def test_provenance_follows_the_content(tmp_path):

@@ -38,10 +38,10 @@ def test_answers_are_normalised_in_the_official_order(answer, normal):
     ],
 )
 def test_f1_counts_shared_tokens_except_for_yes_and_no(answer, gold, score):
-    assert f1(answer, gold) == pytest.approx(score)
+    assert f1(answer, (gold,)) == pytest.approx(score)
 
 
 @given(st.text(string.printable), st.text(string.printable))
 def test_scores_are_symmetric_and_ignore_dressing(answer, gold):
-    assert 0 <= f1(answer, gold) == f1(gold, answer) <= 1
-    assert exact_match(f'The "{gold.upper()}".', gold)
+    assert 0 <= f1(answer, (gold,)) == f1(gold, (answer,)) <= 1
+    assert exact_match(f'The "{gold.upper()}".', (gold,))

@@ -32,7 +32,11 @@ def prompts_of_a_study(folder, search, **options):
 
 
 def test_no_answer_label_or_f1_reaches_a_prompt(tmp_path):
-    hidden = {"answer": "unsure GOLD", "supporting_facts": [["LABEL", 0]], "level": "LABEL"}
+    hidden = {
+        "answer": "unsure GOLD",
+        "supporting_facts": [["Tarn (film)", "LABEL"]],
+        "level": "LABEL",
+    }
     data = write_questions(tmp_path, [row | hidden for row in records()])
     prompts = prompts_of_a_study(tmp_path, lambda: "Search[Tarn]", data=data)
     assert any("The answer is wrong." in prompt for prompt in prompts)

@@ -7,7 +7,7 @@ import pytest
 from tests.envs.hotpotqa.questions import play, write_questions
 from tests.envs.hotpotqa.wiki import serve_wiki
 from vrl_core import ConfigError, Halt, MemoryArchive, Outage
-from vrl_plugins_envs.hotpotqa import HotPotQA
+from vrl_plugins_envs.hotpotqa import HotPotQA, wikipedia
 
 OPENING = "[Kelmar Bridge] (5 of 7 sentences) One. Two. Three. Four. Five."
 
@@ -110,6 +110,35 @@ async def test_a_requested_pause_holds_for_every_episode(connect, wiki):
             await seen(f"Search[{title}]")
         assert 30 < raised.value.retry_after <= 60
     assert len(wiki.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "in_a_minute"),
+    [
+        ({}, 9),
+        ({"contact": "my lab"}, 9),
+        ({"requests_per_second": 3}, 9),
+        ({"contact": "Me <me@example.org>"}, 180),
+        ({"contact": "https://example.org/me", "requests_per_second": 50}, 180),
+        ({"contact": "me@example.org", "requests_per_second": 1}, 60),
+        ({"api_url": "http://127.0.0.1/w/api.php", "requests_per_second": 50}, 3000),
+    ],
+)
+def test_open_episodes_are_as_many_as_the_requests_allowed_in_a_minute(options, in_a_minute):
+    assert HotPotQA(corpus="wikipedia", **options).max_episodes == in_a_minute
+
+
+async def test_without_a_contact_a_minute_has_under_ten_requests(connect, monkeypatch):
+    waits = []
+
+    async def note_the_wait(seconds):
+        waits.append(seconds)
+
+    seen = await connect(requests_per_second=None)
+    monkeypatch.setattr(wikipedia, "sleep", note_the_wait)
+    monkeypatch.setattr(wikipedia, "monotonic", lambda: 1000.0)
+    await seen("Search[Kelmar Bridge]", "Search[Tarn (film)]")
+    assert waits[0] <= 0 and 60 / 10 < waits[1] <= 60 / 8
 
 
 async def test_a_ban_halts(connect, wiki):

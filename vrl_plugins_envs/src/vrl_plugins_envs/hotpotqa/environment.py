@@ -26,6 +26,7 @@ from vrl_core import (
 from vrl_plugins_envs.hotpotqa.episode import Attempt
 from vrl_plugins_envs.hotpotqa.pages import Paragraphs
 from vrl_plugins_envs.hotpotqa.questions import QuestionFile, read_questions
+from vrl_plugins_envs.hotpotqa.rate_limit import request_rate
 
 if TYPE_CHECKING:
     from vrl_plugins_envs.hotpotqa.wikipedia import Wikipedia
@@ -52,16 +53,18 @@ class HotPotQA(Environment):
     """Questions that take two Wikipedia pages to answer. Success is an exact match."""
 
     data: Path | None = attrs.field(default=None, metadata=NEUTRAL)
-    """A question file: the official JSON, or Hugging Face's parquet or JSON Lines. By default,
-    the dev set that `vrl data fetch hotpotqa` downloads."""
+    """A question file: the official JSON, Hugging Face's or FlashRAG's copy, or ReAct's list. By
+    default, the dev set that `vrl data fetch hotpotqa` downloads."""
     corpus: Literal["paragraphs", "wikipedia"] = "paragraphs"
     """What `Search` reads: the question's own ten paragraphs, or live Wikipedia as in ReAct."""
     api_url: str = "https://en.wikipedia.org/w/api.php"
     """The MediaWiki API that `corpus = "wikipedia"` reads."""
     contact: str = attrs.field(default="", metadata=NEUTRAL)
-    """Your e-mail or web address, for the User-Agent header. Wikimedia asks bots for one."""
-    requests_per_second: float = attrs.field(default=3.0, metadata=NEUTRAL)
-    """The most requests to that API in a second. They are sent one at a time."""
+    """Your e-mail or web address, for the User-Agent header. Wikimedia allows 200 requests a
+    minute with one, and 10 without."""
+    requests_per_second: float | None = attrs.field(default=None, metadata=NEUTRAL)
+    """The most requests to that API in a second. By default, and always on Wikipedia itself, they
+    keep within Wikimedia's limit."""
 
     default_steps: ClassVar[int] = 6
     action_pattern: ClassVar[str] = (
@@ -80,7 +83,7 @@ class HotPotQA(Environment):
             )
         if not self.contact.isprintable():
             raise ConfigError("contact: it has a control character. Write it on one line.")
-        if not self.requests_per_second > 0:
+        if self.requests_per_second is not None and not self.requests_per_second > 0:
             raise ConfigError("requests_per_second: it must be above 0. Try 3.")
         self._wikipedia: Wikipedia | None = None
 
@@ -98,6 +101,15 @@ class HotPotQA(Environment):
     @property
     def _live(self) -> bool:
         return self.corpus == "wikipedia"
+
+    @property
+    def _rate(self) -> float:
+        return request_rate(self.api_url, self.contact, self.requests_per_second)
+
+    @property
+    def max_episodes(self) -> int | None:  # type: ignore[override]
+        """Few enough that a request waits a minute at most for its turn, so no step times out."""
+        return max(1, round(min(60 * self._rate, 10_000))) if self._live else None
 
     @functools.cached_property
     def rules(self) -> str:
@@ -139,9 +151,7 @@ class HotPotQA(Environment):
         if self._live:
             from vrl_plugins_envs.hotpotqa.wikipedia import Wikipedia
 
-            self._wikipedia = Wikipedia(
-                self.api_url, self.contact, self.requests_per_second, archive
-            )
+            self._wikipedia = Wikipedia(self.api_url, self.contact, self._rate, archive)
 
     @contextlib.asynccontextmanager
     async def open(self, case: Case, trial: int) -> AsyncIterator[Episode]:

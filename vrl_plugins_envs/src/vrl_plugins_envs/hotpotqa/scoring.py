@@ -13,11 +13,17 @@ def normalise(answer: str) -> str:
     return " ".join(_ARTICLE.sub(" ", answer.lower().translate(_PUNCTUATION)).split())
 
 
-def exact_match(answer: str, gold: str) -> bool:
-    return normalise(answer) == normalise(gold)
+def exact_match(answer: str, wordings: tuple[str, ...]) -> bool:
+    """Return whether the answer matches any of the right answer's wordings."""
+    return normalise(answer) in map(normalise, wordings)
 
 
-def f1(answer: str, gold: str) -> float:
+def f1(answer: str, wordings: tuple[str, ...]) -> float:
+    """Return the best F1 over the right answer's wordings."""
+    return max(_f1(answer, gold) for gold in wordings)
+
+
+def _f1(answer: str, gold: str) -> float:
     answer, gold = normalise(answer), normalise(gold)
     if answer != gold and {answer, gold} & _ALL_OR_NOTHING:
         return 0.0

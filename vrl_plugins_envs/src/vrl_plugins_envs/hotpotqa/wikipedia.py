@@ -4,7 +4,8 @@ import asyncio
 import importlib.metadata
 import json
 import re
-import time
+from asyncio import sleep
+from time import monotonic
 from typing import Any
 
 import httpx2
@@ -22,7 +23,8 @@ _LASTING_ERRORS = {"badvalue", "readapidenied", "unknown_action"}
 class Wikipedia:
     def __init__(self, url: str, contact: str, per_second: float, archive: Archive) -> None:
         version = importlib.metadata.version("vrl-plugins-envs")
-        agent = f"vrl/{version} (HotPotQA research bot{contact and f'; {contact}'})"
+        about = f"HotPotQA research bot; {contact}" if contact else "HotPotQA research bot"
+        agent = f"vrl/{version} ({about})"
         self._client = httpx2.AsyncClient(
             headers={b"User-Agent": agent.encode()}, timeout=20, follow_redirects=True
         )
@@ -102,10 +104,10 @@ class Wikipedia:
     async def _query(self, **parameters: str) -> dict[str, Any]:
         parameters |= {"action": "query", "format": "json", "formatversion": "2", "maxlag": "5"}
         async with self._one_at_a_time:
-            if (pause := self._paused_until - time.monotonic()) > 0:
+            if (pause := self._paused_until - monotonic()) > 0:
                 raise Outage(f"{self._url} has asked for a pause", retry_after=pause)
-            await asyncio.sleep(self._next_request - time.monotonic())
-            self._next_request = time.monotonic() + self._interval
+            await sleep(self._next_request - monotonic())
+            self._next_request = monotonic() + self._interval
             try:
                 return self._read(await self._client.get(self._url, params=parameters))
             except httpx2.HTTPError as error:
@@ -130,6 +132,6 @@ class Wikipedia:
             raise Halt(f"api_url: {self._url} refuses searches ({code}). Name another wiki.")
         asked = response.headers.get("Retry-After", "")
         pause = float(asked) if asked.isdecimal() else _PAUSE
-        self._paused_until = time.monotonic() + pause
+        self._paused_until = monotonic() + pause
         problem = f"HTTP {status}, {code or 'with no MediaWiki result'}"
         raise Outage(f"{self._url} answered {problem}", retry_after=pause)
