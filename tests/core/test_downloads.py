@@ -4,9 +4,9 @@ import os
 import random
 import shutil
 import signal
-import stat
 import subprocess
 import sys
+import tarfile
 import threading
 import time
 import zipfile
@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import attrs
 import pytest
+import requests
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -24,8 +25,16 @@ from vrl_core.cli import main
 from vrl_core.runtime.plugins.registry import Registry
 from vrl_core.tools.data import downloads
 
-DATA = random.Random(0).randbytes(300_000)
+DATA = random.Random(0).randbytes(3_000_000)
+CHUNK = 2**19
+"""gdown writes this much at a time."""
 OTHER = DATA[::-1]
+DRIVES_FORM = (
+    b'<!DOCTYPE html><p>Google Drive cannot scan this file for viruses.</p><form id="download-form"'
+    b' action="https://drive.usercontent.google.com/download" method="get">'
+    b'<input type="hidden" name="id" value="big"><input type="hidden" name="confirm" value="t">'
+    b'<input type="hidden" name="uuid" value="42"></form>'
+)
 
 
 class Host(BaseHTTPRequestHandler):
@@ -37,12 +46,15 @@ class Host(BaseHTTPRequestHandler):
         quirk = host.quirks.pop(0) if host.quirks else None
         if quirk == "redirect":
             return self.reply(302, {"Location": f"/{name}"})
+        if name == "uc?id=big":
+            return self.reply(200, {"Content-Type": "text/html"}, DRIVES_FORM)
         if quirk == "page":
-            return self.reply(200, {"Content-Type": "text/html"}, b"<p>Quota exceeded")
+            return self.reply(200, {"Content-Type": "text/html"}, b"<!DOCTYPE html>Quota exceeded")
         if isinstance(quirk, int) or name not in host.files:
             return self.reply(quirk or 404, {})
         body = host.files[name]
         status, headers = 200, {"ETag": f'"{hashlib.sha256(body).hexdigest()}"'}
+        headers["Content-Disposition"] = 'attachment; filename="theirs"'
         same = self.headers["If-Range"] in (None, headers["ETag"])
         if self.headers["Range"] and same and host.ranges:
             start = int(self.headers["Range"][6:-1])
@@ -70,7 +82,7 @@ class Host(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def host(monkeypatch):
-    monkeypatch.setattr(downloads, "PAUSES", (0, 0))
+    monkeypatch.setattr(downloads, "RETRIES", 0)
     with ThreadingHTTPServer(("127.0.0.1", 0), Host) as host:
         host.files, host.quirks, host.asked, host.ranges = {"a": DATA}, [], [], True
         host.url, host.go_on = f"http://127.0.0.1:{host.server_port}", threading.Event()
@@ -100,7 +112,8 @@ def fetch(download, folder):
 
 
 def content(folder):
-    files = (each for each in folder.rglob("*") if each.is_file() and each.name != ".fetch.lock")
+    files = (each for each in folder.rglob("*") if each.is_file())
+    files = (each for each in files if not each.relative_to(folder).parts[0].startswith("."))
     return {each.relative_to(folder).as_posix(): each.read_bytes() for each in files}
 
 
@@ -127,26 +140,62 @@ def test_a_file_is_fetched_once(host, tmp_path):
     assert len(host.asked) == 2
 
 
+def interrupt(host, folder, download=None):
+    """Leave the first chunk of a file in `folder`."""
+    host.quirks = [("cut", CHUNK)]
+    with pytest.raises(Halt, match="Fetch again to go on"):
+        fetch(download or declared(host), folder)
+
+
 @pytest.mark.parametrize("checked", [True, False])
-def test_a_dropped_connection_goes_on_where_it_stopped(host, tmp_path, checked):
-    host.quirks = [("cut", 1000)] * 5 + [503]
+def test_a_dropped_connection_goes_on_where_it_stopped(host, tmp_path, monkeypatch, checked):
+    monkeypatch.setattr(downloads, "RETRIES", 1)
+    host.quirks = [("cut", CHUNK)]
     fetch(declared(host, checked=checked), tmp_path)
     assert content(tmp_path) == {"data.bin": DATA}
-    assert host.asked[-1] == ("a", "bytes=5000-")
+    assert host.asked[-1] == ("a", f"bytes={CHUNK}-")
 
 
-def test_a_host_without_ranges_starts_again_but_not_for_ever(host, tmp_path):
-    host.ranges, host.quirks = False, [("cut", 1000)] * 4
+def test_google_drives_confirmation_form_is_submitted(host, tmp_path, monkeypatch):
+    send = requests.adapters.HTTPAdapter.send
+
+    def send_to_loopback(adapter, request, **options):
+        request = request.copy()
+        request.url = host.url + request.path_url
+        return send(adapter, request, **options | {"proxies": {}})
+
+    monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", send_to_loopback)
+    host.files = {"download?id=big&confirm=t&uuid=42": DATA}
+    fetch(attrs.evolve(declared(host), urls=("https://drive.google.com/uc?id=big",)), tmp_path)
+    assert content(tmp_path) == {"data.bin": DATA}
+
+
+def test_an_archive_with_no_checksum_is_resumed(host, tmp_path):
+    download = zipped(host, {"games/1": DATA})
+    interrupt(host, tmp_path, download)
+    fetch(download, tmp_path)
+    assert host.asked[-1] == ("zip", f"bytes={CHUNK}-")
+    assert content(tmp_path / "games") == {"1": DATA}
+
+
+def test_a_quota_notice_does_not_cost_the_part_that_is_here(host, tmp_path):
+    interrupt(host, tmp_path)
+    host.quirks = ["page"] * 3
     with pytest.raises(Halt):
         fetch(declared(host), tmp_path)
+    assert downloads.still_to_fetch([declared(host)], tmp_path) == len(DATA) - CHUNK
+
+
+def test_a_host_without_ranges_starts_again(host, tmp_path):
+    host.ranges = False
+    interrupt(host, tmp_path)
     fetch(declared(host), tmp_path)
     assert content(tmp_path) == {"data.bin": DATA}
+    assert {each.name for each in tmp_path.iterdir()} <= {"data.bin", ".fetch.lock"}
 
 
 def test_a_file_that_changed_on_its_host_is_not_spliced(host, tmp_path):
-    host.quirks = [("cut", 1000), 404]
-    with pytest.raises(Halt):
-        fetch(declared(host, checked=False), tmp_path)
+    interrupt(host, tmp_path, declared(host, checked=False))
     host.files["a"] = OTHER
     assert "no published checksum" in fetch(declared(host, checked=False), tmp_path)
     assert content(tmp_path) == {"data.bin": OTHER}
@@ -155,7 +204,7 @@ def test_a_file_that_changed_on_its_host_is_not_spliced(host, tmp_path):
 def test_each_bad_mirror_is_named_with_its_fault(host, tmp_path):
     host.files |= {"wrong": OTHER, "short": DATA[:9]}
     host.quirks = ["page"]
-    with pytest.raises(Halt, match=r"(?s)a: .*web page.*gone: HTTP 404.*wrong: .*SHA.*9 bytes"):
+    with pytest.raises(Halt, match=r"(?s)a: .*web page.*gone: 404.*wrong: .*SHA.*9 bytes"):
         fetch(declared(host, "a", "gone", "wrong", "short"), tmp_path)
     assert content(tmp_path) == {}
     fetch(declared(host, "gone", "wrong", "short", "a"), tmp_path)
@@ -163,14 +212,15 @@ def test_each_bad_mirror_is_named_with_its_fault(host, tmp_path):
 
 
 def test_another_mirror_continues_a_checked_file(host, tmp_path):
-    host.files["b"], host.quirks = DATA, [("cut", 1000), 403]
+    host.files["b"], host.quirks = DATA, [("cut", CHUNK)]
     fetch(declared(host, "a", "b"), tmp_path)
-    assert host.asked[-1] == ("b", "bytes=1000-")
+    assert host.asked[-1] == ("b", f"bytes={CHUNK}-")
 
 
 @pytest.mark.parametrize("piece", [OTHER[:1000], OTHER, DATA + b"more"], ids=len)
 def test_a_bad_earlier_piece_is_not_blamed_on_the_mirror(host, tmp_path, piece):
-    (tmp_path / "data.bin.part").write_bytes(piece)
+    interrupt(host, tmp_path)
+    next(tmp_path.rglob("*.part")).write_bytes(piece)
     fetch(declared(host), tmp_path)
     assert content(tmp_path) == {"data.bin": DATA}
 
@@ -185,7 +235,7 @@ def test_a_wrong_file_is_replaced_and_kept(host, tmp_path):
 @settings(max_examples=25)
 @given(
     st.lists(
-        st.sampled_from([503, 404, "page"]) | st.tuples(st.just("cut"), st.integers(0, 10**6))
+        st.sampled_from([503, 404, "page"]) | st.tuples(st.just("cut"), st.integers(0, 4 * 10**6))
     ),
     st.booleans(),
     st.booleans(),
@@ -226,11 +276,10 @@ def test_a_second_fetcher_waits_for_the_first(host, tmp_path):
 def test_an_archive_is_unpacked_and_mended(host, tmp_path):
     download = zipped(host, {"games/a/1": "one", "games/2": "two", "games/3": "three"})
     assert "unpacked 3 files." in fetch(download, tmp_path)
-    assert "already unpacked" in fetch(download, tmp_path)
     shutil.rmtree(tmp_path / "games/a")
     (tmp_path / "games/2").write_text("owt")
     (tmp_path / "games/mine").write_text("mine")
-    assert "unpacked 2 files, 1 of them over" in fetch(download, tmp_path)
+    assert "already here" in fetch(download, tmp_path)
     assert content(tmp_path / "games") == {
         "a/1": b"one",
         "2": b"two",
@@ -239,21 +288,32 @@ def test_an_archive_is_unpacked_and_mended(host, tmp_path):
     }
 
 
-@pytest.mark.parametrize("name", ["../out", "a/../../out", "a\\..\\..\\out", "absolute", "link"])
+@pytest.mark.parametrize("name", ["../out", "a/../../out", "link"])
 def test_an_archive_that_leads_outside_is_refused_whole(host, tmp_path, name):
-    member = zipfile.ZipInfo(str(tmp_path / "out") if name == "absolute" else name)
-    member.external_attr = (stat.S_IFLNK if name == "link" else stat.S_IFREG) << 16
-    with pytest.raises(Halt, match="leads out of the folder"):
-        fetch(zipped(host, {"fine": "", member: ".."}), tmp_path / "data")
-    assert list(content(tmp_path)) == ["data/games.zip"]
+    member = tarfile.TarInfo(name)
+    if name == "link":
+        member.type, member.linkname = tarfile.SYMTYPE, str(tmp_path)
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("fine"))
+        archive.addfile(member)
+    host.files["tar"] = buffer.getvalue()
+    with pytest.raises(Halt, match="cannot unpack"):
+        fetch(Download("games.tar.gz", (f"{host.url}/tar",), unpack=True), tmp_path / "data")
+    assert list(content(tmp_path / "data")) == ["games.tar.gz"]
+    assert not (tmp_path / "out").exists()
+
+
+def test_nothing_of_a_zip_archive_lands_outside(host, tmp_path):
+    fetch(zipped(host, {"../../out": "", str(tmp_path / "out"): ""}), tmp_path / "data")
+    assert [each.name for each in tmp_path.iterdir()] == ["data"]
 
 
 def test_a_damaged_archive_leaves_no_part_of_itself(host, tmp_path):
     download = zipped(host, {"games/1": "first", "games/2": "second"})
     host.files["zip"] = host.files["zip"].replace(b"second", b"SECOND")
-    with pytest.raises(Halt, match="Delete it and fetch again"):
+    with pytest.raises(Halt, match="not a whole zip archive"):
         fetch(download, tmp_path)
-    assert list(content(tmp_path)) == ["games.zip"]
+    assert content(tmp_path) == {}
 
 
 def test_a_declared_name_stays_in_its_folder(host, tmp_path):
@@ -289,7 +349,7 @@ def vrl(*arguments):
 def test_the_command_states_the_size_and_fetches_the_chosen_set(host, plugin, tmp_path):
     host.files["b"] = b"other"
     first = vrl("fetch", plugin, "--to", tmp_path / "first")
-    assert first.exit_code == 0 and "300.0 kB" in first.output
+    assert first.exit_code == 0 and "3.0 MB" in first.output
     assert vrl("fetch", plugin, "--set", "other", "--to", tmp_path / "second").exit_code == 0
     assert content(tmp_path / "first") == {"data.bin": DATA}
     assert content(tmp_path / "second") == {"b": b"other"}
@@ -312,21 +372,20 @@ def test_the_command_explains_bad_input_and_a_dead_host(host, plugin, tmp_path):
         ([plugin, "--set", "smal"], 2, "Did you mean 'small'?"),
         ([plugin, "--to", tmp_path / "bench.py"], 2, "another folder with --to"),
         ([plugin, "--from", "mirror"], 2, "has to start with http"),
-        ([plugin, "--set", "other", "--to", tmp_path], 1, "HTTP 404"),
+        ([plugin, "--set", "other", "--to", tmp_path], 1, "404 Client Error"),
     ]:
         result = vrl("fetch", *arguments)
         assert result.exit_code == status and message in result.output
 
 
 def test_a_killed_fetch_is_resumed(host, plugin, tmp_path):
-    host.quirks, folder = [("stall", 200_000)], tmp_path / "data"
+    host.quirks, folder = [("stall", CHUNK)], tmp_path / "data"
     command = [sys.executable, "-m", "vrl_core", "data", "fetch", plugin, "--to", folder]
     with subprocess.Popen(command) as process:
-        part = folder / "data.bin.part"
-        wait_until(lambda: part.exists() and part.stat().st_size > 100_000)
+        wait_until(lambda: any(part.stat().st_size for part in folder.rglob("*.part")))
         os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
     assert not (folder / "data.bin").exists()
-    kept = part.stat().st_size
+    kept = next(folder.rglob("*.part")).stat().st_size
     assert vrl("fetch", plugin, "--to", folder).exit_code == 0
     assert host.asked[-1] == ("a", f"bytes={kept}-")
     assert content(folder) == {"data.bin": DATA}

@@ -1,74 +1,45 @@
-"""Extracts a downloaded zip archive beside itself, and checks that things fit on the disk."""
+"""Extracts a downloaded archive beside itself."""
 
 import shutil
-import stat
+import tarfile
 import zipfile
 import zlib
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
-from rich.filesize import decimal as size_text
+import gdown
 
 from vrl_core.contract.errors import Halt
 
-MAX_FILES = 1_000_000
-MAX_BYTES = 100 * 10**9
-MAX_DEPTH = 100
+DAMAGED_ARCHIVE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ValueError,
+)
 
 
-def need_space(folder: Path, size: int) -> None:
-    if size > (free := shutil.disk_usage(folder).free):
-        raise Halt(
-            f"{folder} needs room for {size_text(size)} more, and its disk has {size_text(free)} "
-            "free. Free some space, or name another folder with --to."
-        )
-
-
-def unpack(path: Path) -> str:
-    """Extract the files that are missing or different, and say how many those were.
+def unpack(archive: Path) -> int:
+    """Extract the archive over what is there, and return the number of its files.
 
     A new folder appears in one piece, so that an interruption leaves no half a benchmark.
     """
-    folder, staging = path.parent, path.with_name(f".{path.name}.unpacking")
+    staging = archive.with_name(f".{archive.name}.unpacking")
     shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir()
     try:
-        with zipfile.ZipFile(path) as archive:
-            files = [each for each in archive.infolist() if not each.is_dir()]
-            _check(files)
-            wanted = [each for each in files if not _is_there(each, folder / each.filename)]
-            replaced = sum((folder / each.filename).exists() for each in wanted)
-            need_space(folder, sum(each.file_size for each in wanted))
-            archive.extractall(staging, wanted)
-        if wanted:
-            _move(staging, folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise Halt(f"cannot unpack {path}: {error}. Delete it and fetch again.") from None
+        if zipfile.is_zipfile(archive):
+            shutil.unpack_archive(archive, staging, "zip")
+        else:
+            gdown.extractall(str(archive), str(staging))
+        count = sum(path.is_file() for path in staging.rglob("*"))
+        _move(staging, archive.parent)
+    except DAMAGED_ARCHIVE as error:
+        raise Halt(f"cannot unpack {archive}: {error}. Delete it and fetch again.") from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    if not wanted:
-        return "already unpacked."
-    over = f", {replaced:,} of them over different ones" if replaced else ""
-    return f"unpacked {len(wanted):,} files{over}."
-
-
-def _check(files: list[zipfile.ZipInfo]) -> None:
-    if len(files) > MAX_FILES or sum(each.file_size for each in files) > MAX_BYTES:
-        raise zipfile.BadZipFile(f"it holds over {MAX_FILES:,} files or {size_text(MAX_BYTES)}")
-    for each in files:
-        name = PureWindowsPath(each.filename)  # this reads either slash, and drives too
-        if name.anchor or ".." in name.parts or stat.S_ISLNK(each.external_attr >> 16):
-            raise zipfile.BadZipFile(f"{each.filename!r} is a link, or leads out of the folder")
-        if len(name.parts) > MAX_DEPTH:
-            raise zipfile.BadZipFile(f"its folders nest more than {MAX_DEPTH} deep")
-
-
-def _is_there(member: zipfile.ZipInfo, file: Path) -> bool:
-    if not file.is_file() or file.stat().st_size != member.file_size:
-        return False
-    checksum = 0
-    with file.open("rb") as content:
-        while block := content.read(2**20):
-            checksum = zlib.crc32(block, checksum)
-    return checksum == member.CRC
+    return count
 
 
 def _move(source: Path, target: Path) -> None:
