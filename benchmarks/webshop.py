@@ -6,9 +6,9 @@ Steps. The original needs Java and Python 3.8 and is not run here, so the peer's
 times recorded from it on the same 1,000 products, on another day: the low end of each range. Ours
 are the median CPU times of 500 episodes, each with another goal and a real instruction as query.
 
-Agreement. Every recorded purchase is scored again with the default noun rule, and with spaCy if
-it is installed. So are substitutes, where the rule matters most: the other products on the first
-page of results for an instruction, against the score that the original's recorded nouns give.
+Agreement. Every recorded purchase is scored again with each noun rule. So are substitutes, where
+the rule matters most: the other products on the first page of results for an instruction, against
+the score that the original's recorded nouns give.
 
 Size. A generated catalogue (see webshop_catalogue.py) of a tenth of the real size, or with --full
 of the real size, which takes 9 GB under .peers/. One fresh process builds the index, and others
@@ -25,7 +25,6 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -77,26 +76,13 @@ def steps():
     for name, theirs in ORIGINAL_CPU_MS.items():
         ours = median(took[name])
         show(f"1,000 products, {name}: CPU", ours, "ms")
-        show("  the original's recorded CPU time over ours", theirs / ours, "x", at_least=30)
-
-
-def substitutes(data):
-    """Purchases of each other product on the first page of results for an instruction."""
-    for kind in ("human", "synthetic"):
-        shop = WebShop(data=data, goals=kind)._shop
-        for goal in itertools.islice(shop.goals, 500):
-            wanted = [option[1] if kind == "synthetic" else option for option in goal.options]
-            for hit in shop.search(goal.instruction)[:10]:
-                product, price = shop.product(hit), shop.price(hit)
-                offered = [value for group in product.options.values() for value in group]
-                options = {value: value for value in wanted if value in offered}
-                if product.asin != goal.target.asin:
-                    yield {"goal": goal, "product": product, "options": options, "price": price}
+        least = 1 if name == "buy" else 30  # A purchase runs the same tagger as the original.
+        show("  the original's recorded CPU time over ours", theirs / ours, "x", at_least=least)
 
 
 def agreement():
-    from tests.envs.webshop.recorded import purchases, recorded_nouns, score
-    from vrl_plugins_envs.webshop.nouns import Tagger, plain_words
+    from tests.envs.webshop.recorded import purchases, recorded_nouns, score, substitutes
+    from vrl_plugins_envs.webshop.nouns import MODEL, Tagger, plain_words
 
     data = real_data()
     shop = WebShop(data=data)._shop
@@ -105,9 +91,7 @@ def agreement():
         "recorded purchases": list(purchases(data, shop)),
         "substitutes": [row | {"reward": score(row, original)} for row in substitutes(data)],
     }
-    rules = {"words": plain_words}
-    if find_spec("en_core_web_sm"):
-        rules["spacy"] = Tagger("en_core_web_sm")
+    rules = {"spacy": Tagger(MODEL), "words": plain_words}
     for (rule, nouns), (name, rows) in itertools.product(rules.items(), sets.items()):
         pairs = [(score(row, nouns), row["reward"]) for row in rows]
         gained = sum(ours == 1 != theirs for ours, theirs in pairs)
@@ -123,7 +107,7 @@ def agreement():
 async def child(task, data, goals, launched):
     import resource
 
-    env = WebShop(data=Path(data), goals=goals)
+    env = WebShop(data=Path(data), goals=goals, nouns="words")  # The index alone is measured.
     env.check()
     async with env.open(env.select(["0"])[0], 1):
         figures = {"wall": time.time() - float(launched), "cpu": time.process_time()}

@@ -17,7 +17,6 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "installed-by-make"
 PIP = [PYTHON, "-m", "pip", "--disable-pip-version-check"]
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
-LEFT_OUT = {"spacy"}  # it does nothing without a language model of its own
 
 
 def main():
@@ -73,7 +72,7 @@ def requirements():
     """Every package by its folder, so that none of their names is looked up in an index."""
     root = project(".")
     for folder in [*root["tool"]["uv"]["workspace"]["members"], "."]:
-        extras = project(folder)["project"].get("optional-dependencies", {}).keys() - LEFT_OUT
+        extras = project(folder)["project"].get("optional-dependencies", {})
         yield f"--editable=./{folder}" + (f"[{','.join(sorted(extras))}]" if extras else "")
     yield from root["dependency-groups"]["dev"]
     yield "uv"  # the benchmarks install their peers with it

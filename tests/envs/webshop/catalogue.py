@@ -2,6 +2,8 @@
 
 import json
 
+from tests.envs.webshop.taggers import HAS_MODEL, write_stand_in
+
 KITCHEN = "Home & Kitchen › Kitchen & Dining › "
 
 
@@ -110,6 +112,8 @@ def write_catalogue(folder, products=PRODUCTS, attributes=ATTRIBUTES, human=HUMA
     contents = {"shuffle_1000": products, "ins_v2_1000": attributes, "human_ins": human}
     for name, content in contents.items():
         (folder / f"items_{name}.json").write_text(json.dumps(content), encoding="utf-8")
+    if not HAS_MODEL:
+        write_stand_in(folder)
     return folder
 
 

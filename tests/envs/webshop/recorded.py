@@ -1,9 +1,11 @@
 """Results recorded from the original, in the form that our code takes."""
 
+import itertools
 import json
 
 import attrs
 
+from vrl_plugins_envs.webshop import WebShop
 from vrl_plugins_envs.webshop.goals import Goal
 from vrl_plugins_envs.webshop.reward import reward
 
@@ -40,6 +42,20 @@ def purchases(data, shop):
                 goal["price_upper"],
             ),
         }
+
+
+def substitutes(data):
+    """Purchases of each other product on the first page of results for an instruction."""
+    for kind in ("human", "synthetic"):
+        shop = WebShop(data=data, goals=kind)._shop
+        for goal in itertools.islice(shop.goals, 500):
+            wanted = [option[1] if kind == "synthetic" else option for option in goal.options]
+            for hit in shop.search(goal.instruction)[:10]:
+                product, price = shop.product(hit), shop.price(hit)
+                offered = [value for group in product.options.values() for value in group]
+                options = {value: value for value in wanted if value in offered}
+                if product.asin != goal.target.asin:
+                    yield {"goal": goal, "product": product, "options": options, "price": price}
 
 
 def score(purchase, nouns):

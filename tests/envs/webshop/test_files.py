@@ -91,7 +91,7 @@ def test_synthetic_goals_need_no_human_file(tmp_path, folder):
 def test_the_default_folder_is_the_download_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("VRL_CACHE", str(tmp_path))
     write_catalogue(cache_folder("webshop"))
-    assert {each.name for each in WebShop.downloads["small"]} == set(NAMES)
+    assert {each.name for each in WebShop.downloads["small"]} >= set(NAMES)
     assert len(WebShop().cases()) == 4
 
 

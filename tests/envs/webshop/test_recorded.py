@@ -7,7 +7,15 @@ import random
 import pytest
 
 from tests.envs.webshop.catalogue import instruction, write_catalogue
-from tests.envs.webshop.recorded import products, purchases, recorded_nouns, rows, score
+from tests.envs.webshop.recorded import (
+    products,
+    purchases,
+    recorded_nouns,
+    rows,
+    score,
+    substitutes,
+)
+from tests.envs.webshop.taggers import needs_model
 from vrl_plugins_envs.webshop import WebShop, goals, reward
 from vrl_plugins_envs.webshop.analyzer import terms
 from vrl_plugins_envs.webshop.nouns import plain_words
@@ -118,7 +126,19 @@ def test_every_reward_given_the_recorded_nouns(data, shop):
         assert score(row, nouns.__getitem__) == row["reward"]
 
 
-def test_the_default_noun_rule_agrees_on_98_percent_of_verdicts(data, shop):
+@needs_model
+def test_the_default_noun_rule_gives_every_verdict_of_the_original(data, shop):
+    default, original = WebShop(data=data)._tagger, recorded_nouns(data, shop)
+    for row in purchases(data, shop):
+        assert (score(row, default) == 1) == (row["reward"] == 1)
+    # Nouns decide a verdict only where all else about the purchase is right.
+    close = [row for row in substitutes(data) if score(row, lambda title: ["same"]) == 1]
+    verdicts = [score(row, original) == 1 for row in close]
+    assert [score(row, default) == 1 for row in close] == verdicts
+    assert sum(verdicts) == 83
+
+
+def test_the_word_rule_agrees_on_98_percent_of_verdicts(data, shop):
     agree = [(score(r, plain_words) == 1) == (r["reward"] == 1) for r in purchases(data, shop)]
     assert sum(agree) / len(agree) >= 0.98
 

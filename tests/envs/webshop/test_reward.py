@@ -1,10 +1,7 @@
-from importlib.util import find_spec
-
 import attrs
 import pytest
 
-from tests.envs.webshop.catalogue import KETTLE, SOLUTIONS, play, record
-from vrl_core import ConfigError
+from tests.envs.webshop.catalogue import record
 from vrl_plugins_envs.webshop.goals import Goal
 from vrl_plugins_envs.webshop.nouns import plain_words
 from vrl_plugins_envs.webshop.products import Product
@@ -67,20 +64,3 @@ def test_attributes_count_from_the_list_or_the_text_and_price_up_to_the_cap():
 def test_the_type_factor(nouns, bought, factor):
     target = product("Kettle " * nouns, product_category="Home › Kitchen › Kettles")
     assert type_factor(target, bought, plain_words) == factor
-
-
-def test_the_word_rule_drops_numbers_letters_and_stop_words():
-    assert plain_words("The Men's 2-Pack of 12oz Café_Mugs") == ["men", "pack", "café", "mugs"]
-
-
-def test_a_missing_tagger_is_refused_with_the_cure(env):
-    with pytest.raises(ConfigError, match="python -m spacy download no_such_model"):
-        attrs.evolve(env, nouns="spacy", spacy_model="no_such_model").check()
-
-
-@pytest.mark.skipif(not find_spec("en_core_web_sm"), reason="spaCy's model is not installed")
-async def test_spacy_scores_a_purchase_and_is_recorded(env):
-    tagged = attrs.evolve(env, nouns="spacy")
-    assert (await play(tagged, KETTLE, *SOLUTIONS[KETTLE]))[-1].success
-    assert "en_core_web_sm 3." in tagged.provenance()["nouns"]
-    assert tagged.provenance()["nouns"] in tagged.notes[-1]

@@ -22,9 +22,9 @@ from vrl_core import (
 )
 from vrl_plugins_envs.webshop import actions, briefing, pages
 from vrl_plugins_envs.webshop.episode import Visit
-from vrl_plugins_envs.webshop.files import DOWNLOADS, Files, unusable
+from vrl_plugins_envs.webshop.files import CATALOGUES, Files, unusable
 from vrl_plugins_envs.webshop.index import open_index
-from vrl_plugins_envs.webshop.nouns import Tagger, plain_words
+from vrl_plugins_envs.webshop.nouns import MODEL, TAGGER_DOWNLOAD, Tagger, plain_words
 from vrl_plugins_envs.webshop.shop import Shop
 
 FULL_SIZE = 1_181_430
@@ -37,7 +37,11 @@ class WebShop(Environment):
 
     default_steps: ClassVar[int] = 15
     action_pattern: ClassVar[str] = actions.PATTERN
-    downloads: ClassVar[Mapping[str, Sequence[Download]]] = DOWNLOADS
+    downloads: ClassVar[Mapping[str, Sequence[Download]]] = {
+        "full": (*CATALOGUES["full"], TAGGER_DOWNLOAD),
+        "small": (*CATALOGUES["small"], TAGGER_DOWNLOAD),
+        "tagger": (TAGGER_DOWNLOAD,),
+    }
 
     data: Path | None = attrs.field(default=None, metadata=NEUTRAL)
     """The folder with the official data files; by default, where `vrl data fetch` puts them."""
@@ -55,12 +59,13 @@ class WebShop(Environment):
     """A page as one line of parts between `[SEP]`, or as lines with its buttons marked."""
     price_seed: int = attrs.field(default=0, validator=instance_of(int))
     """Seeds the price limits in the instructions, and the prices of products that show a range."""
-    nouns: Literal["words", "spacy"] = attrs.field(
-        default="words", validator=in_(("words", "spacy"))
+    nouns: Literal["spacy", "words"] = attrs.field(
+        default="spacy", validator=in_(("spacy", "words"))
     )
-    """How the reward finds a title's nouns: all but the stop words, or by spaCy's tagger."""
-    spacy_model: str = "en_core_web_sm"
-    """The tagger for `nouns = "spacy"`."""
+    """How the reward finds a title's nouns: by spaCy's tagger as the original does, or by a rule
+    that needs no model and misses some successes."""
+    spacy_model: str = MODEL
+    """The tagger for `nouns = "spacy"`. `vrl data fetch webshop` gets the default one."""
     show_attributes: bool = False
     """Add the original's Attributes button, which shows the attributes that are scored."""
 
@@ -96,7 +101,7 @@ class WebShop(Environment):
         differences = []
         if self._shop.size != FULL_SIZE:
             differences.append(f"has {self._shop.size:,} products, not {FULL_SIZE:,}")
-        elif not set(self._hashes.values()) <= {each.sha256 for each in DOWNLOADS["full"]}:
+        elif not set(self._hashes.values()) <= {each.sha256 for each in CATALOGUES["full"]}:
             differences.append("is not the official files, by their checksums")
         if self.goals == "synthetic":
             differences.append("has synthetic goals, some of which no purchase can meet in full")
@@ -124,7 +129,9 @@ class WebShop(Environment):
 
     @property
     def _hashes(self) -> dict[str, str]:
-        roles = ["products", "attributes", *["human"] * (self.goals == "human")]
+        roles = ["products", "attributes"]
+        if self.goals == "human":
+            roles.append("human")
         return {f"{role} sha256": self._shop.hashes[role] for role in roles}
 
     @property
@@ -133,7 +140,13 @@ class WebShop(Environment):
 
     @cached_property
     def _tagger(self) -> Tagger | None:
-        return Tagger(self.spacy_model) if self.nouns == "spacy" else None
+        if self.nouns == "words":
+            return None
+        return Tagger(self.spacy_model, [self._folder, cache_folder("webshop")])
+
+    @property
+    def _folder(self) -> Path:
+        return Path(self.data) if self.data else cache_folder("webshop")
 
     @cached_property
     def _shop(self) -> Shop:
@@ -147,8 +160,7 @@ class WebShop(Environment):
         return shop
 
     def _files(self) -> Files:
-        folder = Path(self.data) if self.data else cache_folder("webshop")
-        return Files.find(folder, self.catalogue, need_human=self.goals == "human")
+        return Files.find(self._folder, self.catalogue, need_human=self.goals == "human")
 
     def _case(self, position: int) -> Case:
         return Case(str(position), task=f"{self.goals}/{position}", seed=self.price_seed)

@@ -34,7 +34,7 @@ _HUMAN = _official(
     5_137_548,
     "cf78667548a71786e1d9049c24b802e48e1084ad4bb021cae56ce1f6d96954a3",
 )
-DOWNLOADS = {
+CATALOGUES = {
     "full": (
         _official(
             "items_shuffle.json",
@@ -81,7 +81,7 @@ class Files:
         cls, folder: Path, catalogue: Literal["auto", "full", "small"], *, need_human: bool
     ) -> Self:
         """Look at both ends of each file, so that a broken download is refused at once."""
-        paths = {name: [folder / each.name for each in DOWNLOADS[name]] for name in DOWNLOADS}
+        paths = {name: [folder / each.name for each in CATALOGUES[name]] for name in CATALOGUES}
         present = [name for name in paths if any(path.exists() for path in paths[name][:2])]
         if catalogue == "auto" and not present:
             raise ConfigError(
@@ -117,8 +117,9 @@ def unusable(path: Path, problem: str) -> ConfigError:
 
 
 def fetch_advice(path: Path) -> str:
-    small = " --set small" * any(path.name == each.name for each in DOWNLOADS["small"])
-    return f'Get the official file with `vrl data fetch webshop{small} --to "{path.parent}"`'
+    small = any(path.name == each.name for each in CATALOGUES["small"])
+    option = " --set small" if small else ""
+    return f'Get the official file with `vrl data fetch webshop{option} --to "{path.parent}"`'
 
 
 def _check_ends(path: Path, brackets: bytes) -> None:

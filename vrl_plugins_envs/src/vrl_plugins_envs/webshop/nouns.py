@@ -1,12 +1,29 @@
 """The nouns of a title, by which the reward tells whether two products are of one kind."""
 
 import functools
+import importlib.metadata
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from vrl_core import ConfigError
+from vrl_core import ConfigError, Download
+
+if TYPE_CHECKING:
+    from spacy.language import Language
 
 Nouns = Callable[[str], Sequence[str]]
+
+MODEL = "en_core_web_sm"
+MODEL_VERSION = "3.8.0"
+_RELEASE = f"{MODEL}-{MODEL_VERSION}"
+TAGGER_DOWNLOAD = Download(
+    f"{_RELEASE}.tar.gz",
+    (f"https://github.com/explosion/spacy-models/releases/download/{_RELEASE}/{_RELEASE}.tar.gz",),
+    sha256="14a2f31bc476af87019819ea8c9948fabdfd473a442edd6b1cba62bf0c2c0f55",
+    unpack=True,
+)
+_WITHOUT_SPACY = 'Or set `nouns = "words"`, which needs no model but misses some successes.'
 
 # The plain words among spaCy's English stop words (MIT licence, copyright ExplosionAI GmbH).
 STOP_WORDS = frozenset(
@@ -48,24 +65,49 @@ def plain_words(title: str) -> list[str]:
 class Tagger:
     """The original's rule: what a spaCy model tags as a noun or a proper noun."""
 
-    def __init__(self, model: str) -> None:
-        try:
-            import spacy
-        except ImportError as error:
-            raise ConfigError(
-                f"nouns: spaCy cannot be imported ({error}). Run `pip install spacy` and "
-                f'`python -m spacy download {model}`, or set `nouns = "words"`.'
-            ) from None
-        try:
-            pipeline = spacy.load(model, exclude=["ner"])
-        except OSError:
-            raise ConfigError(
-                f"spacy_model: {model!r} is not installed. Run `python -m spacy download {model}`."
-            ) from None
-        if not {"tagger", "morphologizer"} & set(pipeline.pipe_names):
-            raise ConfigError(f"spacy_model: {model!r} tags no nouns. Use 'en_core_web_sm'.")
+    def __init__(self, model: str, folders: Sequence[Path] = ()) -> None:
+        """Use the installed `model`, or the copy that `vrl data fetch` put in one of `folders`."""
+        pipeline = _load(_locate(model, folders))
         self._tag = functools.lru_cache(1024)(pipeline)
-        self.version = f"spaCy {spacy.__version__}, {model} {pipeline.meta['version']}"
+        spacy_version = importlib.metadata.version("spacy")
+        self.version = f"spaCy {spacy_version}, {model} {pipeline.meta['version']}"
 
     def __call__(self, title: str) -> list[str]:
         return [token.text.lower() for token in self._tag(title) if token.pos_ in ("NOUN", "PROPN")]
+
+
+def _locate(model: str, folders: Sequence[Path]) -> str:
+    """Return the name or the path by which spaCy loads the model."""
+    if model != MODEL or any(importlib.metadata.distributions(name=MODEL)):
+        return model
+    for folder in folders:
+        if config := next(folder.glob(f"{_RELEASE}/**/config.cfg"), None):
+            return str(config.parent)
+    raise ConfigError(
+        "nouns: WebShop's reward needs spaCy's English model (13 MB). "
+        "Run `vrl data fetch webshop --set tagger`, and leave your config as it is. "
+        + _WITHOUT_SPACY
+    )
+
+
+@functools.cache
+def _load(model: str) -> "Language":
+    try:
+        import spacy
+    except ImportError as error:
+        raise ConfigError(
+            f"nouns: spaCy cannot be imported ({error}). Run `pip install spacy`. {_WITHOUT_SPACY}"
+        ) from None
+    try:
+        pipeline = spacy.load(model, exclude=["ner", "lemmatizer"])
+    except (OSError, ValueError) as error:
+        cure = f"python -m spacy download {model}"
+        if _RELEASE in model:
+            cure = f'vrl data fetch webshop --set tagger --to "{model.partition(_RELEASE)[0]}"'
+        cause = str(error).strip().partition("\n")[0]
+        raise ConfigError(
+            f"spacy_model: {model!r} cannot be loaded ({cause}). Run `{cure}`."
+        ) from None
+    if not {"tagger", "morphologizer"} & set(pipeline.pipe_names):
+        raise ConfigError(f"spacy_model: {model!r} tags no nouns. Use {MODEL!r}.")
+    return pipeline
