@@ -1,21 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: help setup packages demo test lint bench
+.PHONY: help setup packages demo test versions lint bench
 .NOTPARALLEL:
 
 help:
-	@echo "make demo   compare three memory methods on MiniWoB, with a local model and no key"
-	@echo "make test   run the tests"
-	@echo "make lint   check style, types and the import rules"
-	@echo "make bench  measure speed against other tools"
-	@echo "make setup  only install: .venv, with vrl and its extras, and a browser"
+	@echo "make demo      compare three memory methods on MiniWoB, with a local model and no key"
+	@echo "make test      run the tests"
+	@echo "make versions  run a sample with the lowest versions, Python 3.11.2 and the newest Python"
+	@echo "               (TESTS=tests runs them all; ONLY=lowest, debian or newest picks one)"
+	@echo "make lint      check style, types and the import rules"
+	@echo "make bench     measure speed against other tools"
+	@echo "make setup     only install: .venv, with vrl and its extras, a browser and a tagger"
 
 packages:
 	@$(PYTHON) scripts/install_packages.py
 
 setup: packages
 	@$(BIN)/python scripts/install_browser.py
+	@$(BIN)/python scripts/install_tagger.py
 
 demo: setup
 	$(BIN)/vrl run examples/quickstart.toml
@@ -23,6 +26,9 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest -n 2
+
+versions: setup
+	$(BIN)/python scripts/check_versions.py $(addprefix --only=,$(ONLY)) $(TESTS)
 
 lint: packages
 	$(BIN)/ruff check
