@@ -24,7 +24,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 HOME = VENV / "versions"
-UV = [sys.executable, "-m", "uv", "--quiet"]
+UV = [sys.executable, "-m", "uv"]
 PROGRAM = "Scripts/python.exe" if os.name == "nt" else "bin/python"
 LINTERS = ("import-linter", "mypy", "ruff", "types-")
 MEMBERS = project(".")["tool"]["uv"]["workspace"]["members"]
@@ -72,7 +72,7 @@ def environment(name):
     if not (python.exists() and stamp.exists() and stamp.read_text() == wanted):
         say(f"{name}: making {folder.relative_to(ROOT)}.")
         shutil.rmtree(folder, ignore_errors=True)
-        run(*UV, "venv", "--no-project", "--python", find_python(name, target.python), folder)
+        run(*UV, "venv", "-q", "--no-project", "--python", find_python(name, target.python), folder)
         install(python, target)
         stamp.write_text(wanted)
     copy_tagger(output(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"))
@@ -96,7 +96,7 @@ def find_python(name, versions):
 
 
 def install(python, target):
-    pip = [*UV, "pip", "install", "--no-config", "--python", python]
+    pip = [*UV, "pip", "install", "-q", "--no-config", "--python", python]
     declared = []
     for name, needed in dependencies():
         is_extra = name.endswith("]")
@@ -134,7 +134,7 @@ def dependencies():
 
 
 def installed(python):
-    lines = output(sys.executable, "-m", "uv", "pip", "freeze", "--python", python).splitlines()
+    lines = output(*UV, "pip", "freeze", "--python", python).splitlines()
     return dict(line.split("==") for line in lines)
 
 

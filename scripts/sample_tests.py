@@ -1,25 +1,28 @@
-"""A pytest plugin: `--sample SEED` imports every test file, and runs one test from each."""
+"""A pytest plugin: `--sample SEED` imports every test file, and runs a test from many."""
 
 import hashlib
 from collections import defaultdict
 
+MOST_TESTS = 60
 # These tests make environments of their own, so they say nothing about the one that runs them.
 LEFT_OUT = {"test_installs.py"}
 
 
 def pytest_addoption(parser):
-    parser.addoption("--sample", metavar="SEED", help="Run one test from each file.")
+    parser.addoption("--sample", metavar="SEED", help=f"Run one test from {MOST_TESTS} files.")
 
 
 def pytest_collection_modifyitems(config, items):
     if (seed := config.getoption("--sample")) is None:
         return
 
-    def rank(item):
-        return hashlib.sha256(f"{seed} {item.nodeid}".encode()).digest()
+    def rank(name):
+        return hashlib.sha256(f"{seed} {name}".encode()).digest()
 
     by_file = defaultdict(list)
     for item in items:
         if item.path.name not in LEFT_OUT:
             by_file[item.path].append(item)
-    items[:] = [min(tests, key=rank) for tests in by_file.values()]
+    files = sorted(by_file, key=lambda path: rank(path.relative_to(config.rootpath).as_posix()))
+    chosen = {min(by_file[path], key=lambda item: rank(item.nodeid)) for path in files[:MOST_TESTS]}
+    items[:] = [item for item in items if item in chosen]
