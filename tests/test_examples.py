@@ -28,6 +28,8 @@ def python(*arguments, **options):
     "path", sorted([*EXAMPLES.glob("*.toml"), *EXAMPLES.glob("paper/*.toml")]), ids=lambda p: p.name
 )
 def test_an_example_study_is_valid_and_its_models_have_prices(path):
+    if path.name == "quickstart.toml":
+        pytest.importorskip("torch")
     study = load(path)
     assert all(tariff_of(each.model.make(), each.keys.price) for each in study.models.values())
 
