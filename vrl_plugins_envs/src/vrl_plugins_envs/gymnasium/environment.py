@@ -3,23 +3,26 @@
 import contextlib
 import copy
 import functools
-import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 import attrs
 import gymnasium
 
-from vrl_core import NEUTRAL, Case, ConfigError, Environment, expand_ids, suggest
+from vrl_core import NEUTRAL, Case, ConfigError, Environment, Episode, suggest
 from vrl_plugins_envs.gymnasium import pictures
 from vrl_plugins_envs.gymnasium.actions import Choices
 from vrl_plugins_envs.gymnasium.episode import Rollout
 from vrl_plugins_envs.gymnasium.observations import MAX_NUMBERS, too_large
+from vrl_plugins_envs.gymnasium.remote import DRIVER, RemoteEnv, RemoteRollout
 from vrl_plugins_envs.gymnasium.success import Success
+from vrl_plugins_envs.seeds import WHOLE_NUMBER, fresh_seed, whole_numbers
+from vrl_plugins_envs.workers import DriverError, Pool, Worker
 
 MAX_CASES = 1_000_000
-_SEED = re.compile(r"0|[1-9][0-9]{0,17}")
+MAX_WORKERS = 16
 
 
 @attrs.frozen(kw_only=True)
@@ -62,14 +65,12 @@ class Gymnasium(Environment):
     """Tell the Actor each step's reward."""
     pictures: bool = False
     """Also give the Actor the "rgb_array" render of each step, as an image."""
+    python: Path | None = attrs.field(default=None, metadata=NEUTRAL)
+    """Another interpreter, to run the episodes in. It needs Gymnasium and nothing of vrl."""
 
     def __attrs_post_init__(self) -> None:
-        try:
-            self._seeds = expand_ids(self.seeds)
-        except ConfigError as error:
-            raise ConfigError(f"seeds: {error}") from None
-        for seed in (each for each in self._seeds or [""] if not _SEED.fullmatch(each)):
-            raise ConfigError(f'seeds: {seed!r} is not a seed. Write them like "0-9" or [0, 5].')
+        self._pool = Pool(self.python, DRIVER) if self.python else None
+        self._seeds = whole_numbers("seeds", self.seeds, "a seed")
         if len(self._seeds) * len(self.states) > MAX_CASES:
             raise ConfigError(f"seeds: that makes over {MAX_CASES:,} cases. Name fewer.")
         for name in (each for each in self.states if not re.fullmatch(r"[\w.-]+", each)):
@@ -86,22 +87,26 @@ class Gymnasium(Environment):
     def _choices(self) -> Choices | None:
         """The discrete actions, found by opening each state once."""
         found = []
-        for name in self.states or [None]:
-            try:
-                found.append(self._probe(self._case(name, self._seeds[0])))
-            except ConfigError:
-                raise
-            except Exception as error:
-                raise ConfigError(
-                    f"{f'states.{name}' if name else 'id'}: {self.id} does not start: "
-                    f"{type(error).__name__}: {error} Check `id`, `kwargs` and `options`."
-                ) from None
+        with self._pool.checking() if self._pool else contextlib.nullcontext() as worker:
+            if self._pool and "gymnasium" not in self._pool.versions:
+                raise ConfigError(f"python: {self.python} has no Gymnasium. Install it there.")
+            for name in self.states or [None]:
+                try:
+                    found.append(self._probe(self._case(name, self._seeds[0]), worker))
+                except ConfigError:
+                    raise
+                except Exception as error:
+                    kind = "" if isinstance(error, DriverError) else f"{type(error).__name__}: "
+                    raise ConfigError(
+                        f"{f'states.{name}' if name else 'id'}: {self.id} does not start: "
+                        f"{kind}{error} Check `id`, `kwargs` and `options`."
+                    ) from None
         if any(each != found[0] for each in found):
             raise ConfigError("states: their actions differ. Make them separate environments.")
         return found[0]
 
-    def _probe(self, case: Case) -> Choices | None:
-        with self.open(case, 1) as episode:
+    def _probe(self, case: Case, worker: Worker | None) -> Choices | None:
+        with self._rollout(case, 1, worker) as episode:
             if not episode.task:
                 raise ConfigError('task: the Actor has to be told its goal. Add `task = "..."`.')
             if too_large(episode.first_value) and self.show != "render" and not self.pictures:
@@ -138,14 +143,14 @@ class Gymnasium(Environment):
         name, _, seed = case_id.rpartition("/")
         if name and self.states and name not in self.states:
             raise ConfigError(f"there is no state {name!r}. {suggest(name, self.states)}")
-        if not _SEED.fullmatch(seed) or bool(name) != bool(self.states):
-            example = self._case(next(iter(self.states), None), "0").id
+        if not WHOLE_NUMBER.fullmatch(seed) or bool(name) != bool(self.states):
+            example = self._case(next(iter(self.states), None), 0).id
             raise ConfigError(f"there is no case {case_id!r}. Write one like {example!r}.")
-        return self._case(name, seed)
+        return self._case(name, int(seed))
 
-    def _case(self, name: str | None, seed: str) -> Case:
-        case_id = f"{name}/{seed}" if name else seed
-        return Case(case_id, task=self.id, state=name or "default", seed=int(seed))
+    def _case(self, name: str | None, seed: int) -> Case:
+        case_id = f"{name}/{seed}" if name else str(seed)
+        return Case(case_id, task=self.id, state=name or "default", seed=seed)
 
     def _state(self, case: Case) -> State:
         return self.states.get(case.state or "", State())
@@ -164,19 +169,47 @@ class Gymnasium(Environment):
         return [f"Success in {self.id} is this study's own rule: {', '.join(given)}."]
 
     def provenance(self) -> Mapping[str, str]:
+        if self._pool:
+            return self._pool.versions_of("gymnasium")
         return {"gymnasium": gymnasium.__version__}
 
+    def versions(self) -> Mapping[str, str]:
+        return self._pool.versions if self._pool else {}
+
+    @property
+    def max_episodes(self) -> int | None:  # type: ignore[override]
+        return MAX_WORKERS if self._pool else None
+
+    async def close(self) -> None:
+        if self._pool:
+            self._pool.close()
+
+    def open(self, case: Case, trial: int) -> Any:
+        if self._pool:
+            return self._open_in_worker(self._pool, case, trial)
+        return self._rollout(case, trial, None)
+
+    @contextlib.asynccontextmanager
+    async def _open_in_worker(self, pool: Pool, case: Case, trial: int) -> AsyncIterator[Episode]:
+        with pool.worker() as worker:
+            opened = contextlib.ExitStack()
+            rollout = await worker.run(opened.enter_context, self._rollout(case, trial, worker))
+            try:
+                yield RemoteRollout(worker, rollout)
+            finally:
+                await worker.run(opened.close)
+
     @contextlib.contextmanager
-    def open(self, case: Case, trial: int) -> Iterator[Rollout]:  # type: ignore[override]
-        state, seed = copy.deepcopy(self._state(case)), case.seed
-        if self.reset == "fresh" and trial > 1:
-            seed = int.from_bytes(hashlib.sha256(f"{seed}/{trial}".encode()).digest()[:4]) // 2
+    def _rollout(self, case: Case, trial: int, worker: Worker | None) -> Iterator[Rollout]:
+        state = copy.deepcopy(self._state(case))
+        seed = fresh_seed(case.seed or 0, trial) if self.reset == "fresh" else case.seed
         kwargs = copy.deepcopy(self.kwargs) | state.kwargs
         mode = "rgb_array" if self.pictures else None if self.show == "observation" else "ansi"
         kwargs |= {"render_mode": mode} if mode else {}
         if self.pictures:
             pictures.prepare()
-        env = gymnasium.make(self.id, **{"disable_env_checker": True} | kwargs)
+        kwargs = {"disable_env_checker": True} | kwargs
+        env = RemoteEnv(worker, self.id, kwargs) if worker else gymnasium.make(self.id, **kwargs)
         try:
             if mode and mode not in env.metadata.get("render_modes", ()):
                 option = "pictures" if self.pictures else "show"
@@ -184,7 +217,7 @@ class Gymnasium(Environment):
             reset = env.reset(seed=seed, options=state.options)
             yield Rollout(self, env, state.task or self.task, reset)
         finally:
-            if self.pictures:
+            if self.pictures and not worker:
                 pictures.close(env)
             else:
                 env.close()

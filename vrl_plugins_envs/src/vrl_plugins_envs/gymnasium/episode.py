@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from vrl_core import Episode, StepResult
+from vrl_core import Episode, Outage, StepResult
 from vrl_plugins_envs.gymnasium import pictures
 from vrl_plugins_envs.gymnasium.actions import choices_of
 from vrl_plugins_envs.gymnasium.observations import as_text, without_colour_codes
+from vrl_plugins_envs.images import png
 
 if TYPE_CHECKING:
     from vrl_plugins_envs.gymnasium.environment import Gymnasium
@@ -35,6 +36,8 @@ class Rollout(Episode):
             return self._reject("Write one of the listed actions, and nothing else.")
         try:
             value, reward, terminated, truncated, self._info = self._env.step(sent)
+        except Outage:
+            raise
         except Exception:
             # Many declare a narrower space than they take, so it is asked only after a failure.
             if self._env.action_space.contains(sent):
@@ -56,7 +59,9 @@ class Rollout(Episode):
         return [str(each) for each in listed] if isinstance(listed, list | tuple) else None
 
     def picture(self) -> bytes | None:  # type: ignore[override]
-        return pictures.draw(self._env) if self._options.pictures else None
+        if not self._options.pictures:
+            return None
+        return png(self._env.render()) if self._options.python else pictures.draw(self._env)
 
     def _show(self, value: Any) -> str:
         parts = [] if self._options.show == "render" else [as_text(value)]

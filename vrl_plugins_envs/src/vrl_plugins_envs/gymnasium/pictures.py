@@ -1,7 +1,6 @@
 """Renders as PNGs. Most environments draw with pygame, which is one per process."""
 
 import importlib.util
-import io
 import os
 import sys
 import threading
@@ -11,6 +10,7 @@ import gymnasium
 import numpy as np
 
 from vrl_core import ConfigError
+from vrl_plugins_envs.images import png
 
 _DRAWING = threading.Lock()
 
@@ -25,12 +25,9 @@ def prepare() -> None:
 
 
 def draw(env: gymnasium.Env[Any, Any]) -> bytes:
-    from PIL import Image
-
     with _DRAWING:
         pixels = np.array(env.render(), np.uint8)
-    Image.fromarray(pixels).save(buffer := io.BytesIO(), "PNG")
-    return buffer.getvalue()
+    return png(pixels)
 
 
 def close(env: gymnasium.Env[Any, Any]) -> None:

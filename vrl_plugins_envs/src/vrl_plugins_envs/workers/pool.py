@@ -1,0 +1,91 @@
+"""The workers of one environment: started on need, reused between trials, replaced if they fail."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Hashable, Iterator, Mapping
+from pathlib import Path
+
+from vrl_core import ConfigError, Outage
+from vrl_plugins_envs.workers.worker import DriverError, Worker
+
+CHECK_SECONDS = 300
+
+
+class Pool:
+    """It grows to the number of episodes that are open at once, which the orchestrator bounds.
+
+    `variables` are defaults for the workers' environment variables.
+    """
+
+    def __init__(
+        self, python: Path, driver: Path, variables: Mapping[str, str] | None = None
+    ) -> None:
+        self.python, self._driver, self._variables = python, driver, variables or {}
+        self._idle: dict[Worker, Hashable] = {}
+        """The workers that wait for an episode, each with the scene of its last."""
+        self._busy: set[Worker] = set()
+
+    @contextlib.contextmanager
+    def worker(self, scene: Hashable = None) -> Iterator[Worker]:
+        """Lend a worker for an episode: if possible, one that has this `scene` loaded already."""
+        worker = self._take_idle(scene) or self._start()
+        self._busy.add(worker)
+        try:
+            yield worker
+        finally:
+            self._busy.discard(worker)
+            if worker.reusable:
+                self._idle[worker] = scene
+            else:
+                worker.close()
+
+    @contextlib.contextmanager
+    def checking(self) -> Iterator[Worker]:
+        """Lend a worker for a check before a run, where any fault is one of the configuration.
+
+        It is not kept, since `vrl plan` and `vrl doctor` check an environment and never close it.
+        """
+        worker = self._start()
+        deadline = threading.Timer(CHECK_SECONDS, worker.kill)
+        deadline.daemon = True
+        deadline.start()
+        try:
+            if "versions" not in vars(self):
+                self.versions = worker.call("versions")
+            yield worker
+        except Outage as outage:
+            raise ConfigError(
+                f"python: {outage}\nIt has to be Python 3.8 or newer, and to answer within "
+                f"{CHECK_SECONDS} s."
+            ) from None
+        except DriverError as error:
+            raise ConfigError(f"python: in {self.python}: {error}") from None
+        finally:
+            deadline.cancel()
+            worker.close()
+
+    @functools.cached_property
+    def versions(self) -> dict[str, str]:
+        """The versions of the interpreter, as "python", and of every package that it has."""
+        with self.checking():
+            return self.versions
+
+    def versions_of(self, *packages: str) -> dict[str, str]:
+        return {name: self.versions[name] for name in packages if name in self.versions}
+
+    def close(self) -> None:
+        for worker in [*self._idle, *self._busy]:
+            worker.close()
+        self._idle.clear()
+
+    def _start(self) -> Worker:
+        return Worker(self.python, self._driver, self._variables)
+
+    def _take_idle(self, scene: Hashable) -> Worker | None:
+        for worker in sorted(self._idle, key=lambda each: self._idle[each] != scene):
+            del self._idle[worker]
+            if worker.reusable:
+                return worker
+            worker.close()
+        return None

@@ -1,0 +1,67 @@
+"""The messages between a run and its workers: one line of JSON each.
+
+Pickles would not do, since the two sides differ in their Python, their numpy and their classes.
+"""
+
+from __future__ import annotations
+
+import base64
+import io
+import json
+import sys
+from collections.abc import Mapping
+from typing import IO, Any, Callable
+
+MAX_DEPTH = 100
+
+
+def send(pipe: IO[bytes], message: Any, other: Callable[[Any], str]) -> None:
+    """Write one message. `other` gives the text that stands for an object of any other class."""
+    pipe.write(json.dumps(_encode(message, other, ())).encode() + b"\n")
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> Any:
+    """Read one message. Raise `EOFError` if the other side has gone."""
+    line = pipe.readline()
+    if not line.endswith(b"\n"):
+        raise EOFError
+    return json.loads(line, object_hook=_decode)
+
+
+def _encode(value: Any, other: Callable[[Any], str], parents: tuple[int, ...]) -> Any:
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if isinstance(value, bytes):
+        return {"bytes": base64.b64encode(value).decode()}
+    if id(value) in parents or len(parents) > MAX_DEPTH:
+        return "..."
+
+    def inner(each: Any) -> Any:
+        return _encode(each, other, (*parents, id(value)))
+
+    numpy = sys.modules.get("numpy")
+    if numpy and isinstance(value, numpy.ndarray) and not value.dtype.hasobject:
+        file = io.BytesIO()
+        numpy.save(file, value, allow_pickle=False)
+        return {"array": inner(file.getvalue())}
+    if numpy and isinstance(value, (numpy.ndarray, numpy.generic)):
+        return inner(value.tolist())
+    if isinstance(value, Mapping):
+        return {"mapping": [[inner(key), inner(each)] for key, each in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": [inner(each) for each in value]}
+    if isinstance(value, list):
+        return [inner(each) for each in value]
+    return other(value)
+
+
+def _decode(tagged: dict[str, Any]) -> Any:
+    [(tag, content)] = tagged.items()
+    if tag == "array":
+        import numpy
+
+        return numpy.load(io.BytesIO(content), allow_pickle=False)
+    if tag == "bytes":
+        return base64.b64decode(content)
+    return tuple(content) if tag == "tuple" else dict(content)
