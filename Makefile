@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: help setup packages demo test versions lint bench
+.PHONY: help setup packages demo test simulators versions lint bench
 .NOTPARALLEL:
 
 help:
 	@echo "make demo      compare three memory methods on MiniWoB, with a local model and no key"
 	@echo "make test      run the tests"
+	@echo "make simulators  test against the real BrowserGym and LIBERO (installs 3 GB)"
 	@echo "make versions  run a sample with the lowest versions, Python 3.11.2 and the newest Python"
 	@echo "               (TESTS=tests runs them all; ONLY=lowest, debian or newest picks one)"
 	@echo "make lint      check style, types and the import rules"
@@ -26,6 +27,9 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest -n 2
+
+simulators: setup
+	$(BIN)/python -m pytest tests/simulators
 
 versions: setup
 	$(BIN)/python scripts/check_versions.py $(addprefix --only=,$(ONLY)) $(TESTS)

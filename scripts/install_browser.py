@@ -10,7 +10,7 @@ import sys
 import psutil
 from install_packages import say
 
-from vrl_plugins_envs.miniwob.chromium import fault, find_browser
+from vrl_plugins_envs.chromium import fault, find_browser
 
 DOWNLOAD_SECONDS = 300
 PLAYWRIGHT = [sys.executable, "-m", "playwright"]

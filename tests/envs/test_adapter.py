@@ -19,7 +19,7 @@ from tests.envs.webshop import catalogue
 from vrl_core import Case, ConfigError, Environment, Episode, Halt, Outage, StepResult
 from vrl_plugins_envs import player
 from vrl_plugins_envs.adapter import Adapter
-from vrl_plugins_envs.miniwob.chromium import find_browser
+from vrl_plugins_envs.chromium import find_browser
 
 needs_browser = pytest.mark.skipif(not find_browser(), reason="there is no Chromium")
 

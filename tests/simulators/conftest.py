@@ -1,4 +1,4 @@
-"""The real LIBERO and BrowserGym, for `make test-simulators`.
+"""The real LIBERO and BrowserGym, for `make simulators`.
 
 Their interpreters take 3 GB. They are made once, in .simulators or in `$VRL_SIMULATORS`.
 """

@@ -141,6 +141,10 @@ class Environment(Plugin):
         """Hashes and versions of its data. A run does not resume if one of them has changed."""
         return {}
 
+    def versions(self) -> Mapping[str, str]:
+        """The packages of another interpreter that it uses. The run records them, for readers."""
+        return {}
+
     async def start(self, archive: Archive) -> None:
         """Called once, after `check` and before the first episode."""
 

@@ -15,7 +15,7 @@ import attrs
 from vrl_core import NEUTRAL, Case, ConfigError, Environment, Episode, suggest
 from vrl_plugins_envs.browsergym.episode import BrowserGymEpisode, site_of
 from vrl_plugins_envs.calls import first_call
-from vrl_plugins_envs.miniwob.chromium import find_browser, require_browser
+from vrl_plugins_envs.chromium import find_browser, require_browser
 from vrl_plugins_envs.seeds import WHOLE_NUMBER, fresh_seed, whole_numbers
 from vrl_plugins_envs.workers import Pool, Worker
 

@@ -1,7 +1,7 @@
 """MiniWoB++: small web tasks, played in a real browser."""
 
 from vrl_core import Environment, hookimpl
-from vrl_plugins_envs.miniwob.chromium import find_browser
+from vrl_plugins_envs.chromium import find_browser
 from vrl_plugins_envs.miniwob.environment import MiniWoB
 
 __all__ = ["MiniWoB", "find_browser"]

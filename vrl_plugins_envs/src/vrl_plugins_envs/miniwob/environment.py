@@ -10,10 +10,10 @@ from typing import ClassVar, Literal
 import attrs
 
 from vrl_core import NEUTRAL, Case, ConfigError, Environment, Episode, Prompt, expand_ids, suggest
+from vrl_plugins_envs.chromium import require_browser
 from vrl_plugins_envs.miniwob import families as catalogue
 from vrl_plugins_envs.miniwob import pages, syntax
 from vrl_plugins_envs.miniwob.browser import Browser
-from vrl_plugins_envs.miniwob.chromium import require_browser
 from vrl_plugins_envs.miniwob.episode import MiniWoBEpisode
 
 SEED_STRIDE = 1_000_003

@@ -38,7 +38,8 @@ def upload_file(bid, file):
 
 
 class Chromium:
-    executable_path = launch = __file__
+    executable_path = __file__
+    launch = print
 
 
 class Form(gymnasium.Env):
