@@ -104,7 +104,7 @@ def test_half_a_full_set_is_not_silently_the_small_one(tmp_path):
 
 
 def test_files_saved_by_an_editor_give_the_same_shop_under_other_hashes(tmp_path, env):
-    for path in write_catalogue(tmp_path).iterdir():
+    for path in write_catalogue(tmp_path).glob("*.json"):
         pretty = json.dumps(json.loads(path.read_bytes()), indent=2, ensure_ascii=False)
         path.write_text(f"\n{pretty}\n\n", encoding="utf-8-sig", newline="\r\n")
     saved = WebShop(data=tmp_path)
