@@ -126,3 +126,59 @@ def test_a_model_that_picks_is_given_the_possible_actions_and_no_thought(tmp_pat
     assert asked[0].choices == ("look", "open 1", "open 2", "open 3", "open 4")
     assert "Thought" not in prompt(asked[0])
     assert trials(tmp_path)[0]["success"]
+
+
+@pytest.mark.parametrize(
+    "markup", ["<reasoning>{}</reasoning>", "{}</think>", "<musing>{}</musing>"]
+)
+def test_the_verifiers_thinking_is_neither_its_verdict_nor_shown_to_the_actor(tmp_path, markup):
+    verdict = markup.format("SECRET. Verdict: on course") + "Off course, since it circles."
+    asked = play(tmp_path, {"plugin": "react", "verifier": {"every": 2}}, verdict=verdict, steps=3)
+    assert trials(tmp_path)[0]["verdicts"][0]["on_course"] is False
+    assert "it circles" in prompt(asked[-1]) and "SECRET" not in prompt(asked[-1])
+
+
+class Form(Doors):
+    """It takes a block of actions, and answers each with a page."""
+
+    def read(self, text):
+        return [line for line in text.splitlines() if line.startswith("fill ")]
+
+    @contextlib.asynccontextmanager
+    async def open(self, case, trial):
+        class Filling(Episode):
+            task, observation = "Fill it in.", "page 0"
+
+            async def step(self, action):
+                brief = "Error: no such field." if action == "fill 2" else "Done."
+                return StepResult(f"page {action[-1]}", brief=brief)
+
+        yield Filling()
+
+
+def test_of_a_block_the_actor_and_the_writer_see_the_last_page_and_any_errors(tmp_path):
+    asked = []
+
+    def answer(request):
+        asked.append(prompt(request))
+        return "Action: fill 1\nfill 2\nfill 3" if len(request.messages) == 2 else "Action: fill 4"
+
+    environment = {"plugin": Form, "rooms": 1, "steps": 4}
+    run(study({"reflexion": {}}, answer=answer, environment=environment, trials=2), tmp_path)
+    for text in asked[1:3]:  # the Actor's second turn, and the writer
+        assert [number for number in range(4) if f"page {number}" in text] == [0, 3]
+        assert "Observation 2: Error: no such field." in text
+    recorded = [step["observation"] for step in trials(tmp_path)[0]["steps"]]
+    assert recorded == ["page 1", "page 2", "page 3", "page 4"]
+
+
+def test_an_ambiguous_reply_costs_a_step_and_is_told_why(tmp_path):
+    asked = []
+
+    def answer(request):
+        asked.append(prompt(request))
+        return "Action: open 1\nThought: Or the other.\nAction: open 2"
+
+    run(study(answer=answer, environment={"rooms": 1, "steps": 2}, trials=1), tmp_path)
+    assert [step["action"] for step in trials(tmp_path)[0]["steps"]] == ["", ""]
+    assert "different actions" in asked[1]

@@ -33,7 +33,8 @@ from vrl_core.contract.specs import (
     Scheduler,
     Trial,
 )
-from vrl_core.contract.transcripts import Failure, condense, split_thinking
+from vrl_core.contract.thinking import split_thinking
+from vrl_core.contract.transcripts import Failure, condense
 
 if TYPE_CHECKING:
     from vrl_core.runtime.plugins.options import configure

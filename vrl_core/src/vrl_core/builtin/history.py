@@ -1,8 +1,12 @@
 """A trial so far, as the conversation that the Actor's model sees."""
 
+from collections.abc import Sequence
+
 import attrs
 
 from vrl_core import Failure, Message, Step, Trial, condense
+from vrl_core.builtin.replies.markup import fenced
+from vrl_core.contract.transcripts import without_stale_pages
 
 
 @attrs.define
@@ -19,16 +23,26 @@ class History:
     """The number of steps after each turn."""
     _said: list[str] = attrs.Factory(list)
     _replies: list[str] = attrs.Factory(list)
+    _remarks: dict[int, str] = attrs.Factory(dict)
+    """What the model is told about how its reply was read, by the number of steps before it."""
 
-    def add(self, steps: list[Step], reply: str) -> None:
-        """One turn. It is kept as it was understood, without chatter or invented observations."""
+    def add(self, steps: Sequence[Step], reply: str, remark: str = "") -> None:
+        """Add a turn as it was understood, without chatter or invented observations."""
+        if not steps:
+            return
+        steps = without_stale_pages(steps)
         self.steps += steps
         self._seen += [step.observation for step in steps]
         self._ends.append(len(self.steps))
         thought = f"Thought: {steps[0].thought}\n" if steps[0].thought else ""
         actions = "\n".join(step.action for step in steps)
-        self._said.append(f"{thought}Action: {actions or '(none)'}")
+        if len(steps) == 1 and "\n" in actions:
+            self._said.append(f"{thought}Action:\n{fenced(actions)}")
+        else:
+            self._said.append(f"{thought}Action: {actions or '(none)'}")
         self._replies.append(reply)
+        if remark:
+            self._remarks[len(self.steps)] = remark
 
     @property
     def _first_turn(self) -> int:
@@ -41,7 +55,7 @@ class History:
         shown = condense(self._seen[ends[0] :], self.trial.model.history_chars, numbers)
         shown[-1] = self._clipped()
         texts = [f"Observation {n}: {text}" for n, text in zip(numbers, shown, strict=True)]
-        for number, note in self.notes.items():
+        for number, note in [*self._remarks.items(), *self.notes.items()]:
             if number >= ends[0]:
                 texts[number - ends[0]] += f"\n\n{note}"
         messages = [

@@ -4,15 +4,15 @@ from typing import ClassVar
 
 import attrs
 
-from vrl_core import Actor, Prompt, Reply, Step, Trial
+from vrl_core import Actor, Prompt, Reply, Trial
 from vrl_core.builtin.history import History
-from vrl_core.builtin.replies import Move, read_move
+from vrl_core.builtin.replies import NO_ACTION, Move, Syntax, read_move
 from vrl_core.builtin.verifier import Verifier
 
-_WHY_NO_ACTION = {
-    "length": "Your reply was cut off before its action. Keep it shorter.",
-    "refusal": "Your reply was refused or filtered, so no action was taken.",
-}
+_VERBATIM = (
+    "Here an action may span many lines, and reaches the environment exactly as you write it. "
+    "Put it in a code fence on the lines after `Action:`."
+)
 
 
 @attrs.define
@@ -41,11 +41,8 @@ class ReAct(Actor):
     """The whole prompt, for a model that picks among the possible actions."""
 
     async def play(self, trial: Trial) -> None:
-        system = self.prompt.render(
-            rules=trial.rules, examples=trial.examples if self.examples else (), thinks=self.thinks
-        )
         opening = self.task_prompt.render(guidance=trial.guidance, task=trial.task)
-        history = History(trial, system, opening, self.window)
+        history = History(trial, self.system_prompt(trial), opening, self.window)
         verifier = self._verifier()
         while not trial.done:
             if verifier and verifier.is_due(history):
@@ -57,8 +54,31 @@ class ReAct(Actor):
                 move = Move("", [choices[reply.text]] if reply.text in choices else [])
             else:
                 reply = await trial.model.complete(history.messages(), max_tokens=self.max_tokens)
-                move = read_move(reply, trial.read)
-            await self._act(trial, history, move, reply)
+                move = self.read_reply(reply, trial)
+            steps_before = len(trial.steps)
+            await self.act(move, trial)
+            remark = move.remark if move.actions else ""
+            history.add(trial.steps[steps_before:], reply.text, remark)
+
+    def system_prompt(self, trial: Trial) -> str:
+        """Return the system prompt of a trial. A subclass may add to it."""
+        system = self.prompt.render(
+            rules=trial.rules, examples=trial.examples if self.examples else (), thinks=self.thinks
+        )
+        return f"{system}\n\n{_VERBATIM}" if Syntax(trial.read).is_verbatim else system
+
+    def read_reply(self, reply: Reply, trial: Trial) -> Move:
+        """Return what a reply says to do. A subclass may read another format."""
+        return read_move(reply, trial.read)
+
+    async def act(self, move: Move, trial: Trial) -> None:
+        """Take a move's actions, or pay a step if it has none. A subclass may check them first."""
+        thought = move.thought if self.thinks else ""
+        if not move.actions:
+            await trial.skip(move.remark or NO_ACTION, thought)
+        for action in move.actions:
+            await trial.step(action, thought)
+            thought = ""
 
     def side_calls(self, steps: int) -> int:
         verifier = self._verifier()
@@ -66,18 +86,6 @@ class ReAct(Actor):
 
     def _verifier(self) -> Verifier | None:
         return Verifier() if self.verifier is True else self.verifier or None
-
-    async def _act(self, trial: Trial, history: History, move: Move, reply: Reply) -> None:
-        thought = move.thought if self.thinks else ""
-        steps = []
-        for action in move.actions:
-            steps.append(Step(action, await trial.step(action, thought), thought))
-            thought = ""
-        if not steps:
-            usual = "Your reply held no action. End it with `Action:` and the action to take."
-            reason = _WHY_NO_ACTION.get(reply.stop_reason, usual)
-            steps.append(Step("", await trial.skip(reason, thought), thought))
-        history.add(steps, reply.text)
 
     def _choosing(self, trial: Trial, history: History, choices: list[str]) -> str:
         return self.choice_prompt.render(

@@ -4,12 +4,13 @@ import re
 
 import attrs
 
-from vrl_core import Message, Prompt, Trial
+from vrl_core import Message, Prompt, Trial, split_thinking
 from vrl_core.builtin.history import History
 
 _VERDICTS = {"on course": True, "off course": False}
 _STATED = re.compile(r"verdict\W{0,9}(on|off)[ _-]?(?:course|track)", re.IGNORECASE)
 _BARE = re.compile(r"^\W{0,9}(on|off)[ _-]?(?:course|track)", re.IGNORECASE | re.MULTILINE)
+_IN_FORM = re.compile(r"\W{0,9}(?:evidence|verdict)", re.IGNORECASE)
 
 
 @attrs.frozen
@@ -32,7 +33,10 @@ class Verifier:
             choices=list(_VERDICTS) if trial.model.picks_choices else None,
             role="verifier",
         )
-        found = _STATED.findall(reply.text) or _BARE.findall(reply.text)
-        trial.judge(found[-1].lower() == "on" if found else None, reply.text)
-        said = reply.text.strip() if found else "no verdict."
+        text = split_thinking(reply.text, expected=("evidence", "verdict", "answer"))[0]
+        if reply.stop_reason != "end" and not _IN_FORM.match(text):
+            text = ""  # It may be thinking whose opening tag the chat template wrote.
+        found = _STATED.findall(text) or _BARE.findall(text)
+        trial.judge(found[-1].lower() == "on" if found else None, text)
+        said = text.strip() if found else "no verdict."
         history.notes[len(history.steps)] = f"Progress check: {said}"

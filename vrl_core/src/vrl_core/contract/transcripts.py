@@ -1,6 +1,5 @@
 """Trials as text, and the one rule by which long ones are shortened."""
 
-import re
 from collections.abc import Sequence
 
 import attrs
@@ -10,7 +9,6 @@ from vrl_core.contract.records import Step
 HISTORY_CHARS = 60_000
 LEFT_OUT = "[Left out to save space.]"
 _SHORT = 60  # a reference to an observation this short would save nothing
-_THINKING = re.compile(r"<(think|thinking)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 
 
 @attrs.frozen
@@ -33,6 +31,15 @@ class Failure:
     def render(self, *, thoughts: bool = True) -> str:
         text = render_trial(self.task, self.observation, self.steps, thoughts, self.history_chars)
         return f"{text}\n{self.ending}"
+
+
+def without_stale_pages(steps: Sequence[Step]) -> list[Step]:
+    """Return the steps of one reply, with each observation but the last cut down to its `brief`."""
+    stale = [
+        step if step.brief is None else attrs.evolve(step, observation=step.brief)
+        for step in steps[:-1]
+    ]
+    return [*stale, *steps[-1:]]
 
 
 def render_trial(
@@ -84,13 +91,3 @@ def clip(text: str, limit: int) -> str:
         return text
     half = max(1, (limit - len(LEFT_OUT)) // 2)
     return text[:half] + LEFT_OUT + text[-half:]
-
-
-def split_thinking(text: str) -> tuple[str, str]:
-    """Part a reply into its answer and the thinking that some servers leave inline before it."""
-    if block := _THINKING.match(text.lstrip()):
-        return block.string[block.end() :].lstrip(), block[2].strip()
-    thinking, closed, answer = text.partition("</think>")
-    if closed and "<think>" not in thinking:  # the chat template wrote the opening tag
-        return answer.lstrip(), thinking.strip()
-    return text, ""

@@ -1,11 +1,12 @@
 """What the protocol records about a trial."""
 
+import itertools
 from collections.abc import Mapping
 
 import attrs
 
 from vrl_core.contract.records import Step
-from vrl_core.contract.transcripts import Failure
+from vrl_core.contract.transcripts import Failure, without_stale_pages
 
 ENDINGS = {
     "success": "The task was solved.",
@@ -84,7 +85,11 @@ class TrialResult:
         return not self.success and any(step.sent for step in self.steps)
 
     def as_failure(self, history_chars: int) -> Failure:
-        steps = [step.as_step() for step in self.steps]
+        steps = []
+        for turn, records in itertools.groupby(self.steps, key=lambda step: step.turn):
+            taken = [record.as_step() for record in records]
+            # Steps of turn 0 came from no reply, so the Actor may have read every page.
+            steps += without_stale_pages(taken) if turn else taken
         ending = ENDINGS[self.ending]
         return Failure(self.task, self.observation, steps, self.trial, ending, history_chars)
 

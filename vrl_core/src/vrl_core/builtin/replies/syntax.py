@@ -1,0 +1,52 @@
+"""What an environment's `read` says about its actions."""
+
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterator
+
+Read = Callable[[str], list[str]]
+"""Picks the actions out of plain lines, by the environment's syntax."""
+
+_PROSE = "Well, is this only a remark?"
+_SEVERAL_LINES = "First, this line\n\n    and then, that one"
+_WORD_END = re.compile(r"\w\b|[\])]")
+_CALL_OR_CODE = re.compile(r"(?<![\w.])[\w.]{1,40}(?=[\[(])|(?<=`)\w[^`]{0,200}(?=`)")
+_MOST_WORDS = 40
+_LONGEST_MENTION = 1000
+
+
+class Syntax:
+    def __init__(self, read: Read) -> None:
+        self.read = functools.cache(read)
+        self.is_free = bool(read(_PROSE))
+        """Any line is an action, so the syntax cannot tell one from prose."""
+        self.is_verbatim = read(_SEVERAL_LINES) == [_SEVERAL_LINES]
+        """An action is taken as it stands, over however many lines."""
+
+    def allows_block_of(self, line: str) -> bool:
+        """Return whether a reply may hold several actions such as the one on this line."""
+        actions = self.read(line)
+        return bool(actions) and len(self.read(f"{line}\n{line}")) > len(actions)
+
+    def after_action(self, line: str) -> str:
+        """Return the words that follow the action with which a line begins."""
+        actions = self.read(line)
+        if not actions:
+            return ""
+        _, found, rest = line.rpartition(actions[-1])
+        if found:
+            return rest
+        for end in itertools.islice(_WORD_END.finditer(line), _MOST_WORDS):
+            if self.read(line[: end.end()]) == actions:
+                return line[end.end() :]
+        return ""
+
+    def mentions(self, prose: str) -> Iterator[tuple[str, str]]:
+        """Split a sentence before each call, or piece of code, that is an action."""
+        if self.is_free:
+            return
+        for start in itertools.islice(_CALL_OR_CODE.finditer(prose), _MOST_WORDS):
+            rest = prose[start.start() : start.start() + _LONGEST_MENTION].partition("`")[0]
+            if self.read(rest):
+                yield prose[max(0, start.start() - _LONGEST_MENTION) : start.start()], rest

@@ -1,0 +1,55 @@
+"""Finds where an action of several lines ends, without looking into what it says.
+
+Each function returns the rows that it takes, and the number of the row after them.
+"""
+
+import re
+
+FENCE = re.compile(r"`{3,}[\w+-]*")
+_NEXT_PART = re.compile(r"(?:Thought|Action|Observation)(?: \d+)?:(?! [\w.\[\]]+ = )")
+
+
+def rows_after_label(
+    after_label: str, rows: list[str], start: int, *, in_fence: bool
+) -> tuple[list[str], int]:
+    """Take the code fence that follows a label or, without one, all up to the next label."""
+    first = after_label.lstrip(" \t")
+    while not first.strip() and start < len(rows):
+        if _NEXT_PART.match(rows[start]):
+            return [], start
+        first, start = rows[start], start + 1
+    if FENCE.fullmatch(first.strip()):
+        return fenced_rows(first, rows, start)
+    taken, in_string = [first], _toggles_string(first)
+    while start < len(rows):
+        row = rows[start]
+        if not in_string and (_NEXT_PART.match(row) or (in_fence and row.rstrip() == "```")):
+            break
+        in_string ^= _toggles_string(row)
+        taken.append(row)
+        start += 1
+    while taken and not taken[-1].strip():
+        taken.pop()
+    return taken, start
+
+
+def fenced_rows(opening: str, rows: list[str], start: int) -> tuple[list[str], int]:
+    """Take the rows up to the mark that closes a fence. A docstring may hold fences of its own."""
+    closing = opening[: opening.rindex("`") + 1]
+    inner_fences, in_string = 0, False
+    closings = []
+    for number in range(start, len(rows)):
+        row = rows[number].rstrip()
+        if row == closing and not inner_fences:
+            if not in_string:
+                return rows[start:number], number + 1
+            closings.append(number)
+        elif row.startswith(closing) and FENCE.fullmatch(row.strip()):
+            inner_fences += -1 if row == closing else 1
+        in_string ^= _toggles_string(row)
+    end = closings[-1] if closings else len(rows)
+    return rows[start:end], end + 1
+
+
+def _toggles_string(row: str) -> bool:
+    return (row.count('"""') + row.count("'''")) % 2 == 1
