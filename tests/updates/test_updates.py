@@ -52,7 +52,13 @@ async def test_reflexion_appends_and_the_writer_sees_its_earlier_reflections():
 
 
 @pytest.mark.parametrize(
-    "bad", ["no tags", "<cheatsheet>cut of", "<cheatsheet> </cheatsheet>", "x</cheatsheet>"]
+    "bad",
+    [
+        "no tags",
+        Reply("<cheatsheet>cut of", stop_reason="length"),
+        "<cheatsheet> </cheatsheet>",
+        "x</cheatsheet>",
+    ],
 )
 async def test_the_cheatsheet_is_rewritten_whole_or_left_alone(bad):
     replies = [

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 import attrs
 
 from vrl_core import Context, CrossTrialUpdate, Failure, Prompt
+from vrl_plugins_updates.answers import answer_in
 
 SECTIONS = (
     "strategies and rules",
@@ -48,12 +49,15 @@ class ACE(CrossTrialUpdate):
             "failure": failure,
         }
         prompt = self.reflector_prompt.render(**known)
-        reflection = (await ctx.model.complete(prompt, max_tokens=self.max_tokens)).text.strip()
+        reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
+        reflection = answer_in(reply, "reflection", "diagnosis").strip()
         if not reflection:
             return ctx.unusable("the reflector gave no diagnosis")
         prompt = self.curator_prompt.render(**known, reflection=reflection, sections=SECTIONS)
         reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
-        additions = _additions(reply.text) if reply.stop_reason == "end" else None
+        additions = None
+        if reply.stop_reason == "end":
+            additions = _additions(answer_in(reply, "json", "operations"))
         if additions is None:
             return ctx.unusable("the curator gave no usable JSON")
         for section, content in additions:

@@ -1,8 +1,13 @@
+import re
 from typing import ClassVar
 
 import attrs
 
 from vrl_core import Context, CrossTrialUpdate, Failure, Prompt
+from vrl_plugins_updates.answers import answer_in
+
+_TAG = re.compile(r"<(/?)cheat[ _-]?sheet>", re.IGNORECASE)
+_JOINS_TAGS = re.compile(r"\W*(?:and|to|or|your sheet|the sheet)?\W*", re.IGNORECASE)
 
 
 @attrs.define
@@ -27,11 +32,58 @@ class Cheatsheet(CrossTrialUpdate):
             task=ctx.task, rules=ctx.rules, sheet=self.sheet, failure=failure
         )
         reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
-        _, opened, sheet = reply.text.rpartition("</cheatsheet>")[0].rpartition("<cheatsheet>")
-        if opened and sheet.strip():
-            self.sheet = sheet.strip()
+        answer = answer_in(reply, "cheatsheet")
+        if sheet := _sheet_in(answer, is_finished=reply.stop_reason == "end"):
+            self.sheet = sheet
         else:
             ctx.unusable("the curator gave no complete sheet")
 
     async def advise(self, ctx: Context) -> str:
         return self.sheet
+
+
+def _sheet_in(answer: str, *, is_finished: bool) -> str:
+    """Return the last sheet in an answer, or "" if it has no whole one.
+
+    A sheet's tags stand at the edge of a line, while a sentence that mentions them goes on around
+    them. A reply that was not cut off may leave out the closing tag.
+    """
+    sheets: list[tuple[bool, str]] = []
+    opening = None
+    for tag in _TAG.finditer(answer):
+        if _is_mention(answer, tag):
+            continue
+        if not tag[1]:
+            if opening is None or _edges(answer, tag) >= _edges(answer, opening):
+                opening = tag
+        elif opening and not _is_inside_sheet(answer, opening, tag):
+            sheets.append((_opens_sheet(answer, opening), answer[opening.end() : tag.start()]))
+            opening = None
+    if opening and is_finished and _opens_sheet(answer, opening):
+        sheets.append((_opens_sheet(answer, opening), answer[opening.end() :]))
+    filled = [sheet for sheet in sheets if not _JOINS_TAGS.fullmatch(sheet[1])]
+    plain = [text for is_plain, text in filled if is_plain] or [text for _, text in filled]
+    return plain[-1].strip() if plain else ""
+
+
+def _opens_sheet(answer: str, tag: re.Match[str]) -> bool:
+    return bool(_edges(answer, tag)) or answer[: tag.start()].rstrip().endswith(":")
+
+
+def _is_mention(answer: str, tag: re.Match[str]) -> bool:
+    return answer[tag.start() - 1 : tag.start()] == answer[tag.end() : tag.end() + 1] == "`"
+
+
+def _is_inside_sheet(answer: str, opening: re.Match[str], closing: re.Match[str]) -> bool:
+    """Return whether a closing tag is only named by an entry, with the true one still to come."""
+    if _edges(answer, closing) or not _edges(answer, opening):
+        return False
+    following = _TAG.search(answer, closing.end())
+    return following is not None and bool(following[1])
+
+
+def _edges(answer: str, tag: re.Match[str]) -> int:
+    """Count the ends of its line that a tag touches: none, one or both."""
+    before = answer[: tag.start()].rpartition("\n")[2]
+    after = answer[tag.end() :].partition("\n")[0]
+    return sum(not side.strip(" \t\r*#") for side in (before, after))

@@ -4,6 +4,7 @@ import attrs
 from attrs.validators import ge, optional
 
 from vrl_core import Context, CrossTrialUpdate, Failure, Prompt
+from vrl_plugins_updates.answers import answer_in
 
 
 @attrs.define
@@ -28,8 +29,8 @@ class Reflexion(CrossTrialUpdate):
             task=ctx.task, rules=ctx.rules, reflections=self._shown(), failure=failure
         )
         reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
-        if reply.text.strip():
-            self.reflections.append(f"After trial {failure.trial}: {reply.text.strip()}")
+        if reflection := answer_in(reply, "reflection", "diagnosis", "mistake", "plan").strip():
+            self.reflections.append(f"After trial {failure.trial}: {reflection}")
         else:
             ctx.unusable("the writer gave no reflection")
 

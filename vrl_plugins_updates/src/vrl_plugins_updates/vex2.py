@@ -4,6 +4,7 @@ from typing import ClassVar
 import attrs
 
 from vrl_core import Context, CrossTrialUpdate, Outline, Prompt
+from vrl_plugins_updates.answers import answer_in
 
 _NODE = re.compile(r"([ \t]*)(?:[-*+]|\d+\.) +(.*)")
 _LEAF = re.compile(r"[*`]*\[(next|reserve|parked)\W+(?:quota\W+)?(\d{1,4})\][*`:]*", re.IGNORECASE)
@@ -29,9 +30,10 @@ class VEX2(CrossTrialUpdate):
             task=ctx.task, rules=ctx.rules, failures=ctx.failures, remaining=ctx.remaining
         )
         reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
-        if not reply.text.strip():
+        plan = answer_in(reply, "plan", "example")
+        if not plan.strip():
             ctx.unusable("the planner gave no plan")
-        return reply.text
+        return plan
 
     @classmethod
     def outline(cls, advice: str) -> Outline | None:

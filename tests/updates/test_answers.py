@@ -1,0 +1,87 @@
+"""What a writer thought, or said around its answer, does not reach a memory."""
+
+import json
+
+import pytest
+
+from tests.core.test_thinking import THINKING, UNKNOWN_THINKING
+from vrl_core import Memory, Reply
+from vrl_core.testing import ScriptedModel
+from vrl_plugins_updates import ACE, VEX2, Cheatsheet, Reflexion
+
+
+def writing(content):
+    """An answer that every update can use."""
+    operations = json.dumps({"operations": [{"content": content}]})
+    return f"<cheatsheet>{content}</cheatsheet>\n{operations}"
+
+
+def guidance_after(update, reply):
+    """The guidance after one failure, and all that the writer was asked."""
+    asked = []
+
+    def answer(request):
+        asked.append(request.messages[0].content)
+        return reply
+
+    with Memory(update, ScriptedModel(answer=answer), task="Find it.") as memory:
+        return memory.failed("start", [("look", "Nothing.")]), "\n".join(asked)
+
+
+@pytest.mark.parametrize("update", [Reflexion, Cheatsheet, ACE, VEX2])
+def test_thinking_in_any_markup_reaches_no_memory(update):
+    for markup in [*THINKING, *UNKNOWN_THINKING]:
+        reply = markup.format("So:\n" + writing("SECRET")) + "Well.\n" + writing("LESSON") + "</s>"
+        guidance, asked = guidance_after(update(), reply)
+        assert "LESSON" in guidance, markup
+        assert "SECRET" not in guidance + asked and "</s>" not in guidance, markup
+
+
+@pytest.mark.parametrize("update", [Reflexion, Cheatsheet, ACE, VEX2])
+@pytest.mark.parametrize("opening", ["<reasoning>", "[THINK]", "<musing>\n"])
+def test_thinking_that_was_cut_off_leaves_the_memory_empty(update, opening):
+    reply = Reply(opening + writing("SECRET"), stop_reason="length")
+    assert guidance_after(update(), reply)[0] == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["<button>OK</button> was covered.", "<mistake>A.</mistake>\n<fix>B.</fix>", "[1] Go left."],
+)
+def test_a_reflection_keeps_its_own_markup(text):
+    assert guidance_after(Reflexion(), text)[0] == f"After trial 1: {text}"
+
+
+SHEET = "- Look first.\n- Then <b>open</b>."
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"<cheatsheet>\n{SHEET}\n</cheatsheet>\nIt is between `<cheatsheet>` and `</cheatsheet>`.",
+        f"<cheatsheet>{SHEET}</cheatsheet> It is between <cheatsheet> and </cheatsheet>.",
+        f"<cheatsheet>{SHEET}</cheatsheet>\nI wrote <cheatsheet> at first, then </cheatsheet>",
+        f"<cheatsheet>\n{SHEET}\n</cheatsheet>\nAs asked, it opens with <cheatsheet>",
+        f"I put it between <cheatsheet> and </cheatsheet>.\n<cheatsheet>\n{SHEET}\n</cheatsheet>",
+        f"<cheatsheet>\n{SHEET}",
+        f"Here it is, between <cheatsheet> and </cheatsheet>:\n<cheatsheet>\n{SHEET}\n",
+        f"Here: <cheatsheet>{SHEET}</cheatsheet> Done.",
+        f"Here: <cheatsheet>{SHEET}",
+        f"```xml\n<Cheatsheet>\n{SHEET}\n</Cheatsheet>\n```",
+        f"<cheatsheet>\nA draft.\n</cheatsheet>\nBetter:\n<cheatsheet>\n{SHEET}\n</cheatsheet>",
+    ],
+)
+def test_the_sheet_is_found_however_its_tags_are_mentioned(reply):
+    assert guidance_after(Cheatsheet(), reply)[0] == SHEET
+
+
+def test_a_sheet_may_name_its_own_tags():
+    sheet = "- Write <cheatsheet> and </cheatsheet> once.\n- Look."
+    assert guidance_after(Cheatsheet(), f"<cheatsheet>\n{sheet}\n</cheatsheet>")[0] == sheet
+
+
+@pytest.mark.parametrize(
+    "reply", ["It goes between <cheatsheet> and </cheatsheet>.", "I cannot fill <cheatsheet> tags."]
+)
+def test_talk_about_the_tags_is_no_sheet(reply):
+    assert guidance_after(Cheatsheet(), reply)[0] == ""
