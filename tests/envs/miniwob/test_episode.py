@@ -96,6 +96,8 @@ async def test_the_end_tells_only_whether_the_task_was_solved(opened):
         ("drag(1, 2, 3, 4)", "no action 'drag' here"),
         ('clik_xpath("//a")', "Did you mean 'click_xpath'"),
         ("done", "not an action"),
+        ('if a:\n    click_xpath("//span")', "Nothing in this block was done. `if a:`"),
+        ('click_xpath("//span"); press("enter")', "one action at a time"),
         ('type("\\x00")', "control character"),
         (f'type("{"x" * 1001}")', "at most 1000"),
     ],
@@ -140,6 +142,31 @@ async def test_what_a_mouse_cannot_do_is_feedback(opened, case, actions, told):
         result = await after(episode, *actions)
     assert told in result.observation.partition("\n")[0]
     assert not result.valid
+
+
+async def test_an_xpath_with_several_matches_says_which_was_taken(opened):
+    async with opened("login-user/20") as episode:
+        several = await episode.step(FIELD)
+        one = await episode.step('click_xpath("(//input)[2]")')
+    note, _, page = several.observation.partition("\n")
+    assert note == several.brief
+    assert note.startswith('Note: 2 elements match. The click went to the first: <input id="usern')
+    assert several.valid and page.startswith("<div")
+    assert (one.brief, one.observation[:4]) == ("Done.", "<div")
+
+
+@pytest.mark.parametrize("action", ['type("01/02/2016")', 'press("backspace")'])
+async def test_keys_in_a_read_only_field_are_refused(opened, action):
+    async with opened("choose-date/20") as episode:
+        result = await after(episode, FIELD, action)
+    assert "read-only" in result.brief
+    assert result.observation.startswith(result.brief) and not result.valid
+
+
+async def test_typing_into_nothing_is_pointed_out(opened):
+    async with opened("enter-text/20") as episode:
+        result = await after(episode, 'movemouse("//button")', 'type("Ann")')
+    assert result.observation.startswith("Note: No field has the focus.")
 
 
 async def test_pasting_a_field_into_itself_has_a_limit(opened):

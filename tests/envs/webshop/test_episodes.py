@@ -173,6 +173,9 @@ def test_actions_are_parsed_as_by_the_originals_pattern(action):
         ("click[blue] and then click[buy now]", ["click[blue]"]),
         ('click[ "Buy Now" ]', ["click[Buy Now]"]),
         ('click[20"x20"]', ['click[20"x20"]']),
+        ('click["blue"]', ["click[blue]"]),
+        ("click[“navy blue”]", ["click[navy blue]"]),
+        ("""click['20"x20"']""", ['click[20"x20"]']),
         ("search[socks [2 pack] wool]", ["search[socks (2 pack) wool]"]),
         ("search[unfinished", []),
         ("think[hmm]", []),
@@ -190,7 +193,7 @@ async def test_the_worked_example_is_a_true_episode(tmp_path, mode):
     ]
     attributes = {p.asin: {"attributes": p.attributes} for p in briefing.EXAMPLE_PRODUCTS}
     text = briefing.EXAMPLE_TASK.partition(", and price")[0]
-    human = {"B0EXAMPLE2": [instruction(text, ["leak proof"], ["green", "32 oz"])]}
+    human = {"B0EXAMPLE2": [instruction(text, ["leak proof"], ["green"])]}
     data = write_catalogue(tmp_path, products, attributes, human)
     env = WebShop(data=data, observation_mode=mode, price_seed=6)
     (example,) = env.examples

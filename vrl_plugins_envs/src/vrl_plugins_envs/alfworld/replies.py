@@ -7,28 +7,40 @@ from vrl_plugins_envs.alfworld.commands import Command
 
 MAX_LINE = 300
 _FENCE = re.compile(r"```[a-z]+\r?\n")
+_TAG = re.compile(r"</?[\w|:]+>")
 _MARKS = re.compile(r"""[*`"“”‘<>\[\]]|(?<!\w)['’_]+|['’_]+(?!\w)""")
-_LEAD = re.compile(r"^(?:[\s•$-]|\d+[.)]\s|(?:action|command)\s?\d*:)+", re.IGNORECASE)
+_LEAD = re.compile(r"^(?:[\s•$-]|\d+[.)]\s|(?:action|act|command)\s?\d*:)+", re.IGNORECASE)
 _ASIDE = re.compile(r"(?<=\d)(?:[.,;:!]\s|\s[(#–—-]).*")
-_NEAR_MISS = re.compile(r"[a-z]+(?: [\w/]+){1,7} \d+")
-_PLAIN_WORDS = re.compile(r"[a-z][\w/]*(?: [\w/]+){0,7}|[A-Z][a-z]+(?: [\w/]+){1,7} \d+")
+_OTHER_VERBS = {"put", "place", "drop", "pick", "grab", "get", "walk", "turn", "check", "wash"}
+_ORDER = re.compile(r"([A-Za-z]+)(?: [a-z][\w/]*){1,3}(?: \d+(?:(?: [a-z][\w/]*){2,4}(?: \d+)?)?)?")
+_VERB_OF_PROSE = re.compile(r"\b(?:is|are|was|were|would|will|has|had|did|does|failed)\b")
+_ONE_WORD = re.compile(r"[a-z]+")
 
 
 def read_command(text: str, commands: Sequence[Command]) -> list[str]:
-    """The first line that is a command or nearly one or, failing that, is a few plain words.
+    """Return the first line that is a command or an attempt at one or, failing that, one word.
 
-    What is not a command is sent as it stands, so that the game rejects it as the original would.
+    An attempt is sent as it stands, so that the game rejects it as the original would.
     """
     lines = [_bare(line[:MAX_LINE]) for line in _FENCE.sub("", text).splitlines()]
+    verbs = {command.form.partition(" ")[0] for command in commands} | _OTHER_VERBS
     for line in lines:
         for command in commands:
             if match := re.fullmatch(command.pattern.pattern, line, re.IGNORECASE):
                 return [command.spelt([name.lower() for name in match.groups()])]
-        if _NEAR_MISS.fullmatch(line):
+        if _is_attempt(line, verbs):
             return [line]
-    return [line for line in lines if _PLAIN_WORDS.fullmatch(line)][:1]
+    return [line for line in lines if _ONE_WORD.fullmatch(line)][:1]
+
+
+def _is_attempt(line: str, verbs: set[str]) -> bool:
+    """Return whether a line is a short order, such as "Grab mug 1", and not a statement."""
+    order = _ORDER.fullmatch(line)
+    if not order or order[1].lower() not in verbs or _VERB_OF_PROSE.search(line):
+        return False
+    return line[0].islower() or line[-1].isdigit()
 
 
 def _bare(line: str) -> str:
-    line = " ".join(_MARKS.sub("", line).split())
+    line = " ".join(_MARKS.sub("", _TAG.sub(" ", line)).split())
     return _ASIDE.sub("", _LEAD.sub("", line)).rstrip(" .!;,")

@@ -11,8 +11,8 @@ import attrs
 
 from vrl_core import NEUTRAL, Case, ConfigError, Environment, Episode, Prompt, expand_ids, suggest
 from vrl_plugins_envs.chromium import require_browser
+from vrl_plugins_envs.miniwob import blocks, pages, syntax
 from vrl_plugins_envs.miniwob import families as catalogue
-from vrl_plugins_envs.miniwob import pages, syntax
 from vrl_plugins_envs.miniwob.browser import Browser
 from vrl_plugins_envs.miniwob.episode import MiniWoBEpisode
 
@@ -82,7 +82,7 @@ class MiniWoB(Environment):
         return cases
 
     def read(self, text: str) -> list[str]:
-        return syntax.read(text)
+        return blocks.read(text)
 
     def describe(self, case: Case) -> str | None:
         return catalogue.describe(_split(case.id)[0]) if self.reset == "fresh" else None

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from vrl_core import Episode, StepResult
-from vrl_plugins_envs.miniwob import devices, syntax
+from vrl_plugins_envs.miniwob import blocks, devices, syntax
 from vrl_plugins_envs.miniwob.devices import Point, mouse
 from vrl_plugins_envs.miniwob.devtools import Command
 from vrl_plugins_envs.miniwob.syntax import Action, Refusal
@@ -18,6 +18,7 @@ LONGEST_WAIT = 60
 MAX_FIELD = 2000
 """The most characters in one field. Pasting a field into itself doubles it every time."""
 _DRAG_MOVES = 8
+_EDITING_KEYS = ("backspace", "delete", "ctrl+v", "ctrl+x")
 
 
 @attrs.define
@@ -31,6 +32,9 @@ class MiniWoBEpisode(Episode):
     _passing: float
     """The least raw reward that is a success."""
     _last: StepResult = attrs.field(init=False)
+    """The result of the last action that was done, without any note on it."""
+    _focus: str | None = attrs.field(default=None, init=False)
+    """What has the focus: "nothing", "read-only" or "other". None until the first action."""
     _filled: int = attrs.field(default=0, init=False)
     _clipboard: str = attrs.field(default="", init=False)
     _pointer: Point | None = attrs.field(default=None, init=False)
@@ -45,14 +49,21 @@ class MiniWoBEpisode(Episode):
             return attrs.evolve(self._last, valid=False)
         offered = syntax.ALL_ACTIONS if self._further else syntax.PAPER_ACTIONS
         try:
+            if len(blocks.actions_in(action)) > 1:
+                raise Refusal("Nothing in this block was done. Send one action at a time.")
             parsed = syntax.parse(action, offered)
-            await self._perform(parsed)
+            note = await self._perform(parsed)
         except Refusal as refusal:
-            return StepResult(f"Error: {refusal}\n{self._last.observation}", valid=False)
+            error = f"Error: {refusal}"
+            return StepResult(f"{error}\n{self._last.observation}", valid=False, brief=error)
         seconds = parsed.numbers[0] if parsed.name == "wait" else SECONDS_PER_ACTION
         state = await self._tab.call("observe", 1000 * seconds)
-        self._last, self._filled = self._judge(state), state.get("filled", 0)
-        return self._last
+        self._last = self._judge(state)
+        self._filled, self._focus = state.get("filled", 0), state.get("focus")
+        if not note:
+            return self._last
+        observation = f"Note: {note}\n{self._last.observation}"
+        return attrs.evolve(self._last, observation=observation, brief=f"Note: {note}")
 
     async def actions(self) -> dict[str, str]:
         return {} if self._last.done else dict(await self._tab.call("choices"))
@@ -67,21 +78,27 @@ class MiniWoBEpisode(Episode):
 
     def _judge(self, state: dict[str, Any]) -> StepResult:
         if not state["done"]:
-            return StepResult(state["html"])
+            return StepResult(state["html"], brief="Done.")
         reward = float(state.get("reward") or 0)  # JSON has no NaN, which a few pages can pay
         success = reward >= self._passing
         told = f"The episode is over: the task was {'solved' if success else 'not solved'}."
         return StepResult(told, done=True, success=success, reward=reward)
 
-    async def _perform(self, action: Action) -> None:
+    async def _perform(self, action: Action) -> str | None:
+        """Send an action's input to the page. Return a note if it may not do what was meant."""
         match action.name, action.numbers:
-            case "click_xpath" | "click_option", _:
-                if point := await self._tab.call("aim", action.name, action.text):
-                    await self._mouse(point, True, False)
-            case "movemouse", _:
-                await self._mouse(await self._tab.call("aim", action.name, action.text))
+            case "click_xpath" | "click_option" | "movemouse", _:
+                target = await self._tab.call("aim", action.name, action.text)
+                if action.name == "movemouse":
+                    await self._mouse(target["point"])
+                elif target["point"]:
+                    await self._mouse(target["point"], True, False)
+                return _note_on_target(action, target["matches"], target["description"])
             case "type", _:
+                self._check_writable()
                 await self._keys(devices.type_text(action.text), len(action.text))
+                if self._focus == "nothing":
+                    return "No field has the focus. Click a field before you type."
             case "press", _:
                 await self._press(action.text)
             case "click_at", (x, y):
@@ -98,6 +115,7 @@ class MiniWoBEpisode(Episode):
                 await self._tab.call("scroll", action.text, pixels)
             case "wait", (seconds,) if not 0 < seconds <= LONGEST_WAIT:
                 raise Refusal(f"Wait for more than 0 and at most {LONGEST_WAIT} seconds.")
+        return None
 
     async def _mouse(self, point: Point, *buttons: bool) -> None:
         """Move there, then put the button in each of these states: down or up."""
@@ -122,6 +140,8 @@ class MiniWoBEpisode(Episode):
     async def _press(self, spelling: str) -> None:
         """The browser has one clipboard for all its tabs, so each trial keeps its own here."""
         key = devices.key_name(spelling, devices.ALL_KEYS if self._further else devices.PAPER_KEYS)
+        if key in _EDITING_KEYS:
+            self._check_writable()
         if key == "ctrl+v":
             if self._clipboard:
                 self._check_room(len(self._clipboard))
@@ -141,9 +161,20 @@ class MiniWoBEpisode(Episode):
         stamp = {"timestamp": self._key_time}
         await self._tab.send([(method, event | stamp) for method, event in commands])
 
+    def _check_writable(self) -> None:
+        if self._focus == "read-only":
+            raise Refusal("The field that has the focus is read-only, so keys cannot change it.")
+
     def _check_room(self, characters: int) -> None:
         if characters and self._filled + characters > MAX_FIELD:
             raise Refusal(f"A field holds at most {MAX_FIELD} characters.")
+
+
+def _note_on_target(action: Action, matches: int, description: str) -> str | None:
+    if matches == 1:
+        return None
+    done = "The mouse went to" if action.name == "movemouse" else "The click went to"
+    return f"{matches} elements match. {done} the first: {description}"
 
 
 def _on_page(x: float, y: float) -> Point:

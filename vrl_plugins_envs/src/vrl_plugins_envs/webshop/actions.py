@@ -8,6 +8,7 @@ _PADDED_LABEL = re.compile(
     r"""[\s"'`]*""",
     re.IGNORECASE,
 )
+_CLOSING_QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
 PATTERN = rf"{_OPENING.pattern}.*\]"
 
 
@@ -27,8 +28,16 @@ def read(text: str) -> list[str]:
             if verb == "search":
                 return [search_for(argument)]
             label = _PADDED_LABEL.fullmatch(argument)
-            return [f"click[{label[1] if label else argument}]"]
+            return [f"click[{label[1] if label else unquoted(argument)}]"]
     return []
+
+
+def unquoted(label: str) -> str:
+    """Return a label without the quotes around it. Those that stand for inches stay."""
+    bare = label.strip()
+    if len(bare) > 2 and _CLOSING_QUOTES.get(bare[0]) == bare[-1]:
+        return bare[1:-1].replace(f"\\{bare[-1]}", bare[-1])
+    return label
 
 
 def search_for(words: str) -> str:

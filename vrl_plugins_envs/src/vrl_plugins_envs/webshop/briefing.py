@@ -40,13 +40,11 @@ _SELECTION = {
     "text_rich": "Most values are marked as clicked once selected.",
 }
 
-EXAMPLE_TASK = (
-    "i need a leak proof water bottle in green that holds 32 oz, and price lower than 30.00 dollars"
-)
+EXAMPLE_TASK = "i need a green leak proof bottle, and price lower than 30.00 dollars"
 EXAMPLE_PRODUCTS = (
     Product(
         asin="B0EXAMPLE1",
-        title="Tarnwell Insulated Steel Water Bottle, Leak Proof Water Flask",
+        title="Tarnwell Leak Proof Bottle",
         description="",
         bullets=["Keeps drinks cold all day."],
         prices=[41.5],
@@ -58,11 +56,11 @@ EXAMPLE_PRODUCTS = (
     ),
     Product(
         asin="B0EXAMPLE2",
-        title="Ferrow Sports Water Bottle with Carry Loop",
+        title="Ferrow Leak Proof Sports Bottle",
         description="",
-        bullets=["Light enough for long walks.", "The screw cap is leak proof."],
+        bullets=["Light enough for long walks."],
         prices=[18.99],
-        options={"color": ["black", "green"], "size": ["20 oz", "32 oz"]},
+        options={"color": ["black", "green"]},
         attributes=["leak proof"],
         category="garden",
         query="water bottles",
@@ -77,8 +75,8 @@ def rules(mode: pages.Mode, details: Sequence[str]) -> str:
 
 
 def example(mode: pages.Mode, details: Sequence[str]) -> Example:
-    task, query, bottle = EXAMPLE_TASK, "leak proof water bottle", EXAMPLE_PRODUCTS[1]
-    chosen = {"color": "green", "size": "32 oz"}
+    task, query, bottle = EXAMPLE_TASK, "leak proof bottle", EXAMPLE_PRODUCTS[1]
+    chosen = {"color": "green"}
 
     def item(**selection: str) -> pages.Page:
         return pages.item(task, bottle, query, selection, details)
@@ -90,15 +88,8 @@ def example(mode: pages.Mode, details: Sequence[str]) -> Example:
             pages.results(task, 1, len(EXAMPLE_PRODUCTS), EXAMPLE_PRODUCTS, ()),
         ),
         ("The first costs too much. The second is under 30.", f"click[{bottle.asin}]", item()),
-        (
-            "It comes in green and 32 oz, but the title does not say that it is leak proof.",
-            "click[Features]",
-            pages.detail(task, bottle, "Features"),
-        ),
-        ("It is leak proof. Back to the product.", "click[< Prev]", item()),
-        ("First the color.", "click[green]", item(color="green")),
-        ("Now the size.", "click[32 oz]", item(**chosen)),
-        ("Both options are selected.", "click[Buy Now]", pages.receipt(bottle, chosen, 1.0)),
+        ("It comes in green, which I have to select.", "click[green]", item(**chosen)),
+        ("Everything matches.", "click[Buy Now]", pages.receipt(bottle, chosen, 1.0)),
     ]
     return Example(
         task,

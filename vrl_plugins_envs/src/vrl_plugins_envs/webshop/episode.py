@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from vrl_core import Episode, StepResult
 from vrl_plugins_envs.webshop import pages
-from vrl_plugins_envs.webshop.actions import parse, search_for
+from vrl_plugins_envs.webshop.actions import parse, search_for, unquoted
 from vrl_plugins_envs.webshop.goals import Goal
 from vrl_plugins_envs.webshop.nouns import Nouns
 from vrl_plugins_envs.webshop.reward import reward
@@ -33,6 +33,9 @@ class Visit(Episode):
 
     async def step(self, action: str) -> StepResult:
         verb, argument = parse(action)
+        if verb == "click" and argument not in (labels := self._labels()):
+            # Reading a reply takes off quotes, even those that are part of an option's own label.
+            argument = next((each for each in labels if unquoted(each) == argument), argument)
         if problem := self._problem(verb, argument):
             notice = f"Invalid action: {problem} Nothing has changed.\n"
         else:

@@ -49,19 +49,27 @@ class Task {
     this.mirror = new Mirror(this.view, this.boxes);
     const field = this.view.document.activeElement;
     const filled = (field.isContentEditable ? field.textContent : field.value)?.length ?? 0;
-    return { done, html: this.mirror.html, filled };
+    const other = field.readOnly ? "read-only" : "other";
+    const focus = field === this.view.document.body ? "nothing" : other;
+    return { done, html: this.mirror.html, filled, focus };
   }
 
-  // The point to send the mouse to, or null for an option, which is chosen here.
+  // Where to send the mouse, what is there, and how many elements the XPath matches.
   aim(name, xpath) {
-    const element = find(this.mirror, xpath);
+    const copies = findAll(this.mirror, xpath);
+    const point = this.#pointOn(this.mirror.originals.get(copies[0]), name);
+    return { point, matches: copies.length, description: describe(copies[0]) };
+  }
+
+  // The point is null for an option, which is chosen here.
+  #pointOn(element, name) {
     if (name === "movemouse") return reach(element);
     if (element.matches(":disabled")) throw new Refusal("That element is disabled.");
     return element.matches("select option") ? this.#choose(element) : reach(element);
   }
 
   scroll(xpath, pixels) {
-    let element = find(this.mirror, xpath);
+    let element = this.mirror.originals.get(findAll(this.mirror, xpath)[0]);
     while (element && !scrollRange(element)) element = element.parentElement;
     if (!element) throw new Refusal("Neither that element nor any around it scrolls.");
     element.scrollTop += pixels;

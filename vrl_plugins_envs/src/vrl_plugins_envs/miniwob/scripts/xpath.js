@@ -16,22 +16,32 @@ const TOKEN = new RegExp(
 
 class Refusal extends Error {}
 
-function find(mirror, xpath) {
+// The elements of the mirror that match, in the order of the page. There is at least one.
+function findAll(mirror, xpath) {
   if (visits(xpath, mirror) > MOST_VISITS) {
     throw new Refusal("The XPath nests too many searches of the whole page. Write a simpler one.");
   }
   const paper = mirror.root.ownerDocument;
-  let node;
+  let found;
   try {
-    node = paper.evaluate(xpath, paper, null, XPathResult.FIRST_ORDERED_NODE_TYPE).singleNodeValue;
+    found = paper.evaluate(xpath, paper, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
   } catch {
     throw new Refusal("That is not a valid XPath 1.0 expression for an element.");
   }
-  const element = [node, node?.ownerElement, node?.parentNode]
-    .map((each) => mirror.originals.get(each))
-    .find(Boolean);
-  if (!element) throw new Refusal("No element on the page matches the XPath.");
-  return element;
+  const copies = Array.from({ length: found.snapshotLength }, (_, place) => {
+    const node = found.snapshotItem(place);
+    return [node, node.ownerElement, node.parentNode].find((each) => mirror.originals.has(each));
+  });
+  if (!copies[0]) throw new Refusal("No element on the page matches the XPath.");
+  return [...new Set(copies.filter(Boolean))];
+}
+
+// An element's opening tag, with the attributes that name it, and the start of its text.
+function describe(copy) {
+  const attributes = ["id", "class", "type", "name"]
+    .filter((name) => copy.hasAttribute(name))
+    .map((name) => ` ${name}="${copy.getAttribute(name).slice(0, LONGEST_LABEL)}"`);
+  return `<${copy.localName}${attributes.join("")}>${wordsIn(copy)}`;
 }
 
 // Roughly the most nodes that it can visit. An expression is evaluated `calls` times. Over all of

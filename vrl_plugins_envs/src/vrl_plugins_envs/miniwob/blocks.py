@@ -1,0 +1,214 @@
+"""Reads a block of actions as it is written, or refuses all of it. Nothing here is executed."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+
+import attrs
+
+from vrl_plugins_envs.miniwob import syntax
+from vrl_plugins_envs.miniwob.syntax import Refusal
+
+MAX_ACTIONS = 1000
+"""The most actions in one block, with its loops unrolled."""
+
+_CALL = re.compile(syntax.PATTERN, re.IGNORECASE)
+_ROUGH_CALL = re.compile(rf"{syntax.NAME}\((.*)\)", re.IGNORECASE)
+_NAMES_A_CALL = re.compile(rf"\b{syntax.NAME}\(", re.IGNORECASE)
+_ENDS_CALL = re.compile(r"[`*]*(?:[\s.;,#]|$)")
+_DECORATION = re.compile(r"(?:```\w*$|[-*>`\s]|\d+[.)]|action(?: ?\d+)?\**:|await\b)*", re.I)
+_BETWEEN = re.compile(r"(?:[`;,\s]|\*\*(?![ \d])|\.(?!\w)|and\b|then\b|await\b)*", re.IGNORECASE)
+_WRAPPED = re.compile(r"\(\r?\n[ \t]*([\"'].*[\"']),?\r?\n[ \t]*\)")
+_LOOP = re.compile(r"for\s+\w+\s+in\s+range\(([^:]{1,100})\)\s*:")
+_COUNT = r"\b(?:twice|thrice|times|repeat\w*|\d+x)\b|[x×*] ?\d"
+_CODE = re.compile(
+    rf"""[\w.]+[(\[] | [\w.\[\], ]{{1,80}}[-+*/]?=[^=] | [)\]}}"']
+    | (?:break|continue|return|raise|import)\b
+    | (?i:if|elif|else|for|while|with|def|class|try|except|finally|async)\b.*:
+    | .*(?:{_COUNT}).*:$""",
+    re.VERBOSE,
+)
+_QUALIFIES = re.compile(
+    rf"^(?:if|else|for|or|unless|until|while)\b|^[-+*/%&|=<>]\S|\w\(|{_COUNT}", re.IGNORECASE
+)
+_ORDER = re.compile(r"[a-z][\w ]*|Repeat\b.*")
+_COMMENT = ("#", "// ")
+_ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+}
+_ALLOWED = "A block may hold only actions and `for _ in range(N):` loops with a plain number N."
+
+
+@attrs.frozen
+class _Statement:
+    text: str
+    indent: int
+    calls: list[str]
+    repeats: int | None = None
+    """How often its body runs, if it is a loop."""
+
+
+@attrs.define
+class _Loop:
+    indent: int
+    repeats: int
+    body_indent: int | None = None
+    actions: list[str] = attrs.Factory(list)
+
+
+def read(text: str) -> list[str]:
+    """Return the actions in a text. A block that cannot be done as written is returned whole, as
+    one action, so that the episode refuses it with the reason and does no part of it."""
+    try:
+        return actions_in(text)
+    except Refusal:
+        return [text.strip()]
+
+
+def actions_in(text: str) -> list[str]:
+    """Return the calls of a block, with its loops unrolled, or raise `Refusal`."""
+    lines = [line.rstrip() for line in _WRAPPED.sub(r"(\1)", text).split("\n")]
+    if not any(map(_gives_a_call, lines)):
+        return []
+    try:
+        return _unrolled(_statements(lines))
+    except Refusal as refusal:
+        if _CALL.fullmatch(text.strip()):
+            raise
+        raise Refusal(f"Nothing in this block was done. {refusal}") from None
+
+
+def _gives_a_call(line: str) -> bool:
+    bare = _undecorated(line)
+    if _ROUGH_CALL.match(bare):
+        return True
+    return bool(_CODE.match(bare) and _NAMES_A_CALL.search(bare))
+
+
+def _undecorated(line: str) -> str:
+    return line[_skip(_DECORATION, line, 0) :]
+
+
+def _statements(lines: list[str]) -> list[_Statement]:
+    """Prose may come before and after the block, but not in it."""
+    statements: list[_Statement] = []
+    interruption = None
+    for line in lines:
+        bare = _undecorated(line)
+        if not bare or bare.startswith(_COMMENT):
+            continue
+        if statement := _statement(
+            bare, len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
+        ):
+            if interruption:
+                raise _not_allowed(interruption)
+            statements.append(statement)
+        elif _CODE.match(bare) or (statements and _is_order(bare)):
+            raise _not_allowed(bare)
+        elif statements:
+            interruption = interruption or bare
+    return statements
+
+
+def _is_order(line: str) -> bool:
+    """Return whether prose after a call asks for something more, and is not just a remark."""
+    return bool(_ORDER.fullmatch(line) or _NAMES_A_CALL.search(line))
+
+
+def _statement(line: str, indent: int) -> _Statement | None:
+    loop = _LOOP.match(line)
+    position = _skip(_BETWEEN, line, loop.end()) if loop else 0
+    calls = []
+    while call := _call_at(line, position):
+        calls.append(call[1].lower() + line[call.end(1) : call.end()])
+        position = _skip(_BETWEEN, line, call.end())
+    if not loop and not calls:
+        return None
+    remark = line[position:]
+    if remark and not remark.startswith(_COMMENT) and (not calls or _QUALIFIES.search(remark)):
+        raise _not_allowed(line)
+    for each in calls:
+        syntax.parse(each, syntax.ALL_ACTIONS)
+    return _Statement(line, indent, calls, _repeats(loop[1], line) if loop else None)
+
+
+def _call_at(line: str, position: int) -> re.Match[str] | None:
+    call = _CALL.match(line, position)
+    if call and _ENDS_CALL.match(line, call.end()):
+        return call
+    return _ROUGH_CALL.match(line, position)  # Its quotes are bad, which `parse` mends or explains.
+
+
+def _repeats(arguments: str, line: str) -> int:
+    try:
+        listed = ast.parse(f"[{arguments}]", mode="eval").body
+        if not isinstance(listed, ast.List):
+            raise _not_allowed(line)
+        return len(range(*map(_whole_number, listed.elts)))
+    except (SyntaxError, ValueError, TypeError, ArithmeticError):
+        raise _not_allowed(line) from None
+
+
+def _whole_number(node: ast.expr) -> int:
+    """Work out a sum such as `5 - 2` from its syntax tree."""
+    match node:
+        case ast.Constant(int(value)):
+            return value
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_whole_number(operand)
+        case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
+            return _ARITHMETIC[type(sign)](_whole_number(left), _whole_number(right))
+    raise ValueError("this is not arithmetic on whole numbers")
+
+
+def _unrolled(statements: list[_Statement]) -> list[str]:
+    block = _Loop(indent=-1, repeats=1)
+    loops = [block]
+    for statement in statements:
+        # A body that lost its indentation is still plain if it is the block's last line.
+        is_only_body = statement is statements[-1] and loops[-1].body_indent is None
+        while statement.indent <= loops[-1].indent and not is_only_body:
+            _close(loops)
+        inside = loops[-1]
+        if inside is not block and inside.body_indent not in (None, statement.indent):
+            raise Refusal(f"The indentation of `{_short(statement.text)}` fits no loop.")
+        inside.body_indent = statement.indent
+        if statement.repeats is None:
+            _add(inside, statement.calls, 1)
+        elif statement.calls:
+            _add(inside, statement.calls, statement.repeats)
+        else:
+            loops.append(_Loop(statement.indent, statement.repeats))
+    while loops[-1] is not block:
+        _close(loops)
+    return block.actions
+
+
+def _close(loops: list[_Loop]) -> None:
+    loop = loops.pop()
+    if loop.body_indent is None:
+        raise Refusal("A loop has no body. Indent the actions that it repeats.")
+    _add(loops[-1], loop.actions, loop.repeats)
+
+
+def _add(loop: _Loop, actions: list[str], repeats: int) -> None:
+    if len(loop.actions) + len(actions) * repeats > MAX_ACTIONS:
+        raise Refusal(f"A block may hold at most {MAX_ACTIONS} actions, repeats included.")
+    loop.actions += actions * repeats
+
+
+def _not_allowed(line: str) -> Refusal:
+    return Refusal(f"`{_short(line)}` cannot be run. {_ALLOWED}")
+
+
+def _short(line: str) -> str:
+    return line if len(line) <= 80 else f"{line[:77]}..."
+
+
+def _skip(pattern: re.Pattern[str], line: str, start: int) -> int:
+    match = pattern.match(line, start)
+    return match.end() if match else start
