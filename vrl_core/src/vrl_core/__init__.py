@@ -37,6 +37,8 @@ from vrl_core.contract.thinking import split_thinking
 from vrl_core.contract.transcripts import Failure, condense
 
 if TYPE_CHECKING:
+    from vrl_core.builtin.react import ReAct
+    from vrl_core.builtin.replies import Move, read_move
     from vrl_core.runtime.plugins.options import configure
     from vrl_core.runtime.run.run import RunResult, run
     from vrl_core.runtime.standalone import Memory
@@ -47,11 +49,14 @@ if TYPE_CHECKING:
 
 _ON_FIRST_USE = {
     "Memory": "runtime.standalone",
+    "Move": "builtin.replies",
+    "ReAct": "builtin.react",
     "RunResult": "runtime.run.run",
     "Table": "tables.table",
     "build_environment": "runtime.study.study",
     "configure": "runtime.plugins.options",
     "read_table": "tables.reading",
+    "read_move": "builtin.replies",
     "report": "tools.report.api",
     "run": "runtime.run.run",
 }
@@ -76,10 +81,12 @@ __all__ = [
     "Message",
     "MeteredModel",
     "Model",
+    "Move",
     "Outage",
     "Outline",
     "OutputFormat",
     "Prompt",
+    "ReAct",
     "Reply",
     "Request",
     "RunResult",
@@ -99,6 +106,7 @@ __all__ = [
     "configure",
     "expand_ids",
     "hookimpl",
+    "read_move",
     "read_table",
     "report",
     "run",

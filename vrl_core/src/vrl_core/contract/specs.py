@@ -84,6 +84,8 @@ class Environment(Plugin):
     default_steps: ClassVar[int] = 30
     action_pattern: ClassVar[str] = r"\S.*"
     """A regular expression for an action at the start of a line, matched in any letter case."""
+    verbatim: ClassVar[bool] = False
+    """An action is taken as the model wrote it, over however many lines, as code has to be."""
     max_episodes: ClassVar[int | None] = None
     """How many episodes to keep open at most, unless the config says otherwise."""
     downloads: ClassVar[Mapping[str, Sequence[Download]]] = {}
@@ -110,7 +112,12 @@ class Environment(Plugin):
         return [known[each] for each in ids]
 
     def read(self, text: str) -> list[str]:
-        """The actions in a model's text. Override it to allow several in one reply."""
+        """Return the actions in a model's text. Override it to allow several in one reply.
+
+        It is called with any text, several times for one reply, so it must be quick and pure.
+        """
+        if self.verbatim:
+            return [text] if text.strip() else []
         found = (re.match(self.action_pattern, line.strip(), re.I) for line in text.splitlines())
         return [match[0] for match in found if match][:1]
 
