@@ -18,12 +18,16 @@ import sys
 from pathlib import Path
 
 from benchmarks.figures import PEERS
+from vrl_core import Case, Message, Reply, Request
+from vrl_core.contract.codec import digest, encode
 from vrl_core.protocol.records import Briefing, StepRecord, TrialResult
-from vrl_core.runtime.store.reader import FILE
+from vrl_core.runtime.run.prepared import prepare
+from vrl_core.runtime.store.files import FILE
 from vrl_core.runtime.store.records import TrialRecord, dumps
-from vrl_core.runtime.store.writer import Store, digest
+from vrl_core.runtime.store.requests import RequestTable
+from vrl_core.runtime.store.writer import Store
 from vrl_core.runtime.study.loading import load
-from vrl_core.runtime.study.prepared import Prepared
+from vrl_core.runtime.study.manifest import Entry
 
 TRIALS = 6
 RECOVERY = {"retry": 0.16, "reflexion": 0.19, "dc-cu": 0.15, "ace": 0.16, "vex2": 0.27}
@@ -32,6 +36,17 @@ MODELS = ["small", "medium", "large"]
 FAMILIES = 64
 IN_FLIGHT = 128
 WORDS = "the a button link box menu page form date red blue next submit search result price".split()  # noqa: SIM905
+ARM_COLUMNS = "pair, condition, unfinished, first_success, session"
+TRIAL_COLUMNS = (
+    "pair, arm, trial, ending, reward, scores, steps, sent, invalid, turns, seconds, actions,"
+    " verdicts, advice_chars, guidance_chars, unusable, error, detail, play_code, memory_code,"
+    " session"
+)
+CALL_COLUMNS = (
+    "pair, arm, trial, phase, role, position, model, request, started, bound_input, bound_output,"
+    " bound_usd, stop_reason, reply, seconds, estimated, input_tokens, output_tokens,"
+    " cached_tokens, cache_write_tokens, reasoning_tokens, cost_usd"
+)
 
 
 def generated_run(trials):
@@ -50,7 +65,7 @@ def generated_run(trials):
 
 def generate(folder, trials):
     draw = random.Random(trials)
-    study = Prepared(load(_config())).record
+    study = prepare(load(_config())).record
     manifest, plays, total = [], [], 0
     for number in itertools.count():
         if total >= trials:
@@ -59,14 +74,13 @@ def generate(folder, trials):
         environment, case = ("web", f"{family}/{number}") if family else ("shop", str(number))
         ease = random.Random(family or number).uniform(0.3, 1.3)
         for skill, model in enumerate(MODELS):
-            identity = json.dumps({"suite": "doors", "task": case, "state": case, "seed": None})
-            manifest.append((environment, model, case, 1, family, identity, number))
+            manifest.append(Entry(environment, model, Case(case, family), 1, number, "doors"))
             solved = draw.random() < ease * (0.6 + 0.07 * skill)
             firsts = {c: 1 if solved else _recovery(draw, p * ease) for c, p in RECOVERY.items()}
             plays.append((len(manifest), environment, model, firsts))
             total += 1 + sum((first or TRIALS) - 1 for first in firsts.values())
     with Store(folder) as store:
-        store.begin(study, manifest, {"python": sys.version.split()[0]}, [], [])
+        store.begin(study, manifest, {"python": sys.version.split()[0]})
         store.end(None)
     with contextlib.closing(sqlite3.connect(folder / FILE)) as db, db:
         db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
@@ -111,12 +125,13 @@ class _Filler:
                     rest = self.call(role, n, self.draw.randrange(200))
                     calls.append((number, order, (pair, arm, number, phase, role, n, model, *rest)))
         calls.sort(key=lambda call: call[:2])
-        self.insert("arms", arms)
-        self.insert("trials", trials)
-        self.insert("calls", [(None, *call[2]) for call in calls])
+        self.insert("arms", ARM_COLUMNS, arms)
+        self.insert("trials", TRIAL_COLUMNS, trials)
+        self.insert("calls", CALL_COLUMNS, [call[2] for call in calls])
 
-    def insert(self, table, rows):
-        self.db.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+    def insert(self, table, columns, rows):
+        marks = ",".join("?" * len(rows[0]))
+        self.db.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", rows)
 
     def blob(self, content):
         return self.db.execute("INSERT INTO blobs VALUES (NULL, ?)", (content,)).lastrowid
@@ -145,18 +160,18 @@ class _Filler:
 
     @functools.cached_property
     def messages(self):
-        return [self.blob(self.text(20 if n % 2 == 0 and n else 150)) for n in range(32)]
+        return [self.text(20 if n % 2 == 0 and n else 150) for n in range(32)]
 
     def call(self, role, position, variant):
         roles = ["system", *["user", "assistant"] * position, "user"]
-        messages = [(who, blob, None) for who, blob in zip(roles, self.messages, strict=False)]
-        request = self.blob(json.dumps({"messages": messages, "max_tokens": 1024, "choices": None}))
+        messages = tuple(map(Message, roles, self.messages))
+        request = RequestTable(self.db).add(encode(Request(messages)), None).id
         read = (4000 if role == "writer" else 900 + 300 * position) + variant
         written = (400 if role == "writer" else 40) + variant // 4
         cached, cost = read // 2 * bool(position), (0.2 * read + 1.25 * written) / 1e6
         stop = {0: "empty", 1: "length"}.get(variant, "end")
-        sent = (digest(str(request)), request, 1.8e9, 4 * read, 1024, 4 * cost, 0)
-        answer = (stop, self.messages[2], None, 1.2, 0)
+        sent = (request, 1.8e9, 4 * read, 1024, 4 * cost)
+        answer = (stop, self.blob(encode(Reply(self.messages[2])).decode()), 1.2, 0)
         return *sent, *answer, read, written, cached, 0, 0, cost
 
 

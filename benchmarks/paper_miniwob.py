@@ -21,7 +21,7 @@ from tests.envs.miniwob import paper_solvers  # noqa: F401 (it registers them)
 from tests.envs.miniwob.play import play
 from tests.loopback import Loopback
 from tests.studies import served_by, study, trials
-from vrl_core.runtime.plugins.fingerprints import short
+from vrl_core.runtime.plugins.contents import short
 from vrl_plugins_envs.miniwob import MiniWoB
 
 IDLE = "movemouse(\"//div[@id='query']\")"

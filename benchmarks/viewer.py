@@ -25,7 +25,7 @@ from playwright.sync_api import sync_playwright
 import vrl_core
 from benchmarks.figures import show
 from benchmarks.generated_run import RECOVERY, TRIALS, generated_run
-from vrl_core.runtime.store.reader import FILE
+from vrl_core.runtime.store.files import FILE
 from vrl_core.testing import Doors
 from vrl_plugins_envs.miniwob import find_browser
 

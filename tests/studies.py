@@ -1,7 +1,9 @@
 """Small studies for tests, and ways to run them and to read what they stored."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -10,8 +12,8 @@ from click.testing import CliRunner
 
 import vrl_core
 from vrl_core.cli import main
+from vrl_core.contract.codec import digest
 from vrl_core.runtime.store.reader import Run
-from vrl_core.runtime.store.writer import digest
 from vrl_core.testing import ScriptedModel
 from vrl_core.tools.export.lines import call_lines, trial_lines
 
@@ -81,6 +83,20 @@ def vrl_process(*arguments, env=None, **options):
     command = [*VRL, *map(str, arguments)]
     env = {**os.environ, **(env or {})}
     return subprocess.run(command, capture_output=True, text=True, env=env, check=False, **options)
+
+
+@contextlib.contextmanager
+def signals_heeded():
+    """A process that is started in this block does not inherit an ignored SIGINT or SIGHUP."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGHUP") if hasattr(signal, name)]
+    ignored = [number for number in numbers if signal.getsignal(number) == signal.SIG_IGN]
+    for number in ignored:
+        signal.signal(number, lambda *_: None)
+    try:
+        yield
+    finally:
+        for number in ignored:
+            signal.signal(number, signal.SIG_IGN)
 
 
 def install(folder, package, source):

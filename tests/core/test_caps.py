@@ -34,7 +34,7 @@ def billed(server, cap):
 @pytest.mark.parametrize(("cap", "most"), [("tokens", 1_500_000), ("cost_usd", 3.0)])
 def test_a_cap_holds_at_concurrency_256_and_raising_it_finishes_the_study(tmp_path, cap, most):
     async def answer(request):
-        while server.peak_in_flight < 128:
+        while server.count > 140 and server.peak_in_flight < 64:
             await asyncio.sleep(0.01)
         return at_the_limit(request)
 
@@ -158,3 +158,22 @@ def test_a_matched_arm_carries_on_until_it_has_spent_as_much(tmp_path):
     assert len(spent["as-much"]) > 2
     assert sum(spent["as-much"][:-1]) < sum(spent["vex2"]) <= sum(spent["as-much"])
     assert "as-much" not in report(tmp_path)["settings"][0]["conditions"]
+
+
+@pytest.mark.parametrize(("thinking", "exceeded"), [(3000, False), (110_000, True)])
+def test_a_server_that_bills_beyond_the_output_limit_is_learnt_from(tmp_path, thinking, exceeded):
+    def answer(request):
+        return Answer(guess(request), output_tokens=thinking)
+
+    with Loopback(answer, latency=0.02) as server:
+        model = served_by(server, max_tokens=100, price=PRICE)
+        limits = {"cost_usd": 1, "concurrency": 256}
+        config = study(model=model, environment={"rooms": 300}, limits=limits)
+        result = run(config, tmp_path)
+        spent = billed(server, "cost_usd")
+        assert (spent > 1, bool(result.excess)) == (exceeded, exceeded)
+        assert spent < 1.25
+        assert not exceeded or f"by ${spent - 1:.4f}" in result.excess
+        config["limits"]["cost_usd"] = 5
+        assert "limits.cost_usd" in run(config, tmp_path).stopped
+        assert spent < billed(server, "cost_usd") <= 5

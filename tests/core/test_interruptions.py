@@ -11,7 +11,18 @@ import time
 import pytest
 
 from tests.loopback import Loopback
-from tests.studies import VRL, calls, guess, run, save, served_by, study, trials, vrl
+from tests.studies import (
+    VRL,
+    calls,
+    guess,
+    run,
+    save,
+    served_by,
+    signals_heeded,
+    study,
+    trials,
+    vrl,
+)
 from vrl_core.runtime.store.reader import Run
 
 CONCURRENCY = 4
@@ -25,10 +36,11 @@ def config(server, rooms):
 
 
 def start(folder, **options):
+    """A test run that was started in the background ignores Ctrl-C, and so would its children."""
     command = [*VRL, "run", folder / "study.toml", "--out", folder / "run"]
-    return subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options
-    )
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, **options}
+    with signals_heeded():
+        return subprocess.Popen(command, text=True, **options)
 
 
 def wait_for(condition):
@@ -68,7 +80,7 @@ def test_fifty_kills_at_random_moments_lose_only_calls_in_flight(tmp_path):
 
 
 @posix
-@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_ctrl_c_lets_calls_in_flight_land(tmp_path, how):
     with Loopback(guess, latency=0.2) as server:
         save(config(server, 40), tmp_path)
@@ -125,3 +137,73 @@ def test_a_full_disk_stops_the_run_resumably(tmp_path):
         assert "Traceback" not in said
         assert server.count
         assert finish_and_compare(server, tmp_path, 100) <= CONCURRENCY
+
+
+@posix
+@pytest.mark.parametrize("hard", [256, 4096])
+def test_few_open_files_lose_no_reply(tmp_path, hard):
+    def few_files():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard))
+
+    with Loopback(guess, latency=0.3) as server:
+        limits = {"concurrency": 256}
+        wide = study(model=served_by(server), environment={"rooms": 300}, limits=limits, trials=1)
+        save(wide, tmp_path)
+        with start(tmp_path, preexec_fn=few_files) as process:
+            process.stderr.read()
+        assert (process.returncode, server.count) == (0, len(calls(tmp_path / "run")))
+
+
+@posix
+def test_a_closed_pipe_loses_no_call_and_is_no_plugins_exception(tmp_path):
+    (tmp_path / "loud.py").write_text(
+        "import vrl_core\nclass Loud(vrl_core.CrossTrialUpdate):\n"
+        "    async def advise(self, ctx): print(ctx.task, flush=True)\n"
+    )
+    with Loopback(guess, latency=0.05) as server:
+        loud = config(server, 12)
+        loud["conditions"]["loud"] = {"update": "loud.py:Loud"}
+        save(loud, tmp_path)
+        with start(tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+            process.stdout.close()
+        assert (process.returncode, server.count) == (0, len(calls(tmp_path / "run")))
+
+
+@posix
+def test_a_sleep_longer_than_the_deadline_loses_no_call(tmp_path):
+    with Loopback(guess, latency=0.1) as server:
+        short = config(server, 4)
+        short["limits"]["call_seconds"] = 1.5
+        save(short, tmp_path)
+        with start(tmp_path) as process:
+            wait_for(lambda: server.count > 6 and server.in_flight)
+            process.send_signal(signal.SIGSTOP)
+            time.sleep(2)
+            process.send_signal(signal.SIGCONT)
+            process.stderr.read()
+        assert (process.returncode, server.count) == (0, len(calls(tmp_path / "run")))
+
+
+@posix
+@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM"])
+def test_an_async_def_that_blocks_does_not_survive_a_request_to_stop(tmp_path, how):
+    (tmp_path / "stuck.py").write_text(
+        "import pathlib, time, vrl_core\nclass Stuck(vrl_core.CrossTrialUpdate):\n"
+        "    async def advise(self, ctx):\n"
+        "        if 'room' in ctx.task:\n"
+        "            pathlib.Path(__file__).with_name('blocked').touch()\n"
+        "            try: time.sleep(3600)\n"
+        "            except BaseException: return 'swallowed'\n"
+    )
+    with Loopback(guess, latency=0.05) as server:
+        stuck = config(server, 8)
+        stuck["conditions"]["stuck"] = {"update": "stuck.py:Stuck"}
+        save(stuck, tmp_path)
+        with start(tmp_path) as process:
+            wait_for((tmp_path / "blocked").exists)
+            process.send_signal(getattr(signal, how))
+            assert "The same command resumes it" in process.stderr.read()
+        assert (process.returncode, server.count) == (1, len(calls(tmp_path / "run")))
+    assert not any(line["condition"] == "stuck" for line in trials(tmp_path / "run"))

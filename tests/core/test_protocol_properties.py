@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import random
 import tempfile
+import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -12,8 +13,20 @@ import attrs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.studies import calls, run, study, trials
-from vrl_core import Actor, Case, CrossTrialUpdate, Environment, Halt, Outage, StepResult
+from tests.studies import calls, prompt, run, study, trials
+from vrl_core import (
+    Actor,
+    Case,
+    CrossTrialUpdate,
+    Environment,
+    Halt,
+    Model,
+    Outage,
+    Reply,
+    StepResult,
+    Usage,
+    report,
+)
 
 REPLIES = ["win", "lose", "wait", "wait wait wait wait", "wait win wait", "lose win", ""]
 
@@ -38,6 +51,75 @@ class Notes(CrossTrialUpdate):
 
     async def advise(self, ctx):
         return ";".join(self.notes)
+
+
+async def fan_out(model, text):
+    async with asyncio.TaskGroup() as group:
+        for part in "abc":
+            group.create_task(model.complete(part + text))
+
+
+async def fail_in_a_child(model, text):
+    async def fail():
+        await model.complete(text)
+        raise ValueError("a child failed")
+
+    async with asyncio.TaskGroup() as group:
+        group.create_task(fail())
+        group.create_task(model.complete(f"slowly {text}"))
+
+
+async def cancel_a_call(model, text):
+    call = asyncio.ensure_future(model.complete(f"slowly {text}"))
+    await asyncio.sleep(0)
+    call.cancel()
+
+
+async def cancel_itself(model, text):
+    asyncio.current_task().cancel()
+    await model.complete(text)
+
+
+async def time_out(model, text):
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(model.complete(f"slowly {text}"), 0.002)
+
+
+async def leave_a_call_behind(model, text):
+    call = asyncio.ensure_future(model.complete(f"slowly {text}"))
+    call.add_done_callback(lambda done: done.cancelled() or done.exception())
+    await asyncio.sleep(0)
+
+
+async def block(model, text):
+    call = asyncio.ensure_future(model.complete(text))
+    await asyncio.sleep(0)
+    time.sleep(0.01)
+    await call
+
+
+async def hang(model, text):
+    await asyncio.Event().wait()
+
+
+async def exit_in_a_child(model, text):
+    async def leave():
+        raise SystemExit
+
+    await asyncio.create_task(leave())
+
+
+ANTICS = [
+    fan_out,
+    fail_in_a_child,
+    cancel_a_call,
+    cancel_itself,
+    time_out,
+    leave_a_call_behind,
+    block,
+    hang,
+    exit_in_a_child,
+]
 
 
 def world(interrupt, episodes):
@@ -140,3 +222,58 @@ def test_the_protocol_holds_whatever_happens(seed, most, steps, turns, arms, con
             Notes: sum(line["eligible"] for line in history[:-1]),
         }
         assert written[case, label] == expected[arms[int(label[1:])]["update"]]
+
+
+@settings(max_examples=30)
+@given(
+    seed=st.integers(0, 10**6),
+    in_update=st.lists(st.sampled_from(ANTICS), max_size=2),
+    in_actor=st.lists(st.sampled_from(ANTICS), max_size=2),
+    concurrency=st.sampled_from([1, 64]),
+    faults=st.dictionaries(st.integers(0, 40), st.sampled_from([Halt, Outage]), max_size=3),
+)
+def test_whatever_plugins_do_no_case_and_no_paid_reply_is_lost(
+    seed, in_update, in_actor, concurrency, faults
+):
+    events, paid = itertools.count(), []
+
+    def interrupt():
+        if fault := faults.get(next(events)):
+            raise fault("planted")
+
+    async def misbehave(antics, model, task, text):
+        if task != "task 0" and task.startswith("task"):
+            for antic in antics:
+                await antic(model, text)
+        interrupt()
+
+    class Backend(Model):
+        async def generate(self, request):
+            interrupt()
+            paid.append(request.seed)
+            await asyncio.sleep(0.03 if "slowly" in prompt(request) else 0)
+            return Reply(random.Random(request.seed).choice(["win", "lose", "lose"]), Usage(1, 1))
+
+    class Update(CrossTrialUpdate):
+        async def advise(self, ctx):
+            await misbehave(in_update, ctx.model, ctx.task, "advise")
+            return "advice"
+
+    class Agent(Actor):
+        async def play(self, trial):
+            await misbehave(in_actor, trial.model, trial.task, "act")
+            await trial.step((await trial.model.complete("Go.")).text)
+
+    config = study(
+        {"retry": {}, "unruly": {"update": Update, "actor": Agent}},
+        model={"plugin": Backend},
+        environment={"plugin": world(interrupt, []), "steps": 9},
+        limits={"concurrency": concurrency, "plugin_seconds": 0.2},
+        trials=2,
+        seed=seed,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        assert any(run(config, folder).complete for _ in range(len(faults) + 1))
+        assert report(folder)["settings"][0]["analysed"] == 3
+        assert len(calls(folder)) == len(paid)
+        assert not any("planted" in (line["error"] or "") for line in trials(folder))

@@ -119,3 +119,20 @@ def test_help_imports_nothing_heavy():
     imported = vrl_process("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "vrl_core.cli" in imported
     assert not [name for name in ("numpy", "rich", "jinja2", "cattrs") if f" {name}\n" in imported]
+
+
+def test_a_plugin_can_add_a_command_but_not_replace_one(tmp_path):
+    source = (
+        "import click, vrl_core\n"
+        "@click.command(help='Say hello.')\n"
+        "def greet(): click.echo('Hello.')\n"
+        "@vrl_core.hookimpl\n"
+        "def vrl_commands(): return {'greet': greet, 'plugins': greet}\n"
+    )
+    install(tmp_path, "greeter", source)
+    env = {"PYTHONPATH": str(tmp_path)}
+    assert vrl_process("greet", env=env).stdout == "Hello.\n"
+    assert "Say hello." in vrl_process("--help", env=env).stdout
+    listing = vrl_process("plugins", env=env).stdout
+    assert "reflexion" in listing
+    assert "Failed" not in listing

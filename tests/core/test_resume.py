@@ -268,7 +268,11 @@ def test_a_key_among_any_plugins_options_is_not_stored(config, tmp_path):
         "    api_key: str\n    async def advise(self, ctx): raise ValueError(self.api_key)\n"
     )
     config["conditions"]["mine"] = {"update": {"plugin": "mine.py:Mine", "api_key": "hush-hush"}}
+    config["environments"]["doors"]["rooms"] = 3
     assert "ValueError: [key]" in next(iter(run(config, "run").errors))
+    config["environments"]["doors"]["rooms"] = 20
+    assert "ValueError: [key]" in run(config, "broken").stopped
+    assert b"hush-hush" not in (tmp_path / "broken/run.sqlite").read_bytes()
     assert b"hush-hush" not in (tmp_path / "run/run.sqlite").read_bytes()
 
 

@@ -92,7 +92,7 @@ class Tally(Environment, Episode):
 
 @pytest.fixture(params=[True, False], ids=["in memory", "on the loop"])
 def tally(request, monkeypatch):
-    monkeypatch.setattr(player, "PAUSES", (0, 0, 0))
+    monkeypatch.setattr(player, "RETRIES", attrs.evolve(player.RETRIES, first_wait=0))
     with Adapter(f"{__name__}:Tally", in_memory=request.param, steps=3) as env:
         env.reset()
         yield env

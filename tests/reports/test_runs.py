@@ -135,16 +135,17 @@ def test_what_a_method_causes_is_counted_and_stays_in_the_denominator(tmp_path, 
 def test_invalid_actions_unusable_replies_and_exceptions_are_counted(tmp_path):
     class Broken(vrl_core.CrossTrialUpdate):
         async def advise(self, ctx):
-            raise ValueError
+            if ctx.trial == 3:
+                raise ValueError
 
     def clumsy(request):
         return "Action: open" if "It turns" in prompt_of(request) else "Action: kick"
 
     found = report(run(tmp_path, {"method": {"update": Broken}, "dc-cu": {}}, answer=clumsy))
     assert entry(found, "retry")["mishaps"]["invalid_action_rate"] == 0.5
-    assert entry(found)["mishaps"]["plugin_exceptions"] == 12
+    assert entry(found)["mishaps"]["plugin_exceptions"] == 6
     assert entry(found, "dc-cu")["mishaps"]["unusable_writer_replies"] == 12
-    for words in ["12 exceptions", "DC-Cu* adapts", "DC-Cu* was identical to plain retry"]:
+    for words in ["6 exceptions", "DC-Cu* adapts", "DC-Cu* was identical to plain retry"]:
         assert noted(found, words)
 
 

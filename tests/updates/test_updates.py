@@ -5,8 +5,7 @@ import pytest
 from vrl_core import Failure, Reply, Step
 from vrl_core.builtin.baseline import Always
 from vrl_core.protocol.adviser import Adviser
-from vrl_core.protocol.metered import Metered
-from vrl_core.protocol.threads import PluginThread
+from vrl_core.protocol.model import Channel
 from vrl_plugins_updates import ACE, VEX2, Cheatsheet, RecentFailures, Reflexion
 
 
@@ -19,12 +18,12 @@ async def consult(update, *replies, trials, task="Find it."):
         reply = queue.pop(0)
         return Reply(reply) if isinstance(reply, str) else reply
 
-    adviser = Adviser(update, Always(), task, "THE RULES", "seed", PluginThread())
+    adviser = Adviser(update, Always(), task, "THE RULES", "seed")
     for trial in range(1, trials):
         failure = Failure(
             "Find it.", "start", [Step(f"act-{trial}", f"seen-{trial}", "MUSING")], trial
         )
-        writer = Metered(write, "writer", False, 1000)
+        writer = Channel(write, history_chars=1000)
         briefings.append(await adviser.brief(failure, trial + 1, trials - trial, writer))
     assert not queue
     assert not any(briefing.error for briefing in briefings)

@@ -21,6 +21,7 @@ from vrl_core.contract.hooks import hookimpl
 from vrl_core.contract.options import NEUTRAL, cache_folder, expand_ids
 from vrl_core.contract.prompts import Prompt
 from vrl_core.contract.records import Case, Download, Example, Outline, Step, StepResult
+from vrl_core.contract.retries import Retries
 from vrl_core.contract.specs import (
     Actor,
     Archive,
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
     from vrl_core.runtime.plugins.options import configure
     from vrl_core.runtime.run.run import RunResult, run
     from vrl_core.runtime.standalone import Memory
-    from vrl_core.runtime.study.study import build_environment
+    from vrl_core.runtime.study.cases import build_environment
     from vrl_core.tables.reading import read_table
     from vrl_core.tables.table import Table
     from vrl_core.tools.report.api import report
@@ -53,7 +54,7 @@ _ON_FIRST_USE = {
     "ReAct": "builtin.react",
     "RunResult": "runtime.run.run",
     "Table": "tables.table",
-    "build_environment": "runtime.study.study",
+    "build_environment": "runtime.study.cases",
     "configure": "runtime.plugins.options",
     "read_table": "tables.reading",
     "read_move": "builtin.replies",
@@ -89,6 +90,7 @@ __all__ = [
     "ReAct",
     "Reply",
     "Request",
+    "Retries",
     "RunResult",
     "Scheduler",
     "Served",

@@ -7,8 +7,10 @@ from typing import Any
 import click
 
 from vrl_core.contract.errors import ConfigError, Halt
-from vrl_core.runtime.plugins.entry_points import entry_points
+from vrl_core.runtime.plugins.entry_points import entry_points, is_vrls_own
 from vrl_core.runtime.terminal import printable
+
+OWN_COMMANDS = "vrl_core.tools.commands"
 
 
 class Commands(click.Group):
@@ -32,7 +34,9 @@ class Commands(click.Group):
     def _load(self, until: str | None = None) -> None:
         if until in self.commands:
             return
-        for entry in sorted(entry_points(), key=lambda entry: entry.package != "vrl-core"):
+        for entry in sorted(entry_points(), key=lambda entry: entry.module != OWN_COMMANDS):
+            if is_vrls_own(entry.module) and entry.module != OWN_COMMANDS:
+                continue  # They have no commands, and importing them would slow `vrl --help`.
             try:
                 offered = entry.load()["vrl_commands"]
             except (Exception, SystemExit):

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import sys
 import threading
-import time
 from collections.abc import Coroutine, Mapping
 from typing import Any, NamedTuple
 
@@ -17,13 +16,19 @@ from vrl_core import (
     Episode,
     Halt,
     MemoryArchive,
-    Outage,
+    Retries,
     StepResult,
 )
 
-PAUSES = (0.0, 1.0, 4.0)
-"""Seconds before each further attempt after an outage, unless a server names its own time."""
 LONGEST_PAUSE = 60.0
+"""An outage that asks for a longer wait than this is left to the caller."""
+
+
+def _may_pass(fault: BaseException, failures: int) -> bool:
+    return isinstance(fault, Exception) and not isinstance(fault, ConfigError | Halt | ResetNeeded)
+
+
+RETRIES = Retries(attempts=4, seconds=LONGEST_PAUSE, may_pass=_may_pass)
 
 
 class View(NamedTuple):
@@ -60,24 +65,20 @@ class Player:
 
     def act(self, action: str | None) -> View:
         """Take a step or, with no action, look at the start."""
-        pauses = iter(PAUSES)
-        while True:
-            # Only a step that ends well puts the episode back: otherwise its state is unknown.
-            episode, self._episode = self._episode, None
-            run = _without_loop if self._in_memory and episode else self._on_loop
-            try:
-                self._episode, view = run(self._advance(episode, action))
-            except (ConfigError, Halt, ResetNeeded):
-                raise
-            except Exception as outage:
-                asked = outage.retry_after if isinstance(outage, Outage) else None
-                if (pause := next(pauses, None)) is None or (asked or 0) > LONGEST_PAUSE:
-                    raise
-                time.sleep(pause if asked is None else asked)
-                continue
-            if action is not None:
-                self._history.append((action, view.result.observation))
-            return view
+        try:
+            view = self._attempt(action)
+        except Exception as fault:  # A step can take less time than setting up the retries does.
+            view = RETRIES.run_blocking(lambda: self._attempt(action), after=fault)
+        if action is not None:
+            self._history.append((action, view.result.observation))
+        return view
+
+    def _attempt(self, action: str | None) -> View:
+        # Only a step that ends well puts the episode back: otherwise its state is unknown.
+        episode, self._episode = self._episode, None
+        run = _without_loop if self._in_memory and episode else self._on_loop
+        self._episode, view = run(self._advance(episode, action))
+        return view
 
     def close(self) -> None:
         if self._loop and self._thread.is_alive():  # it is not, in a forked child

@@ -36,6 +36,9 @@ class MeteredModel(Protocol):
     def picks_choices(self) -> bool: ...
 
     @property
+    def calls_tools(self) -> bool: ...
+
+    @property
     def history_chars(self) -> int:
         """The most characters of observations that a prompt should hold for one trial."""
 

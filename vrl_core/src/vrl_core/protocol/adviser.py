@@ -1,19 +1,22 @@
 """What happens between two trials: the update learns and advises, and the scheduler exposes."""
 
 import random
+from typing import Self
 
 import attrs
 
+from vrl_core.contract.codec import well_formed
 from vrl_core.contract.specs import Context, CrossTrialUpdate, Scheduler
 from vrl_core.contract.transcripts import Failure
-from vrl_core.protocol.metered import Metered, well_formed
+from vrl_core.protocol.guard import DEFAULT_SECONDS, Guard
+from vrl_core.protocol.model import Channel, ModelHandle
 from vrl_core.protocol.records import Briefing
 from vrl_core.protocol.threads import PluginThread
 
 
 @attrs.define
 class Adviser:
-    """One condition's memory of one case."""
+    """One condition's update and scheduler on one case. Use it in a `with` block."""
 
     update: CrossTrialUpdate
     scheduler: Scheduler
@@ -21,42 +24,62 @@ class Adviser:
     rules: str
     seed: str
     """Names the study's seed, the case and the repeat, and not the condition."""
-    lane: PluginThread
-    _failures: tuple[Failure, ...] = ()
-    _last: Briefing = attrs.Factory(Briefing)
+    seconds: float = DEFAULT_SECONDS
+    _failures: tuple[Failure, ...] = attrs.field(default=(), init=False)
+    _last: Briefing = attrs.field(factory=Briefing, init=False)
+    _update_thread: PluginThread = attrs.field(factory=PluginThread, init=False)
+    _scheduler_thread: PluginThread = attrs.field(factory=PluginThread, init=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._update_thread.close()
+        self._scheduler_thread.close()
 
     async def brief(
-        self, failure: Failure | None, trial: int, remaining: int, model: Metered
+        self, failure: Failure | None, trial: int, remaining: int, writer: Channel
     ) -> Briefing:
-        """The guidance for `trial`. `failure` is the trial before it, if that was eligible."""
-        self._failures += (failure,) if failure else ()
-        unusable: list[str] = []
+        """Return the guidance for `trial`. `failure` is the trial before it, if that was eligible.
+
+        If the update raises, the previous advice stands. If the scheduler does, the previous
+        guidance stands.
+        """
+        if failure:
+            self._failures += (failure,)
         advice, guidance = self._last.advice, self._last.guidance
+        unusable: list[str] = []
 
-        def context(kind: str) -> Context:
-            rng = random.Random(f"{self.seed}/{trial}/{kind}")
-            known = (self.task, self.rules, self._failures, trial, remaining)
-            return Context(*known, model, rng, lambda reason: unusable.append(str(reason)))
+        def context(guard: Guard, kind: str) -> Context:
+            return Context(
+                task=self.task,
+                rules=self.rules,
+                failures=self._failures,
+                trial=trial,
+                remaining=remaining,
+                model=ModelHandle(writer, guard, "writer"),
+                rng=random.Random(f"{self.seed}/{trial}/{kind}"),
+                unusable=lambda reason: unusable.append(str(reason)),
+            )
 
-        async def expose() -> None:
-            nonlocal guidance
-            exposed = await self.lane.call(self.scheduler.expose, advice, context("scheduler"))
-            guidance = _text(exposed, "expose")
+        async def consult(ctx: Context) -> str:
+            if failure:
+                await self._update_thread.call(self.update.learn, failure, ctx)
+            return _text(await self._update_thread.call(self.update.advise, ctx), "advise")
 
-        async def consult() -> None:
-            nonlocal advice
-            try:
-                ctx = context("update")
-                if failure:
-                    await self.lane.call(self.update.learn, failure, ctx)
-                advice = _text(await self.lane.call(self.update.advise, ctx), "advise")
-            except (Exception, SystemExit):
-                await expose()  # the trial goes ahead on the previous advice
-                raise
-            await expose()
+        async def expose(ctx: Context) -> str:
+            exposed = await self._scheduler_thread.call(self.scheduler.expose, advice, ctx)
+            return _text(exposed, "expose")
 
-        error = await model.guard(consult())
-        self._last = Briefing(advice, guidance, tuple(unusable), error)
+        guard = Guard(self.seconds)
+        advised = await guard.run(lambda: consult(context(guard, "update")))
+        if advised.value is not None:
+            advice = advised.value
+        guard = Guard(self.seconds)
+        exposed = await guard.run(lambda: expose(context(guard, "scheduler")))
+        if exposed.value is not None:
+            guidance = exposed.value
+        self._last = Briefing(advice, guidance, tuple(unusable), advised.error or exposed.error)
         return self._last
 
 

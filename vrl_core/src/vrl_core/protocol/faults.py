@@ -1,5 +1,44 @@
-"""The exceptions that end a piece of work without scoring it."""
+"""The exceptions with which vrl ends a plugin's work. `except Exception` catches none of them."""
+
+import traceback
+
+from vrl_core.contract.errors import ConfigError, Halt, Outage
+
+REPORTED = (ConfigError, Halt, Outage)
+"""What a plugin raises on purpose, the gravest first. They mean the same from any plugin."""
+
+
+class TrialOver(BaseException):
+    """Ends a plugin that goes on past its budget, the episode's end, or its own turn."""
+
+
+class Overdue(BaseException):
+    """Breaks into code that has held up the event loop past its deadline."""
 
 
 class Interrupted(BaseException):
-    """The work cannot go on for now, and scores nothing. `except Exception` does not catch it."""
+    """The work cannot go on for now, and scores nothing."""
+
+
+class Stopped(Interrupted):
+    """The study as a whole is stopping."""
+
+
+class Diverged(Interrupted):
+    """A plugin does not do what the run recorded of it."""
+
+
+class PluginFault(Interrupted):
+    """A plugin met a fault that is no outcome. Its `cause` decides whether the work is retried."""
+
+    def __init__(self, cause: Exception) -> None:
+        if isinstance(cause, REPORTED):
+            super().__init__(str(cause))
+        else:
+            super().__init__("".join(traceback.format_exception(cause)))
+        self.cause = cause
+        self.retry_after = cause.retry_after if isinstance(cause, Outage) else None
+
+
+class EnvironmentFault(PluginFault):
+    """Whatever goes wrong in an environment is a fault, and never the method's failure."""

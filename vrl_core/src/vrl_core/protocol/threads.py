@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import inspect
 import queue
 import threading
@@ -20,11 +21,32 @@ class PluginThread:
 
     def __init__(self) -> None:
         self._jobs: queue.SimpleQueue[_Job | None] | None = None
+        self._running: concurrent.futures.Future[Any] | None = None
+
+    @property
+    def unfinished(self) -> "concurrent.futures.Future[Any] | None":
+        """The last plain call, if it has not returned. A thread cannot be cancelled."""
+        return self._running if self._running and not self._running.done() else None
+
+    def when_idle(self, then: Callable[["concurrent.futures.Future[Any]"], object]) -> None:
+        """Once the last plain call has returned, pass its future to `then`, on this event loop."""
+        loop = asyncio.get_running_loop()
+
+        def tell(returned: "concurrent.futures.Future[Any]") -> None:
+            with contextlib.suppress(RuntimeError):  # The loop has closed in the meantime.
+                loop.call_soon_threadsafe(then, returned)
+
+        assert self._running
+        self._running.add_done_callback(tell)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let the thread end once it has worked through its calls."""
         if self._jobs:
             self._jobs.put(None)
 
@@ -39,6 +61,7 @@ class PluginThread:
             self._jobs = queue.SimpleQueue()
             threading.Thread(target=_work, args=(self._jobs,), daemon=True).start()
         future: concurrent.futures.Future[T] = concurrent.futures.Future()
+        self._running = future
         self._jobs.put((future, method, args))
         return future
 
@@ -49,15 +72,16 @@ def _work(jobs: "queue.SimpleQueue[_Job | None]") -> None:
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(method(*args))
-            except StopIteration as error:  # an asyncio future cannot carry it
+            except StopIteration as error:  # An asyncio future cannot carry it.
                 future.set_exception(RuntimeError(repr(error)).with_traceback(error.__traceback__))
             except BaseException as error:
                 future.set_exception(error)
 
 
 async def call(method: Callable[..., Any], *args: Any) -> Any:
-    with PluginThread() as lane:
-        return await lane.call(method, *args)
+    """Call one method of either kind."""
+    with PluginThread() as thread:
+        return await thread.call(method, *args)
 
 
 def call_now(method: Callable[..., Any], *args: Any) -> Any:
@@ -65,14 +89,14 @@ def call_now(method: Callable[..., Any], *args: Any) -> Any:
     result = method(*args)
     if not inspect.iscoroutine(result):
         return result
-    with PluginThread() as lane:
-        return lane.submit(asyncio.run, result).result()
+    with PluginThread() as thread:
+        return thread.submit(asyncio.run, result).result()
 
 
 def awaitable_or_blocking(
     loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]
 ) -> Awaitable[T]:
-    """`work` itself for a caller on `loop`. A plain `def`, on its own thread, gets the result."""
+    """Give `work` to a caller that can await it. A plain `def` blocks, and gets its result."""
     try:
         caller = asyncio.get_running_loop()
     except RuntimeError:

@@ -3,19 +3,20 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Mapping
-from typing import TypeVar
 
 import attrs
 
 from vrl_core.contract.calls import Reply, Request
+from vrl_core.contract.codec import well_formed
 from vrl_core.contract.records import Step, StepResult
 from vrl_core.contract.specs import Actor, Environment, Episode
-from vrl_core.protocol.faults import Interrupted
-from vrl_core.protocol.metered import Metered, TrialOver, well_formed
+from vrl_core.protocol.faults import Interrupted, TrialOver
+from vrl_core.protocol.guard import DEFAULT_SECONDS, Guard
+from vrl_core.protocol.model import Channel, ModelHandle
 from vrl_core.protocol.records import Budget, StepRecord, TrialResult, Verdict
 from vrl_core.protocol.threads import call
-
-T = TypeVar("T")
+from vrl_core.protocol.turns import Turns
+from vrl_core.protocol.under_way import UnderWay
 
 NO_ACTION = "Your reply held no usable action."
 
@@ -27,114 +28,163 @@ class LiveTrial:
         self,
         environment: Environment,
         episode: Episode,
-        model: Metered,
+        channel: Channel,
         budget: Budget,
         guidance: str,
         rng: random.Random,
+        seconds: float = DEFAULT_SECONDS,
     ) -> None:
         self.task, self.observation = episode.task, episode.observation
         self.rules, self.examples = budget.stated_after(environment.rules), environment.examples
         self.guidance, self.rng = guidance, rng
-        self.model = attrs.evolve(model, send=self._ask)
         self.image: bytes | None = None
-        self._episode, self._budget, self._send = episode, budget, model.send
-        self._images: dict[int, bytes] | None = {} if environment.shows_pictures else None
-        self._acting, self._read = asyncio.Lock(), environment.read
+        self._guard = Guard(seconds)
+        self.model = ModelHandle(attrs.evolve(channel, send=self._ask), self._guard, "actor")
+        self._environment, self._episode = environment, episode
+        self._channel, self._budget = channel, budget
+        self._turns = Turns(budget.turns)
+        self._acting = asyncio.Lock()
+        self._steps_under_way = UnderWay()
         self._steps: list[StepRecord] = []
+        self._seen: list[Step] = []
         self._verdicts: list[Verdict] = []
+        self._images: dict[int, bytes] = {}
         self._result = StepResult(episode.observation)
         self._ending: str | None = None
-        self._turns = self._asking = self._unacted = 0
         self._flaw: str | None = None
+        """What was wrong with the last reply, if no action has followed it."""
 
     @property
     def done(self) -> bool:
-        return self._over or (self._turns == self._budget.turns and not self._unacted)
+        return self._over or self._turns.used_up
 
     @property
     def steps(self) -> list[Step]:
-        return [step.as_step() for step in self._steps]
+        return self._seen.copy()
 
     def step(self, action: str, thought: str = "") -> Awaitable[str]:
         if not isinstance(action, str):
             raise TypeError(f"an action is a string, not {action!r}")
-        return self.model.issue(self._step(action, str(thought), NO_ACTION))
+        return self._serve_step(action, str(thought), NO_ACTION)
 
     def skip(self, reason: str, thought: str = "") -> Awaitable[str]:
-        return self.model.issue(self._step("", str(thought), str(reason)))
+        return self._serve_step("", str(thought), str(reason))
 
     def choices(self) -> Awaitable[Mapping[str, str]]:
-        return self.model.issue(self._choices())
+        return self._guard.serve(self._choices, progress=False)
 
     def read(self, text: str) -> list[str]:
         if not isinstance(text, str):
             raise TypeError(f"read() takes text, not {text!r}")
         try:
-            return self._read(text)
-        except Exception:
-            raise self.model.broke_down() from None
+            return self._environment.read(text)
+        except Exception as error:
+            raise self._guard.not_the_plugins(error) from error
 
     def judge(self, on_course: bool | None, evidence: str) -> None:
         verdict = None if on_course is None else bool(on_course)
         self._verdicts.append(Verdict(len(self._steps), verdict, str(evidence)))
 
+    async def run(self, actor: Actor, number: int) -> tuple[TrialResult, Mapping[int, bytes]]:
+        """Let the Actor play. Return the record, and the pictures that it was shown, by step."""
+        await self._look()
+        async with self._steps_under_way:
+            guarded = await self._guard.run(lambda: call(actor.play, self))
+        for _ in range(self._turns.asking):  # The Actor left without waiting for these replies.
+            self._turns.end(costs_a_step=True)
+        await self._charge_unacted()
+        self._ending = self._ending or self._why_it_ended(guarded.error)
+        played = TrialResult(
+            trial=number,
+            task=self._episode.task,
+            observation=self._episode.observation,
+            steps=tuple(self._steps),
+            ending=self._ending,
+            reward=self._result.reward,
+            scores=self._result.scores,
+            turns=self._turns.taken,
+            verdicts=tuple(self._verdicts),
+            error=guarded.error,
+        )
+        return played, self._images
+
+    def _why_it_ended(self, error: str | None) -> str:
+        if error:
+            return "actor_error"
+        if not self.done:
+            return "stopped"
+        return self._flaw or ("steps" if self._over else "turns")
+
     @property
     def _over(self) -> bool:
         return self._ending is not None or len(self._steps) >= self._budget.steps
 
-    def _require_open(self) -> None:
-        if self.model.fault or self._over:
-            raise self.model.fault or TrialOver
-
     async def _ask(self, request: Request, role: str) -> Reply:
+        """Pass a call on to the model, if the budget has room for what would follow it."""
         if role != "actor":
-            self._require_open()
-            return await self._send(request, role)
+            if self._over:
+                raise TrialOver
+            self._turns.note_side_call()
+            return await self._channel.send(request, role)
         await self._charge_unacted()
-        promised = len(self._steps) + self._asking
-        if self._over or self._turns == self._budget.turns or promised >= self._budget.steps:
+        steps_promised = len(self._steps) + self._turns.asking
+        if self.done or steps_promised >= self._budget.steps:
             raise TrialOver
-        self._turns += 1
-        self._asking += 1
+        self._turns.begin()
         try:
-            reply = await self._send(request, role)
-        finally:
-            self._asking -= 1
-        if reply.stop_reason in ("overflow", "prompt_cut"):
+            reply = await self._channel.send(request, role)
+        except asyncio.CancelledError:  # The Actor gave up on it, which makes it no cheaper.
+            self._turns.end(costs_a_step=True)
+            raise
+        too_long = reply.stop_reason in ("overflow", "prompt_cut")
+        self._turns.end(costs_a_step=not too_long)
+        if too_long:
             self._ending = self._ending or reply.stop_reason
             raise TrialOver
-        self._unacted += 1
-        blank = None if reply.text.strip() else "empty"
-        self._flaw = blank if reply.stop_reason == "end" else reply.stop_reason
+        if reply.stop_reason != "end":
+            self._flaw = reply.stop_reason
+        else:
+            self._flaw = "empty" if reply.is_blank else None
         return reply
 
     async def _charge_unacted(self) -> None:
-        while self._unacted and not self._over:
-            await self._step("", "", NO_ACTION)
+        while self._turns.unacted and not self._over:
+            async with self._acting:
+                if self._turns.unacted and not self._over:
+                    self._turns.act()
+                    self._record_skip(NO_ACTION, "")
+
+    def _serve_step(self, action: str, thought: str, reason: str) -> Awaitable[str]:
+        """Once begun, a step is taken and charged, even if the Actor stops waiting for it."""
+
+        def begin() -> Awaitable[str]:
+            return asyncio.shield(self._steps_under_way.begin(self._step(action, thought, reason)))
+
+        return self._guard.serve(begin)
 
     async def _step(self, action: str, thought: str, reason: str) -> str:
         async with self._acting:
-            self._require_open()
-            self._unacted = max(0, self._unacted - 1)
-            turn = self._turns
+            if self._over or not self._turns.act():
+                raise TrialOver
             if not action.strip():
-                reward = self._result.reward
-                self._steps.append(StepRecord("", reason, thought, False, False, reward, turn))
-                self.observation = f"{reason}\n\n{self._result.observation}"
+                self._record_skip(reason, thought)
                 return reason
-            action = well_formed(action)
-            self._result = result = await self._use(self._episode.step(action))
+            action, turn = well_formed(action), self._turns.taken
+            try:
+                self._result = result = await self._episode.step(action)
+            except Interrupted:
+                self._ending = "stopped"  # The trial is void, so queued actions are not sent.
+                raise
             self.observation, self._flaw = result.observation, None
-            self._steps.append(
+            self._record(
                 StepRecord(
                     action,
                     result.observation,
                     thought,
-                    True,
-                    result.valid,
-                    result.reward,
-                    turn,
-                    result.brief,
+                    valid=result.valid,
+                    reward=result.reward,
+                    turn=turn,
+                    brief=result.brief,
                 )
             )
             if result.success or result.done:
@@ -142,53 +192,26 @@ class LiveTrial:
             await self._look()
             return result.observation
 
+    def _record_skip(self, reason: str, thought: str) -> None:
+        reward, turn = self._result.reward, self._turns.taken
+        self._record(
+            StepRecord("", reason, thought, sent=False, valid=False, reward=reward, turn=turn)
+        )
+        self.observation = f"{reason}\n\n{self._result.observation}"
+
+    def _record(self, step: StepRecord) -> None:
+        self._steps.append(step)
+        self._seen.append(step.as_step())
+
     async def _choices(self) -> Mapping[str, str]:
         async with self._acting:
-            self._require_open()
-            actions = await self._use(self._episode.actions()) or ()
+            if self._over:
+                raise TrialOver
+            actions = await self._episode.actions() or ()
         return actions if isinstance(actions, Mapping) else {each: each for each in actions}
 
     async def _look(self) -> None:
-        if self._images is not None:
-            self.image = await self._use(self._episode.picture())
+        if self._environment.shows_pictures:
+            self.image = await self._episode.picture()
             if self.image:
                 self._images[len(self._steps)] = self.image
-
-    async def _use(self, work: Awaitable[T]) -> T:
-        try:
-            return await work
-        except Interrupted as fault:
-            self.model.fault = fault
-            raise
-        except asyncio.CancelledError:  # an Actor gave up on an action that may have been sent
-            self._ending = self._ending or "stopped"
-            raise
-
-    async def run(self, actor: Actor, number: int) -> tuple[TrialResult, Mapping[int, bytes]]:
-        """Let the Actor play. Return the record, and the pictures that it was shown, by step."""
-        await self._look()
-        error = await self.model.guard(call(actor.play, self))
-        await self._charge_unacted()
-        async with self._acting:  # an action that the Actor did not wait for still counts
-            if self.model.fault:
-                raise self.model.fault
-        if self._ending:
-            ending = self._ending
-        elif error or not self.done:
-            ending = "actor_error" if error else "stopped"
-        else:
-            ending = self._flaw or ("steps" if self._over else "turns")
-        self._ending = ending
-        played = TrialResult(
-            trial=number,
-            task=self._episode.task,
-            observation=self._episode.observation,
-            steps=tuple(self._steps),
-            ending=ending,
-            reward=self._result.reward,
-            scores=self._result.scores,
-            turns=self._turns,
-            verdicts=tuple(self._verdicts),
-            error=error,
-        )
-        return played, self._images or {}

@@ -9,19 +9,18 @@ import attrs
 
 from vrl_core.builtin.baseline import Always
 from vrl_core.contract.calls import Reply, Request
-from vrl_core.contract.errors import Outage
 from vrl_core.contract.records import Step
+from vrl_core.contract.retries import Retries
 from vrl_core.contract.specs import CrossTrialUpdate, Model, Scheduler
 from vrl_core.contract.transcripts import Failure
 from vrl_core.protocol.adviser import Adviser
-from vrl_core.protocol.faults import Interrupted
-from vrl_core.protocol.metered import Metered
+from vrl_core.protocol.faults import Interrupted, PluginFault
+from vrl_core.protocol.model import Channel, for_plugins
 from vrl_core.protocol.threads import PluginThread, call, call_now
-from vrl_core.runtime.calls.control import Control
-from vrl_core.runtime.calls.journal import for_plugins
-from vrl_core.runtime.study.keys import Limits
 
 ATTEMPTS = 6
+NO_DEADLINE = 1e9
+"""The caller can interrupt its own loop."""
 
 
 class Memory:
@@ -37,19 +36,23 @@ class Memory:
         trials: int = 6,
         scheduler: Scheduler | None = None,
         seed: int = 0,
+        history_chars: int | None = None,
     ) -> None:
+        """`history_chars` bounds a transcript's observations. By default the model says."""
         call_now(model.check)
         self.guidance = ""
         """For the next trial."""
         self._model, self._trials, self._trial = model, trials, 1
         self._seeds = itertools.count(seed * 1_000_000)
-        self._adviser = Adviser(
-            update, scheduler or Always(), task, rules, str(seed), PluginThread()
+        self._adviser = Adviser(update, scheduler or Always(), task, rules, str(seed), NO_DEADLINE)
+        self._writer = Channel(
+            self._send,
+            model.picks_choices,
+            model.calls_tools,
+            history_chars or model.default_history_chars,
         )
-        self._lane, self._runner = (
-            PluginThread(),
-            asyncio.Runner(loop_factory=asyncio.new_event_loop),
-        )
+        self._thread = PluginThread()
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._run(call(model.start))
 
     def failed(self, observation: str, steps: Iterable[Step | tuple[str, str]]) -> str:
@@ -57,9 +60,15 @@ class Memory:
 
         Returns the guidance for the next trial. After the last one, it makes no call.
         """
-        self._trial += 1
         taken = [step if isinstance(step, Step) else Step(*step) for step in steps]
-        failure = Failure(self._adviser.task, observation, taken, self._trial - 1)
+        failure = Failure(
+            self._adviser.task,
+            observation,
+            taken,
+            self._trial,
+            history_chars=self._writer.history_chars,
+        )
+        self._trial += 1
         if self._trial <= self._trials:
             self._run(self._brief(failure if any(step.action for step in taken) else None))
         return self.guidance
@@ -68,31 +77,26 @@ class Memory:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._lane, self._adviser.lane:
+        with self._thread, self._adviser:
             self._run(call(self._model.close))
-            self._lane.submit(self._runner.close).result()
+            self._thread.submit(self._runner.close).result()
 
     def _run(self, work: Coroutine[Any, Any, object]) -> None:
-        self._lane.submit(self._runner.run, work).result()
+        self._thread.submit(self._runner.run, work).result()
 
     async def _brief(self, failure: Failure | None) -> None:
-        model = self._model
-        writer = Metered(self._send, "writer", model.picks_choices, model.default_history_chars)
         left = self._trials - self._trial + 1
         try:
-            briefing = await self._adviser.brief(failure, self._trial, left, writer)
-        except Interrupted as fault:  # there is no run to resume, so the caller gets the cause
+            briefing = await self._adviser.brief(failure, self._trial, left, self._writer)
+        except PluginFault as fault:  # There is no run to resume, so the caller gets the cause.
+            raise fault.cause from None
+        except Interrupted as fault:
             raise fault.__cause__ or fault from None
         if briefing.error:
             raise RuntimeError(f"the update failed:\n{briefing.error}")
         self.guidance = briefing.guidance
 
     async def _send(self, request: Request, role: str) -> Reply:
-        control = Control(Limits().backoff_seconds)
-        request = attrs.evolve(request, seed=next(self._seeds))
-        for failures in range(1, ATTEMPTS):
-            try:
-                return for_plugins(await call(self._model.generate, request))
-            except Outage as outage:
-                await asyncio.sleep(control.backoff(failures, outage.retry_after))
-        return for_plugins(await call(self._model.generate, request))
+        seeded = attrs.evolve(request, seed=next(self._seeds))
+        reply = await Retries(attempts=ATTEMPTS).run(lambda: call(self._model.generate, seeded))
+        return for_plugins(reply)

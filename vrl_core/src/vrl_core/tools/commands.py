@@ -16,11 +16,26 @@ from vrl_core.tools.plugins.command import command as plugins
 from vrl_core.tools.report.command import command as report
 from vrl_core.tools.run.command import command as run
 from vrl_core.tools.show.command import command as show
+from vrl_core.tools.upgrade.command import command as upgrade
 from vrl_core.tools.verify.command import command as verify
 from vrl_core.tools.view.command import command as view
 
 
 @hookimpl
 def vrl_commands() -> dict[str, click.Command]:
-    commands = [check, data, doctor, export, new, plan, plugins, report, run, show, verify, view]
+    commands = [
+        check,
+        data,
+        doctor,
+        export,
+        new,
+        plan,
+        plugins,
+        report,
+        run,
+        show,
+        upgrade,
+        verify,
+        view,
+    ]
     return {str(command.name): command for command in commands}

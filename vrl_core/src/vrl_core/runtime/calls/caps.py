@@ -3,80 +3,112 @@
 import asyncio
 import heapq
 import itertools
+from collections.abc import Callable
 
 from vrl_core.contract.calls import Usage
-from vrl_core.runtime.calls.control import Stopped
+from vrl_core.protocol.faults import Stopped
 from vrl_core.runtime.study.keys import Limits
 
 _HELD = "is spent or held for calls of unknown usage, and a call has to reserve"
 
 
 class Caps:
-    def __init__(self, limits: Limits, tokens: int, usd: float) -> None:
-        self.tokens, self.usd = tokens, usd
+    def __init__(self, limits: Limits) -> None:
+        self.tokens, self.usd = 0, 0.0
         """What is spent, or reserved by calls that are in flight or of unknown usage."""
         self.reached: str | None = None
+        self.spent_now = 0.0
+        """The share of the tighter cap that this session has used."""
+        self.largest = 0.0
+        """The largest share that one call has had to reserve."""
         self._limits = limits
         self._in_flight = 0
-        self._queue: list[tuple[int, int, Usage, asyncio.Future[None]]] = []
+        self._queue: list[tuple[int, int, Callable[[], Usage], asyncio.Future[Usage]]] = []
         self._arrivals = itertools.count()
-        self._spent_before = self._share(tokens, usd)
-        self._spent_now = self._largest = 0.0
+        self._spent_before = 0.0
 
     @property
     def active(self) -> bool:
         return self._limits.tokens is not None or self._limits.cost_usd is not None
 
-    async def reserve(self, bound: Usage, rank: int) -> None:
-        """Wait for room, lowest rank first. Raise once nothing in flight can free enough."""
-        self._largest = max(self._largest, self._share(*_amounts(bound)))
-        turn = asyncio.get_running_loop().create_future()
+    @property
+    def room(self) -> float:
+        """The share of the tighter cap that is not yet spent."""
+        return 1 - self._spent_before - self.spent_now
+
+    def count_earlier(self, tokens: int, usd: float) -> None:
+        """Count what the earlier sessions of this run spent."""
+        self.tokens, self.usd = tokens, usd
+        self._spent_before = self._share(tokens, usd)
+
+    def excess(self) -> str | None:
+        """Say by how much this session has passed a cap, if a server's billing made it do so."""
+        limits = self._limits
+        if not self.spent_now:
+            return None
+        if limits.cost_usd is not None and self.usd > limits.cost_usd + 1e-9:
+            passed = f"cost_usd = {limits.cost_usd:g} by ${self.usd - limits.cost_usd:,.4f}"
+        elif limits.tokens is not None and self.tokens > limits.tokens:
+            passed = f"tokens = {limits.tokens} by {self.tokens - limits.tokens:,} tokens"
+        else:
+            return None
+        return (
+            f"The run has exceeded the cap limits.{passed}, because the server billed more than "
+            "the limits that were sent allow. Reservations now allow for that."
+        )
+
+    async def reserve(self, bound: Callable[[], Usage], rank: int) -> Usage:
+        """Wait for room, lowest rank first. Raise once nothing in flight can free enough.
+
+        `bound` is worked out when the call's turn comes, since an overrun may have raised it.
+        """
+        turn: asyncio.Future[Usage] = asyncio.get_running_loop().create_future()
         heapq.heappush(self._queue, (rank, next(self._arrivals), bound, turn))
         self._admit()
         try:
-            await turn
+            return await turn
         except asyncio.CancelledError:
             if not turn.cancelled() and not turn.exception():
-                self.settle(bound, Usage(0, 0))
+                self.settle(turn.result(), Usage(0, 0))
             raise
 
     def settle(self, bound: Usage, used: Usage) -> None:
         (reserved, reserved_usd), (tokens, usd) = _amounts(bound), _amounts(used)
         self.tokens += tokens - reserved
         self.usd += usd - reserved_usd
-        self._spent_now += self._share(tokens, usd)
+        self.spent_now += self._share(tokens, usd)
         self._in_flight -= 1
         self._admit()
 
-    def affords_another_pair(self, open_pairs: int, closed_pairs: int, trials: int) -> bool:
-        """Whether the open pairs and one more can probably all finish, so that few are left half
-        done. Until one has closed, each of a pair's `trials` counts as the largest reservation."""
-        if not self.active or not open_pairs:
-            return True
-        guess = self._largest * (1 if closed_pairs else trials)
-        each = max(guess, self._spent_now / max(1, closed_pairs))
-        if not each:
-            return bool(closed_pairs)
-        return (open_pairs + 1) * each <= 1 - self._spent_before - self._spent_now
-
     def _admit(self) -> None:
         while self._queue:
-            _, _, bound, turn = self._queue[0]
-            tokens, usd = _amounts(bound)
-            passed = self._passed(self.tokens + tokens, self.usd + usd)
-            if passed and self._in_flight and not turn.cancelled():
-                return
+            _, _, work_out_bound, turn = self._queue[0]
+            if not turn.cancelled():
+                try:
+                    bound = work_out_bound()
+                except Exception as error:  # The backend's `output_limit` is at fault.
+                    turn.set_exception(error)
+                else:
+                    if not self._decide(bound, turn):
+                        return
             heapq.heappop(self._queue)
-            if turn.cancelled():
-                continue
-            if passed:
-                self.reached = f"the next call could pass the cap {passed}. Raise the cap to go on."
-                turn.set_exception(Stopped(self.reached))
-            else:
-                self.tokens += tokens
-                self.usd += usd
-                self._in_flight += 1
-                turn.set_result(None)
+
+    def _decide(self, bound: Usage, turn: asyncio.Future[Usage]) -> bool:
+        """Admit or refuse a call. Return False if it has to wait for those in flight."""
+        tokens, usd = _amounts(bound)
+        self.largest = max(self.largest, self._share(tokens, usd))
+        passed = self._passed(self.tokens + tokens, self.usd + usd)
+        if passed and self._in_flight:
+            return False
+        if passed:
+            self.reached = f"the next call could pass the cap {passed}. Raise the cap to go on."
+            turn.set_exception(Stopped(self.reached))
+        else:
+            self.tokens += tokens
+            self.usd += usd
+            self._in_flight += 1
+            turn.set_result(bound)
+        return True
 
     def _passed(self, tokens: int, usd: float) -> str | None:
         if self._limits.tokens is not None and tokens > self._limits.tokens:

@@ -1,69 +1,132 @@
-"""The calls of one phase of one trial. A stored reply serves only the call that produced it."""
+"""The calls of one phase of one trial. A stored reply serves only the call that produced it.
 
-import hashlib
+A resume runs the plugin again on the stored replies, and it has to do the same as before. So
+replies reach it in the order in which it asked, and one that it gave up on is withheld again.
+"""
+
+import asyncio
+import contextlib
+import time
 from collections import defaultdict, deque
+from collections.abc import AsyncIterator
 
 import attrs
 
-from vrl_core.contract.calls import Reply, Request, Usage
-from vrl_core.protocol.faults import Interrupted
-from vrl_core.protocol.metered import Metered
-from vrl_core.runtime.calls.endpoint import Endpoint
-from vrl_core.runtime.store.writer import Place, digest
+from vrl_core.contract.calls import Reply, Request
+from vrl_core.contract.codec import digest, encode
+from vrl_core.contract.errors import Outage
+from vrl_core.protocol.faults import Diverged, PluginFault, TrialOver
+from vrl_core.protocol.model import Channel, for_plugins
+from vrl_core.protocol.under_way import UnderWay
+from vrl_core.runtime.calls.caller import Answer, Caller
+from vrl_core.runtime.store.calls import Call, Conversation, StoredReply
+from vrl_core.runtime.store.records import Place
 
 
-class Diverged(Interrupted):
-    """A plugin does not do what the run recorded of it."""
+@attrs.frozen
+class Origin:
+    """What a journal's calls have in common."""
+
+    place: Place
+    environment: str
+    seed: str
+    """Names the study's seed, the pair and the setting."""
+    rank: int
 
 
 class Journal:
-    def __init__(
-        self, endpoint: Endpoint, place: Place, seed: str, rank: int, *, finished: bool
-    ) -> None:
-        """`finished`: the trial is in the store, so every call has to be there too."""
+    def __init__(self, caller: Caller, origin: Origin, *, finished: bool) -> None:
+        """If the trial is `finished`, every call has to be in the store, and none is sent."""
         self.calls = 0
-        self._endpoint, self._place, self._finished = endpoint, place, finished
-        self._seed, self._rank = f"{seed}/{place.arm}/{place.trial}/{place.phase}", rank
-        # Equal requests queue in their recorded order, and each reply is handed out once. Unlike
-        # a lookup by position alone, this also holds for a plugin whose calls overlap.
-        self._stored: dict[tuple[str, bytes], deque[Reply]] = defaultdict(deque)
-        for role, request, reply in endpoint.traffic.store.journal(place):
-            self._stored[role, request].append(reply)
+        self._caller, self._origin, self._finished = caller, origin, finished
+        self._table = caller.ledger.table
+        self._stored: dict[tuple[str, bytes], deque[StoredReply]] = defaultdict(deque)
+        for stored in self._table.replies(origin.place):
+            self._stored[stored.role, stored.request_digest].append(stored)
+        self._conversations: dict[str, Conversation] = {}
+        self._under_way = UnderWay()
+        self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._last_handed_over: asyncio.Future[None] | None = None
+        self._unclaimed: dict[asyncio.Task[Answer], float] = {}
+        """The calls that were sent and whose replies the plugin has not got, with their times."""
 
-    def model(self, role: str) -> Metered:
-        endpoint = self._endpoint
-        return Metered(self._send, role, endpoint.model.picks_choices, endpoint.history_chars)
+    @contextlib.asynccontextmanager
+    async def open(self) -> AsyncIterator[Channel]:
+        """Give the plugin's way to the model. At the end, wait for every call that it began."""
+        model = self._caller.backend.model
+        history_chars = self._caller.backend.history_chars
+        async with self._under_way:
+            try:
+                yield Channel(self._reply, model.picks_choices, model.calls_tools, history_chars)
+            finally:
+                self._closed.set_result(None)
+                for sent in list(self._unclaimed):
+                    self._abandon(sent)
 
-    async def _send(self, request: Request, role: str) -> Reply:
-        position, key = self.calls, request_digest(request)
+    async def _reply(self, request: Request, role: str) -> Reply:
+        if self._closed.done():
+            raise TrialOver
+        position, encoded = self.calls, encode(request)
         self.calls += 1
-        if stored := self._stored.get((role, key)):
-            return for_plugins(stored.popleft())
-        if self._finished:
-            raise Diverged(f"trial {self._place.trial} has a {role} request that was not recorded")
+        stored = self._stored.get((role, digest(encoded))) if self._stored else None
+        if self._finished and not stored:
+            trial = self._origin.place.trial
+            raise Diverged(f"trial {trial} has a {role} request that was not recorded")
+        earlier = self._last_handed_over
+        handed_over = self._last_handed_over = asyncio.get_running_loop().create_future()
+        sent = None
+        try:
+            if stored:
+                reply = await self._serve(stored.popleft())
+            else:
+                sent = self._send(request, encoded, role, position)
+                reply = (await asyncio.shield(sent)).reply
+            if earlier:
+                await asyncio.shield(earlier)
+        except asyncio.CancelledError:
+            if sent:
+                self._abandon(sent)
+            raise
+        finally:
+            handed_over.set_result(None)
+        if self._closed.done():
+            raise TrialOver
+        if sent:
+            del self._unclaimed[sent]
+        return for_plugins(reply)
 
-        def open_call(bound: Usage, started: float) -> int:
-            call = {"role": role, "position": position, "model": self._endpoint.label}
-            store = self._endpoint.traffic.store
-            return store.open_call(self._place, request, bound, digest=key, started=started, **call)
+    async def _serve(self, stored: StoredReply) -> Reply:
+        if stored.abandoned_after is None:
+            await asyncio.sleep(0)  # Calls that overlapped then also overlap now.
+        else:
+            await asyncio.wait([self._closed], timeout=2 * stored.abandoned_after + 1)
+        return stored.reply
 
-        seed = int.from_bytes(digest(f"{self._seed}/{position}")[:7])
-        seeded = Request(request.messages, request.max_tokens, request.choices, seed)
-        return for_plugins(await self._endpoint.call(seeded, self._rank, open_call))
+    def _send(
+        self, request: Request, encoded: bytes, role: str, position: int
+    ) -> asyncio.Task[Answer]:
+        origin, place = self._origin, self._origin.place
+        name = f"{origin.seed}/{place.arm}/{place.trial}/{place.phase}/{position}"
+        seeded = attrs.evolve(request, seed=int.from_bytes(digest(name)[:7]))
+        if role not in self._conversations:
+            kind = f"{origin.environment}/{role}" if role in ("actor", "writer") else ""
+            self._conversations[role] = Conversation(kind)
+        call = Call(place, role, position, seeded, encoded, self._conversations[role], origin.rank)
+        sent = self._under_way.begin(self._caller.call(call))
+        self._unclaimed[sent] = time.monotonic()
+        return sent
 
+    def _abandon(self, sent: asyncio.Task[Answer]) -> None:
+        if (began := self._unclaimed.pop(sent, None)) is not None:
+            self._under_way.begin(self._write_off(sent, time.monotonic() - began))
 
-def for_plugins(reply: Reply) -> Reply:
-    """Without its thinking, and without text that is a refusal or answers half a prompt."""
-    text = reply.text if reply.stop_reason in ("end", "length") else ""
-    usage = reply.usage
-    if usage and usage.cost_usd is not None:  # prices can change between a call and its replay
-        usage = attrs.evolve(usage, cost_usd=None)
-    return Reply(text, usage, reply.stop_reason)
+    async def _write_off(self, sent: asyncio.Task[Answer], waited: float) -> None:
+        """Record that the plugin gave up on a call, unless that was our fault or the server's.
 
-
-def request_digest(request: Request) -> bytes:
-    whole = hashlib.sha256(ascii((request.max_tokens, request.choices)).encode())
-    for message in request.messages:
-        text, image = message.content.encode(), message.image or b""
-        whole.update(f"{message.role}:{len(text)}:{len(image)}:".encode() + text + image)
-    return whole.digest()[:16]
+        If the model itself would have been in time, then a queue or an outage made the plugin give
+        up. That is no outcome, so the work starts again, and finds this reply in the store.
+        """
+        answer = await sent
+        if answer.seconds < waited:
+            raise PluginFault(Outage("it gave up on a call that a queue or an outage had held up"))
+        self._table.mark_abandoned(answer.row, waited)

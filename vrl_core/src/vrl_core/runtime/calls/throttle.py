@@ -4,11 +4,15 @@ import asyncio
 import math
 import time
 from collections import deque
+from collections.abc import Callable
+
+FIRST_CALLS = 2
 
 
 class Throttle:
     def __init__(self, most: int) -> None:
         self.limit = self._most = float(most)
+        self._allowed_by_answers = math.inf
         self._paused_until = 0.0
         self.failed_rounds = 0
         """Since the last answer. Calls that were in flight together count as one round."""
@@ -16,6 +20,13 @@ class Throttle:
         self._open = 0
         self._lowered_at = -math.inf
         self._queue: deque[asyncio.Future[None]] = deque()
+
+    def open_slowly(self, answered: int) -> None:
+        """Allow few calls at first, and one more with each answer.
+
+        Under a cap, the first answers show whether the server keeps to what is reserved.
+        """
+        self._allowed_by_answers = FIRST_CALLS + answered
 
     async def __aenter__(self) -> None:
         turn = asyncio.get_running_loop().create_future()
@@ -33,19 +44,19 @@ class Throttle:
         self._admit()
 
     def _admit(self) -> None:
-        while self._queue and self._open < int(self.limit):
+        while self._queue and self._open < min(int(self.limit), self._allowed_by_answers):
             if not (turn := self._queue.popleft()).cancelled():
                 self._open += 1
                 turn.set_result(None)
 
-    def delay(self, probe_seconds: float) -> float:
-        """Seconds until a call may be sent; if none, the caller is taken to send one now.
+    def delay(self, backoff: Callable[[int], float]) -> float:
+        """Return the seconds until a call may be sent. If none, the caller has to send one now.
 
         A failed attempt may have been billed and keeps its reservation, so without probing, an
         outage would use up a cap.
         """
         now = time.monotonic()
-        probe_at = self._probed_at + probe_seconds if self.failed_rounds > 1 else now
+        probe_at = self._probed_at + backoff(self.failed_rounds) if self.failed_rounds > 1 else now
         if (delay := max(self._paused_until, probe_at) - now) <= 0:
             self._probed_at = now
         return delay
@@ -57,6 +68,7 @@ class Throttle:
 
     def answered(self) -> None:
         self.failed_rounds = 0
+        self._allowed_by_answers += 1
         self.limit = min(self._most, self.limit + 0.5 / math.sqrt(self.limit))
 
     def rate_limited(self, sent_at: float, pause: float) -> None:

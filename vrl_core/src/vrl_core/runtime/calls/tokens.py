@@ -9,7 +9,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import attrs
+
 from vrl_core.contract.calls import Reply, Request, Usage
+from vrl_core.contract.codec import encode
 
 _VOCABULARY_FILE = "fb374d419588a4632f3f557e76b4b70aebbca790"
 _VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
@@ -18,8 +21,12 @@ _VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0c
 def most_input(request: Request) -> int:
     """An upper bound: a token holds at least one byte, and chat templates add a little."""
     total = 128 + sum(len(choice.encode()) + 16 for choice in request.choices or ())
+    if request.tools or request.output_format:  # Providers add instructions of their own for these.
+        total += 1024 + 2 * len(encode(attrs.evolve(request, messages=())))
     for message in request.messages:
         total += 16 + len(message.content.encode())
+        if message.tool_calls or message.tool_call_id or message.continuation:
+            total += 2 * len(encode(attrs.evolve(message, content="", image=None)))
         if message.image:  # the dearest known tariff, by tiles of 512 pixels
             sides = struct.unpack(">II", message.image[16:24].ljust(8))
             total += 3000 + 6000 * min(8, math.prod(math.ceil(side / 512) for side in sides))
@@ -31,7 +38,8 @@ def estimate(request: Request, reply: Reply) -> Usage:
     count = _counter()
     prompt = sum(count(message.content) + 4 for message in request.messages)
     thinking = count(reply.reasoning)
-    return Usage(prompt, count(reply.text) + thinking, reasoning_tokens=thinking)
+    said = count(reply.text) + sum(count(each.name + each.arguments) for each in reply.tool_calls)
+    return Usage(prompt, said + thinking, reasoning_tokens=thinking)
 
 
 @functools.cache

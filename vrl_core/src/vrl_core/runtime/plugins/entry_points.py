@@ -1,6 +1,7 @@
 """Calls the hooks of installed packages, so that one broken package cannot stop the others."""
 
 import importlib.metadata
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,3 +43,7 @@ def entry_points() -> Iterator[EntryPoint]:
         assert entry.dist is not None
         metadata = entry.dist.metadata
         yield EntryPoint(metadata["Name"], metadata["Version"], entry.value, entry)
+
+
+def is_vrls_own(module_name: str) -> bool:
+    return bool(re.match(r"vrl_(core|plugins_(envs|models|updates))(\.|$)", module_name))

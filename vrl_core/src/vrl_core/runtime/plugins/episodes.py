@@ -1,39 +1,35 @@
-"""An environment's episodes as the protocol needs them: async, under a deadline, and with every
-fault turned into an outage."""
+"""An environment's episodes as the protocol needs them.
 
-import asyncio
+They are async, they have a deadline, and whatever goes wrong in them is an `EnvironmentFault`.
+"""
+
 import contextlib
 import inspect
 import math
 import sys
-import traceback
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from typing import Any
 
-from vrl_core.contract.errors import ConfigError, Halt, Outage
+import attrs
+
+from vrl_core.contract.codec import well_formed
+from vrl_core.contract.errors import Halt, Outage
 from vrl_core.contract.records import Case, StepResult
 from vrl_core.contract.specs import Environment, Episode
-from vrl_core.protocol.faults import Interrupted
-from vrl_core.protocol.metered import well_formed
+from vrl_core.protocol.deadlines import deadline
+from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.threads import PluginThread
 
 
-class EnvironmentFault(Interrupted):
-    def __init__(self, cause: Exception) -> None:
-        known = isinstance(cause, Outage | Halt | ConfigError)
-        super().__init__(str(cause) if known else "".join(traceback.format_exception(cause)))
-        self.cause = cause
-
-
 class GuardedEpisode(Episode):
-    def __init__(self, lane: PluginThread, seconds: float) -> None:
-        self._lane, self._seconds = lane, seconds
+    def __init__(self, thread: PluginThread, seconds: float) -> None:
+        self._thread, self._seconds = thread, seconds
         self._episode: Any = None
 
     async def call(self, method: Callable[..., Any], *args: Any) -> Any:
         try:
-            async with asyncio.timeout(self._seconds):
-                return await self._lane.call(method, *args)
+            async with deadline(self._seconds):
+                return await self._thread.call(method, *args)
         except TimeoutError:
             raise EnvironmentFault(Outage(f"no answer within {self._seconds:g} s")) from None
         except Exception as error:
@@ -63,45 +59,60 @@ class GuardedEpisode(Episode):
 
 
 def _plain(result: StepResult) -> StepResult:
-    """With Python's own types where an environment gave numpy's."""
+    """Return the result in Python's own types, where an environment may have given numpy's.
+
+    A score that is not a finite number is undefined, and is left out.
+    """
     if not math.isfinite(result.reward):
         raise ValueError
-    return StepResult(
-        well_formed(result.observation),
+    return attrs.evolve(
+        result,
+        observation=well_formed(result.observation),
         done=bool(result.done),
         success=bool(result.success),
         reward=float(result.reward),
         valid=bool(result.valid),
-        scores={str(name): float(value) for name, value in result.scores.items()},
+        scores={str(name): float(v) for name, v in result.scores.items() if math.isfinite(v)},
         brief=result.brief and well_formed(result.brief),
     )
 
 
 @contextlib.asynccontextmanager
 async def open_episode(
-    environment: Environment, case: Case, trial: int, seconds: float
+    environment: Environment,
+    case: Case,
+    trial: int,
+    seconds: float,
+    thread: PluginThread | None = None,
 ) -> AsyncIterator[Episode]:
     """Raises `EnvironmentFault`. A plain-`def` episode lives on one thread from start to end."""
-    with PluginThread() as lane:
-        episode = GuardedEpisode(lane, seconds)
+    with contextlib.nullcontext(thread) if thread else PluginThread() as thread:
+        episode = GuardedEpisode(thread, seconds)
+        manager: Any
         if inspect.isasyncgenfunction(inspect.unwrap(environment.open)):
-            manager: Any = environment.open(
-                case, trial
-            )  # runs none of its body, so needs no thread
+            manager = environment.open(case, trial)  # This runs none of its body.
         else:
             manager = await episode.call(environment.open, case, trial)
-        kind = "a" if hasattr(manager, "__aenter__") else ""
-        if not hasattr(manager, f"__{kind}enter__"):
+        if hasattr(manager, "__aenter__"):
+            enter, leave = manager.__aenter__, manager.__aexit__
+        elif hasattr(manager, "__enter__"):
+            enter, leave = manager.__enter__, manager.__exit__
+        else:
             wrong = "open() has to be a context manager: add @contextlib.asynccontextmanager."
             raise EnvironmentFault(Halt(wrong))
-        opened = await episode.call(getattr(manager, f"__{kind}enter__"))
+        entered = False
         raised: tuple[Any, ...] = (None, None, None)
         try:
+            opened = await episode.call(enter)
+            entered = True
             await episode.call(episode.adopt, opened)
             yield episode
         except BaseException:
             raised = sys.exc_info()
             raise
         finally:
-            with contextlib.suppress(EnvironmentFault):  # a poor clean-up changes no result
-                await episode.call(getattr(manager, f"__{kind}exit__"), *raised)
+            if thread.unfinished and not inspect.iscoroutinefunction(leave):
+                thread.submit(leave, *raised)  # It is closed as soon as the late call returns.
+            elif entered:
+                with contextlib.suppress(EnvironmentFault):  # A poor clean-up changes no result.
+                    await episode.call(leave, *raised)

@@ -1,9 +1,6 @@
 """Finds plugins: installed ones by entry point, others by the file that a config names."""
 
-import hashlib
 import os
-import sys
-import traceback
 import types
 from collections import defaultdict
 from pathlib import Path
@@ -15,6 +12,7 @@ from vrl_core.contract import specs
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.runtime.plugins import installs
 from vrl_core.runtime.plugins.entry_points import EntryPoint, entry_points
+from vrl_core.runtime.plugins.modules import one_line, run_file
 
 KINDS: dict[str, type[specs.Plugin]] = {
     "environment": specs.Environment,
@@ -52,7 +50,7 @@ class Registry:
             try:
                 offered = _offered(entry)
             except (Exception, SystemExit) as error:
-                self.broken.append(f"{entry.package} ({entry.module}): {_one_line(error)}")
+                self.broken.append(f"{entry.package} ({entry.module}): {one_line(error)}")
                 continue
             for plugin in offered:
                 claims = self.claims[plugin.kind, plugin.name]
@@ -95,7 +93,7 @@ class Registry:
         if not path.is_file():
             raise ConfigError(f"there is no file {path}. The path is relative to the study file.")
         if path not in self._files:
-            self._files[path] = _run_file(path)
+            self._files[path] = run_file(path)
         classes = {k: v for k, v in vars(self._files[path]).items() if isinstance(v, type)}
         if attribute not in classes:
             raise ConfigError(f"{file} has no class {attribute!r}. {suggest(attribute, classes)}")
@@ -132,24 +130,3 @@ def _checked(plugin: Registered) -> Registered:
     if not (isinstance(plugin.cls, type) and issubclass(plugin.cls, spec)):
         raise ConfigError(f"{plugin.name!r} has to be a subclass of vrl_core.{spec.__name__}.")
     return plugin
-
-
-def _run_file(path: Path) -> types.ModuleType:
-    """Run the source afresh: cached bytecode can miss an edit made within the same second."""
-    module = types.ModuleType(f"vrl_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    try:
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
-        where = lines[-1] if lines else ""
-        raise ConfigError(f"{path}{where} failed to load: {_one_line(error)}") from None
-    return module
-
-
-def _one_line(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"

@@ -1,82 +1,177 @@
 """Changed plugin code is accepted if, with no model call, it reproduces what the old code did."""
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+
+import attrs
 
 from vrl_core.contract.errors import ConfigError, Halt
-from vrl_core.protocol.faults import Interrupted
-from vrl_core.runtime.calls.journal import Diverged
-from vrl_core.runtime.resume.changes import latest, redo_flags
-from vrl_core.runtime.run.arms import PairWork, Unrecorded, Workplace
-from vrl_core.runtime.study.prepared import Entry
+from vrl_core.contract.specs import Environment
+from vrl_core.protocol.faults import Diverged, Interrupted
+from vrl_core.protocol.records import TrialResult
+from vrl_core.runtime.calls.journal import Journal
+from vrl_core.runtime.play.pairs import PairRun
+from vrl_core.runtime.play.player import PlannedPair, Player
+from vrl_core.runtime.play.trials import Advised, require_same_guidance
+from vrl_core.runtime.resume.changes import latest
+from vrl_core.runtime.resume.redo import Redo, redo_flags
+from vrl_core.runtime.store.records import StudyRecord
+from vrl_core.runtime.store.writer import Discard, Store
+from vrl_core.runtime.study.arms import ArmPlan, ArmPlans
+
+
+class Unrecorded(Interrupted):
+    """A replay has reached the end of what is stored."""
+
+
+@attrs.frozen
+class ReplayedTrials:
+    """Serves stored trials, and plays those of `played_again` once more to compare them."""
+
+    player: Player
+    store: Store
+    played_again: Collection[str]
+
+    @contextlib.asynccontextmanager
+    async def advising(
+        self, pair: PlannedPair, plan: ArmPlan, number: int
+    ) -> AsyncIterator[Journal]:
+        if not self.store.has_trial(pair.id, plan.name, number):
+            raise Unrecorded
+        yield self.player.journal(pair, plan, number, "memory", finished=True)
+
+    async def trial(
+        self, pair: PlannedPair, plan: ArmPlan, number: int, advised: Advised
+    ) -> TrialResult:
+        stored = self.store.trial(pair.id, plan.name, number)
+        if stored is None:
+            raise Unrecorded
+        require_same_guidance(stored, advised.briefing)
+        if advised.calls < stored.memory_calls:
+            raise Diverged(f"it makes fewer calls before trial {number} than were recorded")
+        if plan.name in self.played_again:
+            guidance = advised.briefing.guidance
+            attempt = await self.player.play(pair, plan, number, guidance, finished=True)
+            if (
+                _story(attempt.result) != _story(stored.played)
+                or attempt.calls != stored.play_calls
+            ):
+                raise Diverged(f"trial {number} plays out differently")
+        return stored.played
+
+
+def _story(played: TrialResult) -> object:
+    """Return what has to be reproduced of a trial. A traceback's line numbers may move."""
+    steps = [(step.action, step.observation, step.thought, step.valid) for step in played.steps]
+    start = (played.task, played.observation)
+    return start, steps, played.ending, played.reward, played.scores, played.verdicts
+
+
+@attrs.frozen
+class StaleArm:
+    """An arm of one pair that was stored by another version of its plugins."""
+
+    plan: ArmPlan
+    plays_differently: bool
+    """The Actor or the environment has changed, so its trials have to be played again."""
 
 
 class CodeCheck:
-    def __init__(self, workplace: Workplace, manifest: list[Entry], redo: Sequence[str]) -> None:
-        self._workplace, self._redo = workplace, redo
-        self._store, self._study = workplace.traffic.store, workplace.prepared.record
-        ids = self._store.pair_ids()
-        self._entries = {ids[entry.key]: entry for entry in manifest if entry.key in ids}
+    def __init__(
+        self,
+        store: Store,
+        study: StudyRecord,
+        plans: ArmPlans,
+        pairs: Sequence[PlannedPair],
+        redo: Redo,
+    ) -> None:
+        """`pairs` are those of the manifest that the store already has."""
+        self._store, self._study, self._plans, self._redo = store, study, plans, redo
         self._diverged: dict[str, tuple[list[str], str]] = {}
-        """By arm: the conditions that stand on it, and the first difference."""
-        self.stale: dict[int, dict[str, bool]] = defaultdict(dict)
-        """By pair and arm that other code made: whether its trials have to be played again."""
-        for pair, arm, *made_by in self._store.codes():
-            code = self._code(pair, arm) if pair in self._entries and arm not in redo else None
-            if code and tuple(made_by) != code:
-                self.stale[pair][arm] = self.stale[pair].get(arm) or made_by[0] != code[0]
+        """For each arm that is not reproduced, the conditions on it and the first difference."""
+        self._stale: dict[int, dict[str, StaleArm]] = defaultdict(dict)
+        by_id = {pair.id: pair for pair in pairs}
+        by_name = {environment: _by_name(each) for environment, each in plans.items()}
+        for pair_id, arm, play_code, advice_code in store.codes():
+            pair = by_id.get(pair_id)
+            plan = by_name[pair.entry.environment].get(arm) if pair else None
+            if pair is None or plan is None or redo.covers(arm, pair.entry.case.id):
+                continue
+            if play_code != plan.code.play:
+                self._stale[pair_id][arm] = StaleArm(plan, plays_differently=True)
+            elif advice_code != plan.code.advice:
+                self._stale[pair_id].setdefault(arm, StaleArm(plan, plays_differently=False))
+        self.pairs = [by_id[pair_id] for pair_id in self._stale]
+        """The pairs that have to be replayed."""
 
     def environments(self) -> Iterator[str]:
-        """Those in which trials will be played."""
-        played = (pair for pair, arms in self.stale.items() if any(arms.values()))
-        return (self._entries[pair].environment for pair in played)
+        """Yield the environments in which trials will be played."""
+        for pair in self.pairs:
+            if any(arm.plays_differently for arm in self._stale[pair.id].values()):
+                yield pair.entry.environment
 
-    async def replay(self, pair: int) -> None:
-        entry, arms = self._entries[pair], self.stale[pair]
-        work = PairWork(self._workplace, entry, pair, 0, frozenset(filter(arms.get, arms)))
-        for arm in sorted(arms.keys() - self._diverged.keys(), key=lambda arm: arm[0] != "#"):
-            labels = self._study.sharing(entry.environment, arm) or [arm]
-            condition = self._workplace.prepared.study.conditions[labels[0]]
+    async def replay(self, pair: PlannedPair, environment: Environment, player: Player) -> None:
+        stale, entry = self._stale[pair.id], pair.entry
+        played_again = [name for name, arm in stale.items() if arm.plays_differently]
+        trials = ReplayedTrials(player, self._store, played_again)
+        plans = self._plans[entry.environment]
+        run = PairRun(pair, plans, environment, trials, player, self._store.call_table)
+        firsts_first = sorted(stale.values(), key=lambda arm: arm.plan.first is not None)
+        for plan in (arm.plan for arm in firsts_first if arm.plan.name not in self._diverged):
+            labels = self._study.sharing(entry.environment, plan.name) or [plan.name]
             try:
-                await (work.outcome(arm) if arm in labels else work.first_trial(condition))
+                await (run.outcome(plan.name) if plan.first else run.first_trial(plan))
             except Diverged as change:
-                self._diverged.setdefault(arm, (labels, f"{entry}: {change}"))
+                by_case = all(self._redo.covers(label, entry.case.id) for label in labels)
+                if not by_case or set(labels) <= set(self._redo.conditions):
+                    self._diverged.setdefault(plan.name, (labels, f"{entry}: {change}"))
             except Unrecorded:
                 pass
             except (Interrupted, Halt) as fault:
-                self._workplace.traffic.control.stop(f"changed code could not be checked: {fault}")
+                player.control.stop(f"changed code could not be checked: {fault}")
+        await run.finish()
 
-    def conclude(self) -> list[str]:
-        """Refuse the run, or accept the code and return the arms to discard."""
-        if reason := self._workplace.traffic.control.reason:
-            raise Halt(reason)
-        redo, diverged = self._redo, self._diverged
-        if refused := [each for each in diverged.values() if not set(each[0]) <= set(redo)]:
+    def conclude(self) -> list[Discard]:
+        """Refuse the run, or accept the code and return what has to be thrown away."""
+        redone = self._redo.conditions
+        refused = [each for each in self._diverged.values() if not set(each[0]) <= set(redone)]
+        if refused:
             lines = "".join(f"\n  {', '.join(labels)}: {why}" for labels, why in refused)
-            flags = redo_flags([*redo, *(label for labels, _ in refused for label in labels)])
+            flags = redo_flags([*redone, *(label for labels, _ in refused for label in labels)])
             raise ConfigError(
                 f"plugin code has changed, and does not reproduce {self._store.path.parent}:{lines}"
                 f"\nUndo the change, run again with {flags}, or start a new run with --out."
             )
-        self._store.accept_code(
-            (*code, pair, arm)
-            for pair, arms in self.stale.items()
-            for arm in arms.keys() - diverged.keys()
-            if (code := self._code(pair, arm))
+        standing = self._conditions_on_first_trials()
+        cases = (
+            {pair: key[2] for key, pair in self._store.pair_ids().items()}
+            if self._redo.cases
+            else {}
         )
-        return [*redo, *self._first_trials_to_discard()]
+        discards = list(self._redo.discards(standing, cases))
+        for first in standing.keys() & self._diverged.keys():
+            # Conditions that have left the study may stand on it too, and have to go with it.
+            discards += map(Discard, (first, *standing[first]))
+        return discards
 
-    def _first_trials_to_discard(self) -> Iterator[str]:
-        """Those that only redone conditions stand on. And those that are not reproduced, with the
-        conditions that have left the study and stand on them."""
+    def accept(self) -> None:
+        """Mark what is left of the stale arms as made by the present code."""
+        self._store.accept_code(
+            (pair, name, arm.plan.code)
+            for pair, stale in self._stale.items()
+            for name, arm in stale.items()
+        )
+
+    def _conditions_on_first_trials(self) -> dict[str, set[str]]:
         standing: dict[str, set[str]] = defaultdict(set)
         studies = [self._study, *self._store.studies()]
         for label, condition in latest([study.conditions for study in studies]).items():
             for first in condition.first.values():
                 standing[first].add(label)
-        for first, labels in standing.items():
-            if first in self._diverged or labels <= set(self._redo):
-                yield from (first, *labels)
+        return standing
 
-    def _code(self, pair: int, arm: str) -> tuple[str, str] | None:
-        return self._workplace.codes.get((self._entries[pair].environment, arm))
+
+def _by_name(plans: Mapping[str, ArmPlan]) -> dict[str, ArmPlan]:
+    firsts = {plan.first.name: plan.first for plan in plans.values() if plan.first}
+    return {**firsts, **plans}

@@ -1,118 +1,163 @@
 """A changed config may extend a run. It may not mix results that cannot be compared."""
 
 import json
-import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from vrl_core.contract.errors import ConfigError, suggest
-from vrl_core.runtime.store.records import ConditionRecord, PluginRecord, StudyRecord
+from vrl_core.contract.errors import ConfigError
+from vrl_core.runtime.plugins.fingerprints import EMPTY_FOLDER
+from vrl_core.runtime.resume.redo import redo_flags
+from vrl_core.runtime.store.records import (
+    ConditionRecord,
+    EnvironmentRecord,
+    ModelRecord,
+    PluginRecord,
+    StudyRecord,
+)
 from vrl_core.runtime.store.writer import Store
 
 T = TypeVar("T")
 Facts = dict[str, Any]
+"""What has to stay the same about one table of the config, by the name that a user knows."""
+
+SHOWN = 20
 
 
-def conditions_to_redo(study: StudyRecord, names: Sequence[str]) -> list[str]:
-    """The labels that `--redo` names. A swept table's own label stands for all its copies."""
-    labels = []
-    for name in names:
-        found = [k for k, c in study.conditions.items() if name in (k, c.sweep and c.sweep.of)]
-        if not found:
-            hint = suggest(name, study.conditions)
-            raise ConfigError(f"--redo: there is no condition {name!r}. {hint}")
-        labels += found
-    return list(dict.fromkeys(labels))
-
-
-def redo_flags(labels: Sequence[str]) -> str:
-    return " ".join(f"--redo {shlex.quote(label)}" for label in dict.fromkeys(labels))
-
-
-def check_comparable(store: Store, now: StudyRecord, redo: Sequence[str]) -> None:
-    """Compare each part with the last session that had it, if anything is stored under it."""
+def check_comparable(store: Store, now: StudyRecord, redo: Collection[str]) -> None:
+    """Compare each table with how it stood before, if anything is stored under it."""
     earlier = list(store.studies())
-    if not earlier:
-        return
-    lasting, redoable = _differences(earlier, now, redo)
-    if lasting or redoable:
-        held = [row for row in store.holdings() if row[2] not in redo]
-        environments, models, arms = ({row[i] for row in held} for i in range(3))
-        used = {f"environments.{label}" for label in environments}
-        used |= {f"models.{label}" for label in models} | ({"study"} if arms else set())
-        lasting = {part: lines for part, lines in lasting.items() if part in used}
-        was = latest([study.conditions for study in earlier])
-        redoable = {k: v for k, v in redoable.items() if arms & {k, *was[k].first.values()}}
+    lasting, redoable = _lasting_changes(earlier, now), _redoable_changes(earlier, now, redo)
     if not lasting and not redoable:
         return
-    lines = [f"{part}: {line}" for part, found in lasting.items() for line in found]
+    held = [holding for holding in store.holdings() if holding[2] not in redo]
+    arms = {arm for _, _, arm in held}
+    used = {f"environments.{environment}" for environment, _, _ in held}
+    used |= {f"models.{model}" for _, model, _ in held}
+    if held:
+        used.add("study")
+    lasting = {table: lines for table, lines in lasting.items() if table in used}
+    was = latest([*(study.conditions for study in earlier), now.conditions])
+    redoable = {
+        label: lines
+        for label, lines in redoable.items()
+        if arms & {label, *was[label].first.values()}
+    }
+    if lasting or redoable:
+        raise ConfigError(_refusal(store, lasting, redoable))
+
+
+def latest(newest_first: Sequence[Mapping[str, T]]) -> dict[str, T]:
+    """Merge the mappings, so that each key has its newest value."""
+    return {key: value for each in reversed(newest_first) for key, value in each.items()}
+
+
+def _refusal(
+    store: Store, lasting: Mapping[str, list[str]], redoable: Mapping[str, list[str]]
+) -> str:
+    lines = [f"{table}: {line}" for table, found in lasting.items() for line in found]
     lines += [f"conditions.{label}: {line}" for label, found in redoable.items() for line in found]
-    cure = (
-        "start a new run with --out, or give the changed table a new label"
-        if lasting
-        else f"run it again with {redo_flags(list(redoable))}, or give it a new label"
-    )
-    listed = "".join(f"\n  {line}" for line in lines[:20])
-    raise ConfigError(
+    if lasting:
+        cure = "start a new run with --out, or give the changed table a new label"
+    else:
+        cure = f"run it again with {redo_flags(redoable)}, or give it a new label"
+    listed = "".join(f"\n  {line}" for line in lines[:SHOWN])
+    return (
         f"these changes would mix incomparable results in {store.path.parent}:{listed}\n"
         f"Undo them, {cure}."
     )
 
 
-def _differences(
-    earlier: Sequence[StudyRecord], now: StudyRecord, redo: Sequence[str]
-) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    def whole(study: StudyRecord) -> Facts:
-        return {"trials": study.trials, "seed": study.seed}
+def _lasting_changes(earlier: Sequence[StudyRecord], now: StudyRecord) -> dict[str, list[str]]:
+    """Return the changes that no `--redo` can cure, by table."""
 
-    lasting = {"study": list(_compare(whole(earlier[0]), whole(now)))}
-    environments = latest([study.environments for study in earlier])
-    for label in environments.keys() & now.environments.keys():
-        then = [study.environments[label] for study in earlier if label in study.environments]
-        data = (latest([each.provenance for each in then]), now.environments[label].provenance)
-        facts = [
-            _facts(each.plugin)
-            | {"steps": each.budget.steps, "turns": each.budget.turns}
-            | {f"data ({key})": value for key, value in hashes.items()}
-            for each, hashes in zip((then[0], now.environments[label]), data, strict=True)
-        ]
-        lasting[f"environments.{label}"] = list(_compare(*facts))
-    models = latest([study.models for study in earlier])
-    for label in models.keys() & now.models.keys():
-        pair = (models[label], now.models[label])
-        facts = [_facts(each.plugin) | {"history_chars": each.history_chars} for each in pair]
-        lasting[f"models.{label}"] = list(_compare(*facts))
-    conditions, redoable = latest([study.conditions for study in earlier]), {}
+    def tables(study: StudyRecord) -> dict[str, Facts]:
+        return {
+            "study": {"trials": study.trials, "seed": study.seed},
+            **{f"environments.{k}": _environment_facts(v) for k, v in study.environments.items()},
+            **{f"models.{k}": _model_facts(v) for k, v in study.models.items()},
+        }
+
+    history = [tables(study) for study in earlier]
+    changes = {
+        table: list(_compare([then[table] for then in history if table in then], facts))
+        for table, facts in tables(now).items()
+    }
+    return {table: lines for table, lines in changes.items() if lines}
+
+
+def _redoable_changes(
+    earlier: Sequence[StudyRecord], now: StudyRecord, redo: Collection[str]
+) -> dict[str, list[str]]:
+    changes = {}
     for label, condition in now.conditions.items():
-        if label in conditions and label not in redo:
-            redoable[label] = list(_compare(*map(_condition_facts, (conditions[label], condition))))
-            if condition.match in redo:
-                redoable[label].append(f"it matches {condition.match}, which is being redone")
-    return {k: v for k, v in lasting.items() if v}, {k: v for k, v in redoable.items() if v}
+        if label in redo:
+            continue
+        history = [study.conditions[label] for study in earlier if label in study.conditions]
+        lines = list(_compare(list(map(_condition_facts, history)), _condition_facts(condition)))
+        if history and condition.match in redo:
+            lines.append(f"it matches {condition.match}, which is being redone")
+        if not history:  # A new condition takes over the first trials of any with its Actor.
+            actors = [
+                _plugin_facts(other.actor, "actor.")
+                for study in earlier
+                for other in study.conditions.values()
+                if set(other.first.values()) & set(condition.first.values())
+            ]
+            lines += _compare(actors, _plugin_facts(condition.actor, "actor."))
+        if lines:
+            changes[label] = lines
+    return changes
 
 
-def latest(newest_first: Sequence[Mapping[str, T]]) -> dict[str, T]:
-    return {key: value for each in reversed(newest_first) for key, value in each.items()}
-
-
-def _facts(plugin: PluginRecord, prefix: str = "") -> Facts:
+def _plugin_facts(plugin: PluginRecord, prefix: str = "") -> Facts:
     return {prefix + key: value for key, value in {"plugin": plugin.name, **plugin.options}.items()}
+
+
+def _environment_facts(environment: EnvironmentRecord) -> Facts:
+    facts = _plugin_facts(environment.plugin)
+    facts |= {"steps": environment.budget.steps, "turns": environment.budget.turns}
+    return facts | {f"data ({key})": value for key, value in environment.provenance.items()}
+
+
+def _model_facts(model: ModelRecord) -> Facts:
+    return _plugin_facts(model.plugin) | {"history_chars": model.history_chars}
 
 
 def _condition_facts(condition: ConditionRecord) -> Facts:
     facts = {key: getattr(condition, key) for key in ("writer", "trials", "match", "match_on")}
     for kind in ("update", "scheduler", "actor"):
-        facts |= _facts(getattr(condition, kind), f"{kind}.")
+        facts |= _plugin_facts(getattr(condition, kind), f"{kind}.")
     for label, budget in condition.budgets.items():
         facts |= {f"steps in {label}": budget.steps, f"turns in {label}": budget.turns}
         facts[f"first trial in {label}"] = condition.first[label]
     return facts
 
 
-def _compare(was: Facts, now: Facts) -> Iterator[str]:
-    """An option that only one side has comes from changed code, which is checked by replay."""
+def _compare(history: Sequence[Facts], now: Facts) -> Iterator[str]:
+    """Describe how `now` differs from the newest of `history`.
+
+    An option that only one side has comes from changed code, which is checked by replay.
+    """
+    if not history:
+        return
+    was = latest(history)
+    if was.get("plugin") != now.get("plugin"):
+        was = history[0]
     changed = [key for key in now if key in was and was[key] != now[key]]
+    changed = [key for key in changed if not _is_unchecked_folder(history, key, now[key])]
     causes = [key for key in changed if not key.startswith("first trial")]
     for key in causes or changed:
         before, after = (json.dumps(side[key], ensure_ascii=False)[:200] for side in (was, now))
         yield f"{key} was {before}, and is now {after}"
+
+
+def _is_unchecked_folder(history: Sequence[Facts], key: str, now: object) -> bool:
+    """A folder that was once empty is the plugin's own output, such as its logs.
+
+    And format 1 recorded only a folder's name, which says nothing of what it held.
+    """
+    if not str(now).startswith("folder "):
+        return False
+    values = [facts[key] for facts in history if key in facts]
+    named_only = isinstance(values[0], str) and not values[0].startswith(("folder ", "file "))
+    return EMPTY_FOLDER in values or named_only

@@ -3,6 +3,7 @@
 import datetime
 import sys
 import time
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 from rich.console import Console, Group
@@ -10,15 +11,22 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from vrl_core.runtime.run.session import Session
+from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.calls.ledger import Tally
+from vrl_core.runtime.run.standing import Standing
 from vrl_core.runtime.terminal import printable
 
 LOG_SECONDS = 10
 
 
 class Progress:
-    def __init__(self, session: Session, shown: bool) -> None:
-        self._session, self._shown = session, shown
+    """`refresh` is called from another thread than the one that changes the figures."""
+
+    def __init__(
+        self, standing: Standing, tallies: Sequence[Tally], control: Control, *, shown: bool
+    ) -> None:
+        self._standing, self._tallies, self._control = standing, tallies, control
+        self._shown = shown
         self._began = self._logged = time.monotonic()
         self._told: set[str] = set()
         console = Console(stderr=True)
@@ -33,43 +41,44 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._live:
             self._live.stop()
-        if self._shown and self._session.pairs_done > self._session.pairs_done_before:
+        if self._shown and self._standing.pairs_done > self._standing.pairs_done_before:
             print(self._lines()[0], file=sys.stderr)
 
     def refresh(self) -> None:
-        session, now = self._session, time.monotonic()
+        now = time.monotonic()
         if self._live:
-            bar = ProgressBar(len(session.manifest), session.pairs_done, width=60)
+            bar = ProgressBar(self._standing.pairs, self._standing.pairs_done, width=60)
             self._live.update(Group(bar, Text("\n".join(self._lines()))), refresh=True)
             return
-        news = set(list(session.control.waiting)) - self._told  # noqa: C414 (an atomic copy)
+        news = self._control.waiting.copy().keys() - self._told
         if self._shown and now - self._logged > (1 if news else LOG_SECONDS):
             self._logged, self._told = now, self._told | news
             print(" | ".join(self._lines()), file=sys.stderr, flush=True)
 
     def _lines(self) -> list[str]:
-        session, traffic = self._session, self._session.traffic
-        done, total, counts = session.pairs_done, len(session.manifest), traffic.counts
-        status = [
-            f"{done:,}/{total:,} cases",
-            f"{counts['answered']:,} calls",
-            f"{counts['tokens']:,} tokens",
-        ]
-        if counts["in flight"]:
-            status.insert(2, f"{counts['in flight']} in flight")
-        if traffic.usd:
-            status.append(f"${traffic.usd:,.4f}")
-        if (fresh := done - session.pairs_done_before) and done < total:
-            left = (time.monotonic() - self._began) / fresh * (total - done)
-            status.append(f"about {datetime.timedelta(seconds=round(left))} left")
-        lines = [", ".join(status)]
-        if done:
-            rates = (f"{label} {solved}" for label, solved in session.solved.items())
+        standing = self._standing
+        lines = [", ".join(self._status())]
+        if standing.pairs_done:
+            rates = (f"{label} {solved}" for label, solved in standing.solved.items())
             lines.append(f"solved so far: {', '.join(rates)}")
-        if counts["flawed"]:
-            lines.append(f"{counts['flawed']:,} replies were empty, cut off, refused or overlong")
-        for why, count in list(session.control.waiting.items())[:3]:
+        if flawed := sum(tally.flawed for tally in self._tallies):
+            lines.append(f"{flawed:,} replies were empty, cut off, refused or overlong")
+        for why, count in list(self._control.waiting.copy().items())[:3]:
             lines.append(f"{count} waiting for {' '.join(why.split())}")
-        if session.control.reason and counts["in flight"]:
+        if self._control.reason and any(tally.in_flight for tally in self._tallies):
             lines.append("stopping once the calls in flight have landed; Ctrl-C abandons them")
         return [printable(line) for line in lines]
+
+    def _status(self) -> Iterator[str]:
+        done, total = self._standing.pairs_done, self._standing.pairs
+        yield f"{done:,}/{total:,} cases"
+        yield f"{sum(tally.answered for tally in self._tallies):,} calls"
+        if in_flight := sum(tally.in_flight for tally in self._tallies):
+            yield f"{in_flight} in flight"
+        yield f"{sum(tally.tokens for tally in self._tallies):,} tokens"
+        if usd := sum(tally.usd for tally in self._tallies):
+            yield f"${usd:,.4f}"
+        done_now = done - self._standing.pairs_done_before
+        if done_now > 0 and done < total:
+            left = (time.monotonic() - self._began) / done_now * (total - done)
+            yield f"about {datetime.timedelta(seconds=round(left))} left"

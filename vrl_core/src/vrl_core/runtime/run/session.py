@@ -3,221 +3,176 @@
 import asyncio
 import contextlib
 import traceback
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import Mapping
 
-from vrl_core.contract.archive import MemoryArchive
-from vrl_core.contract.errors import Halt, Outage
+from vrl_core.contract.errors import Halt
 from vrl_core.contract.specs import Environment
-from vrl_core.protocol.faults import Interrupted
-from vrl_core.protocol.threads import call
+from vrl_core.protocol.faults import Diverged, Interrupted, Stopped
+from vrl_core.runtime.calls.callers import count_earlier_sessions, make_callers
 from vrl_core.runtime.calls.caps import Caps
-from vrl_core.runtime.calls.control import Control, Stopped
-from vrl_core.runtime.calls.endpoint import Endpoint, Traffic
-from vrl_core.runtime.calls.journal import Diverged
-from vrl_core.runtime.calls.throttle import Throttle
-from vrl_core.runtime.plugins.options import at
+from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.play.breakdowns import Breakdowns
+from vrl_core.runtime.play.pairs import PairRun
+from vrl_core.runtime.play.player import PlannedPair, Player
+from vrl_core.runtime.play.stage import make_stages
+from vrl_core.runtime.play.trials import RecordedTrials
 from vrl_core.runtime.resume.changed_code import CodeCheck
-from vrl_core.runtime.resume.changes import latest, redo_flags
-from vrl_core.runtime.run.arms import PairWork, Workplace
+from vrl_core.runtime.resume.changes import latest
+from vrl_core.runtime.resume.description import versions
+from vrl_core.runtime.resume.redo import Redo, redo_flags
+from vrl_core.runtime.run.admission import Admission
+from vrl_core.runtime.run.lifetimes import Lifetimes
+from vrl_core.runtime.run.prepared import Prepared
+from vrl_core.runtime.run.standing import Standing
+from vrl_core.runtime.store.files import unreadable
+from vrl_core.runtime.store.reader import UNREADABLE
 from vrl_core.runtime.store.writer import Store
-from vrl_core.runtime.study.prepared import Entry, Prepared
-
-T = TypeVar("T")
-
-
-class StoredArchive(MemoryArchive):
-    def __init__(self, store: Store, environment: str) -> None:
-        super().__init__()
-        self._store, self._environment = store, environment
-
-    def load(self, key: str) -> str | None:
-        return self._store.archived(self._environment, key)
-
-    def save(self, key: str, text: str) -> None:
-        self._store.archive(self._environment, key, text)
 
 
 class Session:
     def __init__(
         self, prepared: Prepared, store: Store, environments: Mapping[str, Environment]
     ) -> None:
-        limits = prepared.study.keys.limits
-        self.prepared, self.store = prepared, store
-        self.control = Control(limits.backoff_seconds, prepared.secrets())
-        slots = asyncio.Semaphore(limits.concurrency)
-        self.traffic = Traffic(store, limits, self.control, Caps(limits, 0, 0), slots)
-        self.manifest = prepared.manifest()
-        self.pairs_done = self.pairs_done_before = 0
-        self.solved = dict.fromkeys(prepared.study.conditions, 0)
-        """Among the pairs that are done."""
-        self.unfinished: Counter[str] = Counter()
-        """This session's arms, by reason."""
-        self._started: set[str] = set()
-        self._closers = contextlib.AsyncExitStack()
-        endpoints = {
-            label: Endpoint(
-                label,
-                model,
-                prepared.tariffs[label],
-                prepared.study.models[label].history_chars,
-                self.traffic,
-                Throttle(limits.concurrency),
-            )
-            for label, model in prepared.models.items()
-        }
-        episodes = limits.episodes or 2 * limits.concurrency
-        shared = asyncio.Semaphore(episodes)
-        episode_slots = {
-            label: asyncio.Semaphore(min(episodes, each.max_episodes))
-            if each.max_episodes and not limits.episodes
-            else shared
-            for label, each in environments.items()
-        }
-        self.workplace = Workplace(
-            prepared, self.traffic, endpoints, environments, episode_slots, prepared.codes()
+        """Episodes are opened in `environments`, which may stand in for copies on a cluster."""
+        study, limits = prepared.study, prepared.study.keys.limits
+        self._prepared, self._store = prepared, store
+        self.control = Control(prepared.secrets)
+        self.caps = Caps(limits)
+        self.standing = Standing(study.conditions, len(prepared.manifest))
+        self.callers = make_callers(
+            study, prepared.models, prepared.tariffs, store.call_table, self.caps, self.control
         )
+        stages = make_stages(environments, limits, store, self.control)
+        self._player = Player(stages, self.callers, self.control, limits)
+        self._lifetimes = Lifetimes(environments, store, study.source, self.control.secrets)
 
-    async def run(self, redo: Sequence[str]) -> None:
-        async with self._closers:
-            discarded = await self._check_changed_code(redo)
-            self._reprice()
-            rows = map(self.prepared.row, self.manifest)
-            self.store.begin(self.prepared.record, rows, self.prepared.versions(), redo, discarded)
+    async def run(self, redo: Redo) -> None:
+        async with self._lifetimes:
+            await self._begin(redo)
             try:
                 await self._play_what_is_left()
             finally:
-                if self.traffic.caps.reached and self.pairs_done < len(self.manifest):
-                    self.control.stop(self.traffic.caps.reached)
-                with contextlib.suppress(Halt):  # a full disk is already the reason
-                    self.store.end(self.control.reason)
+                if self.caps.reached and not self.standing.complete:
+                    self.control.stop(self.caps.reached)
+                with contextlib.suppress(Halt):  # A full disk is already the reason.
+                    self._store.end(self.control.reason)
+
+    async def _begin(self, redo: Redo) -> None:
+        """Check any changed code by replay, throw away what is redone, and record the session."""
+        prepared = self._prepared
+        check = CodeCheck(self._store, prepared.record, prepared.plans, self._stored_pairs(), redo)
+        await self._lifetimes.start_environments(check.environments())
+
+        async def replay(pair: PlannedPair) -> None:
+            await check.replay(pair, prepared.environments[pair.entry.environment], self._player)
+
+        await self._admission().work_through(deque(check.pairs), replay)
+        if self.control.reason:
+            raise Halt(self.control.reason)
+        discards = check.conclude()
+        self._reprice()
+        self._store.begin(
+            prepared.record,
+            prepared.manifest,
+            versions(prepared.study),
+            redo.conditions,
+            redo.cases,
+            discards,
+        )
+        check.accept()
 
     async def _play_what_is_left(self) -> None:
-        ids, arms = self.store.pair_ids(), self.store.arms()
-        left: list[tuple[Entry, int, int, dict[str, int | None]]] = []
-        for entry in self.manifest:
-            pair = ids[entry.key]
-            stored = ((label, arms.get((pair, label))) for label in self.solved)
-            known = {
-                label: arm.first_success for label, arm in stored if arm and not arm.unfinished
-            }
-            if not self._count_if_done(known):
-                left.append((entry, pair, len(left), known))
-        del ids, arms
-        self.pairs_done_before = self.pairs_done
-        if not left:
+        queue, tried_before = self._unfinished_pairs()
+        if not queue:
             return
-        if self.traffic.caps.active:
-            self.traffic.caps = Caps(self.traffic.limits, *self.store.held())
-        await self._start_environments(entry.environment for entry, *_ in left)
-        for label, model in self.prepared.models.items():
-            await self._start(f"models.{label}", model)
-        await self._each(left, lambda job: self._play(*job))
+        count_earlier_sessions(self.callers, self._store.call_table, self.caps)
+        await self._lifetimes.start_environments(pair.entry.environment for pair in queue)
+        await self._lifetimes.start_models(self._prepared.models)
+        breakdowns = Breakdowns(self._store, self.control, tried_before)
+        trials = RecordedTrials(self._player, self._store, breakdowns)
 
-    async def _each(self, jobs: Sequence[T], work: Callable[[T], Awaitable[None]]) -> None:
-        """Keep enough pairs open to fill every slot, and no more than the caps can finish."""
-        limits, caps = self.traffic.limits, self.traffic.caps
-        most = max(limits.concurrency * 5 // 4 + 1, limits.episodes or 0)
-        trials = sum(each.trials for each in self.prepared.study.conditions.values())
-        opened = closed = 0
-        changed = asyncio.Event()
+        async def play(pair: PlannedPair) -> None:
+            await self._play(pair, trials)
+            breakdowns.closed(pair)
+            queue.extendleft(reversed(breakdowns.release()))
 
-        def has_room() -> bool:
-            # The last wave starts early, or the run would end on a few long chains of calls.
-            last_wave = len(jobs) - closed < 2 * most
-            affordable = caps.affords_another_pair(opened - closed, closed, trials)
-            return affordable and (opened - closed < most or last_wave)
+        admission = self._admission()
+        while queue and not (self.control.reason or self.caps.reached):
+            await admission.work_through(queue, play)
+            if not (self.control.reason or self.caps.reached):
+                breakdowns.conclude()
+                queue += breakdowns.release()
 
-        async def track(job: T) -> None:
-            nonlocal closed
-            await work(job)
-            closed += 1
-            changed.set()
+    async def _play(self, pair: PlannedPair, trials: RecordedTrials) -> None:
+        label = pair.entry.environment
+        plans, environment = self._prepared.plans[label], self._prepared.environments[label]
+        run = PairRun(pair, plans, environment, trials, self._player, self._store.call_table)
+        left = self.standing.left_on(pair.id)
+        await asyncio.gather(*(self._settle(run, condition) for condition in left))
+        await run.finish()
 
-        async with asyncio.TaskGroup() as group:
-            for job in jobs:
-                while not has_room():
-                    changed.clear()
-                    with contextlib.suppress(TimeoutError):
-                        async with asyncio.timeout(0.05):  # a cap's estimate moves with each call
-                            await changed.wait()
-                if self.control.reason or caps.reached:
-                    break
-                opened += 1
-                group.create_task(track(job))
-                await asyncio.sleep(0)
-
-    async def _play(self, entry: Entry, id: int, rank: int, known: dict[str, int | None]) -> None:
-        """`known` holds the first success of each condition that has finished this pair."""
-        pair = PairWork(self.workplace, entry, id, rank)
-
-        async def settle(label: str) -> None:
-            try:
-                first_success, unfinished = await self._outcome(pair, label)
-                self.store.save_arm(pair.id, label, first_success, unfinished)
-            except Stopped:
-                return
-            except Halt as halt:
-                self.control.stop(str(halt))
-                return
-            if unfinished:
-                self.unfinished[unfinished] += 1
-            else:
-                known[label] = first_success
-
-        await asyncio.gather(*(settle(label) for label in self.solved if label not in known))
-        self._count_if_done(known)
-
-    async def _outcome(self, pair: PairWork, label: str) -> tuple[int | None, str | None]:
-        """The first success, or why the arm stays unfinished."""
+    async def _settle(self, run: PairRun, label: str) -> None:
+        """Store how a condition fared on a pair, or why it stays unfinished."""
         try:
-            return await pair.outcome(label), None
-        except (Stopped, Halt):
+            first_success, reason = await self._outcome(run, label)
+            self._store.save_arm(run.pair.id, label, first_success, reason)
+        except Stopped:
+            return
+        except Halt as halt:
+            self.control.stop(str(halt))
+            return
+        except UNREADABLE as error:
+            self.control.stop(str(unreadable(self._store.path, error)), bad_input=True)
+            return
+        if reason:
+            self.standing.leave(run.pair.id, label, reason)
+        else:
+            self.standing.finish(run.pair.id, label, first_success)
+
+    async def _outcome(self, run: PairRun, label: str) -> tuple[int | None, str | None]:
+        try:
+            return await run.outcome(label), None
+        except (Stopped, Halt, *UNREADABLE):
             raise
         except Diverged as change:
-            reason = f"{label} behaves differently on replay ({change}). Use {redo_flags([label])}."
+            flag = redo_flags([f"{label}:{run.pair.entry.case.id}"])
+            reason = f"{label} behaves differently on replay ({change}). Use {flag}."
         except Interrupted as fault:
             reason = str(fault)
         except Exception:
             reason = traceback.format_exc()
-        return None, self.control.blanked(reason)
+        return None, self.control.secrets.redact(reason)
 
-    def _count_if_done(self, known: Mapping[str, int | None]) -> bool:
-        if len(known) < len(self.solved):
-            return False
-        self.pairs_done += 1
-        for label, first_success in known.items():
-            self.solved[label] += first_success is not None
-        return True
+    def _admission(self) -> Admission:
+        return Admission(self._prepared.study, self.caps, self.control)
 
-    async def _check_changed_code(self, redo: Sequence[str]) -> list[str]:
-        """Returns the arms to discard."""
-        check = CodeCheck(self.workplace, self.manifest, redo)
-        await self._start_environments(check.environments())
-        await self._each(list(check.stale), check.replay)
-        return check.conclude()
+    def _stored_pairs(self) -> list[PlannedPair]:
+        ids, seed = self._store.pair_ids(), self._prepared.study.keys.seed
+        return [
+            PlannedPair(entry, ids[entry.key], rank, seed)
+            for rank, entry in enumerate(self._prepared.manifest)
+            if entry.key in ids
+        ]
+
+    def _unfinished_pairs(self) -> tuple[deque[PlannedPair], set[int]]:
+        """Return the pairs that are left, and the ids of those that a session gave up on."""
+        arms = self._store.arms()
+        left: deque[PlannedPair] = deque()
+        for pair in self._stored_pairs():
+            outcomes = {}
+            for label in self._prepared.study.conditions:
+                arm = arms.get((pair.id, label))
+                if arm and arm.unfinished is None:
+                    outcomes[label] = arm.first_success
+            if not self.standing.take_stored(pair.id, outcomes):
+                left.append(pair)
+        return left, {pair for (pair, _), arm in arms.items() if arm.unfinished}
 
     def _reprice(self) -> None:
         """A price that is given or corrected later holds for the earlier calls too."""
-        earlier = latest([study.models for study in self.store.studies()])
-        for label, model in self.prepared.record.models.items():
-            was = earlier.get(label, model)
-            tariff = self.prepared.tariffs[label]
+        earlier = latest([study.models for study in self._store.studies()])
+        for label, model in self._prepared.record.models.items():
+            was, tariff = earlier.get(label, model), self._prepared.tariffs[label]
             if tariff and (was.price, was.priced) != (model.price, model.priced):
-                self.store.reprice(label, tariff.cost, tariff.most)
-
-    async def _start_environments(self, labels: Iterable[str]) -> None:
-        for label in dict.fromkeys(labels):
-            archive = StoredArchive(self.store, label)
-            await self._start(f"environments.{label}", self.workplace.environments[label], archive)
-
-    async def _start(self, table: str, plugin: Any, *arguments: object) -> None:
-        if table not in self._started:
-            self._started.add(table)
-            self._closers.push_async_callback(call, plugin.close)
-            try:
-                with at(self.prepared.study.source), at(table):
-                    await call(plugin.start, *arguments)
-            except (Outage, Halt) as fault:
-                raise Halt(self.control.blanked(f"{table}: {fault}")) from None
+                self._store.call_table.reprice(label, tariff.cost, tariff.most)

@@ -6,12 +6,16 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import cattrs
 
-from vrl_core.contract.calls import Message, Request, Usage
+from vrl_core.contract.calls import Reply, Request, Usage
+from vrl_core.contract.codec import decode
 from vrl_core.contract.errors import ConfigError
+from vrl_core.runtime.store import files
+from vrl_core.runtime.store.files import FILE, unreadable
+from vrl_core.runtime.store.migrations import migrate
 from vrl_core.runtime.store.records import (
     ArmRecord,
     CallRecord,
@@ -22,10 +26,12 @@ from vrl_core.runtime.store.records import (
     TrialRecord,
     loads,
 )
+from vrl_core.runtime.store.requests import RequestTable
 
-FILE = "run.sqlite"
-FORMAT = 1
-APPLICATION_ID = int.from_bytes(b"vrl\0")
+T = TypeVar("T")
+
+UNREADABLE = (sqlite3.DatabaseError, json.JSONDecodeError, cattrs.BaseValidationError)
+"""What reading a damaged run can raise."""
 
 
 class Tables:
@@ -34,14 +40,6 @@ class Tables:
     db: sqlite3.Connection
     path: Path
 
-    def check_format(self) -> None:
-        (application,) = self.db.execute("PRAGMA application_id").fetchone()
-        (version,) = self.db.execute("PRAGMA user_version").fetchone()
-        if application != APPLICATION_ID:
-            raise ConfigError(f"{self.path} is not a vrl run. Name the folder that `vrl run` made.")
-        if version > FORMAT:
-            raise ConfigError(f"{self.path} has format {version}, from a newer vrl. Upgrade vrl.")
-
     def studies(self) -> Iterator[StudyRecord]:
         """The study as each session ran it, newest first."""
         for (text,) in self.db.execute("SELECT study FROM sessions ORDER BY id DESC").fetchall():
@@ -49,9 +47,22 @@ class Tables:
 
     def sessions(self) -> list[SessionRecord]:
         rows = self.db.execute(
-            "SELECT id, started, versions, redone, source, seconds, stopped FROM sessions"
+            "SELECT id, started, versions, redone, source, seconds, stopped, redone_cases"
+            " FROM sessions"
         )
-        return [SessionRecord(r[0], r[1], json.loads(r[2]), json.loads(r[3]), *r[4:]) for r in rows]
+        return [
+            SessionRecord(
+                id,
+                started,
+                json.loads(versions),
+                json.loads(redone),
+                source,
+                seconds,
+                stopped,
+                json.loads(cases),
+            )
+            for id, started, versions, redone, source, seconds, stopped, cases in rows
+        ]
 
     def pairs(self) -> list[Pair]:
         """The planned pairs, by setting and then in the environment's order."""
@@ -89,30 +100,33 @@ class Tables:
         rows = self.db.execute(
             "SELECT id, pair, arm, trial, phase, role, position, model, stop_reason, input_tokens,"
             " output_tokens, cached_tokens, cache_write_tokens, reasoning_tokens, cost_usd,"
-            " estimated, seconds, redone FROM calls WHERE stop_reason IS NOT NULL"
+            " estimated, seconds, redone, void FROM calls WHERE stop_reason IS NOT NULL"
             f" {'' if pair is None else 'AND pair = :pair'} ORDER BY pair, arm, trial, id",
             {"pair": pair},
         )
         for row in rows:
-            head: list[Any] = [*row[:9], Usage(*row[9:15]), bool(row[15]), row[16], bool(row[17])]
-            yield CallRecord(*head)
+            fields: list[Any] = [*row[:9], Usage(*row[9:15])]
+            estimated, seconds, redone, void = row[15:]
+            fields += [bool(estimated), seconds, bool(redone), bool(void)]
+            yield CallRecord(*fields)
 
     def exchange(self, call: int) -> Exchange | None:
-        row = self.db.execute("SELECT reply, reasoning FROM calls WHERE id = ?", (call,)).fetchone()
+        """Return the request and the reply of a call, or None if there is no such call."""
+        row = self.db.execute("SELECT request, reply FROM calls WHERE id = ?", (call,)).fetchone()
         if row is None:
             return None
-        request, _ = self.request(call)
-        return Exchange(request.messages, request.choices, *(self.blob(each) or "" for each in row))
-
-    def request(self, call: int) -> tuple[Request, bytes]:
-        """A call's request, and the digest that was taken of it when it was sent."""
-        query = (
-            "SELECT content, digest FROM calls JOIN blobs ON blobs.id = request WHERE calls.id = ?"
+        request, reply = row
+        return Exchange(
+            decode_stored(self.requests.read(request), Request),
+            decode_stored(self.blob(reply), Reply) if reply else None,
         )
-        text, digest = self.db.execute(query, (call,)).fetchone()
-        sent = json.loads(text)
-        messages = tuple(Message(m[0], self.blob(m[1]), self.blob(m[2])) for m in sent["messages"])
-        return Request(messages, sent["max_tokens"], tuple(sent["choices"] or ()) or None), digest
+
+    def request_is_intact(self, call: int) -> bool:
+        return self.requests.is_intact(self.value("SELECT request FROM calls WHERE id = ?", call))
+
+    @functools.cached_property
+    def requests(self) -> RequestTable:
+        return RequestTable(self.db)
 
     def summaries(self, pair: int) -> dict[tuple[str, int], dict[str, Any]]:
         """By arm and trial, the columns that reports read in place of the whole record."""
@@ -152,28 +166,17 @@ class Run(Tables):
                 f"there is no run at {Path(run)}. Name the folder that `vrl run` made."
             )
         try:
-            uri = f"{self.path.resolve().as_uri()}?mode=ro"
-            self.db = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None)
-            self.db.executescript("PRAGMA trusted_schema = OFF; BEGIN")
-            self.check_format()
+            self.db = open_for_reading(self.path)
         except sqlite3.DatabaseError as error:
-            raise self._unreadable(error) from None
+            raise unreadable(self.path, error) from None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.db.close()
-        if isinstance(
-            error, sqlite3.DatabaseError | json.JSONDecodeError | cattrs.BaseValidationError
-        ):
-            raise self._unreadable(error) from None
-
-    def _unreadable(self, error: Exception) -> ConfigError:
-        return ConfigError(
-            f"{self.path} cannot be read as a run: {error}. Name the folder that `vrl run` made, "
-            "or restore a whole copy of it."
-        )
+        if isinstance(error, UNREADABLE):
+            raise unreadable(self.path, error) from None
 
     @functools.cached_property
     def study(self) -> StudyRecord:
@@ -185,3 +188,24 @@ class Run(Tables):
         """A condition's finished trials on a pair, the shared first one included."""
         first = self.study.conditions[condition].first[pair.environment]
         return self.trials(pair.id, first) + self.trials(pair.id, condition)
+
+
+def decode_stored(encoded: bytes | str, cls: type[T]) -> T:
+    try:
+        return decode(encoded, cls)
+    except (ValueError, TypeError, LookupError) as error:
+        raise sqlite3.DataError(f"a stored {cls.__name__} is garbled ({error})") from None
+
+
+def open_for_reading(path: Path) -> sqlite3.Connection:
+    """Open a snapshot of a run. One in an older format is read from a copy, and left as it is."""
+    db = files.open_read_only(path)
+    try:
+        if files.format_of(db, path) == files.FORMAT:
+            return db
+        copy = files.temporary_copy(path, lambda target: migrate(db, target))
+    except BaseException:
+        db.close()
+        raise
+    db.close()
+    return files.open_read_only(copy)

@@ -1,12 +1,12 @@
 """What a run holds, as plain data: reading it imports no plugin."""
 
 import json
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import attrs
 import cattrs.preconf.json
 
-from vrl_core.contract.calls import Message, Usage
+from vrl_core.contract.calls import Reply, Request, Usage
 from vrl_core.protocol.records import Briefing, Budget, TrialResult
 from vrl_core.runtime.study.keys import Limits, Price
 from vrl_core.runtime.study.sweeps import Sweep
@@ -101,6 +101,8 @@ class SessionRecord:
     source: str | None
     seconds: float | None
     stopped: str | None
+    redone_cases: dict[str, list[str]] = attrs.field(factory=dict)
+    """By condition, the cases that were redone where the whole arm was not."""
 
 
 @attrs.frozen
@@ -156,6 +158,17 @@ class TrialRecord:
 
 
 @attrs.frozen
+class Place:
+    """Where in the study a call belongs."""
+
+    pair: int
+    arm: str
+    trial: int
+    phase: Literal["memory", "play"]
+    """The calls that advise a trial come before those that play it."""
+
+
+@attrs.frozen
 class CallRecord:
     """An answered call."""
 
@@ -172,16 +185,17 @@ class CallRecord:
     estimated: bool
     seconds: float
     redone: bool
+    void: bool = False
+    """It was paid for, but its reply was not used."""
 
 
 @attrs.frozen
 class Exchange:
     """The exact text of a call."""
 
-    messages: tuple[Message, ...]
-    choices: tuple[str, ...] | None
-    reply: str
-    reasoning: str
+    request: Request
+    reply: Reply | None
+    """None for a call that is in flight or was lost."""
 
 
 _converter = cattrs.preconf.json.make_converter()

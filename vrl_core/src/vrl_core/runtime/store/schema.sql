@@ -1,5 +1,6 @@
 -- A run's format. Its version is PRAGMA user_version. Columns marked JSON hold the records of
--- records.py and protocol/records.py.
+-- records.py and protocol/records.py. A column that is added needs a default or has to allow null,
+-- since migrations.py copies older runs into these tables by column name.
 
 -- One row for each `vrl run`. The last one holds the study as it now stands.
 CREATE TABLE sessions (
@@ -8,6 +9,7 @@ CREATE TABLE sessions (
     study TEXT NOT NULL,        -- JSON StudyRecord
     versions TEXT NOT NULL,     -- JSON {package: version}
     redone TEXT NOT NULL,       -- JSON [condition]
+    redone_cases TEXT NOT NULL DEFAULT '{}',    -- JSON {condition: [case]}, where only some were
     source TEXT,                -- the run that this session was copied from, if any
     seconds REAL,               -- null while it runs, or if it was killed
     stopped TEXT                -- why it stopped early
@@ -73,17 +75,17 @@ CREATE TABLE calls (
     role TEXT NOT NULL,         -- 'actor', 'writer', 'verifier', or a plugin's own
     position INTEGER NOT NULL,  -- from 0, within the phase
     model TEXT NOT NULL,
-    digest BLOB NOT NULL,       -- of the request
-    request INTEGER NOT NULL,   -- a blob: JSON {messages: [[role, blob, image blob]], ...}
+    request INTEGER NOT NULL,   -- a row of `requests`
     started REAL NOT NULL,      -- Unix time
     bound_input INTEGER NOT NULL,   -- the reservation, which counts against the caps
     bound_output INTEGER NOT NULL,  -- for as long as the usage is unknown
     bound_usd REAL,
     redone INTEGER NOT NULL DEFAULT 0,  -- its arm was discarded by --redo; it was still paid for
+    void INTEGER NOT NULL DEFAULT 0,    -- it is booked, but its reply was not used and never will be
+    abandoned_after REAL,       -- the seconds after which the plugin stopped waiting for the reply
     -- All that follows is null for a call that is in flight or was lost.
     stop_reason TEXT,           -- a StopReason, or 'empty' for a finished reply with no text
-    reply INTEGER,              -- blobs
-    reasoning INTEGER,
+    reply INTEGER,              -- a blob: JSON Reply
     seconds REAL,
     estimated INTEGER,          -- 1: no usage was reported, and the figures below are estimates
     input_tokens INTEGER,       -- cached_tokens and cache_write_tokens are part of it
@@ -94,6 +96,16 @@ CREATE TABLE calls (
     cost_usd REAL               -- null if the model has no price
 );
 CREATE INDEX calls_by_trial ON calls (pair, arm, trial);
+
+-- A conversation sends its past again with every turn. So each request, as JSON, is compressed by
+-- Zstandard with an earlier one as its dictionary, and takes up only what is new in it.
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY,
+    base INTEGER,               -- that earlier request, if any
+    digest BLOB NOT NULL,       -- of the JSON
+    checksum BLOB NOT NULL,     -- of the other columns
+    packed BLOB NOT NULL
+);
 
 -- Long texts and PNGs, apart from the rows that reports scan.
 CREATE TABLE blobs (id INTEGER PRIMARY KEY, content NOT NULL);

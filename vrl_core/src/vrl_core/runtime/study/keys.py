@@ -37,10 +37,17 @@ class Limits:
     """The deadline on one attempt at a model call."""
     step_seconds: float = attrs.field(default=300.0, validator=gt(0))
     """The deadline on a reset or a step."""
+    plugin_seconds: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    """How long an Actor, an update or a scheduler may go without a model call or a step. By
+    default the longer of the two deadlines above."""
     backoff_seconds: float = attrs.field(default=0.5, validator=gt(0))
     """The first wait after a fault. Each later one doubles, up to a minute."""
     outage_seconds: float = attrs.field(default=900.0, validator=ge(0))
     """How long a call is retried before it is left to the next `vrl run`."""
+
+    @property
+    def plugin_deadline(self) -> float:
+        return self.plugin_seconds or max(self.call_seconds, self.step_seconds)
 
 
 @attrs.frozen

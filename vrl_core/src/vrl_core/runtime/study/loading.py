@@ -2,7 +2,9 @@
 
 import math
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,18 +12,13 @@ from typing import Any, TypeVar
 
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.runtime.plugins import installs
+from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.files import read_text
 from vrl_core.runtime.plugins.options import at, configure, options_of, split
 from vrl_core.runtime.plugins.registry import Registry
 from vrl_core.runtime.study import sweeps
 from vrl_core.runtime.study.keys import ConditionKeys, EnvironmentKeys, ModelKeys, StudyKeys
-from vrl_core.runtime.study.study import (
-    Condition,
-    Configured,
-    EnvironmentConfig,
-    ModelConfig,
-    Study,
-)
+from vrl_core.runtime.study.study import Condition, EnvironmentConfig, ModelConfig, Study
 from vrl_core.runtime.study.sweeps import Sweep
 
 T = TypeVar("T")
@@ -143,7 +140,12 @@ class _Reader:
             ) from None
         parts = {}
         compares_agents = keys.match or table.keys() & {"actor", "trials", "steps", "turns"}
-        unnamed = "retry" if compares_agents and not self.is_update(name) else name
+        unnamed = name
+        if compares_agents and not self.is_update(name):
+            unnamed = "retry"
+            named = keys.update.get("plugin") if isinstance(keys.update, Mapping) else keys.update
+            if not named and not keys.match:  # `retry-as-vex2` names what it matches.
+                self.refuse_an_update_in(name)
         for kind, default in (("update", unnamed), ("scheduler", "always"), ("actor", "react")):
             with at(kind):
                 parts[kind] = self.plugin(kind, getattr(keys, kind), default)
@@ -153,9 +155,26 @@ class _Reader:
         return Condition(label, **parts, writer=writer, trials=trials, keys=keys, sweep=sweep)
 
     def is_update(self, name: str) -> bool:
-        """Whether a label names an update, installed or not, or comes close to one."""
-        known = [*self.registry.names("update"), *installs.known("update")]
-        return bool(get_close_matches(name.lower(), known, cutoff=0.8))
+        """Tell whether a label names an update, installed or not, or comes close to one."""
+        return bool(get_close_matches(name.lower(), self.updates(), cutoff=0.8))
+
+    def refuse_an_update_in(self, label: str) -> None:
+        """A label such as `reflexion-direct` must not run as plain retry without a word."""
+        words = _words(label)
+        runs = {
+            "".join(words[start:end])
+            for start in range(len(words))
+            for end in range(start + 1, len(words) + 1)
+        }
+        for update in self.updates():
+            if update != "retry" and "".join(_words(update)) in runs:
+                raise ConfigError(
+                    f"its label mentions the update {update!r}, but it names none. Add "
+                    f'update = "{update}" or, if plain retry is meant, update = "retry".'
+                )
+
+    def updates(self) -> list[str]:
+        return [*self.registry.names("update"), *installs.known("update")]
 
     def writer(self, condition: str, given: Any) -> str | None:
         if isinstance(given, Mapping):
@@ -165,6 +184,12 @@ class _Reader:
         if given is not None and str(given) not in self.models:
             raise ConfigError(f"there is no model {given!r}. {suggest(str(given), self.models)}")
         return None if given is None else str(given)
+
+
+def _words(label: str) -> list[str]:
+    """Split `Vex2Direct` or `dc_cu-short` into words and numbers, in lower case."""
+    plain = unicodedata.normalize("NFKC", label[:200])
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", plain)]
 
 
 def _check_budget(study: Study, condition: Condition) -> None:

@@ -11,10 +11,10 @@ import attrs
 from vrl_core.contract.errors import ConfigError, Halt, Outage, suggest
 from vrl_core.protocol.faults import Interrupted
 from vrl_core.protocol.threads import call_now
-from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.plugins.registry import KINDS, find
-from vrl_core.runtime.study.study import Configured
+from vrl_core.runtime.plugins.secrets import Secrets
 from vrl_core.testing.contract import actors, environments, memories, models, shared
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
 
@@ -46,10 +46,10 @@ def configured(kind: str, plugin: str | type[Any], options: Mapping[str, Any]) -
 
 
 def results(plugin: Configured[Any]) -> Iterator[Result]:
-    control = Control(0, getattr(plugin.make(), "secrets", ()))
+    secrets = Secrets(getattr(plugin.make(), "secrets", ()))
     for check in [shared.fits_its_spec, *CHECKS[plugin.plugin.kind]]:
         result = call_now(_result, check, plugin)
-        yield attrs.evolve(result, detail=control.blanked(result.detail))
+        yield attrs.evolve(result, detail=secrets.redact(result.detail))
 
 
 async def _result(check: Check, plugin: Configured[Any]) -> Result:

@@ -5,8 +5,8 @@ import os
 import pickle
 import sys
 
+from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.registry import find
-from vrl_core.runtime.study.study import Configured
 
 if __name__ == "__main__":
     with os.fdopen(os.dup(1), "wb") as answer:

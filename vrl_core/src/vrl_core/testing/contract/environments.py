@@ -12,10 +12,12 @@ from vrl_core.contract.archive import MemoryArchive
 from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.records import Case, StepResult
 from vrl_core.contract.specs import Environment, Episode
+from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.threads import call, call_now
-from vrl_core.runtime.plugins.episodes import EnvironmentFault, open_episode
+from vrl_core.runtime.plugins.configured import Configured
+from vrl_core.runtime.plugins.episodes import open_episode
+from vrl_core.runtime.study.cases import checked_cases, chosen_cases
 from vrl_core.runtime.study.keys import EnvironmentKeys, Limits
-from vrl_core.runtime.study.study import Configured, EnvironmentConfig
 from vrl_core.testing.contract import shared
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
 
@@ -28,7 +30,7 @@ _NONSENSE = ["???", "click[", "'\"\\ {0} %s \u2603", "x" * 2000]
 @contextlib.asynccontextmanager
 async def _started(plugin: Configured[Any]) -> AsyncIterator[tuple[Environment, list[Case]]]:
     environment = plugin.ready()
-    cases = EnvironmentConfig("", plugin, EnvironmentKeys()).cases(environment)
+    cases = chosen_cases(environment, EnvironmentKeys())
     spread = sorted({len(cases) * n // CASES for n in range(CASES)})
     await call(environment.start, MemoryArchive())
     try:
@@ -73,9 +75,7 @@ async def _story(environment: Environment, case: Case, trial: int) -> list[str]:
 async def _ids(plugin: Configured[Any]) -> list[str]:
     environment = plugin.ready()
     try:
-        cases = EnvironmentConfig("", plugin, EnvironmentKeys(limit=10_000)).checked_cases(
-            environment
-        )
+        cases = checked_cases(environment, EnvironmentKeys(limit=10_000))
     except ConfigError as error:
         raise Broken(str(error)) from None
     return [case.id for case in cases]

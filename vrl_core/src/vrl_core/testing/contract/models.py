@@ -7,7 +7,7 @@ from typing import Any
 from vrl_core.contract.calls import Message, Reply, Request
 from vrl_core.contract.specs import Model
 from vrl_core.protocol.threads import call
-from vrl_core.runtime.study.study import Configured
+from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.testing.contract import shared
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
 

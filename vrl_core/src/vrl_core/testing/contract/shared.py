@@ -14,9 +14,11 @@ from typing import Any
 import attrs
 
 from vrl_core.contract.calls import Reply
+from vrl_core.runtime.play import leaks
+from vrl_core.runtime.play.rehearsal import Script, rehearse
+from vrl_core.runtime.play.trials import first_difference
+from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.registry import KINDS
-from vrl_core.runtime.run.arms import first_difference
-from vrl_core.runtime.study.study import Configured
 
 Check = Callable[[Configured[Any]], Awaitable[None]]
 Trace = Callable[[Configured[Any]], Coroutine[Any, Any, list[str]]]
@@ -98,7 +100,7 @@ async def require_not_blocking(work: Callable[[], Coroutine[Any, Any, object]]) 
     longest = []
     for _ in range(3):
         spans: list[float] = []
-        await _timed(work(), spans)
+        await _time_every_task(work, spans)
         if max(spans) < BLOCKING_SECONDS:
             return
         longest.append(max(spans))
@@ -108,17 +110,33 @@ async def require_not_blocking(work: Callable[[], Coroutine[Any, Any, object]]) 
     )
 
 
+async def _time_every_task(
+    work: Callable[[], Coroutine[Any, Any, object]], spans: list[float]
+) -> None:
+    """Run `work`, and time it along with each task that it starts."""
+
+    async def timed(coroutine: Any) -> Any:
+        return await _timed(coroutine, spans)
+
+    loop = asyncio.get_running_loop()
+    loop.set_task_factory(lambda _, coroutine, **options: asyncio.Task(timed(coroutine), **options))
+    try:
+        await timed(work())
+    finally:
+        loop.set_task_factory(None)
+
+
 @types.coroutine
-def _timed(work: Coroutine[Any, Any, object], spans: list[float]) -> Generator[Any, Any, None]:
-    """Runs `work`, and notes how long it goes on between two suspensions."""
+def _timed(work: Coroutine[Any, Any, object], spans: list[float]) -> Generator[Any, Any, Any]:
+    """Run `work`, and note how long it goes on between two suspensions."""
     resume: Callable[[Any], Any] = work.send
     value = None
     while True:
         began = time.perf_counter()
         try:
             waited_for = resume(value)
-        except StopIteration:
-            return
+        except StopIteration as finished:
+            return finished.value
         finally:
             spans.append(time.perf_counter() - began)
         try:
@@ -127,21 +145,27 @@ def _timed(work: Coroutine[Any, Any, object], spans: list[float]) -> Generator[A
             resume, value = work.throw, error
 
 
-def _shared_state(cls: type[Any]) -> dict[str, str]:
+async def exercise(plugin: Configured[Any], script: Script | None = None) -> list[str]:
+    """Return all that a fresh Actor, update or scheduler says on a made-up case."""
+    rehearsal = await rehearse(plugin, script or Script())
+    if rehearsal.error:
+        raise Broken(f"it raised an exception on a made-up case.\n{rehearsal.error}")
+    return rehearsal.said
+
+
+async def keeps_cases_apart(plugin: Configured[Any]) -> None:
+    """This is stricter than the check before a run: a class may not change at all."""
+    cls = plugin.plugin.cls
+    before = _class_state(cls)
+    await exercise(plugin, Script("dormouse"))
+    if changed := [name for name, _ in before.items() - _class_state(cls).items()]:
+        raise Broken(f"state leaks between cases through {cls.__name__}.{changed[0]}. {leaks.CURE}")
+    if leak := await leaks.find_leak(plugin, Script()):
+        raise Broken(f"{leak} {leaks.CURE}")
+
+
+def _class_state(cls: type[Any]) -> dict[str, str]:
     values = {name: value for base in cls.__mro__ for name, value in vars(base).items()}
     values |= {field.name: field.default for field in attrs.fields(cls)} if attrs.has(cls) else {}
     kinds = (list, dict, set, int, float, str)
     return {k: repr(v) for k, v in values.items() if isinstance(v, kinds) and k[:2] != "__"}
-
-
-async def require_no_leak(cls: type[Any], exercise: Callable[[str], Awaitable[list[str]]]) -> None:
-    """`exercise(word)` runs a fresh plugin on a case whose every text holds that word."""
-    cure = "Keep state in attrs.field(factory=..., init=False), not in the class or the module."
-    before = _shared_state(cls)
-    await exercise("aardvark")
-    for name, _ in before.items() - _shared_state(cls).items():
-        raise Broken(f"state leaks between cases through {cls.__name__}.{name}. {cure}")
-    together = await asyncio.gather(exercise("bandicoot"), exercise("capybara"))
-    for said, other in zip(together, ("capybara", "bandicoot"), strict=True):
-        if leaked := [text for text in said if "aardvark" in text or other in text]:
-            raise Broken(f"text leaks from one case to another: {leaked[0][-200:]!r}. {cure}")

@@ -11,13 +11,12 @@ from vrl_core.contract.calls import Message, Request
 from vrl_core.contract.errors import ConfigError, Halt, Outage
 from vrl_core.contract.specs import Model
 from vrl_core.protocol.threads import call, call_now
-from vrl_core.runtime.calls.control import Control
 from vrl_core.runtime.plugins import installs
 from vrl_core.runtime.plugins.options import options_of
 from vrl_core.runtime.plugins.registry import Registered, Registry
+from vrl_core.runtime.run.prepared import prepare
 from vrl_core.runtime.run.run import run
 from vrl_core.runtime.store.reader import Run
-from vrl_core.runtime.study.prepared import Prepared
 from vrl_core.runtime.study.study import Study
 
 Check = tuple[Literal["ok", "note", "FAILED"], str]
@@ -52,17 +51,17 @@ def _readiness(plugin: Registered) -> str:
 
 
 def check_study(study: Study) -> Iterator[Check]:
-    prepared = Prepared(study)
+    prepared = prepare(study)
     yield "ok", f"{study.source} is valid"
     for label, cases in prepared.cases.items():
         yield "ok", f"environments.{label}: its data and programs are there; {len(cases):,} cases"
-    control, working = Control(0, prepared.secrets()), True
+    secrets, working = prepared.secrets, True
     for label, model in prepared.models.items():
         try:
-            yield "ok", control.blanked(f"models.{label}: {asyncio.run(_tiny_call(model))}")
+            yield "ok", secrets.redact(f"models.{label}: {asyncio.run(_tiny_call(model))}")
         except (ConfigError, Halt, Outage) as fault:
             working = False
-            yield "FAILED", control.blanked(f"models.{label}: {fault}")
+            yield "FAILED", secrets.redact(f"models.{label}: {fault}")
     for label in study.environments if working else ():
         yield _one_case(study, label)
 

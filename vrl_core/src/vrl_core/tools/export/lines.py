@@ -16,7 +16,7 @@ def trial_lines(run: Run) -> Iterator[dict[str, Any]]:
         for arm in study.arms(pair.environment):
             for record in run.trials(pair.id, arm):
                 played, briefing = record.played, record.briefing
-                yield _place(study, pair, arm) | {
+                yield _place(study, pair, arm, played.trial) | {
                     "trial": played.trial,
                     "success": played.success,
                     "reward": played.reward,
@@ -40,7 +40,7 @@ def call_lines(run: Run, text: bool) -> Iterator[dict[str, Any]]:
     for pair in run.pairs():
         for call in run.calls(pair.id):
             usage = attrs.asdict(call.usage)
-            line = _place(study, pair, call.arm) | {
+            line = _place(study, pair, call.arm, call.trial) | {
                 "trial": call.trial,
                 "role": call.role,
                 "position": call.position,
@@ -49,19 +49,20 @@ def call_lines(run: Run, text: bool) -> Iterator[dict[str, Any]]:
                 "usage": None if call.estimated else usage,
                 "estimated_usage": usage if call.estimated else None,
                 "redone": call.redone,
+                "void": call.void,
             }
-            if text and (exchange := run.exchange(call.id)):
-                messages = [{"role": m.role, "content": m.content} for m in exchange.messages]
+            if text and (exchange := run.exchange(call.id)) and exchange.reply:
+                messages = exchange.request.messages
                 line |= {
-                    "messages": messages,
-                    "reply": exchange.reply,
-                    "reasoning": exchange.reasoning,
+                    "messages": [{"role": m.role, "content": m.content} for m in messages],
+                    "reply": exchange.reply.text,
+                    "reasoning": exchange.reply.reasoning,
                 }
             yield line
 
 
-def _place(study: StudyRecord, pair: Pair, arm: str) -> dict[str, Any]:
-    first = arm.startswith("#")
+def _place(study: StudyRecord, pair: Pair, arm: str, trial: int) -> dict[str, Any]:
+    first = trial == 1
     return {
         "environment": pair.environment,
         "model": pair.model,

@@ -21,11 +21,11 @@ SHOWN_PAIRS = 8
 )
 def command(study: Path, form: str) -> None:
     """Check a study; show its pairs, the most it can cost, and the effect it can detect."""
+    from vrl_core.runtime.run.prepared import prepare
     from vrl_core.runtime.study.loading import load
-    from vrl_core.runtime.study.prepared import Prepared
     from vrl_core.tools.plan.plan import plan
 
-    planned = plan(Prepared(load(study), check_models=False))
+    planned = plan(prepare(load(study), check_models=False))
     click.echo(json.dumps(planned) if form == "json" else printable("\n".join(_lines(planned))))
 
 

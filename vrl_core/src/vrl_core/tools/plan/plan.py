@@ -13,7 +13,7 @@ from vrl_core.contract.specs import CrossTrialUpdate
 from vrl_core.inference.power import ASSUMPTIONS, smallest_effect
 from vrl_core.protocol.threads import call_now
 from vrl_core.runtime.plugins.fingerprints import as_data
-from vrl_core.runtime.study.prepared import Prepared
+from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.study.study import Condition
 
 CHARS_PER_TOKEN = 3
@@ -86,12 +86,12 @@ def plan(prepared: Prepared) -> dict[str, Any]:
                 "case": entry.case.id,
                 "family": entry.case.family,
                 "repeat": entry.repeat,
-                **prepared.identity(entry),
+                **entry.identity,
                 "ordinal": entry.ordinal,
                 "budget": budgets[entry.environment],
                 "methods": methods,
             }
-            for entry in prepared.manifest()
+            for entry in prepared.manifest
         ],
     }
 

@@ -58,7 +58,7 @@ def _default(field: "attrs.Attribute[Any]") -> str:
         default = None if default.takes_self else default.factory()
     if default is None or attrs.has(type(default)) or default in ({}, [], ()):
         return ""
-    return json.dumps(as_data(default, contents=False), ensure_ascii=False)
+    return json.dumps(as_data(default, path=str), ensure_ascii=False)
 
 
 def _field_docstrings(cls: type[Any]) -> dict[str, str]:

@@ -1,10 +1,16 @@
-import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from vrl_core.contract.errors import ConfigError
 from vrl_core.runtime.terminal import printable
+
+if TYPE_CHECKING:
+    from vrl_core import RunResult
+
+MOST_NOTES = 5
 
 
 @click.command("run")
@@ -13,32 +19,51 @@ from vrl_core.runtime.terminal import printable
     "--out", type=Path, metavar="DIR", help="The run's folder.  [default: runs/NAME beside STUDY]"
 )
 @click.option(
-    "--redo", multiple=True, metavar="CONDITION", help="Discard this arm and run it again."
+    "--redo",
+    multiple=True,
+    metavar="CONDITION[:CASE]",
+    help="Discard this arm, or one case of it, and run it again.",
 )
 @click.option(
-    "--from", "source", type=Path, metavar="RUN", help="Start from a copy of another run."
+    "--from",
+    "sources",
+    type=Path,
+    multiple=True,
+    metavar="RUN",
+    help="Start from a copy of another run.",
 )
 @click.option("--ray", metavar="ADDRESS", help="Play the episodes on a Ray cluster, or on `local`.")
 def command(
-    study: Path, out: Path | None, redo: tuple[str, ...], source: Path | None, ray: str | None
+    study: Path, out: Path | None, redo: tuple[str, ...], sources: tuple[Path, ...], ray: str | None
 ) -> None:
     """Run or resume a study, then print its report."""
     from vrl_core import report
+    from vrl_core.runtime.run.output import forgiving_output
     from vrl_core.runtime.run.run import RunInterrupted, run
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        result = run(study, out, redo=redo, source=source, ray=ray)
-        click.echo(report(result).render())
-    except RunInterrupted as interruption:
-        result = interruption.result
+    if len(sources) > 1:
+        raise ConfigError("--from: a run can start from only one other. Name one of them.")
+    with forgiving_output():
+        try:
+            result = run(study, out, redo=redo, source=sources[0] if sources else None, ray=ray)
+            print(report(result).render(), flush=True)
+        except RunInterrupted as interruption:
+            result = interruption.result
+        print(printable("\n".join(_closing_notes(result, redo))), file=sys.stderr, flush=True)
+    sys.exit(0 if result.complete and not result.errors else 1)
+
+
+def _closing_notes(result: "RunResult", redo: tuple[str, ...]) -> list[str]:
     notes = [f"A plugin raised this in {n} trial(s):\n{text}" for text, n in result.errors.items()]
     notes += [f"Unfinished, {n} time(s): {reason}" for reason, n in result.unfinished.items()]
-    notes[5:] = [f"{len(notes) - 5} more: see `vrl report`."] if len(notes) > 5 else []
+    if len(notes) > MOST_NOTES:
+        notes[MOST_NOTES:] = [f"{len(notes) - MOST_NOTES} more: see `vrl report`."]
     if result.stopped:
         notes.append(f"Stopped: {result.stopped}")
-    resume = " To resume it, leave out --redo." if redo else " The same command resumes it."
-    again = "" if result.complete else resume
-    notes.append(f"The run is in {result.path}.{again}")
-    click.echo(printable("\n".join(notes)), err=True)
-    sys.exit(0 if result.complete and not result.errors else 1)
+    if result.excess:
+        notes.append(result.excess)
+    where = f"The run is in {result.path}."
+    if result.complete:
+        return [*notes, where]
+    resume = "To resume it, leave out --redo." if redo else "The same command resumes it."
+    return [*notes, f"{where} {resume}"]

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 
-from vrl_core.runtime.calls.journal import request_digest
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import ArmRecord, CallRecord, ConditionRecord, Pair, TrialRecord
 from vrl_core.runtime.study.study import MATCHED_TRIALS
@@ -20,7 +19,7 @@ class Finding:
 
     def __str__(self) -> str:
         pair = self.pair
-        arm = "shared first trial" if self.arm.startswith("#") else f"condition {self.arm}"
+        arm = "shared first trial" if self.trial == 1 else f"condition {self.arm}"
         place = f"{pair.environment}/{pair.model}, case {pair.case}, repeat {pair.repeat}"
         return f"{place}, {arm}, trial {self.trial}: {self.problem}"
 
@@ -33,7 +32,7 @@ def audit(
 ) -> Iterator[Finding]:
     """`trials` holds the pair's records by arm."""
     study, summaries = run.study, run.summaries(pair.id)
-    calls = [call for call in run.calls(pair.id) if not call.redone]
+    calls = [call for call in run.calls(pair.id) if not (call.redone or call.void)]
     for arm, records in trials.items():
         condition = study.conditions[(study.sharing(pair.environment, arm) or [arm])[0]]
         own = [call for call in calls if call.arm == arm]
@@ -72,12 +71,13 @@ def _call_problems(
     phases = Counter(call.phase for call in calls)
     if phases["memory"] < record.memory_calls or phases["play"] < record.played.turns:
         yield "some of its model calls are missing from the journal"
-    requests = [run.request(call.id) for call in calls]
-    if any(request_digest(request) != digest for request, digest in requests):
+    if not all(run.request_is_intact(call.id) for call in calls):
         yield "a stored prompt is not the one that was sent"
-    prompts = (message.content for request, _ in requests for message in request.messages)
-    quoted = condition.actor.package == "vrl-core" and record.played.turns
-    if quoted and not any(record.briefing.guidance in prompt for prompt in prompts):
+        return
+    exchanges = (run.exchange(call.id) for call in calls if call.phase == "play")
+    prompts = (message.content for each in exchanges if each for message in each.request.messages)
+    quotes_guidance = condition.actor.package == "vrl-core" and record.played.turns
+    if quotes_guidance and not any(record.briefing.guidance in prompt for prompt in prompts):
         yield "its guidance is in none of its prompts"
 
 

@@ -6,15 +6,17 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from vrl_core.contract.errors import Outage
 from vrl_core.contract.records import Case, StepResult
+from vrl_core.contract.retries import Retries
 from vrl_core.contract.specs import Environment
+from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.records import TrialResult
 from vrl_core.protocol.threads import call_now
-from vrl_core.runtime.plugins.episodes import EnvironmentFault, open_episode
+from vrl_core.runtime.play.setbacks import may_pass
+from vrl_core.runtime.play.trials import first_difference
+from vrl_core.runtime.plugins.episodes import open_episode
 from vrl_core.runtime.plugins.options import at
-from vrl_core.runtime.resume.replay import recorded_environment
-from vrl_core.runtime.run.arms import first_difference
+from vrl_core.runtime.resume.recorded import recorded_environment
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import Pair
 from vrl_core.runtime.study.study import Study
@@ -69,13 +71,11 @@ class Verification:
         self, environment: Environment, case: Case, played: TrialResult
     ) -> str | None:
         seconds = self.run.study.limits.step_seconds
-        for attempt in itertools.count(1):
-            try:
-                return await _difference(environment, case, played, seconds)
-            except EnvironmentFault as fault:
-                if attempt == ATTEMPTS or not isinstance(fault.cause, Outage):
-                    return f"it could not be replayed: {fault}"
-        raise AssertionError
+        retries = Retries(first_wait=0, attempts=ATTEMPTS, may_pass=may_pass)
+        try:
+            return await retries.run(lambda: _difference(environment, case, played, seconds))
+        except EnvironmentFault as fault:
+            return f"it could not be replayed: {fault}"
 
 
 async def _difference(

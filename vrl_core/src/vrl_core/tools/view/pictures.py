@@ -9,11 +9,12 @@ from pathlib import Path
 import attrs
 
 from vrl_core.contract.specs import Environment, Episode
+from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.records import TrialResult
 from vrl_core.protocol.threads import call
-from vrl_core.runtime.plugins.episodes import EnvironmentFault, open_episode
-from vrl_core.runtime.plugins.fingerprints import short
-from vrl_core.runtime.resume.replay import recorded_environment
+from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.episodes import open_episode
+from vrl_core.runtime.resume.recorded import recorded_environment
 from vrl_core.runtime.store.records import EnvironmentRecord, Pair
 from vrl_core.runtime.study.study import Study
 from vrl_core.tools.view.queries import Unavailable

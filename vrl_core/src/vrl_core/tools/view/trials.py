@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from vrl_core.contract.calls import Reply
 from vrl_core.runtime.store.reader import Run
 from vrl_core.tools.view.queries import Query, Unavailable
 
@@ -16,7 +17,7 @@ def trial(run: Run, query: Query) -> dict[str, Any]:
     calls = [
         call
         for call in run.calls(query.pair(run).id)
-        if (call.arm, call.trial, call.phase, call.redone) == place
+        if (call.arm, call.trial, call.phase, call.redone or call.void) == place
     ]
     calls.sort(key=lambda call: call.position)  # a retried call has a later row
     acting = [call.id for call in calls if call.role == "actor"]
@@ -36,6 +37,12 @@ def call(run: Run, query: Query) -> dict[str, Any]:
     messages = [
         attrs.asdict(message)
         | {"image": message.image and base64.b64encode(message.image).decode()}
-        for message in exchange.messages
+        for message in exchange.request.messages
     ]
-    return attrs.asdict(exchange, recurse=False) | {"messages": messages}
+    reply = exchange.reply or Reply("")
+    return {
+        "messages": messages,
+        "choices": exchange.request.choices,
+        "reply": reply.text,
+        "reasoning": reply.reasoning,
+    }

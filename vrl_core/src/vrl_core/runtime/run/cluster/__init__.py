@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from vrl_core.contract.specs import Environment
 from vrl_core.runtime.plugins import installs
 from vrl_core.runtime.run.cluster.connection import connected
-from vrl_core.runtime.study.prepared import Prepared
+from vrl_core.runtime.run.prepared import Prepared
 
 
 @contextlib.contextmanager

@@ -11,12 +11,15 @@ from vrl_core.contract.archive import MemoryArchive
 from vrl_core.contract.errors import ConfigError, Halt, Outage
 from vrl_core.contract.records import Case
 from vrl_core.contract.specs import Environment, Episode
+from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.threads import call, call_now
-from vrl_core.runtime.plugins.episodes import EnvironmentFault, open_episode
-from vrl_core.runtime.plugins.fingerprints import code_digest
+from vrl_core.runtime.plugins.code import CodeDigests
+from vrl_core.runtime.plugins.configured import Configured
+from vrl_core.runtime.plugins.episodes import open_episode
 from vrl_core.runtime.plugins.registry import find
+from vrl_core.runtime.study.cases import chosen_cases
 from vrl_core.runtime.study.keys import EnvironmentKeys
-from vrl_core.runtime.study.study import Configured, EnvironmentConfig
+from vrl_core.runtime.study.study import EnvironmentConfig
 
 NO_DEADLINE = 1e9
 """The driver keeps the deadline."""
@@ -33,7 +36,7 @@ class Raised:
 def make_of(config: EnvironmentConfig, environment: Environment) -> dict[str, str]:
     """What has to be equal on the driver and on every node."""
     plugin = config.environment.plugin
-    code = code_digest(config.environment) if plugin.package or plugin.file else ""
+    code = CodeDigests().of(config.environment) if plugin.package or plugin.file else ""
     return {"plugin code": code, "rules": environment.rules, **call_now(environment.provenance)}
 
 
@@ -55,7 +58,7 @@ class Worker:
     ) -> dict[str, str]:
         config = EnvironmentConfig("", Configured(find("environment", plugin), arguments), keys)
         self._environment = config.environment.ready()
-        config.cases(self._environment)
+        chosen_cases(self._environment, keys)
         await call(self._environment.start, MemoryArchive())
         return make_of(config, self._environment)
 

@@ -44,6 +44,7 @@ def describe(
             caveat=update.caveat,
             differs=changes,
             identical_to=twins[0] if twins else None,
+            redone_cases=sorted({c for each in sessions for c in each.redone_cases.get(label, ())}),
             redone=sum(label in session.redone for session in sessions),
             first_trials_by_session=_counted(trials["session"][first]),
             later_trials_by_session=_counted(trials["session"][~first]),

@@ -52,6 +52,11 @@ def _treatments(run: RunDetails) -> Iterator[str]:
             yield f"{treatment.title} and {run.title(twin)} are configured identically."
         if times := treatment.redone:
             yield f"{treatment.title} was redone {counted(times, 'time')}; this is its last run."
+        if cases := treatment.redone_cases:
+            yield (
+                f"{treatment.title} was redone on {counted(len(cases), 'chosen case')}. If they "
+                "were chosen for their outcomes, its verdict is biased."
+            )
     yield from dict.fromkeys(each.caveat for each in treatments if each.caveat)
 
 

@@ -122,6 +122,8 @@ class Treatment:
     differs: list[str]
     identical_to: str | None
     """The label of an earlier condition with the same configuration."""
+    redone_cases: list[str]
+    """The cases that were picked out and redone on their own."""
     redone: int
     first_trials_by_session: dict[str, int]
     later_trials_by_session: dict[str, int]

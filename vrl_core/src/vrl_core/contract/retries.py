@@ -1,0 +1,104 @@
+"""The one policy by which work is tried again after a fault that may pass."""
+
+import asyncio
+import math
+import random
+import time
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import attrs
+
+from vrl_core.contract.errors import Outage
+
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
+
+T = TypeVar("T")
+
+LONGEST_BACKOFF = 60.0
+_jitter = random.Random()
+
+
+def is_outage(fault: BaseException, failures: int) -> bool:
+    return isinstance(fault, Outage)
+
+
+@attrs.frozen
+class Retries:
+    """Waits for what a fault's `retry_after` asks, plus a jittered time that doubles.
+
+    When it gives up, it raises the last fault.
+    """
+
+    first_wait: float = 0.5
+    attempts: float = math.inf
+    seconds: float = math.inf
+    """It gives up rather than wait until longer than this after the first fault."""
+    may_pass: Callable[[BaseException, int], bool] = is_outage
+    """Given a fault and the number of failures so far, tells whether to try again."""
+
+    def backoff(self, failures: int) -> float:
+        """Return the longest that it waits of its own accord after this many failures."""
+        return min(LONGEST_BACKOFF, self.first_wait * 2.0 ** min(failures - 1, 30))
+
+    async def run(
+        self,
+        attempt: Callable[[], Awaitable[T]],
+        wait: Callable[[float, BaseException], Awaitable[None]] | None = None,
+    ) -> T:
+        """Await `attempt()` until it works. `wait(seconds, fault)` may stand in for sleeping."""
+        import tenacity
+
+        faults: list[BaseException] = []
+
+        async def sleep(seconds: float) -> None:
+            await (wait(seconds, faults.pop()) if wait else asyncio.sleep(seconds))
+
+        async def once() -> T:
+            return await attempt()
+
+        retrying = tenacity.AsyncRetrying(
+            sleep=sleep, before_sleep=lambda state: faults.append(_fault(state)), **self._policy()
+        )
+        return await retrying(once)
+
+    def run_blocking(self, attempt: Callable[[], T], after: Exception | None = None) -> T:
+        """Call `attempt()` until it works. `after` is the fault of an attempt already made."""
+        import tenacity
+
+        faults = [after] if after else []
+
+        def once() -> T:
+            if faults:
+                raise faults.pop()
+            return attempt()
+
+        return tenacity.Retrying(**self._policy())(once)
+
+    def _policy(self) -> dict[str, Any]:
+        failing_since = math.inf
+
+        def retry(state: "RetryCallState") -> bool:
+            failed = state.outcome is not None and state.outcome.failed
+            return failed and self.may_pass(_fault(state), state.attempt_number)
+
+        def wait(state: "RetryCallState") -> float:
+            ceiling = self.backoff(state.attempt_number)
+            asked = getattr(_fault(state), "retry_after", None) or 0.0
+            return asked + _jitter.uniform(ceiling / 2, ceiling)
+
+        def stop(state: "RetryCallState") -> bool:
+            nonlocal failing_since
+            now = time.monotonic()
+            failing_since = min(failing_since, now)
+            too_long = now + state.upcoming_sleep - failing_since > self.seconds
+            return too_long or state.attempt_number >= self.attempts
+
+        return {"retry": retry, "wait": wait, "stop": stop, "reraise": True}
+
+
+def _fault(state: "RetryCallState") -> BaseException:
+    fault = state.outcome.exception() if state.outcome else None
+    assert fault is not None
+    return fault

@@ -1,0 +1,65 @@
+"""Deadlines that count only the time in which this process could work.
+
+A laptop that sleeps, or a plugin that blocks the event loop, must not time out the calls whose
+replies are waiting to be read.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from contextvars import ContextVar
+from typing import NoReturn
+
+from vrl_core.protocol.faults import Overdue
+
+SLICES = 10
+
+current_countdown: "ContextVar[Countdown | None]" = ContextVar("countdown", default=None)
+"""The deadline of the code that is running. The watchdog reads it when the loop is blocked."""
+
+
+class Countdown:
+    """Calls `expire` once `seconds` have passed. A pause of any length uses up one slice."""
+
+    def __init__(self, seconds: float, expire: Callable[[], object]) -> None:
+        self.seconds = seconds
+        self.broken_by: BaseException | None = None
+        self._expire = expire
+        self._slices_left = SLICES
+        self._schedule()
+
+    def restart(self) -> None:
+        self._slices_left = SLICES + 1  # The slice under way has been partly used.
+
+    def cancel(self) -> None:
+        self._timer.cancel()
+
+    def break_in(self, error: BaseException) -> NoReturn:
+        """Raise `error` in the blocked code, and keep it in case that code swallows it."""
+        self.broken_by = error
+        raise error
+
+    def _schedule(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(self.seconds / SLICES, self._tick)
+
+    def _tick(self) -> None:
+        self._schedule()
+        self._slices_left -= 1
+        if self._slices_left == 0:
+            self._expire()
+
+
+@contextlib.asynccontextmanager
+async def deadline(seconds: float) -> AsyncIterator[None]:
+    """Work like `asyncio.timeout`, on a `Countdown`."""
+    async with asyncio.timeout(None) as timeout:
+        countdown = Countdown(seconds, lambda: timeout.reschedule(0))
+        outer = current_countdown.get()
+        current_countdown.set(countdown)
+        try:
+            yield
+        except Overdue:
+            raise TimeoutError from None
+        finally:
+            countdown.cancel()
+            current_countdown.set(outer)

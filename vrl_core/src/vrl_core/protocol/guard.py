@@ -1,0 +1,150 @@
+"""Runs an Actor, an update or a scheduler, and decides whose fault it is if that goes wrong.
+
+What the plugin causes is an outcome, and is scored. What happens to it is a fault, and scores
+nothing, whatever the plugin then makes of it.
+"""
+
+import asyncio
+import traceback
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, Generic, TypeVar
+
+import attrs
+
+from vrl_core.contract.codec import well_formed
+from vrl_core.protocol.awaits import AwaitWatch
+from vrl_core.protocol.deadlines import Countdown, current_countdown
+from vrl_core.protocol.faults import REPORTED, Interrupted, Overdue, PluginFault, TrialOver
+from vrl_core.protocol.threads import awaitable_or_blocking
+
+T = TypeVar("T")
+
+DEFAULT_SECONDS = 600.0
+MOST_REFUSALS = 1000
+"""A plugin that is refused more often than this is swallowing the refusals in a loop."""
+
+
+@attrs.frozen
+class Guarded(Generic[T]):
+    """How a plugin's turn ended."""
+
+    value: T | None
+    """What it returned, if it did."""
+    error: str | None
+    """The traceback of what it raised. This is an outcome of the method."""
+
+
+class Guard:
+    """Guards one turn of a plugin. `seconds` is how long it may go without a call or a step."""
+
+    def __init__(self, seconds: float = DEFAULT_SECONDS) -> None:
+        self._seconds = seconds
+        self._loop = asyncio.get_running_loop()
+        self._ended: asyncio.Future[tuple[Any, BaseException | None]] = self._loop.create_future()
+        self._fault: Interrupted | None = None
+        self._awaits = AwaitWatch()
+        self._serving = 0
+        self._refusals = 0
+
+    async def run(self, method: Callable[[], Awaitable[T]]) -> Guarded[T]:
+        """Run the plugin's code. Raise `Interrupted` if nothing may be scored.
+
+        The code has a task of its own, so that nothing it does with cancellation, as in a
+        `TaskGroup`, reaches the caller.
+        """
+        self._countdown = Countdown(self._seconds, self._expire)
+        task = asyncio.create_task(self._call(method))
+        try:
+            value, raised = await self._ended
+        finally:
+            self._countdown.cancel()
+            task.cancel()
+        forgotten = await self._awaits.complaint()
+        return Guarded(value, self._judge(self._countdown.broken_by or raised) or forgotten)
+
+    def serve(self, work: Callable[[], Awaitable[T]], *, progress: bool = True) -> Awaitable[T]:
+        """Do vrl's own `work` for the plugin, which awaits it or, in a plain `def`, blocks on it.
+
+        Work that is `progress` starts the plugin's deadline afresh.
+        """
+        served = self._serve(work, progress)
+        self._awaits.add(served)
+        return awaitable_or_blocking(self._loop, served)
+
+    def not_the_plugins(self, error: BaseException) -> Interrupted:
+        """Keep `error` as a fault, so that the plugin cannot turn it into an outcome."""
+        if isinstance(error, Interrupted):
+            fault = error
+        elif isinstance(error, REPORTED):
+            fault = PluginFault(error)
+        else:
+            fault = Interrupted("".join(traceback.format_exception(error)))
+            fault.__cause__ = error
+        self._fault = self._fault or fault
+        return fault
+
+    async def _call(self, method: Callable[[], Awaitable[object]]) -> None:
+        current_countdown.set(self._countdown)
+        try:
+            self._end(value=await method())
+        except BaseException as raised:
+            self._end(raised=raised)
+
+    async def _serve(self, work: Callable[[], Awaitable[T]], progress: bool) -> T:
+        if self._refusals > MOST_REFUSALS:
+            self._end()
+            await self._loop.create_future()
+        self._serving += 1
+        try:
+            if self._fault or self._ended.done():
+                raise self._fault or TrialOver
+            result = await work()
+        except TrialOver:
+            self._refusals += 1
+            raise
+        except (Interrupted, Exception) as error:
+            self._refusals += 1
+            raise self.not_the_plugins(error)  # noqa: B904
+        finally:
+            self._serving -= 1
+        if progress:
+            self._countdown.restart()
+        return result
+
+    def _expire(self) -> None:
+        if self._serving:  # It is waiting for us, which is not held against it.
+            self._countdown.restart()
+        else:
+            self._end(raised=Overdue())
+
+    def _end(self, value: object = None, raised: BaseException | None = None) -> None:
+        if not self._ended.done():
+            self._ended.set_result((value, raised))
+
+    def _judge(self, raised: BaseException | None) -> str | None:
+        if self._fault:
+            raise self._fault
+        if raised is None:
+            return None
+        errors = [error for error in _leaves(raised) if not isinstance(error, TrialOver)]
+        for error in errors:
+            if isinstance(error, Interrupted | KeyboardInterrupt):
+                raise error
+        for kind in REPORTED:
+            for error in errors:
+                if isinstance(error, kind):
+                    raise PluginFault(error)
+        if isinstance(raised, Overdue):
+            return (
+                f"TimeoutError: it went {self._seconds:g} s without a model call or a step. If it "
+                "needs longer, raise limits.plugin_seconds."
+            )
+        return well_formed("".join(traceback.format_exception(raised))) if errors else None
+
+
+def _leaves(error: BaseException) -> Iterator[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        for inner in error.exceptions:
+            yield from _leaves(inner)
+    else:
+        yield error

@@ -1,0 +1,107 @@
+"""The model as a plugin holds it: `trial.model` and `ctx.model`."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+import attrs
+
+from vrl_core.contract.calls import Message, OutputFormat, Reply, Request, Tool
+from vrl_core.contract.codec import encode, well_formed
+from vrl_core.contract.errors import ConfigError
+from vrl_core.contract.transcripts import HISTORY_CHARS
+from vrl_core.protocol.guard import Guard
+
+MAX_SIDE_CALLS = 1000
+"""Calls that are no turn of the Actor, in one trial or between two. More means a runaway loop."""
+
+
+@attrs.frozen
+class Channel:
+    """The way to a model, and what that model can do. In a run it leads to the journal."""
+
+    send: Callable[[Request, str], Awaitable[Reply]]
+    """Takes a request and the role to book it under."""
+    picks_choices: bool = False
+    calls_tools: bool = False
+    history_chars: int = HISTORY_CHARS
+
+
+class ModelHandle:
+    """Turns a plugin's arguments into a `Request`. Bad arguments are the plugin's own error."""
+
+    def __init__(self, channel: Channel, guard: Guard, role: str) -> None:
+        self.picks_choices = channel.picks_choices
+        self.calls_tools = channel.calls_tools
+        self.history_chars = channel.history_chars
+        self._send, self._guard, self._role = channel.send, guard, role
+        self._side_calls = 0
+
+    def complete(
+        self,
+        prompt: str | Sequence[Message],
+        *,
+        max_tokens: int = 1024,
+        choices: Sequence[str] | None = None,
+        role: str | None = None,
+        tools: Sequence[Tool] = (),
+        tool_choice: str = "auto",
+        output_format: OutputFormat | None = None,
+    ) -> Awaitable[Reply]:
+        request = Request(
+            _messages(prompt),
+            max_tokens,
+            tuple(choices) if choices else None,
+            tools=tuple(tools),
+            tool_choice=tool_choice,
+            output_format=output_format,
+        )
+        self._check(request)
+        booked_as = str(role or self._role)
+        is_turn = booked_as == "actor" and self._role == "actor"
+        if not is_turn:
+            self._side_calls += 1
+        if self._side_calls > MAX_SIDE_CALLS:
+            raise RuntimeError(f"more than {MAX_SIDE_CALLS} model calls in one go")
+        return self._guard.serve(lambda: self._send(request, booked_as))
+
+    def _check(self, request: Request) -> None:
+        if not (isinstance(request.max_tokens, int) and request.max_tokens > 0):
+            raise ValueError(
+                f"max_tokens has to be a positive whole number, not {request.max_tokens!r}"
+            )
+        if request.choices and not self.picks_choices:
+            raise ValueError("this model cannot pick among choices: see model.picks_choices")
+        if request.tools or request.output_format:
+            if not self.calls_tools:
+                raise ConfigError(
+                    "it asks for tool calls or structured output, which its model cannot give. "
+                    "Use a backend that can, such as `openai` or `anthropic`."
+                )
+            encode(attrs.evolve(request, messages=()))  # This raises if a schema is not JSON.
+
+
+def _messages(prompt: str | Sequence[Message]) -> tuple[Message, ...]:
+    messages = [Message("user", prompt)] if isinstance(prompt, str) else list(prompt)
+    if not messages or not all(isinstance(message, Message) for message in messages):
+        raise TypeError("complete() takes a string, or a list of vrl_core.Message")
+    return tuple(map(_sendable, messages))
+
+
+def _sendable(message: Message) -> Message:
+    if not isinstance(message.content, str) or not isinstance(message.image, bytes | None):
+        raise TypeError("a Message's content is a string, and its image is the bytes of a PNG")
+    if message.content.isascii():
+        return message
+    return attrs.evolve(message, content=well_formed(message.content))
+
+
+def for_plugins(reply: Reply) -> Reply:
+    """Return what a plugin may see of a reply: the same whether it is new or replayed.
+
+    That leaves out its thinking, its price, and text that refuses or answers half a prompt.
+    """
+    usage = reply.usage
+    if usage and usage.cost_usd is not None:
+        usage = attrs.evolve(usage, cost_usd=None)
+    if reply.stop_reason in ("end", "length"):
+        return attrs.evolve(reply, usage=usage, reasoning="")
+    return attrs.evolve(reply, usage=usage, reasoning="", text="", tool_calls=())

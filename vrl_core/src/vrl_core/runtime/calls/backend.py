@@ -1,0 +1,47 @@
+"""One attempt at a call, on a model plugin that cannot be trusted to behave."""
+
+import traceback
+
+import attrs
+
+from vrl_core.contract.calls import Reply, Request
+from vrl_core.contract.codec import decode, encode
+from vrl_core.contract.errors import ConfigError, Halt, Outage
+from vrl_core.contract.specs import Model
+from vrl_core.protocol.deadlines import deadline
+from vrl_core.protocol.threads import PluginThread
+from vrl_core.runtime.plugins.secrets import Secrets
+
+
+class Refused(Halt):
+    """The provider turned the request down for good, and did not bill it."""
+
+
+@attrs.frozen
+class Backend:
+    model: Model
+    seconds: float
+    history_chars: int
+    keys: Secrets = attrs.Factory(lambda self: Secrets(self.model.secrets), takes_self=True)
+
+    async def generate(self, request: Request, encoded: bytes, thread: PluginThread) -> Reply:
+        """Return the model's reply. Whatever else happens becomes an `Outage` or a `Halt`."""
+        try:
+            async with deadline(self.seconds):
+                return self.as_stored(await thread.call(self.model.generate, request), encoded)
+        except TimeoutError:
+            raise Outage(f"no reply within {self.seconds:g} s") from None
+        except ConnectionError as error:
+            raise Outage(repr(error)) from None
+        except (Halt, ConfigError) as halt:
+            raise Refused(str(halt)) from None
+        except Outage:
+            raise
+        except Exception:
+            raise Halt(f"the plugin raised an exception.\n{traceback.format_exc()}") from None
+
+    def as_stored(self, reply: object, encoded_request: bytes) -> Reply:
+        """Pass a reply through the codec, so that it is now just as a resume will read it."""
+        if not isinstance(reply, Reply):
+            raise TypeError(f"generate() has to return a vrl_core.Reply, not {reply!r}")
+        return decode(self.keys.redact_echo(encode(reply), encoded_request), Reply)

@@ -1,0 +1,41 @@
+"""The most that a call can be billed for. It learns from a server that bills beyond that."""
+
+from vrl_core.contract.calls import Request, Usage
+from vrl_core.contract.specs import Model
+from vrl_core.runtime.calls import tokens
+from vrl_core.runtime.calls.prices import Tariff
+
+MARGIN = 2
+"""After an overrun, reservations allow for this many times the largest one seen."""
+
+
+class Reservations:
+    def __init__(self, model: Model, tariff: Tariff | None) -> None:
+        self._model, self._tariff = model, tariff
+        self._extra_input = 0
+        self._least_output = 0
+        self._price_factor = 1.0
+
+    def bound(self, request: Request, when: float) -> Usage:
+        read = tokens.most_input(request) + self._extra_input
+        written = max(self._model.output_limit(request), self._least_output)
+        if self._tariff is None:
+            return Usage(read, written)
+        usd = self._tariff.most(read, written, when) * self._price_factor
+        return Usage(read, written, cost_usd=usd)
+
+    def learn(self, bound: Usage, used: Usage) -> None:
+        """Take in a call's usage, in case it was more than had been reserved.
+
+        Some servers do not hold thinking to the output limit, and some add a prompt of their own.
+        """
+        more_input = used.input_tokens - bound.input_tokens
+        more_output = used.output_tokens - bound.output_tokens
+        if more_input > 0:
+            self._extra_input = max(self._extra_input, MARGIN * used.input_tokens)
+        if more_output > 0 or self._least_output:
+            self._least_output = max(self._least_output, MARGIN * used.output_tokens)
+        if more_input <= 0 and more_output <= 0 and bound.cost_usd and used.cost_usd:
+            dearer = used.cost_usd / bound.cost_usd
+            if dearer > 1:
+                self._price_factor = max(self._price_factor, MARGIN * dearer)

@@ -1,0 +1,1 @@
+"""Plays the conditions on one pair: live, or served from the store."""

@@ -1,0 +1,105 @@
+"""Plays one trial: opens its episode and its journal, and hands both to the protocol."""
+
+import random
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Literal, TypeVar
+
+import attrs
+
+from vrl_core.protocol.records import TrialResult
+from vrl_core.protocol.trial import LiveTrial
+from vrl_core.runtime.calls.caller import Caller
+from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.calls.journal import Journal, Origin
+from vrl_core.runtime.play import setbacks
+from vrl_core.runtime.play.stage import Stage
+from vrl_core.runtime.store.records import Place
+from vrl_core.runtime.study.arms import ArmPlan
+from vrl_core.runtime.study.keys import Limits
+from vrl_core.runtime.study.manifest import Entry
+
+T = TypeVar("T")
+
+
+@attrs.frozen
+class PlannedPair:
+    """An entry of the manifest, with its row in the store."""
+
+    entry: Entry
+    id: int
+    rank: int
+    """Its place in the order of work."""
+    study_seed: int
+
+    @property
+    def seed(self) -> str:
+        """Seeds the plugins' random streams, which are the same in every condition."""
+        return f"{self.study_seed}/{self.entry.case.id}/{self.entry.repeat}"
+
+
+@attrs.frozen
+class Attempt:
+    """A trial that has just been played to its end."""
+
+    result: TrialResult
+    images: Mapping[int, bytes]
+    seconds: float
+    calls: int
+
+
+@attrs.frozen
+class Player:
+    stages: Mapping[str, Stage]
+    callers: Mapping[str, Caller]
+    control: Control
+    limits: Limits
+
+    async def play(
+        self, pair: PlannedPair, plan: ArmPlan, number: int, guidance: str, *, finished: bool
+    ) -> Attempt:
+        """Play a trial, again after each fault. One that is `finished` makes no new call."""
+
+        async def attempt() -> Attempt:
+            stage = self.stages[pair.entry.environment]
+            async with stage.episode(pair.entry.case, number, plan.code.environment) as episode:
+                began = time.monotonic()
+                journal = self.journal(pair, plan, number, "play", finished=finished)
+                async with journal.open() as channel:
+                    trial = LiveTrial(
+                        stage.environment,
+                        episode,
+                        channel,
+                        plan.budget,
+                        guidance,
+                        random.Random(f"{pair.seed}/{number}/actor"),
+                        self.limits.plugin_deadline,
+                    )
+                    result, images = await trial.run(plan.condition.actor.make(), number)
+            return Attempt(result, images, time.monotonic() - began, journal.calls)
+
+        return await self.outlast(attempt, pair, plan)
+
+    def journal(
+        self,
+        pair: PlannedPair,
+        plan: ArmPlan,
+        number: int,
+        phase: Literal["memory", "play"],
+        *,
+        finished: bool,
+    ) -> Journal:
+        entry = pair.entry
+        model = entry.model if phase == "play" else plan.condition.writer or entry.model
+        seed = f"{pair.seed}/{entry.environment}/{entry.model}"
+        origin = Origin(
+            Place(pair.id, plan.name, number, phase), entry.environment, seed, pair.rank
+        )
+        return Journal(self.callers[model], origin, finished=finished)
+
+    async def outlast(
+        self, work: Callable[[], Awaitable[T]], pair: PlannedPair, plan: ArmPlan
+    ) -> T:
+        environment, condition = pair.entry.environment, plan.condition.label
+        backoff_seconds = self.limits.backoff_seconds
+        return await setbacks.outlast(work, environment, condition, self.control, backoff_seconds)

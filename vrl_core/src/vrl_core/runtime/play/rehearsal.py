@@ -1,0 +1,124 @@
+"""Puts an Actor, an update or a scheduler through a made-up case, with no model and no cost."""
+
+import asyncio
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+
+from vrl_core.contract.calls import Reply, Request, Usage
+from vrl_core.contract.records import Step, StepResult
+from vrl_core.contract.specs import Context, CrossTrialUpdate, Environment, Episode, Scheduler
+from vrl_core.contract.transcripts import Failure
+from vrl_core.protocol.adviser import Adviser
+from vrl_core.protocol.guard import DEFAULT_SECONDS
+from vrl_core.protocol.model import Channel
+from vrl_core.protocol.records import Budget
+from vrl_core.protocol.trial import LiveTrial
+from vrl_core.runtime.plugins.configured import Configured
+
+RULES = "`open N` opens door N. `look` describes the room."
+
+
+@attrs.frozen
+class Script:
+    """How a rehearsal goes."""
+
+    word: str = "plain"
+    """Every text of the case holds it, so that it can be looked for in other cases."""
+    reply: Reply | None = None
+    """What the model always answers. By default it gives a sensible reply."""
+    length: int = 6
+    """The steps of an Actor's trial, or the trials that an update advises."""
+    acted: bool = True
+    """False if none of the failures is eligible."""
+    seconds: float = DEFAULT_SECONDS
+
+
+@attrs.define
+class Rehearsal:
+    """What a plugin did."""
+
+    said: list[str] = attrs.Factory(list)
+    """Each prompt, action and guidance, labelled as such."""
+    error: str | None = None
+
+
+async def rehearse(plugin: Configured[Any], script: Script) -> Rehearsal:
+    rehearsal = Rehearsal()
+    is_actor = plugin.plugin.kind == "actor"
+
+    async def answer(request: Request, role: str) -> Reply:
+        rehearsal.said += [f"prompt: {message.content}" for message in request.messages]
+        await asyncio.sleep(0)
+        text = f"Lesson {len(rehearsal.said)} about the {script.word}."
+        if is_actor:
+            text = f"Thought: Where is the {script.word}?\nAction: look"
+        return script.reply or Reply(text, Usage(10, 10))
+
+    perform = _play if is_actor else _advise
+    await perform(plugin.make(), script, Channel(answer, calls_tools=True), rehearsal)
+    return rehearsal
+
+
+async def _play(actor: Any, script: Script, model: Channel, rehearsal: Rehearsal) -> None:
+    word = script.word
+    room = _Room(f"Find the {word}.", f"The {word} is behind one of 9 doors.")
+    budget, guidance, rng = Budget(script.length), f"Mind the {word}.", random.Random(word)
+    trial = LiveTrial(_Hall(), room, model, budget, guidance, rng, script.seconds)
+    played, _ = await trial.run(actor, 2)
+    rehearsal.said += [f"action: {step.action}" for step in played.steps if step.sent]
+    rehearsal.error = played.error
+
+
+async def _advise(plugin: Any, script: Script, model: Channel, rehearsal: Rehearsal) -> None:
+    word, task = script.word, f"Find the {script.word}."
+    if isinstance(plugin, CrossTrialUpdate):
+        update, scheduler = plugin, _ShowAll()
+    else:
+        update, scheduler = _LastTranscript(), plugin
+    with Adviser(update, scheduler, task, RULES, word, script.seconds) as adviser:
+        for failed in range(1, script.length + 1):
+            steps = [
+                Step(f"open {word} {door}", f"No {word} is there.", f"The {word} may be here.")
+                for door in range(failed + 1, failed + 5)
+            ]
+            failure = Failure(task, f"The {word} is near.", steps, failed) if script.acted else None
+            briefing = await adviser.brief(failure, failed + 1, script.length - failed + 1, model)
+            if briefing.error:
+                rehearsal.error = briefing.error
+                return
+            rehearsal.said.append(f"guidance: {briefing.guidance}")
+
+
+class _Hall(Environment):
+    action_pattern = r"open \d+|look"
+
+    @property
+    def rules(self) -> str:
+        return RULES
+
+
+@attrs.define
+class _Room(Episode):
+    task: str
+    observation: str
+
+    async def actions(self) -> Sequence[str]:
+        return ["look", *(f"open {door}" for door in range(1, 10))]
+
+    async def step(self, action: str) -> StepResult:
+        return StepResult(self.observation, valid=action in await self.actions())
+
+
+class _ShowAll(Scheduler):
+    async def expose(self, advice: str, ctx: Context) -> str:
+        return advice
+
+
+class _LastTranscript(CrossTrialUpdate):
+    """Gives a scheduler something to expose."""
+
+    async def advise(self, ctx: Context) -> str:
+        return ctx.failures[-1].transcript if ctx.failures else ""

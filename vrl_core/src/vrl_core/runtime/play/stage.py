@@ -1,0 +1,64 @@
+"""One environment as a study uses it: so many episodes at once, each from the recorded start."""
+
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+
+import attrs
+
+from vrl_core.contract.records import Case
+from vrl_core.contract.specs import Environment, Episode
+from vrl_core.protocol.faults import Interrupted
+from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.plugins.episodes import open_episode
+from vrl_core.runtime.plugins.slots import Slots
+from vrl_core.runtime.store.writer import Store
+from vrl_core.runtime.study.keys import Limits
+
+JAMMED = (
+    "every open episode is stuck in a plain `def` of its environment, which cannot be cancelled. "
+    "Give whatever it waits for a timeout."
+)
+
+
+@attrs.frozen
+class Stage:
+    label: str
+    environment: Environment
+    slots: Slots
+    step_seconds: float
+    store: Store
+    control: Control
+
+    @contextlib.asynccontextmanager
+    async def episode(self, case: Case, trial: int, code: str) -> AsyncIterator[Episode]:
+        """Open an episode. `code` is a digest of the environment's code, on which starts depend."""
+        async with self.slots.hold() as thread:
+            self.control.check()
+            opening = open_episode(self.environment, case, trial, self.step_seconds, thread)
+            async with opening as episode:
+                start = f"{episode.task}\0{episode.observation}"
+                if not self.store.same_start(self.label, case.id, trial, code, start):
+                    raise Interrupted(
+                        f"environments.{self.label}: start mismatch: a trial's first observation "
+                        "differs from the one recorded. See `vrl check environment`."
+                    )
+                yield episode
+
+
+def make_stages(
+    environments: Mapping[str, Environment], limits: Limits, store: Store, control: Control
+) -> dict[str, Stage]:
+    """Environments share the slots for open episodes, unless one asks for fewer of its own."""
+
+    def slots(count: int) -> Slots:
+        return Slots(count, limits.outage_seconds, lambda: control.stop(JAMMED))
+
+    most = limits.episodes or 2 * limits.concurrency
+    shared = slots(most)
+    stages = {}
+    for label, environment in environments.items():
+        own = shared
+        if environment.max_episodes and not limits.episodes:
+            own = slots(min(most, environment.max_episodes))
+        stages[label] = Stage(label, environment, own, limits.step_seconds, store, control)
+    return stages

@@ -1,0 +1,109 @@
+"""Where an arm's trials come from: the store if they are there, and otherwise the player."""
+
+import contextlib
+import itertools
+from collections.abc import AsyncIterator
+from typing import Protocol
+
+import attrs
+
+from vrl_core.protocol.faults import Diverged
+from vrl_core.protocol.records import Briefing, TrialResult
+from vrl_core.runtime.calls.journal import Journal
+from vrl_core.runtime.play.breakdowns import Breakdowns, Suspect
+from vrl_core.runtime.play.player import PlannedPair, Player
+from vrl_core.runtime.store.records import TrialRecord
+from vrl_core.runtime.store.writer import Store
+from vrl_core.runtime.study.arms import ArmPlan
+
+
+@attrs.frozen
+class Advised:
+    """How a trial was prepared."""
+
+    briefing: Briefing = attrs.field(factory=Briefing)
+    calls: int = 0
+    learnt: bool = False
+    """There was an eligible failure for the update to learn from."""
+
+
+class Trials(Protocol):
+    """A run uses `RecordedTrials`. The check of changed code has a source of its own."""
+
+    def advising(
+        self, pair: PlannedPair, plan: ArmPlan, number: int
+    ) -> contextlib.AbstractAsyncContextManager[Journal]:
+        """Give the journal for the calls that advise a trial."""
+
+    async def trial(
+        self, pair: PlannedPair, plan: ArmPlan, number: int, advised: Advised
+    ) -> TrialResult: ...
+
+
+@attrs.frozen
+class RecordedTrials:
+    """Serves a trial that is stored. Plays and stores one that is not."""
+
+    player: Player
+    store: Store
+    breakdowns: Breakdowns
+
+    @contextlib.asynccontextmanager
+    async def advising(
+        self, pair: PlannedPair, plan: ArmPlan, number: int
+    ) -> AsyncIterator[Journal]:
+        self.player.control.check()
+        finished = self.store.has_trial(pair.id, plan.name, number)
+        with self.breakdowns.at_work(_suspect(pair, plan, "memory")):
+            yield self.player.journal(pair, plan, number, "memory", finished=finished)
+
+    async def trial(
+        self, pair: PlannedPair, plan: ArmPlan, number: int, advised: Advised
+    ) -> TrialResult:
+        if stored := self.store.trial(pair.id, plan.name, number):
+            require_same_guidance(stored, advised.briefing)
+            return stored.played
+        briefing = advised.briefing
+        if briefing.error or briefing.advice or advised.learnt:
+            self._weigh(_suspect(pair, plan, "memory"), pair, briefing.error)
+        actor = _suspect(pair, plan, "play")
+        with self.breakdowns.at_work(actor):
+            attempt = await self.player.play(pair, plan, number, briefing.guidance, finished=False)
+        result = attempt.result
+        self._weigh(actor, pair, result.error if result.ending == "actor_error" else None)
+        record = TrialRecord(
+            attrs.evolve(briefing, error=self._redacted(briefing.error)),
+            attrs.evolve(result, error=self._redacted(result.error)),
+            attempt.seconds,
+            advised.calls,
+            attempt.calls,
+        )
+        self.store.save_trial(pair.id, plan.name, record, attempt.images, plan.code)
+        return record.played
+
+    def _weigh(self, suspect: Suspect, pair: PlannedPair, error: str | None) -> None:
+        if error:
+            self.breakdowns.raised(suspect, pair.id, error)
+        else:
+            self.breakdowns.worked(suspect)
+
+    def _redacted(self, error: str | None) -> str | None:
+        return error and self.player.control.secrets.redact(error)
+
+
+def require_same_guidance(stored: TrialRecord, briefing: Briefing) -> None:
+    if briefing.guidance != stored.briefing.guidance:
+        change = first_difference(stored.briefing.guidance, briefing.guidance)
+        raise Diverged(f"the guidance for trial {stored.played.trial} differs: {change}")
+
+
+def first_difference(was: str, now: str) -> str:
+    pairs = zip(was, now, strict=False)
+    same = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
+    window = slice(max(0, same - 20), same + 60)
+    return f"was {was[window]!r}, now {now[window]!r}"
+
+
+def _suspect(pair: PlannedPair, plan: ArmPlan, phase: str) -> Suspect:
+    entry = pair.entry
+    return Suspect(entry.environment, entry.model, plan.name, phase, plan.condition.label)

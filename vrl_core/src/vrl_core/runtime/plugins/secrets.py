@@ -1,0 +1,40 @@
+"""Keeps keys and passwords out of what is shown or stored, without changing any result."""
+
+import re
+from collections.abc import Iterable
+
+REDACTED = "[key]"
+
+_SECRET_OPTION = re.compile(
+    r"(^|[_-])(api[_-]?key|secret|password|authorization)$|(^|(api|access|auth|hf)[_-])token$",
+    re.IGNORECASE,
+)
+_SHORTEST = 4
+_NO_WORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8,}|\S{20,}")
+
+
+def is_secret(option: object, value: object) -> bool:
+    return isinstance(value, str) and bool(value) and bool(_SECRET_OPTION.search(str(option)))
+
+
+class Secrets:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets = sorted(set(secrets), key=len, reverse=True)
+
+    def redact(self, message: str) -> str:
+        """Return an error's text without any secret. Nothing is scored from such text."""
+        for secret in self._secrets:
+            if len(secret) >= _SHORTEST:
+                message = message.replace(secret, REDACTED)
+        return message
+
+    def redact_echo(self, reply: bytes, request: bytes) -> bytes:
+        """Return an encoded reply without a key that only the server could have put there.
+
+        A placeholder such as `anything`, or a text that the prompt holds, may be what the model
+        means to say, and so it stays.
+        """
+        for secret in self._secrets:
+            if _NO_WORD.fullmatch(secret) and secret.encode() not in request:
+                reply = reply.replace(secret.encode(), REDACTED.encode())
+        return reply

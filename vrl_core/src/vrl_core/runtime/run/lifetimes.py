@@ -1,0 +1,63 @@
+"""Starts each environment and model once, when it is first needed, and closes them all."""
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from typing import Self
+
+from vrl_core.contract.archive import MemoryArchive
+from vrl_core.contract.errors import Halt, Outage
+from vrl_core.contract.specs import Environment, Model
+from vrl_core.protocol.threads import call
+from vrl_core.runtime.plugins.options import at
+from vrl_core.runtime.plugins.secrets import Secrets
+from vrl_core.runtime.store.writer import Store
+
+
+class StoredArchive(MemoryArchive):
+    def __init__(self, store: Store, environment: str) -> None:
+        super().__init__()
+        self._store, self._environment = store, environment
+
+    def load(self, key: str) -> str | None:
+        return self._store.archived(self._environment, key)
+
+    def save(self, key: str, text: str) -> None:
+        self._store.archive(self._environment, key, text)
+
+
+class Lifetimes:
+    """Use it in an `async with` block. `source` is the study's file, for error messages."""
+
+    def __init__(
+        self, environments: Mapping[str, Environment], store: Store, source: str, secrets: Secrets
+    ) -> None:
+        self._environments, self._store = environments, store
+        self._source, self._secrets = source, secrets
+        self._started: set[str] = set()
+        self._closers = contextlib.AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._closers.aclose()
+
+    async def start_environments(self, labels: Iterable[str]) -> None:
+        for label in dict.fromkeys(labels):
+            archive = StoredArchive(self._store, label)
+            await self._start(f"environments.{label}", self._environments[label], archive)
+
+    async def start_models(self, models: Mapping[str, Model]) -> None:
+        for label, model in models.items():
+            await self._start(f"models.{label}", model)
+
+    async def _start(self, table: str, plugin: Environment | Model, *arguments: object) -> None:
+        if table in self._started:
+            return
+        self._started.add(table)
+        self._closers.push_async_callback(call, plugin.close)
+        try:
+            with at(self._source), at(table):
+                await call(plugin.start, *arguments)
+        except (Outage, Halt) as fault:
+            raise Halt(self._secrets.redact(f"{table}: {fault}")) from None

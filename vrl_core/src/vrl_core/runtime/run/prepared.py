@@ -1,0 +1,83 @@
+"""Builds and checks all that a study needs. Nothing is spent, and nothing is written."""
+
+import attrs
+
+from vrl_core.contract.errors import ConfigError
+from vrl_core.contract.records import Case
+from vrl_core.contract.specs import Environment, Model
+from vrl_core.runtime.calls.prices import Tariff, tariff_of
+from vrl_core.runtime.play.leaks import require_fresh_defaults
+from vrl_core.runtime.plugins.options import at
+from vrl_core.runtime.plugins.secrets import Secrets, is_secret
+from vrl_core.runtime.resume.description import describe
+from vrl_core.runtime.store.records import StudyRecord
+from vrl_core.runtime.study.arms import ArmPlans, plan_arms
+from vrl_core.runtime.study.cases import checked_cases
+from vrl_core.runtime.study.manifest import Entry, manifest
+from vrl_core.runtime.study.study import Study
+
+
+@attrs.frozen
+class Prepared:
+    """A study that is ready to be planned or run. Each mapping is by the config's labels."""
+
+    study: Study
+    models: dict[str, Model]
+    tariffs: dict[str, Tariff | None]
+    environments: dict[str, Environment]
+    cases: dict[str, list[Case]]
+    manifest: list[Entry]
+    plans: ArmPlans
+    record: StudyRecord
+
+    @property
+    def secrets(self) -> Secrets:
+        keys = [key for model in self.models.values() for key in model.secrets]
+        options = (option for each in self.study.plugins for option in each.arguments.items())
+        return Secrets([*keys, *(value for name, value in options if is_secret(name, value))])
+
+
+def prepare(study: Study, *, check_models: bool = True) -> Prepared:
+    """Raise `ConfigError` if the study cannot run. Without `check_models`, it needs no key."""
+    models, tariffs, environments, cases = {}, {}, {}, {}
+    with at(study.source):
+        for label in study.called_models:
+            with at(f"models.{label}"):
+                config = study.models[label]
+                models[label] = config.model.ready() if check_models else config.model.make()
+                tariffs[label] = tariff_of(models[label], config.keys.price)
+                if tariffs[label] is None:
+                    _refuse_dollars(study)
+        for label, table in study.environments.items():
+            with at(f"environments.{label}"):
+                environments[label] = table.environment.ready()
+                cases[label] = checked_cases(environments[label], table.keys)
+                if environments[label].shows_pictures:
+                    _require_sight({each: models[each] for each in study.acting_models})
+        for label, condition in study.conditions.items():
+            with at(f"conditions.{label}"):
+                for part in (condition.update, condition.scheduler, condition.actor):
+                    part.ready()
+                    require_fresh_defaults(part.plugin.cls)
+        entries, plans = manifest(study, cases), plan_arms(study)
+        priced = [label for label, tariff in tariffs.items() if tariff]
+        record = describe(study, environments, cases, plans, priced)
+    return Prepared(study, models, tariffs, environments, cases, entries, plans, record)
+
+
+def _refuse_dollars(study: Study) -> None:
+    conditions = (each.keys for each in study.conditions.values())
+    matches_dollars = any(keys.match and keys.match_on == "cost_usd" for keys in conditions)
+    if study.keys.limits.cost_usd is not None or matches_dollars:
+        raise ConfigError(
+            "its price is unknown, so cost_usd cannot be kept to. Add `price = { input = ..., "
+            "output = ... }` in dollars per million tokens, or count `tokens` instead."
+        )
+
+
+def _require_sight(models: dict[str, Model]) -> None:
+    if blind := [label for label, model in models.items() if not model.sees_images]:
+        raise ConfigError(
+            f"it shows pictures, which models.{blind[0]} cannot see. Turn them off, or use "
+            "another model."
+        )

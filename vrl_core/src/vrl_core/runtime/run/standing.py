@@ -1,0 +1,55 @@
+"""How far a study has got."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+
+class Standing:
+    def __init__(self, conditions: Iterable[str], pairs: int) -> None:
+        self.pairs = pairs
+        self.pairs_done = 0
+        self.pairs_done_before = 0
+        """By earlier sessions."""
+        self.solved = dict.fromkeys(conditions, 0)
+        """Among the pairs that are done."""
+        self._outcomes: dict[int, dict[str, int | None]] = {}
+        self._unfinished: dict[tuple[int, str], str] = {}
+
+    @property
+    def complete(self) -> bool:
+        return self.pairs_done == self.pairs
+
+    @property
+    def unfinished(self) -> Counter[str]:
+        """The number of arms that this session could not finish, by reason."""
+        return Counter(self._unfinished.values())
+
+    def take_stored(self, pair: int, outcomes: Mapping[str, int | None]) -> bool:
+        """Take in what earlier sessions found on a pair, and tell whether that finishes it."""
+        self._outcomes[pair] = dict(outcomes)
+        done = self._count_if_done(pair)
+        self.pairs_done_before = self.pairs_done
+        return done
+
+    def left_on(self, pair: int) -> list[str]:
+        """Return the conditions that have yet to finish a pair."""
+        if pair not in self._outcomes:
+            return []
+        return [label for label in self.solved if label not in self._outcomes[pair]]
+
+    def finish(self, pair: int, label: str, first_success: int | None) -> None:
+        self._unfinished.pop((pair, label), None)
+        self._outcomes[pair][label] = first_success
+        self._count_if_done(pair)
+
+    def leave(self, pair: int, label: str, reason: str) -> None:
+        self._unfinished[pair, label] = reason
+
+    def _count_if_done(self, pair: int) -> bool:
+        if self.left_on(pair):
+            return False
+        self.pairs_done += 1
+        for label, first_success in self._outcomes.pop(pair).items():
+            if first_success is not None:
+                self.solved[label] += 1
+        return True

@@ -1,0 +1,171 @@
+"""Writes the `calls` table, which is both the journal and the ledger."""
+
+from collections.abc import Callable, Iterator
+
+import attrs
+
+from vrl_core.contract.calls import Reply, Request, Usage
+from vrl_core.contract.codec import encode
+from vrl_core.runtime.store.database import Database
+from vrl_core.runtime.store.reader import decode_stored
+from vrl_core.runtime.store.records import Place
+from vrl_core.runtime.store.requests import RequestTable, StoredRequest
+
+_USAGE_COLUMNS = (
+    "input_tokens",
+    "output_tokens",
+    "cached_tokens",
+    "cache_write_tokens",
+    "reasoning_tokens",
+    "cost_usd",
+)
+
+
+@attrs.define
+class Conversation:
+    """The requests that are made under one role in one place. Each resembles the one before."""
+
+    kind: str
+    """Conversations of one kind begin alike, with the same rules and examples."""
+    latest: StoredRequest | None = None
+
+
+@attrs.frozen
+class Call:
+    """One call on its way to a model."""
+
+    place: Place
+    role: str
+    position: int
+    request: Request
+    encoded: bytes
+    """The request without its seed, as it is stored and compared."""
+    conversation: Conversation
+    rank: int
+    """Under a cap, calls of a lower rank go first."""
+
+
+@attrs.frozen
+class StoredReply:
+    role: str
+    request_digest: bytes
+    reply: Reply
+    abandoned_after: float | None
+
+
+class CallTable:
+    """Every method commits before it returns."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self._db = database, database.db
+        self._requests = RequestTable(database.db)
+        self._openings: dict[str, StoredRequest] = {}
+
+    def replies(self, place: Place) -> Iterator[StoredReply]:
+        """Yield the replies that may be served again at a place, in the order of their calls."""
+        rows = self._db.execute(
+            "SELECT role, digest, content, abandoned_after FROM calls"
+            " JOIN requests ON requests.id = request JOIN blobs ON blobs.id = reply"
+            " WHERE pair = ? AND arm = ? AND trial = ? AND phase = ? AND NOT redone AND NOT void"
+            " ORDER BY position, calls.id",
+            (place.pair, place.arm, place.trial, place.phase),
+        )
+        for role, request_digest, reply, abandoned_after in rows.fetchall():
+            yield StoredReply(role, request_digest, decode_stored(reply, Reply), abandoned_after)
+
+    def open(self, call: Call, model: str, bound: Usage, started: float) -> int:
+        """Record an attempt before it is sent, and return its row."""
+        conversation, place = call.conversation, call.place
+        with self._database.transaction():
+            base = conversation.latest or self._openings.get(conversation.kind)
+            request = self._requests.add(call.encoded, base)
+            row = self._database.insert(
+                "calls",
+                pair=place.pair,
+                arm=place.arm,
+                trial=place.trial,
+                phase=place.phase,
+                role=call.role,
+                position=call.position,
+                model=model,
+                request=request.id,
+                started=started,
+                bound_input=bound.input_tokens,
+                bound_output=bound.output_tokens,
+                bound_usd=bound.cost_usd,
+            )
+        conversation.latest = request
+        self._openings.setdefault(conversation.kind, request)
+        return row
+
+    def answer(
+        self, row: int, reply: Reply, usage: Usage, seconds: float, *, void: bool = False
+    ) -> None:
+        """Commit a reply. `usage` is the reply's own, priced, or else an estimate."""
+        empty = reply.stop_reason == "end" and reply.is_blank
+        with self._database.transaction() as db:
+            columns = {
+                "stop_reason": "empty" if empty else reply.stop_reason,
+                "reply": self._database.insert_blob(encode(reply).decode()),
+                "seconds": seconds,
+                "void": void,
+                "estimated": reply.usage is None,
+                **{name: getattr(usage, name) for name in _USAGE_COLUMNS},
+            }
+            assignments = ", ".join(f"{name} = ?" for name in columns)
+            db.execute(f"UPDATE calls SET {assignments} WHERE id = ?", (*columns.values(), row))
+
+    def drop(self, row: int) -> None:
+        """Forget an attempt that was surely not billed."""
+        with self._database.transaction() as db:
+            db.execute("DELETE FROM calls WHERE id = ?", (row,))
+
+    def mark_abandoned(self, row: int, after_seconds: float) -> None:
+        with self._database.transaction() as db:
+            db.execute("UPDATE calls SET abandoned_after = ? WHERE id = ?", (after_seconds, row))
+
+    def reprice(
+        self, model: str, cost: Callable[[Usage, float], float], most: Callable[..., float]
+    ) -> None:
+        """Work out the costs and reservations of a model's calls again."""
+        self._db.create_function("cost", 6, lambda when, *tokens: cost(Usage(*tokens), when))
+        self._db.create_function("most", 3, most)
+        with self._database.transaction() as db:
+            db.execute(
+                "UPDATE calls SET bound_usd = most(bound_input, bound_output, started), cost_usd ="
+                " CASE WHEN stop_reason IS NOT NULL THEN cost(started, input_tokens, output_tokens,"
+                " cached_tokens, cache_write_tokens, reasoning_tokens) END WHERE model = ?",
+                (model,),
+            )
+
+    def held(self) -> tuple[int, float]:
+        """Return the tokens and dollars that count against the caps."""
+        tokens, usd = self._db.execute(
+            "SELECT total(iif(estimated = 0, input_tokens + output_tokens, bound_input +"
+            " bound_output)), total(iif(estimated = 0, cost_usd, bound_usd)) FROM calls"
+        ).fetchone()
+        return int(tokens), usd
+
+    def answered(self, model: str) -> int:
+        query = "SELECT count(*) FROM calls WHERE model = ? AND stop_reason IS NOT NULL"
+        return int(self._db.execute(query, (model,)).fetchone()[0])
+
+    def overruns(self, model: str) -> Iterator[tuple[Usage, Usage]]:
+        """Yield the reservation and the usage of each call that was billed beyond the former."""
+        rows = self._db.execute(
+            "SELECT bound_input, bound_output, bound_usd, input_tokens, output_tokens, cost_usd"
+            " FROM calls WHERE model = ? AND estimated = 0 AND (input_tokens > bound_input"
+            " OR output_tokens > bound_output OR cost_usd > bound_usd) ORDER BY id",
+            (model,),
+        )
+        for row in rows:
+            yield Usage(row[0], row[1], cost_usd=row[2]), Usage(row[3], row[4], cost_usd=row[5])
+
+    def spent(self, pair: int, arm: str, measure: str, through: int) -> float:
+        """Return what an arm's own answered calls on a pair used, up to a trial."""
+        column = {"tokens": "input_tokens + output_tokens", "cost_usd": "cost_usd"}[measure]
+        query = (
+            f"SELECT total({column}) FROM calls"
+            " WHERE pair = ? AND arm = ? AND trial <= ? AND NOT redone AND NOT void"
+        )
+        return float(self._db.execute(query, (pair, arm, through)).fetchone()[0])

@@ -1,0 +1,94 @@
+"""How each condition plays each environment, and which conditions share their first trials."""
+
+from typing import Any
+
+import attrs
+
+from vrl_core.contract.errors import ConfigError
+from vrl_core.contract.options import NEUTRAL
+from vrl_core.protocol.records import Budget
+from vrl_core.runtime.plugins.code import CodeDigests
+from vrl_core.runtime.plugins.configured import Configured
+from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.fingerprints import as_data, by_place
+from vrl_core.runtime.plugins.options import options_of
+from vrl_core.runtime.study.study import Condition, Study
+
+
+@attrs.frozen
+class Code:
+    """Digests of the plugin code that stands behind a trial."""
+
+    environment: str
+    actor: str
+    advice: str
+    """Of the update and the scheduler. It is empty for a first trial."""
+
+    @property
+    def play(self) -> str:
+        return f"{self.environment}/{self.actor}"
+
+
+@attrs.frozen
+class ArmPlan:
+    """What the trials that are stored under one name are played with."""
+
+    name: str
+    """A condition's label, or the name under which conditions share a first trial."""
+    condition: Condition
+    """For a shared first trial, one of the conditions that share it."""
+    budget: Budget
+    code: Code
+    first: "ArmPlan | None" = None
+    """The shared first trial that this arm goes on from. None if this is that first trial."""
+
+
+ArmPlans = dict[str, dict[str, ArmPlan]]
+"""The plans of the conditions, by environment and then by the condition's label."""
+
+
+def plan_arms(study: Study) -> ArmPlans:
+    digests = CodeDigests()
+    plans: ArmPlans = {}
+    for label, environment in study.environments.items():
+        plans[label] = {}
+        firsts: dict[str, ArmPlan] = {}
+        for condition in study.conditions.values():
+            budget = condition.budget(environment)
+            code = Code(digests.of(environment.environment), digests.of(condition.actor), "")
+            actor = [condition.actor.plugin.name, _own_options(study, condition.actor)]
+            # No label may start with "#", so this name can never be a condition's.
+            name = f"#{short([label, actor, budget.steps, budget.turns])}"
+            first = firsts.setdefault(name, ArmPlan(name, condition, budget, code))
+            _require_same_actor(condition, first.condition)
+            code = attrs.evolve(code, advice=digests.of(condition.update, condition.scheduler))
+            plans[label][condition.label] = ArmPlan(condition.label, condition, budget, code, first)
+    return plans
+
+
+def _own_options(study: Study, actor: Configured[Any]) -> dict[str, Any]:
+    """Return the options that bear on results and are not at their defaults."""
+    made, path = actor.make(), by_place(study.folder)
+    options = {}
+    for key, field in _telling_options(actor).items():
+        value = as_data({key: getattr(made, field.name)}, path)[key]
+        if key in actor.arguments and value != as_data(field.default, path):
+            options[key] = value
+    return options
+
+
+def _telling_options(actor: Configured[Any]) -> dict[str, "attrs.Attribute[Any]"]:
+    fields = options_of(actor.plugin.cls)
+    return {key: f for key, f in fields.items() if not NEUTRAL.keys() & f.metadata.keys()}
+
+
+def _require_same_actor(condition: Condition, other: Condition) -> None:
+    """From Python, two Actors can differ in ways that their records do not show."""
+    ours, theirs = condition.actor, other.actor
+    given = _telling_options(ours).keys() & ours.arguments.keys() & theirs.arguments.keys()
+    same_options = all(ours.arguments[key] == theirs.arguments[key] for key in given)
+    if ours.plugin.cls is not theirs.plugin.cls or not same_options:
+        raise ConfigError(
+            f"conditions.{condition.label}: its Actor differs from {other.label}'s, but would be "
+            "recorded alike. Rename its class, or the function that it is given."
+        )

@@ -1,0 +1,1 @@
+"""`vrl upgrade` rewrites an older run in the present format."""

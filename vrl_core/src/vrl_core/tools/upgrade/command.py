@@ -1,0 +1,19 @@
+from pathlib import Path
+
+import click
+
+from vrl_core.contract.errors import ConfigError
+from vrl_core.runtime.terminal import printable
+
+
+@click.command("upgrade")
+@click.argument("run", type=Path)
+def command(run: Path) -> None:
+    """Rewrite an older run in the present format, so that it opens at once."""
+    from vrl_core.runtime.store.files import FILE, FORMAT
+    from vrl_core.runtime.store.writer import Store
+
+    if not (run / FILE).is_file():
+        raise ConfigError(f"there is no run at {run}. Name the folder that `vrl run` made.")
+    with Store(run):
+        click.echo(printable(f"{run} is in format {FORMAT}."))
