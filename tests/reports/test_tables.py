@@ -73,7 +73,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, how):
         (CLEAN.replace("family", "case"), "two columns are called case"),
         (CLEAN.replace(",3,café", ',3,"café'), "line 5: .*Check its quotes"),
         (CLEAN.splitlines()[0], "no rows"),
-        ("", "no column case"),
+        ("", "is empty"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00", "not text. Save the table as CSV"),
         (
             "case,condition,first_success\n" + "".join(f"a,{n},1\n" for n in range(10_001)),

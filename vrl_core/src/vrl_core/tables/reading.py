@@ -76,6 +76,8 @@ def _of_csv(path: Path, sha256: str, text: str, required: Sequence[str]) -> Tabl
     header_line, separator, names = _header(path, lines, required)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows, numbers, width = [], [], len(names)
+    named_width = max(place for place, name in enumerate(names, 1) if name.strip())
+    short_lines = []
     line = header_line + 1
     try:
         for row in reader:
@@ -88,10 +90,16 @@ def _of_csv(path: Path, sha256: str, text: str, required: Sequence[str]) -> Tabl
             if row != names and "".join(row).strip():
                 rows.append(row if len(row) == width else (row + [""] * width)[:width])
                 numbers.append(line)
+                if len(row) < named_width:
+                    short_lines.append(line)
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise ConfigError(f"{path}, line {line}: {error}. Check its quotes.") from None
-    return Table(path, sha256, names, rows, numbers, separator)
+    # Some programs leave out the empty cells that end a row. A file is taken to be one of theirs
+    # only if an earlier row is short too, and the last row has its line end.
+    left_out = len(short_lines) > 1 and text.endswith(("\n", "\r"))
+    may_be_cut_short = bool(short_lines) and short_lines[-1] == numbers[-1] and not left_out
+    return Table(path, sha256, names, rows, numbers, separator, may_be_cut_short)
 
 
 def _header(

@@ -25,6 +25,8 @@ class Table:
     """For each row, its line in a CSV file, or its position among the records of another."""
     separator: str | None = None
     """What separates the cells, if it is a CSV file."""
+    may_be_cut_short: bool = False
+    """The last row of a CSV file lacks cells, and nothing shows that they were merely empty."""
 
     def has(self, name: str) -> bool:
         return not lacking([name], self.names)

@@ -1,5 +1,6 @@
 """Analyses outcomes from any other harness: a table with one row for each case and condition."""
 
+import operator
 from pathlib import Path
 from typing import SupportsIndex
 
@@ -41,9 +42,10 @@ class _OutcomeRows:
 
     def __init__(self, path: Path) -> None:
         optional = ["family", "environment", "model", "repeat"]
-        self.sheet = Sheet(path, ["case", "condition", "first_success"], optional)
-        self.lines, (case, label, self.success, family, *place, repeat) = self.sheet.read()
-        if not self.lines:
+        sheet = Sheet.read(path, ["case", "condition", "first_success"], optional)
+        self.source = sheet.table
+        case, label, self.success, family, *place, repeat = sheet.columns
+        if not self.source.rows:
             raise ConfigError(f"{path} has a header but no rows. Add one for each outcome.")
         self.case, self.repeat = case.merged(plain), repeat.merged(_repeat)
         self.label, self.environment, self.model = (c.merged(_name) for c in (label, *place))
@@ -58,7 +60,7 @@ class _OutcomeRows:
         labels = {_name(label): label for label in self.label.texts}
         if name and _name(name) not in labels:
             hint = suggest(name, labels.values())
-            raise ConfigError(f"--baseline: {self.sheet.path} has no condition {name!r}. {hint}")
+            raise ConfigError(f"--baseline: {self.source.path} has no condition {name!r}. {hint}")
         return labels.get(_name(name or "retry"), self.label[0])
 
     def setting(self, rows: Ints, baseline: str, trials: int) -> Setting:
@@ -101,25 +103,25 @@ class _OutcomeRows:
         return Column([*column.texts, ""], codes[case_of])
 
     def _check_rows(self) -> None:
-        rows = np.arange(len(self.lines))
+        rows = np.arange(len(self.source.rows))
         earlier = _leaders(self.pair_of, self.label.codes)
         if (row := _first_where(earlier != rows)) is not None:
             raise self._error(
                 row,
-                f"case {self.case[row]!r} under {self.label[row]!r} is a duplicate of line "
-                f"{self.lines[earlier[row]]}. Remove one, or tell them apart in a column repeat, "
-                "model or environment.",
+                f"case {self.case[row]!r} under {self.label[row]!r} is a duplicate of "
+                f"{self.source.place(earlier[row])}. Remove one, or tell them apart in a column "
+                "repeat, model or environment.",
             )
         arms = np.bincount(self.setting_of, _leaders(self.setting_of, self.label.codes) == rows)
         pairs = np.bincount(self.setting_of, self.pair_of == rows)
         if arms.sum() > MAX_ARMS or arms @ pairs > MAX_OUTCOMES:
             raise ConfigError(
-                f"{self.sheet.path} has {arms.sum():,.0f} conditions over its settings. A report "
+                f"{self.source.path} has {arms.sum():,.0f} conditions over its settings. A report "
                 f"takes {MAX_ARMS:,}, and {MAX_OUTCOMES:,} outcomes. Check for swapped columns."
             )
 
     def _error(self, row: SupportsIndex, problem: str) -> ConfigError:
-        return self.sheet.error(self.lines[row], problem)
+        return self.source.error(operator.index(row), problem)
 
 
 def _first_where(mask: Mask) -> int | None:

@@ -30,32 +30,33 @@ class Labels:
 
     sheet: Sheet
     rows: dict[_Key, tuple[bool, int]]
-    """Maps (case, step, trial, repeat, condition, environment, model) to a label and its line."""
+    """Maps (case, step, trial, repeat, condition, environment, model) to a label and its row."""
     used: dict[int, _Key] = attrs.field(factory=dict)
-    """Maps the number of a line to the trial that its label was applied to."""
+    """Maps a row to the trial that its label was applied to."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
         optional = ["trial", "repeat", "condition", "environment", "model"]
-        sheet = Sheet(path, ["case", "on_course", "step"], optional)
+        sheet = Sheet.read(path, ["case", "on_course", "step"], optional)
         rows: dict[_Key, tuple[bool, int]] = {}
-        lines, columns = sheet.read()
-        for row, line in enumerate(lines):
-            case, text, step, trial, repeat, *names = (column[row] for column in columns)
+        table = sheet.table
+        for row in range(len(table.rows)):
+            case, text, step, trial, repeat, *names = (column[row] for column in sheet.columns)
             if (truth := _TRUTH.get(text.lower())) is None:
-                raise sheet.error(line, f"on_course is {text[:40]!r}. Write true or false.")
+                raise table.error(row, f"on_course is {text[:40]!r}. Write true or false.")
             numbers = {"step": step, "trial": trial, "repeat": repeat}
             for column, number in numbers.items():
                 if (number or column == "step") and whole_number(number) is None:
-                    raise sheet.error(line, f"{column} is {number[:40]!r}. Write a whole number.")
+                    raise table.error(row, f"{column} is {number[:40]!r}. Write a whole number.")
             key: _Key = (
                 case,
                 *map(whole_number, numbers.values()),
                 *(n.casefold() or None for n in names),
             )
             if key in rows:
-                raise sheet.error(line, f"it is a duplicate of line {rows[key][1]}. Remove one.")
-            rows[key] = truth, line
+                earlier = table.place(rows[key][1])
+                raise table.error(row, f"it is a duplicate of {earlier}. Remove one.")
+            rows[key] = truth, row
         return cls(sheet, rows)
 
     def find(self, setting: Setting, label: str, pair: int, trial: int, step: int) -> bool | None:
@@ -67,7 +68,7 @@ class Labels:
         for rest in itertools.product(*((value, None) for value in place)):
             if found := self.rows.get((setting.cases[pair], step, *rest)):
                 if self.used.setdefault(found[1], played) != played:
-                    raise self.sheet.error(
+                    raise self.sheet.table.error(
                         found[1],
                         "the label fits more than one trial. Say which, in the columns "
                         f"{', '.join(self.sheet.optional)}.",
@@ -78,11 +79,12 @@ class Labels:
     def summary(self) -> LabelUse:
         if not self.used:
             raise ConfigError(
-                f"--labels: no row of {self.sheet.path} names a case and a step at which a "
+                f"--labels: no row of {self.sheet.table.path} names a case and a step at which a "
                 "verifier gave a verdict. `vrl show` has both."
             )
-        unused = [line for _, line in self.rows.values() if line not in self.used]
-        return LabelUse(self.sheet.path.name, len(self.rows), unused)
+        lines = self.sheet.table.numbers
+        unused = [lines[row] for _, row in self.rows.values() if row not in self.used]
+        return LabelUse(self.sheet.table.path.name, len(self.rows), unused)
 
 
 def score_verifier(
