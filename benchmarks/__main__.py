@@ -9,6 +9,7 @@ NAMES = [
     "overhead",
     "latency",
     "scale",
+    "long_trials",
     "prefixes",
     "miniwob",
     "paper_miniwob",

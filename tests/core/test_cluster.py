@@ -14,6 +14,8 @@ from tests.loopback import Loopback
 from tests.studies import calls, guess, run, save, served_by, study, trials, vrl, vrl_process
 from vrl_core.runtime.run.cluster.connection import private_cluster_variables
 
+pytest.importorskip("ray")  # It is not built for the newest Python at once.
+
 TELLTALE = """\
 import os
 from pathlib import Path

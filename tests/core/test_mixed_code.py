@@ -193,7 +193,7 @@ gymnasium.register(
 def test_verify_imports_no_module_that_a_strangers_run_names(tmp_path, home):
     write(tmp_path / home, {"theirgame.py": THEIR_GAME})
     environment = {"plugin": "gymnasium", "id": "theirgame:2048-v0", "limit": 1, "steps": 1}
-    environment["success"] = {"min_reward": 1}
+    environment |= {"success": {"min_reward": 1}, "task": "Reach the goal."}
     path = save(study(environment=environment, trials=1), tmp_path)
     theirs = {"PYTHONPATH": str(tmp_path / home)}
     assert vrl_process("run", path, "--out", "run", env=theirs).returncode == 0

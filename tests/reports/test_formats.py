@@ -100,7 +100,7 @@ def test_the_page_stands_alone_fits_a_phone_and_keeps_labels_as_text(hostile, tm
         browser = playwright.chromium.launch(executable_path=find_browser(), args=offline)
         page, requests, complaints = browser.new_page(), [], []
         page.on("request", lambda request: requests.append(request.url))
-        page.on("console", complaints.append)
+        page.on("console", lambda message: complaints.append(message))
         page.goto(path.as_uri())
         assert (requests, complaints, page.locator("script").count()) == ([path.as_uri()], [], 0)
         assert {SCRIPT, MARKUP, TEX} <= set(

@@ -65,10 +65,7 @@ class Player:
 
     def act(self, action: str | None) -> View:
         """Take a step or, with no action, look at the start."""
-        try:
-            view = self._attempt(action)
-        except Exception as fault:  # A step can take less time than setting up the retries does.
-            view = RETRIES.run_blocking(lambda: self._attempt(action), after=fault)
+        view = RETRIES.run_blocking(lambda: self._attempt(action))
         if action is not None:
             self._history.append((action, view.result.observation))
         return view

@@ -28,7 +28,8 @@ def is_outage(fault: BaseException, failures: int) -> bool:
 class Retries:
     """Waits for what a fault's `retry_after` asks, plus a jittered time that doubles.
 
-    When it gives up, it raises the last fault.
+    When it gives up, it raises the last fault. The first attempt is made without tenacity, which
+    takes longer to set up than many attempts do, and its fault is then raised again inside it.
     """
 
     first_wait: float = 0.5
@@ -48,33 +49,41 @@ class Retries:
         wait: Callable[[float, BaseException], Awaitable[None]] | None = None,
     ) -> T:
         """Await `attempt()` until it works. `wait(seconds, fault)` may stand in for sleeping."""
-        import tenacity
-
-        faults: list[BaseException] = []
-
-        async def sleep(seconds: float) -> None:
-            await (wait(seconds, faults.pop()) if wait else asyncio.sleep(seconds))
-
-        async def once() -> T:
+        try:
             return await attempt()
+        except BaseException as fault:
+            if not self.may_pass(fault, 1):
+                raise
+            faults = [fault]
+        import tenacity
 
         retrying = tenacity.AsyncRetrying(
-            sleep=sleep, before_sleep=lambda state: faults.append(_fault(state)), **self._policy()
+            sleep=lambda seconds: wait(seconds, faults[-1]) if wait else asyncio.sleep(seconds),
+            before_sleep=lambda state: faults.append(_fault(state)),
+            **self._policy(),
         )
-        return await retrying(once)
 
-    def run_blocking(self, attempt: Callable[[], T], after: Exception | None = None) -> T:
-        """Call `attempt()` until it works. `after` is the fault of an attempt already made."""
+        async def again() -> T:
+            if len(faults) == 1:
+                raise faults[0]
+            return await attempt()
+
+        return await retrying(again)
+
+    def run_blocking(self, attempt: Callable[[], T]) -> T:
+        """Call `attempt()` until it works."""
+        try:
+            return attempt()
+        except Exception as fault:
+            faults = [fault]
         import tenacity
 
-        faults = [after] if after else []
-
-        def once() -> T:
+        def again() -> T:
             if faults:
                 raise faults.pop()
             return attempt()
 
-        return tenacity.Retrying(**self._policy())(once)
+        return tenacity.Retrying(**self._policy())(again)
 
     def _policy(self) -> dict[str, Any]:
         failing_since = math.inf
