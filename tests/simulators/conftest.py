@@ -1,18 +1,13 @@
 """The real LIBERO and BrowserGym, for `make simulators`.
 
-Their interpreters take 3 GB. They are made once, in .simulators or in `$VRL_SIMULATORS`.
+Their interpreters take 3 GB. They are made once, under .peers.
 """
-
-import os
-from pathlib import Path
 
 import pytest
 
-from tests.envs.workers.pythons import make_python
-
-FOLDER = Path(os.environ.get("VRL_SIMULATORS") or Path(__file__).parents[2] / ".simulators")
+from benchmarks.figures import peer_python
 
 
 @pytest.fixture(scope="session")
 def browsergym_python():
-    return make_python(FOLDER / "browsergym", "browsergym-miniwob==0.14.3")
+    return peer_python("browsergym", "browsergym-miniwob==0.14.3", "miniwob==1.1.0")

@@ -18,10 +18,11 @@ from vrl_core.contract.calls import (
 )
 from vrl_core.contract.errors import ConfigError, Halt, Outage, suggest
 from vrl_core.contract.hooks import hookimpl
-from vrl_core.contract.options import NEUTRAL, cache_folder, expand_ids
+from vrl_core.contract.options import NEUTRAL, PROGRAM, cache_folder, expand_ids
 from vrl_core.contract.prompts import Prompt
 from vrl_core.contract.records import Case, Download, Example, Outline, Step, StepResult
 from vrl_core.contract.retries import Retries
+from vrl_core.contract.services import MeteredEpisode, ServiceJournal, ServiceReply
 from vrl_core.contract.specs import (
     Actor,
     Archive,
@@ -64,6 +65,7 @@ _ON_FIRST_USE = {
 
 __all__ = [
     "NEUTRAL",
+    "PROGRAM",
     "Actor",
     "Archive",
     "Case",
@@ -80,6 +82,7 @@ __all__ = [
     "Memory",
     "MemoryArchive",
     "Message",
+    "MeteredEpisode",
     "MeteredModel",
     "Model",
     "Move",
@@ -94,6 +97,8 @@ __all__ = [
     "RunResult",
     "Scheduler",
     "Served",
+    "ServiceJournal",
+    "ServiceReply",
     "Step",
     "StepResult",
     "StopReason",

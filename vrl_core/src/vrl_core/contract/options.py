@@ -11,6 +11,10 @@ NEUTRAL = {"vrl_neutral": True}
 """`attrs.field(metadata=NEUTRAL)` marks an option that may change when a run is resumed, because
 it alters no result of a case: where the browser is, or which cases there are."""
 
+PROGRAM = NEUTRAL | {"vrl_program": True}
+"""Marks a neutral option that names a program to start, such as an interpreter. When somebody
+else's run is replayed, it is left at its default."""
+
 MAX_RANGE = 1_000_000
 _RANGE = re.compile(r"(\d{1,18})\s*[-–]\s*(\d{1,18})")
 

@@ -36,6 +36,10 @@ class StepResult:
     brief: str | None = None
     """What is left of `observation` when a later action of the same reply makes it stale: an
     error or a remark, without the page. None keeps all of it."""
+    cost: int = 1
+    """The steps that the action took from the budget: from 1 to `MeteredEpisode.steps_left`."""
+    counts: Mapping[str, int] = attrs.field(factory=dict)
+    """What the episode has used so far, such as policy calls. Reports add these up."""
 
 
 @attrs.frozen

@@ -9,6 +9,7 @@ import random
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 from typing import ClassVar, Protocol
 
 import attrs
@@ -62,6 +63,8 @@ class Episode:
     task: str
     observation: str
     """The first observation."""
+    start_fingerprint: str = ""
+    """A digest of the part of its start that the Actor cannot see. Conditions must agree on it."""
 
     async def step(self, action: str) -> StepResult:
         """Act. A bad action is feedback with `valid=False`; an exception is an outage."""
@@ -85,6 +88,8 @@ class Environment(Plugin):
     """A benchmark. One object serves all its cases, many of them at once."""
 
     default_steps: ClassVar[int] = 30
+    step_unit: ClassVar[str] = "actions"
+    """What the budget counts, if an action may cost more than one step: "simulator steps", say."""
     action_pattern: ClassVar[str] = r"\S.*"
     """A regular expression for an action at the start of a line, matched in any letter case."""
     verbatim: ClassVar[bool] = False
@@ -93,6 +98,14 @@ class Environment(Plugin):
     """How many episodes to keep open at most, unless the config says otherwise."""
     downloads: ClassVar[Mapping[str, Sequence[Download]]] = {}
     """Named sets of files for `vrl data fetch`; the first is the default."""
+
+    @classmethod
+    def set_up(cls, folder: Path, say: Callable[[str], None]) -> str | None:
+        """Finish `vrl data fetch` once the downloads are in `folder`, and `say` what is done.
+
+        It may return a sentence on how a study uses the result.
+        """
+        return None
 
     @property
     def rules(self) -> str:
@@ -204,6 +217,9 @@ class Trial(Protocol):
 
 class Actor(Plugin):
     """Plays one trial. Each trial gets a fresh object."""
+
+    sees_pictures: ClassVar[bool] = True
+    """False if it never uses `trial.image`, so that none has to be drawn for it."""
 
     async def play(self, trial: Trial) -> None:
         raise NotImplementedError

@@ -6,7 +6,7 @@ replies are waiting to be read.
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextvars import ContextVar
 from typing import NoReturn
 
@@ -26,10 +26,21 @@ class Countdown:
         self.broken_by: BaseException | None = None
         self._expire = expire
         self._slices_left = SLICES
+        self._pauses = 0
         self._schedule()
 
     def restart(self) -> None:
         self._slices_left = SLICES + 1  # The slice under way has been partly used.
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop counting during a wait that has a deadline of its own, and then start afresh."""
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            self.restart()
 
     def cancel(self) -> None:
         self._timer.cancel()
@@ -44,20 +55,22 @@ class Countdown:
 
     def _tick(self) -> None:
         self._schedule()
+        if self._pauses:
+            return
         self._slices_left -= 1
         if self._slices_left == 0:
             self._expire()
 
 
 @contextlib.asynccontextmanager
-async def deadline(seconds: float) -> AsyncIterator[None]:
+async def deadline(seconds: float) -> AsyncIterator[Countdown]:
     """Work like `asyncio.timeout`, on a `Countdown`."""
     async with asyncio.timeout(None) as timeout:
         countdown = Countdown(seconds, lambda: timeout.reschedule(0))
         outer = current_countdown.get()
         current_countdown.set(countdown)
         try:
-            yield
+            yield countdown
         except Overdue:
             raise TimeoutError from None
         finally:

@@ -27,15 +27,17 @@ ENDINGS = {
 class Budget:
     steps: int
     turns: int | None = None
+    unit: str = "actions"
+    """What `steps` counts."""
 
     def stated_after(self, rules: str) -> str:
         turns = f" and {self.turns} replies" if self.turns else ""
-        return f"{rules.strip()}\n\nA trial allows at most {self.steps} actions{turns}."
+        return f"{rules.strip()}\n\nA trial allows at most {self.steps} {self.unit}{turns}."
 
 
 @attrs.frozen
 class StepRecord:
-    """One step of the budget."""
+    """One action, or one reply that held none."""
 
     action: str
     observation: str
@@ -47,6 +49,8 @@ class StepRecord:
     turn: int = 0
     """How many replies the Actor had asked for by then."""
     brief: str | None = None
+    cost: int = 1
+    """The steps that it took from the budget."""
 
     def as_step(self) -> Step:
         return Step(self.action, self.observation, self.thought, self.brief)
@@ -59,6 +63,15 @@ class Verdict:
     step: int
     on_course: bool | None
     evidence: str
+
+
+@attrs.frozen
+class ServiceCall:
+    """A call that an episode made to an outside service, with the reply."""
+
+    service: str
+    request: str
+    reply: str
 
 
 @attrs.frozen
@@ -75,6 +88,10 @@ class TrialResult:
     verdicts: tuple[Verdict, ...] = ()
     error: str | None = None
     """The traceback of an exception in the Actor."""
+    start_fingerprint: str = ""
+    counts: Mapping[str, int] = attrs.field(factory=dict)
+    """What the episode said that it had used, such as policy calls."""
+    service_calls: tuple[ServiceCall, ...] = ()
 
     @property
     def success(self) -> bool:

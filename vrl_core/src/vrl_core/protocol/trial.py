@@ -9,6 +9,7 @@ import attrs
 from vrl_core.contract.calls import Reply, Request
 from vrl_core.contract.codec import well_formed
 from vrl_core.contract.records import Step, StepResult
+from vrl_core.contract.services import MeteredEpisode
 from vrl_core.contract.specs import Actor, Environment, Episode
 from vrl_core.protocol.faults import Interrupted, TrialOver
 from vrl_core.protocol.guard import DEFAULT_SECONDS, Guard
@@ -46,9 +47,11 @@ class LiveTrial:
         self._acting = asyncio.Lock()
         self._steps_under_way = UnderWay()
         self._steps: list[StepRecord] = []
+        self._steps_left = budget.steps
         self._seen: list[Step] = []
         self._verdicts: list[Verdict] = []
         self._images: dict[int, bytes] = {}
+        self._shows_pictures = environment.shows_pictures
         self._result = StepResult(episode.observation)
         self._ending: str | None = None
         self._flaw: str | None = None
@@ -87,6 +90,7 @@ class LiveTrial:
 
     async def run(self, actor: Actor, number: int) -> tuple[TrialResult, Mapping[int, bytes]]:
         """Let the Actor play. Return the record, and the pictures that it was shown, by step."""
+        self._shows_pictures = self._shows_pictures and getattr(actor, "sees_pictures", True)
         await self._look()
         async with self._steps_under_way:
             guarded = await self._guard.run(lambda: call(actor.play, self))
@@ -105,6 +109,8 @@ class LiveTrial:
             turns=self._turns.taken,
             verdicts=tuple(self._verdicts),
             error=guarded.error,
+            start_fingerprint=self._episode.start_fingerprint,
+            counts=self._result.counts,
         )
         return played, self._images
 
@@ -117,7 +123,7 @@ class LiveTrial:
 
     @property
     def _over(self) -> bool:
-        return self._ending is not None or len(self._steps) >= self._budget.steps
+        return self._ending is not None or self._steps_left <= 0
 
     async def _ask(self, request: Request, role: str) -> Reply:
         """Pass a call on to the model, if the budget has room for what would follow it."""
@@ -127,8 +133,7 @@ class LiveTrial:
             self._turns.note_side_call()
             return await self._channel.send(request, role)
         await self._charge_unacted()
-        steps_promised = len(self._steps) + self._turns.asking
-        if self.done or steps_promised >= self._budget.steps:
+        if self.done or self._turns.asking >= self._steps_left:
             raise TrialOver
         self._turns.begin()
         try:
@@ -170,6 +175,8 @@ class LiveTrial:
                 self._record_skip(reason, thought)
                 return reason
             action, turn = well_formed(action), self._turns.taken
+            if isinstance(self._episode, MeteredEpisode):
+                self._episode.steps_left = self._steps_left
             try:
                 self._result = result = await self._episode.step(action)
             except Interrupted:
@@ -185,6 +192,7 @@ class LiveTrial:
                     reward=result.reward,
                     turn=turn,
                     brief=result.brief,
+                    cost=result.cost,
                 )
             )
             if result.success or result.done:
@@ -201,6 +209,7 @@ class LiveTrial:
 
     def _record(self, step: StepRecord) -> None:
         self._steps.append(step)
+        self._steps_left -= step.cost
         self._seen.append(step.as_step())
 
     async def _choices(self) -> Mapping[str, str]:
@@ -211,7 +220,7 @@ class LiveTrial:
         return actions if isinstance(actions, Mapping) else {each: each for each in actions}
 
     async def _look(self) -> None:
-        if self._environment.shows_pictures:
+        if self._shows_pictures:
             self.image = await self._episode.picture()
             if self.image:
                 self._images[len(self._steps)] = self.image

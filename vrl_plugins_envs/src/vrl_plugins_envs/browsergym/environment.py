@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal
 
 import attrs
 
-from vrl_core import NEUTRAL, Case, ConfigError, Environment, Episode, suggest
+from vrl_core import NEUTRAL, PROGRAM, Case, ConfigError, Environment, Episode, suggest
 from vrl_plugins_envs.browsergym.episode import BrowserGymEpisode, site_of
 from vrl_plugins_envs.calls import first_call
 from vrl_plugins_envs.chromium import find_browser, require_browser
@@ -54,7 +54,7 @@ class BrowserGym(Environment):
 
     tasks: str | list[str] = attrs.field(metadata=NEUTRAL)
     """Task ids of one benchmark, such as "miniwob.click-button". `*` stands for any text."""
-    python: Path | None = attrs.field(default=None, metadata=NEUTRAL)
+    python: Path | None = attrs.field(default=None, metadata=PROGRAM)
     """The interpreter that has BrowserGym. By default this one."""
     seeds: int | str | list[int | str] = attrs.field(default=0, metadata=NEUTRAL)
     """The seeds of each task, such as "0-9". A case's id is "task/seed"."""
@@ -68,7 +68,7 @@ class BrowserGym(Environment):
     """Passed to the task, as BrowserGym's `task_kwargs`."""
     screenshots: bool = False
     """Give the Actor a picture of the page with each observation."""
-    browser: Path | None = attrs.field(default=None, metadata=NEUTRAL)
+    browser: Path | None = attrs.field(default=None, metadata=PROGRAM)
     """The executable of Chromium. By default, the one that MiniWoB uses, else the download of the
     interpreter's own Playwright."""
 

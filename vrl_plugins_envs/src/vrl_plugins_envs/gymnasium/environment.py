@@ -11,7 +11,7 @@ from typing import Any, Literal
 import attrs
 import gymnasium
 
-from vrl_core import NEUTRAL, Case, ConfigError, Environment, Episode, suggest
+from vrl_core import NEUTRAL, PROGRAM, Case, ConfigError, Environment, Episode, suggest
 from vrl_plugins_envs.gymnasium import pictures
 from vrl_plugins_envs.gymnasium.actions import Choices
 from vrl_plugins_envs.gymnasium.episode import Rollout
@@ -65,7 +65,7 @@ class Gymnasium(Environment):
     """Tell the Actor each step's reward."""
     pictures: bool = False
     """Also give the Actor the "rgb_array" render of each step, as an image."""
-    python: Path | None = attrs.field(default=None, metadata=NEUTRAL)
+    python: Path | None = attrs.field(default=None, metadata=PROGRAM)
     """Another interpreter, to run the episodes in. It needs Gymnasium and nothing of vrl."""
 
     def __attrs_post_init__(self) -> None:

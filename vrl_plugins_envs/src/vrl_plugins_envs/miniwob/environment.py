@@ -9,7 +9,17 @@ from typing import ClassVar, Literal
 
 import attrs
 
-from vrl_core import NEUTRAL, Case, ConfigError, Environment, Episode, Prompt, expand_ids, suggest
+from vrl_core import (
+    NEUTRAL,
+    PROGRAM,
+    Case,
+    ConfigError,
+    Environment,
+    Episode,
+    Prompt,
+    expand_ids,
+    suggest,
+)
 from vrl_plugins_envs.chromium import require_browser
 from vrl_plugins_envs.miniwob import blocks, pages, syntax
 from vrl_plugins_envs.miniwob import families as catalogue
@@ -46,7 +56,7 @@ class MiniWoB(Environment):
     code does, and so passes some wrong answers."""
     screenshots: bool = False
     """Give the Actor a picture of the page with each observation."""
-    browser: Path | None = attrs.field(default=None, metadata=NEUTRAL)
+    browser: Path | None = attrs.field(default=None, metadata=PROGRAM)
     """The executable of Chromium or Chrome. By default `$VRL_BROWSER`, then one on PATH, then
     Playwright's own download."""
 

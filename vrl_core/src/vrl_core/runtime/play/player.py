@@ -65,6 +65,8 @@ class Player:
             async with stage.episode(pair.entry.case, number, plan.code.environment) as episode:
                 began = time.monotonic()
                 journal = self.journal(pair, plan, number, "play", finished=finished)
+                place = Place(pair.id, plan.name, number, "play")
+                episode.journal = services = stage.services.journal(place, finished=finished)
                 async with journal.open() as channel:
                     trial = LiveTrial(
                         stage.environment,
@@ -76,6 +78,7 @@ class Player:
                         self.limits.plugin_deadline,
                     )
                     result, images = await trial.run(plan.condition.actor.make(), number)
+            result = attrs.evolve(result, service_calls=tuple(services.made))
             return Attempt(result, images, time.monotonic() - began, journal.calls)
 
         return await self.outlast(attempt, pair, plan)

@@ -3,11 +3,14 @@
 They are async, they have a deadline, and whatever goes wrong in them is an `EnvironmentFault`.
 """
 
+import asyncio
 import contextlib
+import functools
 import inspect
 import math
+import operator
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -15,20 +18,23 @@ import attrs
 from vrl_core.contract.codec import well_formed
 from vrl_core.contract.errors import Halt, Outage
 from vrl_core.contract.records import Case, StepResult
-from vrl_core.contract.specs import Environment, Episode
-from vrl_core.protocol.deadlines import deadline
+from vrl_core.contract.services import Ask, MeteredEpisode, Prepare, ServiceJournal
+from vrl_core.contract.specs import Environment
+from vrl_core.protocol.deadlines import Countdown, deadline
 from vrl_core.protocol.faults import EnvironmentFault
-from vrl_core.protocol.threads import PluginThread
+from vrl_core.protocol.threads import PluginThread, awaitable_or_blocking, call
 
 
-class GuardedEpisode(Episode):
+class GuardedEpisode(MeteredEpisode):
     def __init__(self, thread: PluginThread, seconds: float) -> None:
         self._thread, self._seconds = thread, seconds
         self._episode: Any = None
+        self.countdown: Countdown
+        """The deadline of the latest call."""
 
     async def call(self, method: Callable[..., Any], *args: Any) -> Any:
         try:
-            async with deadline(self._seconds):
+            async with deadline(self._seconds) as self.countdown:
                 return await self._thread.call(method, *args)
         except TimeoutError:
             raise EnvironmentFault(Outage(f"no answer within {self._seconds:g} s")) from None
@@ -38,14 +44,22 @@ class GuardedEpisode(Episode):
     async def adopt(self, episode: Any) -> None:
         self._episode = episode
         self.task, self.observation = well_formed(episode.task), well_formed(episode.observation)
+        self.start_fingerprint = well_formed(getattr(episode, "start_fingerprint", ""))
 
     async def step(self, action: str) -> StepResult:
+        if isinstance(self._episode, MeteredEpisode):
+            self._episode.steps_left = self.steps_left
+            self._episode.journal = _JournalInStep(self, self._seconds)
         result = await self.call(self._episode.step, action)
         try:
-            return _plain(result)
+            result = _plain(result)
         except (AttributeError, TypeError, ValueError):
             wrong = f"step() has to return a vrl_core.StepResult of text and numbers: {result!r}"
             raise EnvironmentFault(Halt(wrong)) from None
+        if not 1 <= result.cost <= (self.steps_left or math.inf):
+            wrong = f"a step's cost has to be from 1 to {self.steps_left}, not {result.cost}."
+            raise EnvironmentFault(Halt(wrong))
+        return result
 
     async def actions(self) -> Sequence[str] | Mapping[str, str] | None:
         return await self._optional("actions")  # type: ignore[no-any-return]
@@ -56,6 +70,32 @@ class GuardedEpisode(Episode):
     async def _optional(self, name: str) -> Any:
         member = getattr(self._episode, name, None)
         return await self.call(member) if callable(member) else member
+
+
+class _JournalInStep(ServiceJournal):
+    """The episode's journal as its plugin gets it, to be awaited or, in a plain `def`, to block.
+
+    The time that a service takes does not count against the step's deadline.
+    """
+
+    def __init__(self, episode: GuardedEpisode, seconds: float) -> None:
+        self._episode, self._seconds = episode, seconds
+        self._loop = asyncio.get_running_loop()
+
+    def call(
+        self, service: str, request: str, ask: Ask, prepare: Prepare | None = None
+    ) -> Awaitable[str]:
+        async def prepare_in_time() -> None:
+            if prepare:
+                async with deadline(self._seconds):
+                    await call(prepare)
+
+        async def reply() -> str:
+            attempt = functools.partial(call, ask)
+            with self._episode.countdown.paused():
+                return await self._episode.journal.call(service, request, attempt, prepare_in_time)
+
+        return awaitable_or_blocking(self._loop, reply())
 
 
 def _plain(result: StepResult) -> StepResult:
@@ -74,6 +114,8 @@ def _plain(result: StepResult) -> StepResult:
         valid=bool(result.valid),
         scores={str(name): float(v) for name, v in result.scores.items() if math.isfinite(v)},
         brief=result.brief and well_formed(result.brief),
+        cost=operator.index(result.cost),
+        counts={str(name): operator.index(count) for name, count in result.counts.items()},
     )
 
 
@@ -84,7 +126,7 @@ async def open_episode(
     trial: int,
     seconds: float,
     thread: PluginThread | None = None,
-) -> AsyncIterator[Episode]:
+) -> AsyncIterator[MeteredEpisode]:
     """Raises `EnvironmentFault`. A plain-`def` episode lives on one thread from start to end."""
     with contextlib.nullcontext(thread) if thread else PluginThread() as thread:
         episode = GuardedEpisode(thread, seconds)

@@ -99,6 +99,7 @@ def _environment(
         notes=tuple(environment.notes),
         provenance={str(key): str(value) for key, value in provenance.items()},
         sweep=config.sweep,
+        versions=dict(call_now(environment.versions)),
     )
 
 

@@ -65,6 +65,7 @@ def _as_recorded(
     try:
         plugin = find("environment", options.pop("plugin"))
         if not trusted:
+            options = trust.without_programs(options, plugin)
             guards.enter_context(trust.running_none_of(options, plugin))
         return Configured.of(plugin, options, Path())
     except ConfigError as error:

@@ -17,8 +17,9 @@ from typing import Any
 import attrs
 
 from vrl_core.contract.errors import ConfigError
-from vrl_core.contract.options import cache_folder
+from vrl_core.contract.options import PROGRAM, cache_folder
 from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.options import options_of
 from vrl_core.runtime.plugins.registry import Registered, Registry
 from vrl_core.runtime.plugins.sources import is_library
 from vrl_core.runtime.store.records import EnvironmentRecord, StudyRecord
@@ -46,6 +47,13 @@ def harmless_options(record: EnvironmentRecord) -> dict[str, Any]:
             raise refusal(text)
     programs = [key for key in record.plugin.neutral if shutil.which(str(record.given.get(key)))]
     return {key: value for key, value in record.given.items() if key not in programs}
+
+
+def without_programs(options: Mapping[str, Any], plugin: Registered) -> dict[str, Any]:
+    """Leave out what the installed plugin, whatever the run claims, says that it would start."""
+    fields = options_of(plugin.cls)
+    programs = [key for key, field in fields.items() if PROGRAM.items() <= field.metadata.items()]
+    return {key: value for key, value in options.items() if key not in programs}
 
 
 def refusal(code: object) -> ConfigError:

@@ -52,7 +52,7 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
             with at(f"environments.{label}"):
                 environments[label] = table.environment.ready()
                 cases[label] = checked_cases(environments[label], table.keys)
-                if environments[label].shows_pictures:
+                if environments[label].shows_pictures and _any_actor_looks(study):
                     _require_sight({each: models[each] for each in study.acting_models})
         for label, condition in study.conditions.items():
             with at(f"conditions.{label}"):
@@ -73,6 +73,10 @@ def _refuse_dollars(study: Study) -> None:
             "its price is unknown, so cost_usd cannot be kept to. Add `price = { input = ..., "
             "output = ... }` in dollars per million tokens, or count `tokens` instead."
         )
+
+
+def _any_actor_looks(study: Study) -> bool:
+    return any(each.actor.plugin.cls.sees_pictures for each in study.conditions.values())
 
 
 def _require_sight(models: dict[str, Model]) -> None:

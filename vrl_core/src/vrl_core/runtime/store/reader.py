@@ -148,6 +148,11 @@ class Tables:
         query = "SELECT text FROM archive WHERE environment = ? AND key = ?"
         return self.value(query, environment, key)  # type: ignore[no-any-return]
 
+    def served(self, environment: str) -> dict[str, str]:
+        """Return what each outside service of an environment said that it is."""
+        query = "SELECT service, served FROM services WHERE environment = ? ORDER BY service"
+        return dict(self.db.execute(query, (environment,)))
+
     def blob(self, number: int | None) -> Any:
         return number and self.value("SELECT content FROM blobs WHERE id = ?", number)
 

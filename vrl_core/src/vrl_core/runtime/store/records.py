@@ -37,6 +37,8 @@ class EnvironmentRecord:
     notes: tuple[str, ...]
     provenance: dict[str, str]
     sweep: Sweep | None = None
+    versions: dict[str, str] = attrs.field(factory=dict)
+    """The packages of the other interpreter in which its episodes ran, if any."""
 
 
 @attrs.frozen
@@ -154,6 +156,7 @@ class TrialRecord:
             "guidance_chars": len(briefing.guidance),
             "unusable": len(briefing.unusable),
             "error": briefing.error or played.error,
+            "counts": json.dumps(dict(played.counts)) if played.counts else None,
         }
 
 

@@ -61,6 +61,7 @@ CREATE TABLE trials (
     play_code TEXT NOT NULL,    -- digests of the plugin code that played it and that advised it
     memory_code TEXT NOT NULL,
     session INTEGER NOT NULL,
+    counts TEXT,                -- JSON {name: number} of what its episode used; null if none
     PRIMARY KEY (pair, arm, trial)
 );
 
@@ -129,6 +130,27 @@ CREATE TABLE starts (
     digest BLOB NOT NULL,
     PRIMARY KEY (environment, case_id, trial, code)
 ) WITHOUT ROWID;
+
+-- What the episode of an unfinished trial has had from outside services, such as a robot's policy.
+-- When the trial finishes, these move into its TrialRecord.
+CREATE TABLE service_calls (
+    pair INTEGER NOT NULL,
+    arm TEXT NOT NULL,
+    trial INTEGER NOT NULL,
+    position INTEGER NOT NULL,  -- from 0
+    service TEXT NOT NULL,
+    request TEXT NOT NULL,      -- the episode's short description of it
+    reply TEXT NOT NULL,
+    PRIMARY KEY (pair, arm, trial, position)
+);
+
+-- What each such service said that it is, which every later reply has to agree with.
+CREATE TABLE services (
+    environment TEXT NOT NULL,
+    service TEXT NOT NULL,
+    served TEXT NOT NULL,
+    PRIMARY KEY (environment, service)
+);
 
 -- Text that an environment fetched from outside.
 CREATE TABLE archive (

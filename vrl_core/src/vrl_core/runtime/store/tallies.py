@@ -26,7 +26,7 @@ _TRIALS = {
     **_PLACE,
     **{name: (name, "i8") for name in (*_COUNTS, "session")},
     **{name: (name, "f8") for name in ("reward", "seconds")},
-    **{name: (name, "O") for name in ("ending", "scores", "actions", "verdicts")},
+    **{name: (name, "O") for name in ("ending", "scores", "actions", "verdicts", "counts")},
     "errors": ("error IS NOT NULL", "i8"),
 }
 _CALLS = {

@@ -16,6 +16,7 @@ from vrl_core.runtime.store.database import Database
 from vrl_core.runtime.store.files import unreadable
 from vrl_core.runtime.store.reader import UNREADABLE, Run, Tables
 from vrl_core.runtime.store.records import StudyRecord, TrialRecord, dumps
+from vrl_core.runtime.store.services import ServiceTable
 from vrl_core.runtime.study.arms import Code
 from vrl_core.runtime.study.manifest import Entry
 
@@ -37,6 +38,7 @@ class Store(Tables):
         self._source = source
         self.db, self.path = self._database.db, self._database.path
         self.call_table = CallTable(self._database)
+        self.service_table = ServiceTable(self._database)
         self.session = 0
 
     def __enter__(self) -> Self:
@@ -87,10 +89,12 @@ class Store(Tables):
         with self._database.transaction() as db:
             for discard in discards:
                 self._discard(discard)
-            db.execute(  # An environment with no results yet may have been given other options.
-                "DELETE FROM starts WHERE environment NOT IN (SELECT environment FROM pairs"
-                " WHERE EXISTS (SELECT 1 FROM trials WHERE pair = pairs.id))"
-            )
+            for table in ("starts", "services"):
+                db.execute(  # An environment with no results yet may have been given other options.
+                    f"DELETE FROM {table} WHERE environment NOT IN (SELECT environment FROM pairs"
+                    " WHERE EXISTS (SELECT 1 FROM trials WHERE pair = pairs.id)"
+                    " OR EXISTS (SELECT 1 FROM service_calls WHERE pair = pairs.id))"
+                )
             db.execute("UPDATE pairs SET ordinal = NULL")
             db.executemany(
                 "INSERT INTO pairs (environment, model, case_id, repeat, family, identity, ordinal)"
@@ -114,6 +118,7 @@ class Store(Tables):
         for statement in (
             "UPDATE calls SET redone = 1 WHERE arm = :arm",
             "DELETE FROM trials WHERE arm = :arm",
+            "DELETE FROM service_calls WHERE arm = :arm",
             "DELETE FROM images WHERE arm = :arm",
             "DELETE FROM arms WHERE condition = :arm",
         ):
@@ -141,7 +146,10 @@ class Store(Tables):
         self, pair: int, arm: str, record: TrialRecord, images: Mapping[int, bytes], code: Code
     ) -> None:
         insert, trial = self._database.insert, record.played.trial
-        with self._database.transaction():
+        with self._database.transaction() as db:
+            if record.played.service_calls:
+                moved = "DELETE FROM service_calls WHERE pair = ? AND arm = ? AND trial = ?"
+                db.execute(moved, (pair, arm, trial))
             insert(
                 "trials",
                 pair=pair,
@@ -198,6 +206,7 @@ class Store(Tables):
         """Return each environment, model and arm under which a result or a reply is stored."""
         rows = self.db.execute(
             "SELECT DISTINCT environment, model, arm FROM trials JOIN pairs ON pairs.id = pair"
+            " UNION SELECT environment, model, arm FROM service_calls JOIN pairs ON pairs.id = pair"
             " UNION SELECT environment, calls.model, arm FROM calls JOIN pairs ON pairs.id = pair"
             " WHERE stop_reason IS NOT NULL AND NOT redone AND NOT void"
         )

@@ -24,11 +24,11 @@ class EnvironmentConfig:
 
     @property
     def steps(self) -> int:
-        return self.keys.steps or int(self.environment.plugin.cls.default_steps)
+        return self.keys.steps or int(self.environment.make().default_steps)
 
     @property
     def budget(self) -> Budget:
-        return Budget(self.steps, self.keys.turns)
+        return Budget(self.steps, self.keys.turns, self.environment.plugin.cls.step_unit)
 
 
 @attrs.frozen
@@ -55,9 +55,8 @@ class Condition:
     sweep: Sweep | None = None
 
     def budget(self, environment: EnvironmentConfig) -> Budget:
-        return Budget(
-            self.keys.steps or environment.steps, self.keys.turns or environment.keys.turns
-        )
+        usual = environment.budget
+        return Budget(self.keys.steps or usual.steps, self.keys.turns or usual.turns, usual.unit)
 
     @property
     def most_trials(self) -> int:

@@ -71,8 +71,10 @@ def fetch_set(name: str, label: str | None, to: Path | None, mirror: str | None,
         click.confirm(f"Download {decimal(missing)}?", default=True, abort=True, err=True)
     with display.bars:
         fetch(files, folder, display)
-    use = " Name that folder in the environment's `data` option." if to else ""
-    click.echo(printable(f"{name} is ready in {folder}.{use}"))
+    use = plugin.cls.set_up(folder, display.say)
+    if use is None:
+        use = "Name that folder in the environment's `data` option." if to else ""
+    click.echo(printable(f"{name} is ready in {folder}. {use}".rstrip()))
 
 
 def _size(files: Sequence[Download]) -> str:

@@ -16,6 +16,7 @@ def trial_lines(run: Run) -> Iterator[dict[str, Any]]:
         for arm in study.arms(pair.environment):
             for record in run.trials(pair.id, arm):
                 played, briefing = record.played, record.briefing
+                left_out = exclude("brief") if played.counts else exclude("brief", "cost")
                 yield _place(study, pair, arm, played.trial) | {
                     "trial": played.trial,
                     "success": played.success,
@@ -24,13 +25,14 @@ def trial_lines(run: Run) -> Iterator[dict[str, Any]]:
                     "ending": played.ending,
                     "eligible": played.eligible,
                     "turns": played.turns,
+                    **({"counts": played.counts} if played.counts else {}),
                     "advice": briefing.advice,
                     "guidance": briefing.guidance,
                     "unusable": briefing.unusable,
                     "error": briefing.error or played.error,
                     "task": played.task,
                     "observation": played.observation,
-                    "steps": [attrs.asdict(step, filter=exclude("brief")) for step in played.steps],
+                    "steps": [attrs.asdict(step, filter=left_out) for step in played.steps],
                     "verdicts": [attrs.asdict(verdict) for verdict in played.verdicts],
                 }
 

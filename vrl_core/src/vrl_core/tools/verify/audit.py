@@ -59,8 +59,8 @@ def _trial_problems(
     played, budget = record.played, condition.budgets[environment]
     if played.trial == 1 and (record.briefing.guidance or record.memory_calls):
         yield "the first trial had guidance"
-    if len(played.steps) > budget.steps:
-        yield f"it took {len(played.steps)} steps of {budget.steps}"
+    if (steps := sum(step.cost for step in played.steps)) > budget.steps:
+        yield f"it took {steps} steps of {budget.steps}"
     if played.turns > (budget.turns or budget.steps):
         yield f"it took {played.turns} turns of {budget.turns or budget.steps}"
 

@@ -12,9 +12,9 @@ from vrl_core.contract.specs import Environment
 from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.records import TrialResult
 from vrl_core.protocol.threads import call_now
+from vrl_core.runtime.play.replays import reopen, send_again
 from vrl_core.runtime.play.setbacks import may_pass
 from vrl_core.runtime.play.trials import first_difference
-from vrl_core.runtime.plugins.episodes import open_episode
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.resume.recorded import recorded_environment
 from vrl_core.runtime.store.reader import Run
@@ -65,7 +65,8 @@ class Verification:
                 if record.provenance.get(key, str(value)) != str(value):
                     self.problems.append(f"{label}: the data ({key}) is not what the run used")
             queue = iter(pairs)
-            await asyncio.gather(*(work(queue) for _ in range(AT_ONCE)))
+            at_once = min(AT_ONCE, environment.max_episodes or AT_ONCE)
+            await asyncio.gather(*(work(queue) for _ in range(at_once)))
 
     async def _replay(
         self, environment: Environment, case: Case, played: TrialResult
@@ -81,20 +82,24 @@ class Verification:
 async def _difference(
     environment: Environment, case: Case, played: TrialResult, seconds: float
 ) -> str | None:
-    async with open_episode(environment, case, played.trial, seconds) as episode:
+    async with reopen(environment, case, played, seconds) as episode:
         for was, now in ((played.task, episode.task), (played.observation, episode.observation)):
             if was != now:
                 return f"its start differs: {first_difference(was, now)}"
+        if played.start_fingerprint not in ("", episode.start_fingerprint):
+            return "its start differs, in what the Actor could not see"
         result = StepResult("")
         for number, step in enumerate(played.steps, 1):
             if result.done or result.success:
                 return f"step {number} comes after the episode's end"
             if step.sent:
-                result = await episode.step(step.action)
+                result = await send_again(episode, step)
                 if result.observation != step.observation:
                     change = first_difference(step.observation, result.observation)
                     return f"the observation after step {number} differs: {change}"
     recorded, replayed = (played.success, played.reward), (result.success, result.reward)
     if recorded != replayed:
         return f"success and reward are recorded as {recorded}, and replay as {replayed}"
+    if played.counts != result.counts:
+        return f"its counts replay as {result.counts}"
     return None if played.scores == result.scores else f"its scores replay as {result.scores}"

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import attrs
 
-from vrl_core.contract.specs import Environment, Episode
+from vrl_core.contract.services import MeteredEpisode
+from vrl_core.contract.specs import Environment
 from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.records import TrialResult
 from vrl_core.protocol.threads import call
+from vrl_core.runtime.play.replays import reopen, send_again
 from vrl_core.runtime.plugins.contents import short
-from vrl_core.runtime.plugins.episodes import open_episode
 from vrl_core.runtime.resume.recorded import recorded_environment
 from vrl_core.runtime.store.records import EnvironmentRecord, Pair
 from vrl_core.runtime.study.study import Study
@@ -83,6 +84,7 @@ class Replayer:
             played.task,
             played.observation,
             *((s.action, s.observation) for s in played.steps),
+            played.service_calls,
         )
         key = (pair.environment, pair.case, played.trial, hash(story))
         if key not in self._films:
@@ -104,7 +106,7 @@ class Replayer:
                 self._require_open()
                 environment = await self._environment(pair.environment, record)
                 [case] = await call(environment.select, [pair.case])
-                async with open_episode(environment, case, played.trial, STEP_SECONDS) as episode:
+                async with reopen(environment, case, played, STEP_SECONDS) as episode:
                     await self._shoot(episode, played, film)
         except Unavailable as error:
             film.problem = str(error)
@@ -112,7 +114,7 @@ class Replayer:
             film.problem = f"The trial could not be replayed: {error}"
         return film
 
-    async def _shoot(self, episode: Episode, played: TrialResult, film: Film) -> None:
+    async def _shoot(self, episode: MeteredEpisode, played: TrialResult, film: Film) -> None:
         """A frame is kept only while the replay agrees with the record."""
 
         async def keep(agrees: bool) -> None:
@@ -126,10 +128,12 @@ class Replayer:
                 )
             film.frames.append(frame)
 
-        await keep((episode.task, episode.observation) == (played.task, played.observation))
+        same_state = played.start_fingerprint in ("", episode.start_fingerprint)
+        same_view = (episode.task, episode.observation) == (played.task, played.observation)
+        await keep(same_state and same_view)
         for step in played.steps:
             if step.sent:
-                await keep((await episode.step(step.action)).observation == step.observation)
+                await keep((await send_again(episode, step)).observation == step.observation)
             else:
                 film.frames.append(film.frames[-1])
 

@@ -60,6 +60,7 @@ def cost(setting: Setting, outcomes: Outcomes, pairs: Mask, trials: Rows, calls:
         trials=len(trials),
         steps=int(trials["steps"].sum()),
         turns=int(trials["turns"].sum()),
+        counts=_counts(trials) or None,
         spend=total,
         calls_by_role={
             role: int(calls["calls"][calls["role"] == role].sum())
@@ -69,6 +70,13 @@ def cost(setting: Setting, outcomes: Outcomes, pairs: Mask, trials: Rows, calls:
         tokens_curve=by_trial("input_tokens", "output_tokens"),
         cost_usd_curve=None if total.cost_usd is None else by_trial("cost_usd"),
     )
+
+
+def _counts(trials: Rows) -> dict[str, int]:
+    totals: Counter[str] = Counter()
+    for recorded in filter(None, trials["counts"]):
+        totals.update(json.loads(recorded))
+    return dict(totals)
 
 
 def mishaps(trials: Rows, calls: Rows) -> Mishaps:

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import shorten
 
 import attrs
 import numpy as np
@@ -85,7 +86,7 @@ def analyse_run(
             label: _details(setting, label, pairs, played, called, truths)
             for label, pairs in analysed_pairs(setting, baseline).items()
         }
-        detailed.append(_with_details(study, setting, result, details))
+        detailed.append(_with_details(run, setting, result, details))
 
     trials_of = {
         label: [played.of(setting, label)[["trial", "session"]] for setting in settings]
@@ -137,7 +138,7 @@ def _details(
 
 
 def _with_details(
-    study: StudyRecord,
+    run: Run,
     setting: Setting,
     result: SettingResult,
     details: Mapping[str, ConditionDetails],
@@ -145,7 +146,11 @@ def _with_details(
     def detailed(conditions: Mapping[str, ConditionResult]) -> dict[str, ConditionResult]:
         return {label: attrs.evolve(each, run=details[label]) for label, each in conditions.items()}
 
+    study = run.study
     notes = list(study.environments[setting.environment or ""].notes)
+    for service, served in run.served(setting.environment or "").items():
+        if served:
+            notes.append(f"The {service} of {setting.environment}: {shorten(served, 300)}")
     if caveat := study.models[setting.model or ""].plugin.caveat:
         notes.append(caveat)
     return attrs.evolve(

@@ -47,6 +47,7 @@ def success(part: Part) -> Table:
 def cost(part: Part) -> Table:
     costs = [details.cost for details in part.details]
     roles = sorted({role for used in costs for role in used.calls_by_role})
+    counted = list(dict.fromkeys(name for used in costs for name in used.counts or ()))
     any_cached = any(used.spend.cached_tokens for used in costs)
     any_reasoning = any(used.spend.reasoning_tokens for used in costs)
 
@@ -61,13 +62,15 @@ def cost(part: Part) -> Table:
             tokens.append(spend.reasoning_tokens)
         yield [
             *(say.number(total / pairs) for total in (used.trials, used.steps, used.turns)),
+            *(say.number((used.counts or {}).get(name, 0) / pairs) for name in counted),
             " + ".join(say.number(used.calls_by_role.get(role, 0) / pairs) for role in roles),
             *(say.tokens(count, spend, per=pairs) for count in tokens),
             say.dollars(spend, per=pairs),
             say.number(used.seconds / pairs, 2 if used.seconds < pairs else 1),
         ]
 
-    columns = ["trials", "steps", "turns", f"{'+'.join(roles)} calls".strip(), "tokens"]
+    columns = ["trials", "actions" if counted else "steps", "turns", *counted]
+    columns += [f"{'+'.join(roles) or 'model'} calls", "tokens"]
     if any_cached:
         columns.append("cached")
     if any_reasoning:

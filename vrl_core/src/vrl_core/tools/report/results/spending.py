@@ -38,6 +38,8 @@ class Cost:
     trials: int
     steps: int
     turns: int
+    counts: dict[str, int] | None = attrs.field(metadata=OPTIONAL)
+    """What the episodes said that they used, such as simulator steps and policy calls."""
     spend: Spend = attrs.field(metadata=INLINE)
     calls_by_role: dict[str, int]
     seconds: float

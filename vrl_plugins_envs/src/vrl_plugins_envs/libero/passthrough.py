@@ -1,0 +1,18 @@
+"""The baseline for an agent that instructs a policy: the policy alone."""
+
+from typing import ClassVar
+
+import attrs
+
+from vrl_core import Actor, Trial
+
+
+@attrs.define
+class Passthrough(Actor):
+    """Gives the environment's policy the task's own words, until the end. It needs no model."""
+
+    calls_model: ClassVar[bool] = False
+    sees_pictures: ClassVar[bool] = False
+
+    async def play(self, trial: Trial) -> None:
+        await trial.step(trial.task)
