@@ -15,6 +15,7 @@ NAMES = [
     "paper_miniwob",
     "webshop",
     "alfworld",
+    "libero",
     "adapter",
     "local_model",
     "coverage",

@@ -25,7 +25,11 @@ def python(*arguments, **options):
 
 
 @pytest.mark.parametrize(
-    "path", sorted([*EXAMPLES.glob("*.toml"), *EXAMPLES.glob("paper/*.toml")]), ids=lambda p: p.name
+    "path",
+    sorted(
+        [*EXAMPLES.glob("*.toml"), *EXAMPLES.glob("paper/*.toml"), *EXAMPLES.glob("libero/*.toml")]
+    ),
+    ids=lambda p: p.name,
 )
 def test_an_example_study_is_valid_and_its_models_have_prices(path):
     if path.name == "quickstart.toml":

@@ -157,4 +157,21 @@ INSERT INTO "trials" VALUES(1,'reflexion',2,'ended',0.0,'{}',1,1,0,1,5.583989000
 INSERT INTO "trials" VALUES(2,'#a410fdf1a890',1,'success',1.0,'{}',1,1,0,1,7.84729999850242165848e-04,'["open 4"]',NULL,0,0,0,NULL,9,'afa266aa5075/afa266aa5075','',1);
 INSERT INTO "trials" VALUES(3,'#a410fdf1a890',1,'ended',0.0,'{}',1,1,0,1,6.33053999990806914865e-04,'["open 2"]',NULL,0,0,0,NULL,11,'afa266aa5075/afa266aa5075','',1);
 CREATE INDEX calls_by_trial ON calls (pair, arm, trial);
+ALTER TABLE trials ADD COLUMN counts TEXT;
+CREATE TABLE service_calls (
+    pair INTEGER NOT NULL,
+    arm TEXT NOT NULL,
+    trial INTEGER NOT NULL,
+    position INTEGER NOT NULL,  -- from 0
+    service TEXT NOT NULL,
+    request TEXT NOT NULL,      -- the episode's short description of it
+    reply TEXT NOT NULL,
+    PRIMARY KEY (pair, arm, trial, position)
+);
+CREATE TABLE services (
+    environment TEXT NOT NULL,
+    service TEXT NOT NULL,
+    served TEXT NOT NULL,
+    PRIMARY KEY (environment, service)
+);
 COMMIT;
