@@ -70,6 +70,7 @@ PLAYED = [
     "Last try:\nThought: Go.\nAction: {wrong}\nObservation: No.\nThought: So.\nAction: {right}",
     "Last time:\n" + "Action: {wrong}\nObservation: No.\n" * 2 + "\nAction: {right}",
     "I previously sent:\n```\nAction: {wrong}\nObservation: No.\n```\nAction: {right}",
+    "Last time:\n- {wrong}\nAction: {right}\nObservation: Fine.\nAction: {wrong}",
     "Actions to avoid:\n- {wrong}\n\nAction: {right}",
     "Action: {right}\n\nDo not repeat:\nAction: {wrong}",
     "Action: {right}\nLast time I used\n> Action: {wrong}",

@@ -15,6 +15,7 @@ _TAG = re.compile(
     """,
     re.VERBOSE,
 )
+_MAY_HOLD_TAG = re.compile(r"[<◁]|\[(?:[/|]|(?<!\w\[))")
 _STRING = re.compile(r"""(?<![\w"'`])[rbf]{0,2}(["'`])(?:(?!\1).)+\1(?!\w)""")
 _FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 _SENTENCE_GOES_ON = re.compile(r" [a-z]+ (?!to )|[,.] ")
@@ -47,15 +48,14 @@ class Tag:
 
 
 def find_tags(text: str) -> list[Tag]:
-    matches = list(_TAG.finditer(text))
-    if not matches:
+    if not _MAY_HOLD_TAG.search(text):  # Most replies hold none, and this search is far quicker.
         return []
     string_edges = [edge for string in _STRING.finditer(text) for edge in string.span()]
     fence_edges = [fence.start() for fence in _FENCE.finditer(text)]
     if len(fence_edges) % 2:
         fence_edges.pop()
     tags = []
-    for match in matches:
+    for match in _TAG.finditer(text):
         start, end = match.span()
         words = re.findall(r"[^\W_]+", match[0].partition(" ")[0].lower())
         name = [word for word in words if word not in {"of", *_OPENING_WORDS, *_CLOSING_WORDS}]

@@ -55,20 +55,21 @@ def read_move(reply: Reply, read: Read) -> Move:
     if reply.stop_reason != "end":
         # It may be thinking whose opening tag the chat template wrote. So it counts only if it has
         # the form of an answer, and had gone on to invent an observation before it was stopped.
-        in_form = any(line.label for line in [each for each in lines if not each.is_blank][:1])
+        opening = next((line for line in lines if not line.is_blank), None)
+        in_form = opening is not None and opening.label is not None
         if not in_form or invented_at is None:
-            thought = _thought(lines[:-1], proposals[:1]) if in_form else ""
+            thought = _thought(lines[:-1], proposals) if in_form else ""
             return Move(thought, [], _REFUSED if reply.stop_reason == "refusal" else _CUT_OFF)
 
     meant = [each for each in proposals if each.standing is Standing.MEANT]
     if not meant:
-        return Move(_thought(lines, proposals[:1]), [], _NOT_MEANT if proposals else NO_ACTION)
+        return Move(_thought(lines, proposals), [], _NOT_MEANT if proposals else NO_ACTION)
     chosen = min(meant, key=lambda each: each.form)
     others = [each for each in proposals if each is not chosen]
     contest = _Contest(chosen, lines, syntax, finder.in_blocks)
     named = contest.named_in_prose(proposals)
     if any(map(contest.is_rival, others)) or any(is_open for _, is_open in named):
-        return Move(_thought(lines, proposals[:1]), [], _RIVALS)
+        return Move(_thought(lines, proposals), [], _RIVALS)
     passed_over = named or any(each.run.actions != chosen.run.actions for each in others)
     remark = _PASSED_OVER if finder.in_blocks and passed_over else ""
     return Move(_thought(lines, [chosen]), list(chosen.run.actions), remark)
@@ -153,9 +154,9 @@ class _Contest:
         return not self.in_blocks and wording.postpones(before)
 
 
-def _thought(lines: list[Line], first_proposal: list[Proposal]) -> str:
-    """Return what comes before a proposal, without code and without echoed observations."""
-    end = first_proposal[0].run.first if first_proposal else len(lines)
+def _thought(lines: list[Line], proposals: list[Proposal]) -> str:
+    """Return what comes before the first of the proposals, without code or echoed observations."""
+    end = proposals[0].run.first if proposals else len(lines)
     sections: list[list[str]] = [[]]
     is_thought = True
     for line in lines[:end]:

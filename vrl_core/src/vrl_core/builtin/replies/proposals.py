@@ -205,6 +205,8 @@ def _heading_over(before: list[Line], heading: _Heading | None) -> _Heading | No
             heading = _Heading(sentence)
         elif not line.label and not line.marker:
             heading = None
+        elif heading and line.marker and heading.form is None:
+            heading.form = Form.QUOTED if line.marker == "quote" else Form.LISTED
     return heading
 
 

@@ -19,7 +19,8 @@ _CODE = re.compile(
     re.VERBOSE,
 )
 _ORDER = re.compile(r"[a-z][\w ]*|Repeat\b.*")
-_NO_ACTION = re.compile(r"\(?(?:none|n/a)\)?\.?|\W*", re.IGNORECASE)
+_NO_ACTION = "(none)"
+"""How the history shows a turn with no action, which a model may copy."""
 _LEAD_IN = re.compile(r"(.{1,300}?[:：])[ \t]+`?(?=\w)")
 
 
@@ -143,8 +144,8 @@ class RunFinder:
             is_attempt = not self.in_blocks and (opening[0].islower() or _CODE.match(opening))
             if not actions or (is_attempt and any(map(self._is_action, lines))):
                 actions = [] if wording.is_sentence(opening) else [opening]
-        if len(actions) == 1 and self._lines[first].label and _NO_ACTION.fullmatch(actions[0]):
-            actions = actions if self._syntax.read(opening) and opening != "(none)" else []
+        if actions == [_NO_ACTION]:
+            actions = []
         return Run(first, last, actions, self._tail(lines[-1] if self.in_blocks else lines[0]))
 
     def _text(self, lines: list[Line]) -> str:

@@ -5,6 +5,7 @@ actions stay rivals and the model is asked again, so a gap in these lists costs 
 """
 
 import enum
+import functools
 import re
 
 
@@ -81,6 +82,7 @@ def sentences(text: str) -> list[str]:
     return [each.strip() for each in _SENTENCE_END.split(text) if each.strip()]
 
 
+@functools.lru_cache(maxsize=256)
 def stance(sentence: str) -> Stance:
     """The last cue decides: "Lyon failed, so I will answer" is for what follows it."""
     sentence = _REASON.sub("", sentence)
