@@ -13,6 +13,7 @@ NAMES = [
     "prefixes",
     "miniwob",
     "paper_miniwob",
+    "blocks",
     "webshop",
     "alfworld",
     "libero",
