@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from vrl_core.contract.archive import MemoryArchive
 from vrl_core.contract.calls import (
     Embeddings,
+    Endpoint,
     Message,
     OutputFormat,
     Reply,
@@ -74,6 +75,7 @@ __all__ = [
     "CrossTrialUpdate",
     "Download",
     "Embeddings",
+    "Endpoint",
     "Environment",
     "Episode",
     "Example",

@@ -3,11 +3,12 @@
 from vrl_core import Actor, CrossTrialUpdate, Scheduler, hookimpl
 from vrl_core.builtin.baseline import Always, Retry
 from vrl_core.builtin.react import Direct, ReAct
+from vrl_core.builtin.tools import Tools
 
 
 @hookimpl
 def vrl_actors() -> dict[str, type[Actor]]:
-    return {"react": ReAct, "direct": Direct}
+    return {"react": ReAct, "direct": Direct, "tools": Tools}
 
 
 @hookimpl

@@ -125,6 +125,16 @@ class Reply:
 
 
 @attrs.frozen
+class Endpoint:
+    """An OpenAI-compatible address on loopback, behind which is the study's model."""
+
+    base_url: str
+    api_key: str = attrs.field(repr=False)
+    """It is valid for one trial, or for one call of a plugin. It is never the provider's key."""
+    model: str
+
+
+@attrs.frozen
 class Embeddings:
     """What `Model.embed` returns."""
 

@@ -14,7 +14,15 @@ from typing import ClassVar, Protocol
 
 import attrs
 
-from vrl_core.contract.calls import Embeddings, Message, OutputFormat, Reply, Request, Tool
+from vrl_core.contract.calls import (
+    Embeddings,
+    Endpoint,
+    Message,
+    OutputFormat,
+    Reply,
+    Request,
+    Tool,
+)
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.contract.records import Case, Download, Example, Outline, Step, StepResult
 from vrl_core.contract.transcripts import HISTORY_CHARS, Failure
@@ -42,6 +50,10 @@ class MeteredModel(Protocol):
     @property
     def history_chars(self) -> int:
         """The most characters of observations that a prompt should hold for one trial."""
+
+    @property
+    def endpoint(self) -> Endpoint:
+        """The same model for an OpenAI client. Calls through it are never an Actor's turns."""
 
     def complete(
         self,
@@ -193,6 +205,10 @@ class Trial(Protocol):
     def model(self) -> MeteredModel: ...
 
     @property
+    def endpoint(self) -> Endpoint:
+        """The model's address for an agent with a client of its own, valid for this trial."""
+
+    @property
     def done(self) -> bool: ...
 
     @property
@@ -220,6 +236,8 @@ class Actor(Plugin):
 
     sees_pictures: ClassVar[bool] = True
     """False if it never uses `trial.image`, so that none has to be drawn for it."""
+    needs_tools: ClassVar[bool] = False
+    """A study refuses to give it a model that cannot call tools."""
 
     async def play(self, trial: Trial) -> None:
         raise NotImplementedError
@@ -247,6 +265,11 @@ class Context:
     rng: random.Random
     unusable: Callable[[str], None]
     """Call it with a reason when a writer's reply could not be used. Reports count these."""
+
+    @property
+    def endpoint(self) -> Endpoint:
+        """The model's address for a library with a client of its own, valid until this returns."""
+        return self.model.endpoint
 
 
 class CrossTrialUpdate(Plugin):

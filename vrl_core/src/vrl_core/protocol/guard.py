@@ -39,12 +39,27 @@ class Guard:
 
     def __init__(self, seconds: float = DEFAULT_SECONDS) -> None:
         self._seconds = seconds
-        self._loop = asyncio.get_running_loop()
-        self._ended: asyncio.Future[tuple[Any, BaseException | None]] = self._loop.create_future()
+        self.loop = asyncio.get_running_loop()
+        self._ended: asyncio.Future[tuple[Any, BaseException | None]] = self.loop.create_future()
         self._fault: Interrupted | None = None
         self._awaits = AwaitWatch()
         self._serving = 0
         self._refusals = 0
+        self._clean_ups: list[Callable[[], object]] = []
+
+    @property
+    def has_ended(self) -> bool:
+        return self._ended.done()
+
+    def end(self) -> None:
+        """End the plugin's turn now. Whatever it returns or raises later is ignored."""
+        self._end()
+
+    def when_ended(self, clean_up: Callable[[], object]) -> None:
+        """Call `clean_up` after the turn, from any thread. It may be called twice."""
+        self._clean_ups.append(clean_up)
+        if self.has_ended:
+            clean_up()
 
     async def run(self, method: Callable[[], Awaitable[T]]) -> Guarded[T]:
         """Run the plugin's code. Raise `Interrupted` if nothing may be scored.
@@ -59,6 +74,8 @@ class Guard:
         finally:
             self._countdown.cancel()
             task.cancel()
+            for clean_up in self._clean_ups:
+                clean_up()
         forgotten = await self._awaits.complaint()
         return Guarded(value, self._judge(self._countdown.broken_by or raised) or forgotten)
 
@@ -69,7 +86,7 @@ class Guard:
         """
         served = self._serve(work, progress)
         self._awaits.add(served)
-        return awaitable_or_blocking(self._loop, served)
+        return awaitable_or_blocking(self.loop, served)
 
     def not_the_plugins(self, error: BaseException) -> Interrupted:
         """Keep `error` as a fault, so that the plugin cannot turn it into an outcome."""
@@ -93,7 +110,7 @@ class Guard:
     async def _serve(self, work: Callable[[], Awaitable[T]], progress: bool) -> T:
         if self._refusals > MOST_REFUSALS:
             self._end()
-            await self._loop.create_future()
+            await self.loop.create_future()
         self._serving += 1
         try:
             if self._fault or self._ended.done():

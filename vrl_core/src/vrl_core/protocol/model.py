@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import attrs
 
-from vrl_core.contract.calls import Message, OutputFormat, Reply, Request, Tool
+from vrl_core.contract.calls import Endpoint, Message, OutputFormat, Reply, Request, Tool
 from vrl_core.contract.codec import encode, well_formed
 from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.transcripts import HISTORY_CHARS
+from vrl_core.protocol.endpoints import EndpointService
 from vrl_core.protocol.guard import Guard
 
 MAX_SIDE_CALLS = 1000
@@ -34,6 +35,11 @@ class ModelHandle:
         self.history_chars = channel.history_chars
         self._send, self._guard, self._role = channel.send, guard, role
         self._side_calls = 0
+        self._service = EndpointService(self, guard, role)
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self._service.endpoint()
 
     def complete(
         self,

@@ -6,11 +6,12 @@ from collections.abc import Awaitable, Mapping
 
 import attrs
 
-from vrl_core.contract.calls import Reply, Request
+from vrl_core.contract.calls import Endpoint, Reply, Request
 from vrl_core.contract.codec import well_formed
 from vrl_core.contract.records import Step, StepResult
 from vrl_core.contract.services import MeteredEpisode
 from vrl_core.contract.specs import Actor, Environment, Episode
+from vrl_core.protocol.endpoints import is_endpoint_role
 from vrl_core.protocol.faults import Interrupted, TrialOver
 from vrl_core.protocol.guard import DEFAULT_SECONDS, Guard
 from vrl_core.protocol.model import Channel, ModelHandle
@@ -56,6 +57,12 @@ class LiveTrial:
         self._ending: str | None = None
         self._flaw: str | None = None
         """What was wrong with the last reply, if no action has followed it."""
+        self._endpoint_flaw: str | None = None
+        """What was wrong with the last reply through the endpoint."""
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self.model.endpoint
 
     @property
     def done(self) -> bool:
@@ -94,6 +101,10 @@ class LiveTrial:
         await self._look()
         async with self._steps_under_way:
             guarded = await self._guard.run(lambda: call(actor.play, self))
+        if guarded.error and self._endpoint_flaw:
+            # An agent's library raises on an overlong prompt or a refusal, which is no bug.
+            self._ending = self._ending or self._endpoint_flaw
+            guarded = attrs.evolve(guarded, error=None)
         for _ in range(self._turns.asking):  # The Actor left without waiting for these replies.
             self._turns.end(costs_a_step=True)
         await self._charge_unacted()
@@ -131,7 +142,10 @@ class LiveTrial:
             if self._over:
                 raise TrialOver
             self._turns.note_side_call()
-            return await self._channel.send(request, role)
+            reply = await self._channel.send(request, role)
+            if is_endpoint_role(role):
+                self._endpoint_flaw = _flaw_of(reply)
+            return reply
         await self._charge_unacted()
         if self.done or self._turns.asking >= self._steps_left:
             raise TrialOver
@@ -146,10 +160,7 @@ class LiveTrial:
         if too_long:
             self._ending = self._ending or reply.stop_reason
             raise TrialOver
-        if reply.stop_reason != "end":
-            self._flaw = reply.stop_reason
-        else:
-            self._flaw = "empty" if reply.is_blank else None
+        self._flaw = _flaw_of(reply)
         return reply
 
     async def _charge_unacted(self) -> None:
@@ -182,7 +193,8 @@ class LiveTrial:
             except Interrupted:
                 self._ending = "stopped"  # The trial is void, so queued actions are not sent.
                 raise
-            self.observation, self._flaw = result.observation, None
+            self.observation = result.observation
+            self._flaw = self._endpoint_flaw = None
             self._record(
                 StepRecord(
                     action,
@@ -224,3 +236,9 @@ class LiveTrial:
             self.image = await self._episode.picture()
             if self.image:
                 self._images[len(self._steps)] = self.image
+
+
+def _flaw_of(reply: Reply) -> str | None:
+    if reply.stop_reason != "end":
+        return reply.stop_reason
+    return "empty" if reply.is_blank else None

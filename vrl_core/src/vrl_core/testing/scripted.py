@@ -15,6 +15,7 @@ class ScriptedModel(Model):
     caveat: ClassVar[str] = "The model is scripted, so these scores are not findings."
     free: ClassVar[bool] = True
     sees_images: ClassVar[bool] = True
+    calls_tools: ClassVar[bool] = True
 
     replies: list[str] = attrs.Factory(lambda: [f"Action: open {door}" for door in range(1, 5)])
     """Each call gets one of these, drawn by its seed. By default they guess at `doors`."""

@@ -15,6 +15,7 @@ import attrs
 from vrl_core.contract.calls import Reply, Request
 from vrl_core.contract.codec import digest, encode
 from vrl_core.contract.errors import Outage
+from vrl_core.protocol.endpoints import is_endpoint_role
 from vrl_core.protocol.faults import Diverged, PluginFault, TrialOver
 from vrl_core.protocol.model import Channel, for_plugins
 from vrl_core.protocol.under_way import UnderWay
@@ -43,12 +44,25 @@ class Journal:
         self._stored: dict[tuple[str, bytes], deque[StoredReply]] = defaultdict(deque)
         for stored in self._table.replies(origin.place):
             self._stored[stored.role, stored.request_digest].append(stored)
+        self._by_position: dict[tuple[str, int], StoredReply] = {}
         self._conversations: dict[str, Conversation] = {}
         self._under_way = UnderWay()
         self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._last_handed_over: asyncio.Future[None] | None = None
         self._unclaimed: dict[asyncio.Task[Answer], float] = {}
         """The calls that were sent and whose replies the plugin has not got, with their times."""
+
+    def allow_changing_prompts(self) -> None:
+        """Serve a finished trial's endpoint calls by their positions, where no request is equal.
+
+        Libraries put dates and random ids in their prompts. Call this only if the plugin's code is
+        unchanged, and check that it gives the guidance that was recorded.
+        """
+        if self._finished:
+            replies = [reply for same in self._stored.values() for reply in same]
+            for reply in sorted(replies, key=lambda reply: reply.row):  # The last attempt stood.
+                if is_endpoint_role(reply.role):
+                    self._by_position[reply.role, reply.position] = reply
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Channel]:
@@ -69,6 +83,8 @@ class Journal:
         position, encoded = self.calls, encode(request)
         self.calls += 1
         stored = self._stored.get((role, digest(encoded))) if self._stored else None
+        if not stored and (role, position) in self._by_position:
+            stored = deque([self._by_position[role, position]])
         if self._finished and not stored:
             trial = self._origin.place.trial
             raise Diverged(f"trial {trial} has a {role} request that was not recorded")

@@ -7,18 +7,21 @@ from typing import Any
 
 import attrs
 
-from vrl_core.contract.calls import Reply, Request, Usage
+from vrl_core.contract.calls import Reply, Request
 from vrl_core.contract.records import Step, StepResult
 from vrl_core.contract.specs import Context, CrossTrialUpdate, Environment, Episode, Scheduler
 from vrl_core.contract.transcripts import Failure
 from vrl_core.protocol.adviser import Adviser
+from vrl_core.protocol.endpoints import is_endpoint_role
 from vrl_core.protocol.guard import DEFAULT_SECONDS
 from vrl_core.protocol.model import Channel
 from vrl_core.protocol.records import Budget
 from vrl_core.protocol.trial import LiveTrial
+from vrl_core.runtime.play.made_up import made_up_reply
 from vrl_core.runtime.plugins.configured import Configured
 
 RULES = "`open N` opens door N. `look` describes the room."
+ENDPOINT_PROMPT = "prompt: (through the endpoint)"
 
 
 @attrs.frozen
@@ -50,12 +53,13 @@ async def rehearse(plugin: Configured[Any], script: Script) -> Rehearsal:
     is_actor = plugin.plugin.kind == "actor"
 
     async def answer(request: Request, role: str) -> Reply:
-        rehearsal.said += [f"prompt: {message.content}" for message in request.messages]
+        label = ENDPOINT_PROMPT if is_endpoint_role(role) else "prompt:"
+        rehearsal.said += [f"{label} {message.content}" for message in request.messages]
         await asyncio.sleep(0)
         text = f"Lesson {len(rehearsal.said)} about the {script.word}."
         if is_actor:
             text = f"Thought: Where is the {script.word}?\nAction: look"
-        return script.reply or Reply(text, Usage(10, 10))
+        return script.reply or made_up_reply(request, text, "look" if is_actor else None)
 
     perform = _play if is_actor else _advise
     await perform(plugin.make(), script, Channel(answer, calls_tools=True), rehearsal)

@@ -55,7 +55,9 @@ class RecordedTrials:
         self.player.control.check()
         finished = self.store.has_trial(pair.id, plan.name, number)
         with self.breakdowns.at_work(_suspect(pair, plan, "memory")):
-            yield self.player.journal(pair, plan, number, "memory", finished=finished)
+            journal = self.player.journal(pair, plan, number, "memory", finished=finished)
+            journal.allow_changing_prompts()
+            yield journal
 
     async def trial(
         self, pair: PlannedPair, plan: ArmPlan, number: int, advised: Advised

@@ -59,6 +59,8 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
                 for part in (condition.update, condition.scheduler, condition.actor):
                     part.ready()
                     require_fresh_defaults(part.plugin.cls)
+                if condition.actor.plugin.cls.needs_tools:
+                    _require_tools({each: models[each] for each in study.acting_models})
         entries, plans = manifest(study, cases), plan_arms(study)
         priced = [label for label, tariff in tariffs.items() if tariff]
         record = describe(study, environments, cases, plans, priced)
@@ -84,4 +86,12 @@ def _require_sight(models: dict[str, Model]) -> None:
         raise ConfigError(
             f"it shows pictures, which models.{blind[0]} cannot see. Turn them off, or use "
             "another model."
+        )
+
+
+def _require_tools(models: dict[str, Model]) -> None:
+    if unable := [label for label, model in models.items() if not model.calls_tools]:
+        raise ConfigError(
+            f"its Actor calls tools, which models.{unable[0]} cannot. Use a backend that can, such "
+            "as `openai` or `anthropic`."
         )

@@ -51,6 +51,8 @@ class StoredReply:
     request_digest: bytes
     reply: Reply
     abandoned_after: float | None
+    position: int
+    row: int
 
 
 class CallTable:
@@ -64,14 +66,14 @@ class CallTable:
     def replies(self, place: Place) -> Iterator[StoredReply]:
         """Yield the replies that may be served again at a place, in the order of their calls."""
         rows = self._db.execute(
-            "SELECT role, digest, content, abandoned_after FROM calls"
+            "SELECT role, digest, content, abandoned_after, position, calls.id FROM calls"
             " JOIN requests ON requests.id = request JOIN blobs ON blobs.id = reply"
             " WHERE pair = ? AND arm = ? AND trial = ? AND phase = ? AND NOT redone AND NOT void"
             " ORDER BY position, calls.id",
             (place.pair, place.arm, place.trial, place.phase),
         )
-        for role, request_digest, reply, abandoned_after in rows.fetchall():
-            yield StoredReply(role, request_digest, decode_stored(reply, Reply), abandoned_after)
+        for role, request_digest, reply, *rest in rows.fetchall():
+            yield StoredReply(role, request_digest, decode_stored(reply, Reply), *rest)
 
     def open(self, call: Call, model: str, bound: Usage, started: float) -> int:
         """Record an attempt before it is sent, and return its row."""

@@ -23,7 +23,9 @@ async def shows_the_guidance(plugin: Configured[Any]) -> None:
 
 async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:
     cure = "A resumed trial would pay for its calls again. Draw from trial.rng, and use no clock."
-    await shared.require_repeatable(plugin, exercise, "the same trial went differently", cure)
+    await shared.require_repeatable(
+        plugin, shared.replayed, "the same trial went differently", cure
+    )
 
 
 async def survives_bad_replies(plugin: Configured[Any]) -> None:

@@ -13,7 +13,7 @@ async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:
         "A resumed run replays the case, and needs the same prompts and guidance. Draw from "
         "ctx.rng, and use no clock, global state or order of a set."
     )
-    await shared.require_repeatable(plugin, exercise, "the same case went differently", cure)
+    await shared.require_repeatable(plugin, shared.replayed, "the same case went differently", cure)
 
 
 async def survives_bad_replies(plugin: Configured[Any]) -> None:

@@ -15,7 +15,7 @@ import attrs
 
 from vrl_core.contract.calls import Reply
 from vrl_core.runtime.play import leaks
-from vrl_core.runtime.play.rehearsal import Script, rehearse
+from vrl_core.runtime.play.rehearsal import ENDPOINT_PROMPT, Script, rehearse
 from vrl_core.runtime.play.trials import first_difference
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.registry import KINDS
@@ -151,6 +151,11 @@ async def exercise(plugin: Configured[Any], script: Script | None = None) -> lis
     if rehearsal.error:
         raise Broken(f"it raised an exception on a made-up case.\n{rehearsal.error}")
     return rehearsal.said
+
+
+async def replayed(plugin: Configured[Any]) -> list[str]:
+    """Return what has to be the same on a resume. A prompt through the endpoint need not be."""
+    return [text for text in await exercise(plugin) if not text.startswith(ENDPOINT_PROMPT)]
 
 
 async def keeps_cases_apart(plugin: Configured[Any]) -> None:

@@ -1,0 +1,193 @@
+"""Whole studies whose plugins have clients of their own."""
+
+import collections
+import itertools
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.endpoint import agents
+from tests.endpoint.agents import Diary, Planner, ask
+from tests.loopback import Answer, Call, Error, Loopback
+from tests.studies import VRL, calls, guess, run, save, served_by, study, trials, vrl
+from vrl_core import Actor, ConfigError, Memory
+from vrl_core.endpoint import stalls
+from vrl_core.testing import ScriptedModel, check
+
+SDK_AGENT = f"{Path(__file__).parents[2]}/examples/agents-sdk/agent.py:SdkAgent"
+PLANNER = f"{agents.__file__}:Planner"
+each_agent = pytest.mark.parametrize("actor", [PLANNER, SDK_AGENT], ids=["client", "agents-sdk"])
+
+
+def play(request):
+    if request.tools:  # The second call may be one more than the budget allows.
+        actions = [guess(request).removeprefix("Action: "), "open 9"]
+        return Answer(None, tool_calls=[Call("act", {"action": each}) for each in actions])
+    return guess(request)
+
+
+def config(server, actor, rooms=4, **keys):
+    conditions = {"retry": {"actor": actor}, "reflexion": {"actor": actor}}
+    return study(conditions, model=served_by(server), environment={"rooms": rooms}, **keys)
+
+
+def booked(out):
+    return sorted((c["usage"]["input_tokens"], c["usage"]["output_tokens"]) for c in calls(out))
+
+
+def billed(server):
+    return sorted(request.answer.tokens(request) for request in server.answered)
+
+
+@each_agent
+def test_the_ledger_is_what_the_server_saw_and_calls_cost_no_steps(tmp_path, actor):
+    with Loopback(play) as server:
+        result = run(config(server, actor), tmp_path)
+    assert result.complete and not result.errors
+    assert booked(tmp_path) == billed(server)
+    assert {call["role"] for call in calls(tmp_path)} == {"actor-endpoint", "writer"}
+    played = trials(tmp_path)
+    assert {trial["success"] for trial in played} == {True, False}
+    assert all(step["sent"] for trial in played for step in trial["steps"])
+    assert vrl("verify", tmp_path).exit_code == 0
+
+
+@each_agent
+def test_a_cap_holds(tmp_path, actor):
+    with Loopback(play) as server:
+        capped = config(server, actor, rooms=40, limits={"tokens": 4000})
+        capped["models"]["m"]["max_tokens"] = 50
+        result = run(capped, tmp_path)
+    assert not result.complete and not result.errors
+    assert 0 < sum(map(sum, billed(server))) <= 4000
+    assert booked(tmp_path) == billed(server)
+
+
+@each_agent
+def test_a_kill_repeats_only_the_calls_in_flight(tmp_path, actor):
+    half_way = threading.Event()
+
+    def answer(request):
+        if server.count >= 8:
+            half_way.set()
+        return play(request)
+
+    with Loopback(answer, latency=0.01) as server:
+        planned = config(server, actor, limits={"concurrency": 2})
+        command = [*VRL, "run", save(planned, tmp_path), "--out", tmp_path / "run"]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            assert half_way.wait(120)
+            process.kill()
+        assert run(planned, tmp_path / "run").complete
+        sent = server.count
+        run(planned, tmp_path / "clean")
+    assert trials(tmp_path / "run") == trials(tmp_path / "clean")
+    assert 0 <= sent - (server.count - sent) <= 2
+
+
+def test_an_outage_is_not_scored_although_the_agent_swallows_it(tmp_path):
+    down = True
+    actor = {"plugin": Planner, "swallows": True}
+    with Loopback(lambda request: Error(503, "down") if down else guess(request)) as server:
+        planned = config(server, actor, limits={"outage_seconds": 0.05})
+        assert not run(planned, tmp_path / "run").complete
+        assert trials(tmp_path / "run") == []
+        down = False
+        assert run(planned, tmp_path / "run").complete
+        run(planned, tmp_path / "clean")
+    assert trials(tmp_path / "run") == trials(tmp_path / "clean")
+
+
+def test_with_random_ids_finished_trials_stand_and_the_rest_start_again(tmp_path):
+    numbers, last_good = itertools.count(1), 6
+
+    def answer(request):
+        return "Action: open 9" if next(numbers) <= last_good else Error(401, "bad key")
+
+    conditions = {"diary": {"actor": {"plugin": Planner, "random_ids": True}, "update": Diary}}
+    with Loopback(answer) as server:
+        doors = {"rooms": 1, "steps": 1}
+        planned = study(conditions, model=served_by(server), environment=doors)
+        assert not run(planned, tmp_path).complete  # It stops after the Diary's second call.
+        before, last_good = trials(tmp_path), 7 + 2
+        assert not run(planned, tmp_path).complete  # It stops in the middle of trial 3.
+        last_good = 100
+        assert run(planned, tmp_path).complete
+    assert len(before) == 2 and trials(tmp_path)[:2] == before
+    by_trial = collections.Counter(call["trial"] for call in calls(tmp_path))
+    assert by_trial == {1: 2, 2: 3, 3: 1 + 2 + 3}
+    assert booked(tmp_path) == billed(server)
+    assert vrl("verify", tmp_path).exit_code == 0
+
+
+def test_an_agent_that_gives_up_on_a_call_held_up_by_an_outage_is_not_scored(tmp_path):
+    numbers = itertools.count()
+
+    def answer(request):
+        held_up = next(numbers) == 0
+        return Error(429, headers={"retry-after": "1"}) if held_up else "Action: open 9"
+
+    actor = {"plugin": Planner, "swallows": True, "patience": 0.5}
+    with Loopback(answer) as server:
+        planned = config(server, actor, trials=1)
+        planned["environments"]["doors"] = {"rooms": 1, "steps": 1}
+        run(planned, tmp_path)
+    assert "open 1" not in [step["action"] for each in trials(tmp_path) for step in each["steps"]]
+
+
+def test_an_overlong_prompt_is_an_outcome_and_no_bug(tmp_path):
+    def answer(request):
+        return Answer("", stop="overflow") if "Act." in request.text else "A plan."
+
+    with Loopback(answer) as server:
+        result = run(config(server, Planner, trials=1), tmp_path)
+    assert result.complete and not result.errors
+    assert {trial["ending"] for trial in trials(tmp_path)} == {"overflow"}
+
+
+def test_a_limit_on_turns_counts_the_actions_and_not_the_planning(tmp_path):
+    doors = {"rooms": 1, "steps": 5, "turns": 2}
+    conditions = {"retry": {"actor": Planner}}
+    run(study(conditions, answer=lambda _: "open 9", environment=doors, trials=1), tmp_path)
+    (trial,) = trials(tmp_path)
+    assert (len(trial["steps"]), trial["turns"], trial["ending"]) == (2, 2, "turns")
+
+
+class Blocking(Actor):
+    async def play(self, trial):
+        await trial.step(ask(trial.endpoint, "Which door?"))
+
+
+def test_a_blocking_client_in_an_async_def_is_refused_rather_than_left_hanging(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(stalls, "LOOKS", 3)
+    with pytest.raises(ConfigError, match=r"test_studies.py, line \d+, holds up .* plain `def`"):
+        run(study({"retry": {"actor": Blocking}}), tmp_path)
+    assert calls(tmp_path) == trials(tmp_path) == []
+
+
+def test_it_works_in_ones_own_loop():
+    with Memory(Diary(), ScriptedModel(replies=["Try 2."]), task="Find it.") as memory:
+        assert memory.failed("A hall.", [("open 1", "Empty.")]) == "Try 2."
+
+
+def test_it_works_in_the_checks():
+    check("update", Diary)
+    check("actor", Planner, random_ids=True)
+
+
+SHARED = []
+
+
+class Leaky(Planner):
+    def play(self, trial):
+        SHARED.append(trial.task)
+        trial.step(ask(trial.endpoint, " ".join(SHARED)))
+
+
+def test_a_leak_through_the_endpoint_is_found_before_the_run(tmp_path):
+    with pytest.raises(ConfigError, match="text leaks from one case to another"):
+        run(study({"retry": {"actor": Leaky}}), tmp_path)

@@ -1,0 +1,1 @@
+"""The OpenAI-compatible server behind `trial.endpoint` and `ctx.endpoint`."""

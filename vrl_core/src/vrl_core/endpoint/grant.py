@@ -1,0 +1,86 @@
+"""Answers the requests that come with one key."""
+
+import itertools
+import json
+from collections.abc import Callable
+from typing import TypeVar
+
+import attrs
+from aiohttp import web
+
+from vrl_core.contract.calls import Message, Reply, Request
+from vrl_core.endpoint import chat, responses
+from vrl_core.endpoint.parts import Json
+from vrl_core.endpoint.service import Refusal, Service
+from vrl_core.endpoint.stalls import StallWatch
+
+T = TypeVar("T")
+
+
+class Grant:
+    """A stream starts only once its whole reply is in the journal, so it comes all at once."""
+
+    def __init__(self, service: Service, watch: StallWatch) -> None:
+        self.service, self._watch = service, watch
+        self._numbers = itertools.count(1)
+        self._conversations: dict[str, list[Message]] = {}
+        self._continuations: dict[tuple[str, ...], str] = {}
+        """Signed thinking by the ids of its tool calls. Clients do not know to send it back."""
+
+    async def chat(self, content: bytes) -> web.Response:
+        body, request = _parsed(content, chat.read)
+        completion = chat.write(body, await self._complete(body, request), next(self._numbers))
+        if not body.get("stream"):
+            return web.json_response(completion)
+        lines = [f"data: {json.dumps(chunk)}" for chunk in chat.chunks(body, completion)]
+        return _stream([*lines, "data: [DONE]"])
+
+    async def responses(self, content: bytes) -> web.Response:
+        body, request = _parsed(content, lambda body: responses.read(body, self._conversations))
+        reply = await self._complete(body, request)
+        response = responses.write(body, reply, next(self._numbers))
+        if body.get("store") is not False:
+            self._conversations[response["id"]] = responses.conversation(body, request, reply)
+        if not body.get("stream"):
+            return web.json_response(response)
+        events = responses.events(response)
+        return _stream([f"event: {each['type']}\ndata: {json.dumps(each)}" for each in events])
+
+    async def _complete(self, body: Json, request: Request) -> Reply:
+        if self._continuations:
+            request = attrs.evolve(request, messages=tuple(map(self._signed, request.messages)))
+        reply = await self._watch.run(self.service, lambda: self.service.complete(request))
+        if reply.stop_reason in ("overflow", "prompt_cut"):
+            raise Refusal(
+                "the input exceeds this model's maximum context length. Reduce the length of the "
+                "messages.",
+                code="context_length_exceeded",
+            )
+        if body.get("parallel_tool_calls") is False:
+            reply = attrs.evolve(reply, tool_calls=reply.tool_calls[:1])
+        if reply.tool_calls and reply.continuation:
+            self._continuations[tuple(call.id for call in reply.tool_calls)] = reply.continuation
+        return reply
+
+    def _signed(self, message: Message) -> Message:
+        continuation = self._continuations.get(tuple(call.id for call in message.tool_calls))
+        return attrs.evolve(message, continuation=continuation) if continuation else message
+
+
+def _parsed(content: bytes, read: Callable[[Json], T]) -> tuple[Json, T]:
+    try:
+        body = json.loads(content, parse_constant=_not_json)
+        return body, read(body)
+    except KeyError as error:
+        raise Refusal(f"the request lacks, or has an unknown value, {error}.") from None
+    except (AttributeError, RecursionError, TypeError, ValueError) as error:
+        raise Refusal(f"the request is malformed: {error}.") from None
+
+
+def _not_json(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+def _stream(events: list[str]) -> web.Response:
+    text = "".join(f"{event}\n\n" for event in events)
+    return web.Response(text=text, content_type="text/event-stream")

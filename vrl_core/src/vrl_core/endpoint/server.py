@@ -1,0 +1,114 @@
+"""One server for the whole process, on loopback and on a thread of its own.
+
+Its address never changes, so a library may keep its client. Only the keys come and go.
+"""
+
+import asyncio
+import functools
+import os
+import secrets
+import socket
+import threading
+import urllib.request
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from vrl_core.endpoint.grant import Grant
+from vrl_core.endpoint.service import MODEL_NAME, Refusal, Service, Unsupported
+from vrl_core.endpoint.stalls import StallWatch
+
+HOST = "127.0.0.1"
+MAX_REQUEST_MB = 64
+EXPIRED = (
+    "this key is not valid. A key lasts for one trial, or for one call of a plugin, so take it "
+    "from trial.endpoint or ctx.endpoint each time."
+)
+_starting = threading.Lock()
+
+
+async def _models(grant: Grant, content: bytes) -> web.Response:
+    model = {"id": MODEL_NAME, "object": "model", "created": 0, "owned_by": "vrl"}
+    return web.json_response({"object": "list", "data": [model]})
+
+
+_ROUTES: dict[tuple[str, str], Callable[[Grant, bytes], Awaitable[web.Response]]] = {
+    ("POST", "/v1/chat/completions"): Grant.chat,
+    ("POST", "/v1/responses"): Grant.responses,
+    ("GET", "/v1/models"): _models,
+}
+
+
+class Server:
+    def __init__(self) -> None:
+        self._grants: dict[str, Grant] = {}
+        self._watch = StallWatch()
+        listener = socket.create_server((HOST, 0), backlog=socket.SOMAXCONN)
+        self.base_url = f"http://{HOST}:{listener.getsockname()[1]}/v1"
+        serving = self._serve(listener)
+        threading.Thread(target=asyncio.run, args=(serving,), name="endpoint", daemon=True).start()
+
+    def admit(self, service: Service) -> str:
+        """Return a new key that leads to `service`."""
+        key = f"vrl-{secrets.token_urlsafe(24)}"
+        self._grants[key] = Grant(service, self._watch)
+        return key
+
+    def revoke(self, key: str) -> None:
+        self._grants.pop(key, None)
+
+    async def _serve(self, listener: socket.socket) -> None:
+        application = web.Application(client_max_size=MAX_REQUEST_MB * 10**6)
+        application.router.add_route("*", "/{path:.*}", self._handle)
+        # A client that hangs up cancels its call, so the journal knows that it gave up.
+        runner = web.AppRunner(application, access_log=None, handler_cancellation=True)
+        await runner.setup()
+        await web.SockSite(runner, listener, backlog=socket.SOMAXCONN).start()
+        await asyncio.Event().wait()
+
+    async def _handle(self, request: web.Request) -> web.Response:
+        grant = self._grants.get(request.headers.get("Authorization", "").removeprefix("Bearer "))
+        if not grant:
+            return _error(Refusal(EXPIRED, 401, "invalid_api_key"))
+        answer = _ROUTES.get((request.method, request.path))
+        if not answer:
+            served = ", ".join(path for _, path in _ROUTES)
+            return _error(Refusal(f"there is no such path. Use {served}.", 404, "not_found"))
+        try:
+            return await answer(grant, await request.read())
+        except Unsupported as refusal:
+            grant.service.loop.call_soon_threadsafe(grant.service.stop_study, str(refusal))
+            return _error(refusal)
+        except Refusal as refusal:
+            return _error(refusal)
+
+
+def _error(refusal: Refusal) -> web.Response:
+    error = {
+        "message": f"vrl's endpoint: {refusal}",
+        "type": "invalid_request_error",
+        "param": None,
+        "code": refusal.code,
+    }
+    headers = {"x-should-retry": "false"}
+    return web.json_response({"error": error}, status=refusal.status, headers=headers)
+
+
+def running_server() -> Server:
+    with _starting:
+        return _server_of(os.getpid())
+
+
+@functools.cache
+def _server_of(process: int) -> Server:
+    """A forked child inherits no thread, so each process has a server of its own."""
+    _bypass_proxies()
+    return Server()
+
+
+def _bypass_proxies() -> None:
+    """HTTP clients send even loopback requests to the user's proxy, unless told not to."""
+    proxies = urllib.request.getproxies_environment()
+    bypassed = proxies.get("no", "")
+    if proxies.keys() & {"http", "all"} and bypassed != "*" and HOST not in bypassed:
+        os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{bypassed},{HOST}".lstrip(",")
