@@ -6,8 +6,8 @@ and each of its cases is then gained (or lost) at that rate. Coverage is of the 
 for the true mean effect; widths are means over the same draws.
 
 For false verdicts, four conditions do exactly as well as the baseline in six settings: three
-models on 64 families of 10, and on 100 cases. Any verdict but `unclear` anywhere in the report,
-the rows across settings included, makes that report false.
+models on 64 families of 10, and on 100 cases. The verdicts across settings are the primary
+ones, and each group is counted apart.
 
     python -m benchmarks.coverage [--full]
 """
@@ -18,6 +18,7 @@ import numpy as np
 
 from benchmarks.figures import show
 from vrl_core.inference.intervals import Inference
+from vrl_core.tools.report.analysis.design import Design
 from vrl_core.tools.report.analysis.outcomes import NEVER, Outcomes, Setting
 from vrl_core.tools.report.analysis.summary import summarise
 
@@ -50,7 +51,13 @@ def sparse(count, share):
 def manifest(count, family_size=None, environment=None, model=None, outcomes=None):
     kin = [family_size and f"family {n // family_size}" for n in range(count)]
     return Setting(
-        environment, model, list(map(str, range(count))), kin, [1] * count, outcomes or {}
+        environment,
+        model,
+        list(map(str, range(count))),
+        kin,
+        [1] * count,
+        outcomes or {},
+        asked_unit="family",
     )
 
 
@@ -73,7 +80,7 @@ def coverage(design, method, draws):
     """The share of plain intervals that hold the truth, and their mean width."""
     (setting, draw, truth), random = DESIGNS[design], np.random.default_rng(0)
     everything = np.ones(len(setting.cases), bool)
-    samples = (setting.sample(draw(random), everything) for _ in range(draws))
+    samples = (setting.units.sample(draw(random), everything) for _ in range(draws))
     low, high = np.array([Inference(method).intervals([sample])[0] for sample in samples]).T
     return np.mean((low <= truth) & (truth <= high)), np.mean(high - low)
 
@@ -90,17 +97,17 @@ def null_report(random):
                 first = np.where(solved_at_once, 1, np.where(later <= TRIALS, later, NEVER))
                 outcomes[label] = Outcomes(first, TRIALS)
             settings.append(manifest(count, size, environment, model, outcomes))
-    return summarise("null", settings, "retry", "default", "")
+    return summarise("null", settings, Design.of_table(settings, "retry"), "")
 
 
 def false_verdicts(reports):
-    random, false = np.random.default_rng(0), 0
+    random, primary, secondary = np.random.default_rng(0), 0, 0
     for _ in range(reports):
         report = null_report(random)
         results = [c.vs_baseline for s in report.settings for c in s.conditions.values()]
-        results += [across.comparison for across in report.across_settings.values()]
-        false += any(result is not None and result.verdict != "unclear" for result in results)
-    return false / reports
+        secondary += any(result is not None and result.verdict != "unclear" for result in results)
+        primary += any(a.comparison.verdict != "unclear" for a in report.across_settings.values())
+    return {"primary": primary / reports, "secondary": secondary / reports}
 
 
 if __name__ == "__main__":
@@ -113,4 +120,5 @@ if __name__ == "__main__":
         if design in NARROW:
             wider = coverage(design, "default", 600 * scale)[1] / width - 1
             show(f"{design}: wider than the bootstrap's by", 100 * wider, "%", at_most=10)
-    show("reports with a false verdict", 100 * false_verdicts(1000 * scale), "%", at_most=5)
+    for group, false in false_verdicts(1000 * scale).items():
+        show(f"reports with a false {group} verdict", 100 * false, "%", at_most=5)

@@ -101,7 +101,7 @@ def test_the_plan_bounds_what_the_worst_run_costs_and_makes_no_call(tmp_path):
         made = calls(run(path, tmp_path / "run"))
     assert plan["most"]["calls"] == len(made)
     assert plan["most"]["cost_usd"] >= sum(call["usage"]["cost_usd"] for call in made)
-    assert [pair["ordinal"] for pair in plan["manifest"]] == [0, 1, 2, 3]
+    assert sorted(pair["ordinal"] for pair in plan["manifest"]) == [0, 1, 2, 3]
     assert plan["manifest"][0].keys() >= {"suite", "task", "state", "seed", "budget", "methods"}
 
 

@@ -30,8 +30,8 @@ def write(tmp_path):
 
 @pytest.fixture
 def analyse(write):
-    def analyse(conditions, trials=6, interval=None, baseline=None, **columns):
+    def analyse(conditions, trials=6, interval=None, baseline=None, unit=None, **columns):
         path = write(conditions, **columns)
-        return vrl_core.report(path, trials=trials, interval=interval, baseline=baseline)
+        return vrl_core.report(path, trials=trials, interval=interval, baseline=baseline, unit=unit)
 
     return analyse

@@ -129,10 +129,10 @@ def test_a_notebook_gets_a_fragment(analyse):
     assert "<html" not in fragment
 
 
-def test_a_table_needs_neither_matplotlib_nor_anything_slow_to_import(write, tmp_path):
+def test_a_table_needs_no_matplotlib(write, tmp_path):
     script = """
 import sys, vrl_core
-sys.modules.update(dict.fromkeys(["matplotlib", "scipy.stats", "statsmodels", "pandas"]))
+sys.modules.update(dict.fromkeys(["matplotlib"]))
 report = vrl_core.report(sys.argv[1], trials=3)
 assert "helps" in report.render()
 assert "There are no figures" in report.render("html")

@@ -12,7 +12,7 @@ from statsmodels.stats.weightstats import DescrStatsW
 from benchmarks import coverage
 from tests.reports.studies import entry, noted, paired, versus
 from vrl_core.inference.intervals import Inference, Sample, critical, exact_p
-from vrl_core.inference.power import smallest_effect
+from vrl_core.inference.power import Benchmark, smallest_effect
 
 
 @given(st.integers(0, 5000), st.integers(0, 5000))
@@ -35,7 +35,7 @@ def test_cases_get_bonett_and_prices_interval(analyse):
 
 
 def test_families_get_t_with_two_pseudo_families_and_the_sign_test(analyse):
-    result = versus(analyse(paired(25, 5, 80), family=[n // 10 for n in range(80)]))
+    result = versus(analyse(paired(25, 5, 80), family=[n // 10 for n in range(80)], unit="family"))
     means = DescrStatsW(np.array([1, 1, 0, 0, 0, 0, 0, 0, 0.5, -0.5]))
     assert result["sr_interval"] == approx(means.tconfint_mean(), abs=1e-5)
     assert [result[key] for key in ("unit", "test", "wins", "losses")] == ["family", "sign", 2, 0]
@@ -43,7 +43,7 @@ def test_families_get_t_with_two_pseudo_families_and_the_sign_test(analyse):
 
 
 def test_families_weigh_equally_and_the_report_says_so(analyse):
-    report = analyse(paired(30, 0, 40), family=["large"] * 30 + ["small"] * 10)
+    report = analyse(paired(30, 0, 40), family=["large"] * 30 + ["small"] * 10, unit="family")
     assert (entry(report)["sr"], versus(report)["sr_diff"]) == (0.75, 0.5)
     assert noted(report, "Families differ in size")
     large = report["settings"][0]["families"]["large"]["conditions"]["method"]
@@ -203,14 +203,16 @@ def test_the_default_interval_keeps_its_coverage(design):
 
 
 def test_the_smallest_effect_is_found_four_times_in_five():
-    gain, random = smallest_effect(100, comparisons=4), np.random.default_rng(0)
+    gain, random = smallest_effect([Benchmark(100)], 0.0125), np.random.default_rng(0)
     draws = random.choice([1, -1, 0], (2000, 100), p=[0.05 + gain, 0.05, 0.9 - gain])
-    found = [Inference(comparisons=4).intervals([Sample(draw)])[1][0] > 0 for draw in draws]
+    found = [Inference(levels=(0.05, 0.0125)).intervals([Sample(draw)])[1][0] > 0 for draw in draws]
     assert np.mean(found) == approx(0.8, abs=0.04)
 
 
 def test_the_smallest_effect_follows_the_design():
-    plain = smallest_effect(640)
-    assert smallest_effect(640, repeats=3) < plain < smallest_effect(640, comparisons=24)
-    assert plain < smallest_effect(640, families=64) < smallest_effect(640, families=8)
-    assert smallest_effect(2) is None
+    def effect(cases=640, level=0.05, **design):
+        return smallest_effect([Benchmark(cases, **design)], level)
+
+    assert effect(plays=3) < effect() < effect(level=0.002)
+    assert effect() < effect(families=64) < effect(families=8)
+    assert effect(2) is None

@@ -30,8 +30,14 @@ def folder(tmp_path_factory):
 
 def test_a_run_reports_as_its_outcomes_would_in_a_table(folder, analyse):
     table = analyse({"retry": [1, 3, None, None] * 2, "method": [1, 3, 2, None] * 2}, trials=3)
+    ran = report(folder)
     for label in ("retry", "method"):
-        assert entry(table, label).items() <= entry(report(folder), label).items()
+        assert (entry(table, label) | {"vs_baseline": None}).items() <= (
+            entry(ran, label) | {"vs_baseline": None}
+        ).items()
+    # Only a run can be given more cases, so only its adjusted intervals hold something back.
+    differing = {key for key, value in versus(table).items() if versus(ran)[key] != value}
+    assert differing == {f"{key}_interval_adjusted" for key in ("sr", "rr", "auc", "avg_trials")}
     assert report(folder)["complete"]
     assert noted(report(folder), "These locks are made up.")
 

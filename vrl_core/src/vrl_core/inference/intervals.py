@@ -1,15 +1,22 @@
-"""Intervals and the exact test for a mean of paired differences in [-1, 1]."""
+"""Intervals, verdicts and the exact test for a mean of paired differences in [-1, 1].
+
+statsmodels is imported where it is used, so that a run does not wait for it before its report.
+"""
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
+from statistics import fmean, harmonic_mean
+from typing import Literal
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 Interval = list[float]
+Verdict = Literal["helps", "hurts", "no-gain", "unclear"]
 
 ALPHA = 0.05
 RESAMPLES = 10_000
@@ -25,78 +32,154 @@ class Sample:
     """The default interval adds two units, at plus and minus this, so that it cannot collapse."""
     student: bool = False
     """Whether it uses Student's t. Without, and with a `pseudo` of 1, it is Bonett and Price's."""
+    strata: Ints | None = None
+    """The stratum of each unit. Differences between strata do not count as chance."""
+    cases_per_unit: float = 1.0
+
+
+@attrs.frozen
+class Estimate:
+    """The mean of independent samples' means, and what the default interval is built from."""
+
+    mean: float
+    centre: float
+    """The mean with the pseudo-units, which pull it a little towards zero."""
+    error: float
+    freedom: float
+    cases: float
+    """The size of a single sample of cases that would be as precise."""
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Estimate":
+        means, centres, variance, unsure = [], [], 0.0, 0.0
+        for sample in samples:
+            count, total = len(sample.values) + 2, float(sample.values.sum())
+            squares = float(sample.values @ sample.values) + 2 * sample.pseudo**2 - total**2 / count
+            part = (squares - _between_strata(sample)) / (count - sample.student) / count
+            means.append(total / len(sample.values))
+            centres.append(total / count)
+            variance += part
+            if sample.student:
+                unsure += part**2 / (count - 1)
+        freedom = variance**2 / unsure if unsure else math.inf  # Welch and Satterthwaite
+        cases = len(samples) * harmonic_mean([len(s.values) * s.cases_per_unit for s in samples])
+        return cls(fmean(means), fmean(centres), math.sqrt(variance) / len(samples), freedom, cases)
+
+    def interval(self, level: float) -> Interval:
+        margin = critical(level, self.freedom) * self.error
+        return hull([self.centre - margin, self.mean, self.centre + margin])
+
+    def score_interval(self, level: float) -> Interval:
+        """Return Tango's score interval, which takes the variance that each true value implies.
+
+        A stopping rule needs it: it stops just when few pairs happen to differ, and the variance
+        seen is then too small. Families, strata and repeats enter as the sample of single cases
+        that has the same mean and the same standard error.
+        """
+        from scipy.optimize import brentq
+
+        mean, count = min(max(self.mean, -1.0), 1.0), self.cases + 2
+        centre = mean * self.cases / count
+        differing = (((self.error**2 * count) + centre**2) * count - 2) / self.cases
+        differing = min(max(differing, abs(mean)), 1.0)
+        as_single_cases = ((differing * self.cases + 2) / count - centre**2) / count
+        scale = critical(level, self.freedom) ** 2 * self.error**2 / as_single_cases / self.cases
+
+        def excess(truth: float) -> float:
+            return (truth - mean) ** 2 - scale * _variance_if(truth, mean, differing)
+
+        def end(side: int) -> float:
+            near = mean + side * 1e-7
+            return side if abs(near) >= 1 else float(brentq(excess, near, side, xtol=1e-9))
+
+        return hull([end(-1), end(1)])
 
 
 @attrs.frozen
 class Inference:
+    """How the plain and the adjusted interval of one comparison are made."""
+
     method: str = "default"
-    comparisons: int = 1
+    """One of `METHODS`, or "score", which takes the default's place under a stopping rule."""
+    levels: tuple[float, float] = (ALPHA, ALPHA)
+    """The nominal level of each, with other comparisons and other looks paid for."""
 
-    @property
-    def alphas(self) -> tuple[float, float]:
-        """For the plain interval, and by Bonferroni for the adjusted one."""
-        return ALPHA, ALPHA / max(self.comparisons, 1)
-
-    def intervals(self, strata: Sequence[Sample]) -> list[Interval]:
-        """The plain and the adjusted interval for the mean of independent samples' means."""
-        bounds = _bootstrap if self.method == "bootstrap" else _padded
-        mean = fmean(sample.values.mean() for sample in strata)
-        return [hull(interval, [mean]) for interval in bounds(strata, self.alphas)]
+    def intervals(self, samples: Sequence[Sample]) -> list[Interval]:
+        """Return both intervals for the mean of independent samples' means."""
+        estimate = Estimate.of(samples)
+        if self.method == "bootstrap":
+            return [hull(each, [estimate.mean]) for each in _bootstrap(samples, self.levels)]
+        if self.method == "score":
+            return [estimate.score_interval(level) for level in self.levels]
+        return [estimate.interval(level) for level in self.levels]
 
     def student_intervals(self, values: Floats) -> list[Interval]:
-        """The same two, by Student's t on the values as they are."""
+        """Return both intervals by Student's t on the values as they are."""
+        from statsmodels.stats.weightstats import DescrStatsW
+
         if len(values) < 2:
-            return [[-1.0, 1.0] for _ in self.alphas]
-        error = values.std(ddof=1) / math.sqrt(len(values))
-        return [_around(values.mean(), error, alpha, len(values) - 1) for alpha in self.alphas]
+            return [[-1.0, 1.0] for _ in self.levels]
+        return [list(map(float, DescrStatsW(values).tconfint_mean(each))) for each in self.levels]
 
 
 def hull(*intervals: Interval) -> Interval:
+    """Return the shortest interval within [-1, 1] that holds all of these."""
     ends = [float(end) for interval in intervals for end in interval]
     return [max(min(ends), -1.0), min(max(ends), 1.0)]
 
 
-# These two call the functions under statsmodels' own, which take a fifth of the time to import.
+def verdict_of(interval: Interval | None, effect: float | None = None) -> Verdict:
+    """Read an adjusted interval. `effect` is the least gain worth finding, if one was named."""
+    if interval is None:
+        return "unclear"
+    low, high = interval
+    if low > 0:
+        return "helps"
+    if high < 0:
+        return "hurts"
+    return "no-gain" if effect is not None and high < effect else "unclear"
 
 
-def critical(alpha: float, freedom: float = math.inf) -> float:
-    """The two-sided critical value of Student's t."""
+def critical(level: float, freedom: float = math.inf) -> float:
+    """Return the two-sided critical value of Student's t."""
     from scipy.special import stdtrit
 
-    return -float(stdtrit(freedom, alpha / 2))
+    return -float(stdtrit(freedom, level / 2))
 
 
 def exact_p(wins: int, losses: int) -> float:
-    """The two-sided binomial test at one half: McNemar's on cases, the sign test on families."""
-    from scipy.special import bdtr
+    """Return the p of McNemar's exact test, which on families is the sign test."""
+    from statsmodels.stats.contingency_tables import mcnemar
 
-    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
-
-
-def _around(centre: float, error: float, alpha: float, freedom: float) -> Interval:
-    margin = critical(alpha, freedom) * error
-    return [centre - margin, centre + margin]
+    return float(mcnemar([[0, wins], [losses, 0]], exact=True).pvalue)
 
 
-def _padded(strata: Sequence[Sample], alphas: Sequence[float]) -> list[Interval]:
-    centres, variance, unsure = [], 0.0, 0.0
-    for sample in strata:
-        padded = np.append(sample.values, [-sample.pseudo, sample.pseudo])
-        part = padded.var(ddof=int(sample.student)) / len(padded)
-        centres.append(padded.mean())
-        variance += part
-        unsure += sample.student * part**2 / (len(padded) - 1)
-    freedom = variance**2 / unsure if unsure else math.inf  # Welch and Satterthwaite
-    error = math.sqrt(variance) / len(strata)
-    return [_around(fmean(centres), error, alpha, freedom) for alpha in alphas]
+def _variance_if(truth: float, mean: float, differing: float) -> float:
+    """Return the likeliest variance of one pair's difference, if its true mean is `truth`."""
+    linear = (2 - mean) * truth - differing
+    constant = (differing - mean) * truth * (1 - truth)
+    lost = (math.sqrt(max(linear**2 + 4 * constant, 0.0)) - linear) / 4
+    return 2 * lost + truth - truth**2
 
 
-def _bootstrap(strata: Sequence[Sample], alphas: Sequence[float]) -> list[Interval]:
+def _between_strata(sample: Sample) -> float:
+    """Return the part of the sum of squares that is due to differences between the strata."""
+    if sample.strata is None:
+        return 0.0
+    values, strata = sample.values, sample.strata
+    size = np.bincount(strata)[strata]
+    overall = (values - values.mean()) ** 2
+    within = (values - np.bincount(strata, values)[strata] / size) ** 2 * size / (size - 1).clip(1)
+    # A stratum of one unit cannot show its own spread, so its distance from the rest stands in.
+    return float((overall - within * (1 - 1 / len(values)))[size > 1].sum())
+
+
+def _bootstrap(samples: Sequence[Sample], levels: Sequence[float]) -> list[Interval]:
     random, means = np.random.default_rng(0), np.zeros(RESAMPLES)
-    for sample in strata:
+    for sample in samples:
         # Drawing how often each value comes up is resampling, at a cost that does not grow with n.
         values, counts = np.unique(sample.values.round(12), return_counts=True)
         n = len(sample.values)
         for batch in np.split(means, 10):
-            batch += random.multinomial(n, counts / n, len(batch)) @ values / n / len(strata)
-    return [np.quantile(means.round(12), [alpha / 2, 1 - alpha / 2]).tolist() for alpha in alphas]
+            batch += random.multinomial(n, counts / n, len(batch)) @ values / n / len(samples)
+    return [np.quantile(means.round(12), [level / 2, 1 - level / 2]).tolist() for level in levels]

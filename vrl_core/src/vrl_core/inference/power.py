@@ -1,45 +1,94 @@
-"""The smallest effect that a study can detect, before it is run."""
+"""What a study can detect, and how many cases it needs, before it is run."""
 
+import bisect
 import math
-from statistics import NormalDist
+from collections.abc import Sequence
+
+import attrs
+
+from vrl_core.inference.intervals import critical
+from vrl_core.inference.units import pseudo_family
 
 POWER = 0.8
 LOST = 0.05
 FAMILY_SPREAD = 0.1
+PRIOR_PAIRS = 20
+"""The assumed share of differing pairs counts as this many pairs of a pilot."""
+MOST_CASES = 1_000_000
 
 ASSUMPTIONS = (
     f"with {POWER:.0%} power, if the method also loses {LOST:.0%} of the cases, half of a case's "
-    f"variance recurs in repeats, and families' effects spread by {FAMILY_SPREAD * 100:g} points"
+    "variance recurs in repeats and other models, and, where the family is the unit, families' "
+    f"effects spread by {FAMILY_SPREAD * 100:g} points"
 )
 
 
-def smallest_effect(
-    cases: int, families: int = 0, repeats: int = 1, comparisons: int = 1
-) -> float | None:
-    """The least gain in success rate, as a fraction, that would be given the verdict `helps`.
+@attrs.frozen
+class Benchmark:
+    """The size of one benchmark's part in a comparison."""
 
-    `cases` and `families` are one setting's, with 0 where cases have no family. `comparisons` is
-    the whole report's: settings times conditions other than the baseline, plus one more for each
-    such condition if there are several settings. `ASSUMPTIONS` is a phrase to print beside the
-    figure. None means that the sample is too small to detect any gain.
-    """
-    from vrl_core.inference.intervals import Inference, critical
-    from vrl_core.tools.report.analysis.outcomes import pseudo_family
+    cases: int
+    families: int = 0
+    """How many there are if the family is the unit, and otherwise 0."""
+    plays: int = 1
+    """The pairs of each case: its repeats, times the models."""
+    compared: int = 0
+    differing: int = 0
+    """Of the outcomes that a pilot `compared` with the baseline's, how many differed."""
 
-    clustered = 1 < families < cases
-    n = families if clustered else cases
-    pseudo = pseudo_family(cases / n) if clustered else 1.0
-    margin = critical(
-        Inference(comparisons=comparisons).alphas[1], n + 1 if clustered else math.inf
+    def moments(self, gain: float) -> tuple[float, float, float, float]:
+        """Return the centre of its interval, that centre's variance, the variance that the
+        interval will assume, and its degrees of freedom."""
+        assumed = 2 * LOST + gain
+        differing = (self.differing + PRIOR_PAIRS * assumed) / (self.compared + PRIOR_PAIRS)
+        variance = (max(differing, gain) - gain**2) * (1 + 1 / self.plays) / 2
+        units, pseudo, freedom = self.cases, 1.0, math.inf
+        if self.families:
+            units = min(self.families, self.cases)
+            size = self.cases / units
+            variance = (variance + (size - 1) * FAMILY_SPREAD**2) / size
+            pseudo, freedom = pseudo_family(size), units + 1
+        padded = units + 2
+        centre = units * gain / padded
+        squares = units * (variance + gain**2) + 2 * pseudo**2 - padded * centre**2
+        return centre, units * variance / padded**2, squares / padded**2, freedom
+
+
+def power(gain: float, benchmarks: Sequence[Benchmark], level: float) -> float:
+    """Return the chance of `helps`, where the adjusted interval has this nominal level."""
+    from statsmodels.stats.power import normal_power_het
+
+    centres, variances, assumed, freedoms = zip(*(b.moments(gain) for b in benchmarks), strict=True)
+    widening = critical(level, min(freedoms)) / critical(level)
+    chance = normal_power_het(
+        sum(centres),
+        nobs=1,
+        alpha=level / 2,
+        std_null=widening * math.sqrt(sum(assumed)),
+        std_alternative=math.sqrt(sum(variances)),
+        alternative="larger",
     )
-    luck = NormalDist().inv_cdf(POWER)
-    for gain in (step / 1000 for step in range(1, round(1000 * (1 - 2 * LOST)) + 1)):
-        variance = (2 * LOST + gain - gain**2) * (1 + 1 / repeats) / 2
-        if clustered:
-            variance = variance * n / cases + FAMILY_SPREAD**2
-        centre = n * gain / (n + 2)
-        squares = n * (variance + gain**2) + 2 * pseudo**2 - (n + 2) * centre**2
-        error = math.sqrt(squares / (n + 2 - clustered) / (n + 2))
-        if centre - margin * error >= luck * math.sqrt(n * variance) / (n + 2):
-            return gain
-    return None
+    return float(chance)
+
+
+def smallest_effect(benchmarks: Sequence[Benchmark], level: float) -> float | None:
+    """Return the least gain in success rate that would be found, or None if none would.
+
+    `ASSUMPTIONS` is a phrase to print beside the figure.
+    """
+    gains = [step / 1000 for step in range(1, round(1000 * (1 - 2 * LOST)) + 1)]
+    place = bisect.bisect_left(gains, POWER, key=lambda gain: power(gain, benchmarks, level))
+    return gains[place] if place < len(gains) else None
+
+
+def cases_needed(gain: float, benchmarks: Sequence[Benchmark], level: float) -> int | None:
+    """Return the cases that each benchmark needs for `gain` to be found.
+
+    None means that no number is enough, as when the unit is the family and there are too few.
+    """
+
+    def power_with(cases: int) -> float:
+        return power(gain, [attrs.evolve(each, cases=cases) for each in benchmarks], level)
+
+    cases = bisect.bisect_left(range(MOST_CASES), POWER, lo=1, key=power_with)
+    return cases if cases < MOST_CASES else None

@@ -19,6 +19,8 @@ class Caps:
         self.reached: str | None = None
         self.spent_now = 0.0
         """The share of the tighter cap that this session has used."""
+        self.settled = 0
+        """How many calls that is spread over."""
         self.largest = 0.0
         """The largest share that one call has had to reserve."""
         self._limits = limits
@@ -77,6 +79,8 @@ class Caps:
         self.tokens += tokens - reserved
         self.usd += usd - reserved_usd
         self.spent_now += self._share(tokens, usd)
+        if tokens:
+            self.settled += 1
         self._in_flight -= 1
         self._admit()
 

@@ -40,6 +40,9 @@ def describe(
         repeats=keys.repeats,
         baseline=study.baseline,
         interval=keys.report.interval,
+        primary=tuple(dict.fromkeys(keys.report.primary)) if keys.report.primary else None,
+        unit=keys.report.unit,
+        stopping=keys.stopping,
         limits=keys.limits,
         environments={
             label: _environment(config, environments[label], len(cases[label]))

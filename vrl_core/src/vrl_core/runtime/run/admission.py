@@ -8,18 +8,29 @@ from collections.abc import Awaitable, Callable
 from vrl_core.runtime.calls.caps import Caps
 from vrl_core.runtime.calls.control import Control
 from vrl_core.runtime.play.player import PlannedPair
-from vrl_core.runtime.study.study import Study
+from vrl_core.runtime.store.records import StudyRecord
 
 RECHECK_SECONDS = 0.05
 """What the caps can afford changes with every call, and not only when a pair closes."""
+MARGIN = 1.5
+EARLY_MARGIN = 8
+"""The first calls are the cheapest, since prompts grow with the history."""
+FEW_PAIRS = 4
+"""So few are opened without the early margin, since little is lost if they are cut short."""
+SPARE_PAIRS = 2
+"""The last pairs under a cap are played one by one, so it stops at about the same pair at any
+concurrency."""
 
 
 class Admission:
-    def __init__(self, study: Study, caps: Caps, control: Control) -> None:
-        limits = study.keys.limits
+    def __init__(self, study: StudyRecord, caps: Caps, control: Control) -> None:
+        limits = study.limits
         self._caps, self._control = caps, control
         self._most_open = max(limits.concurrency * 5 // 4 + 1, limits.episodes or 0)
-        self._trials_per_pair = sum(each.trials for each in study.conditions.values())
+        self._most_calls = sum(
+            each.trials * max(budget.turns or budget.steps for budget in each.budgets.values())
+            for each in study.conditions.values()
+        )
         self._open = self._closed = 0
         self._changed = asyncio.Event()
 
@@ -55,15 +66,20 @@ class Admission:
         return (self._open < self._most_open or last_wave) and self._affords_another()
 
     def _affords_another(self) -> bool:
-        """Tell whether the open pairs and one more can probably all finish under the caps.
+        """Tell whether the open pairs and one more can all finish under the caps, with a margin.
 
-        Until one has closed, each of a pair's trials counts as the largest reservation.
+        Money in a pair that a cap cuts short buys nothing, and neither does any pair after it.
+        The first pairs to close are the cheap ones. So a pair's cost is judged by all that has been
+        spent, with one more pair that uses its whole budget, and trusted more as more have closed.
         """
         caps = self._caps
         if not caps.active or not self._open:
             return True
-        guess = caps.largest if self._closed else caps.largest * self._trials_per_pair
-        each = max(guess, caps.spent_now / max(1, self._closed))
-        if not each:
-            return bool(self._closed)
-        return (self._open + 1) * each <= caps.room
+        call = caps.spent_now / caps.settled if caps.settled else caps.largest
+        if not call:
+            return bool(self._closed or caps.settled)
+        each = (caps.spent_now + call * self._most_calls) / (self._closed + 1)
+        margin = MARGIN
+        if self._open >= FEW_PAIRS:
+            margin += EARLY_MARGIN / (self._closed + 1)
+        return (margin * (self._open + 1) + SPARE_PAIRS) * each <= caps.room

@@ -6,6 +6,7 @@ from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.records import Case
 from vrl_core.contract.specs import Environment, Model
 from vrl_core.runtime.calls.prices import Tariff, tariff_of
+from vrl_core.runtime.evidence.history import claims_of
 from vrl_core.runtime.play.leaks import require_fresh_defaults
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.plugins.secrets import Secrets, is_secret
@@ -13,6 +14,7 @@ from vrl_core.runtime.resume.description import describe
 from vrl_core.runtime.store.records import StudyRecord
 from vrl_core.runtime.study.arms import ArmPlans, plan_arms
 from vrl_core.runtime.study.cases import checked_cases
+from vrl_core.runtime.study.claims import check_stoppable
 from vrl_core.runtime.study.manifest import Entry, manifest
 from vrl_core.runtime.study.study import Study
 
@@ -64,6 +66,8 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
         entries, plans = manifest(study, cases), plan_arms(study)
         priced = [label for label, tariff in tariffs.items() if tariff]
         record = describe(study, environments, cases, plans, priced)
+        if record.stopping:
+            check_stoppable(claims_of(record))
     return Prepared(study, models, tariffs, environments, cases, entries, plans, record)
 
 

@@ -58,7 +58,7 @@ class Progress:
     def _lines(self) -> list[str]:
         standing = self._standing
         lines = [", ".join(self._status())]
-        if standing.pairs_done:
+        if standing.pairs_done and standing.shows_scores:
             rates = (f"{label} {solved}" for label, solved in standing.solved.items())
             lines.append(f"solved so far: {', '.join(rates)}")
         if flawed := sum(tally.flawed for tally in self._tallies):

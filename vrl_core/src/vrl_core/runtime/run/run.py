@@ -13,6 +13,7 @@ from vrl_core.runtime.play.leaks import require_no_leaks
 from vrl_core.runtime.resume import trust
 from vrl_core.runtime.resume.changes import check_comparable
 from vrl_core.runtime.resume.redo import read_redo
+from vrl_core.runtime.run.continued import continued
 from vrl_core.runtime.run.driver import Driver
 from vrl_core.runtime.run.output import forgiving_output
 from vrl_core.runtime.run.prepared import prepare
@@ -30,7 +31,7 @@ class RunResult:
 
     path: Path
     complete: bool
-    """Every condition has finished every case."""
+    """Nothing is left to play, of the study or of the pilot that was asked for."""
     stopped: str | None
     """Why the run stopped early."""
     unfinished: dict[str, int]
@@ -58,21 +59,26 @@ def run(
     redo: str | Sequence[str] = (),
     source: str | os.PathLike[str] | None = None,
     ray: str | None = None,
+    pilot: int | None = None,
     progress: bool = True,
 ) -> RunResult:
     """Run or resume a study, given as a TOML file or as a mapping of the same shape.
 
     `redo` names what to run again, as `CONDITION` or `CONDITION:CASE`. `source` is another run, of
-    which a new `out` starts as a copy. `ray` is a cluster's address, or "local". Bad input raises
-    `ConfigError`.
+    which a new `out` starts as a copy. `ray` is a cluster's address, or "local". `pilot` plays
+    only that many pairs of each setting, and compares nothing. Bad input raises `ConfigError`.
     """
+    if pilot is not None and not (type(pilot) is int and pilot >= 1):
+        raise ConfigError(f"--pilot: {pilot!r} is not a number of pairs. Try --pilot 30.")
     prepared = prepare(study if isinstance(study, Study) else load(study))
-    case_ids = {case.id for cases in prepared.cases.values() for case in cases}
-    to_redo = read_redo([redo] if isinstance(redo, str) else redo, prepared.record, case_ids)
+    prepared = attrs.evolve(prepared, record=attrs.evolve(prepared.record, pilot=pilot))
     require_no_leaks(prepared.study)
     folder = Path(out) if out else prepared.study.default_out
     with contextlib.ExitStack() as stack:
         store = stack.enter_context(Store(folder, Path(source) if source else None))
+        prepared = continued(prepared, store)
+        case_ids = {case.id for cases in prepared.cases.values() for case in cases}
+        to_redo = read_redo([redo] if isinstance(redo, str) else redo, prepared.record, case_ids)
         check_comparable(store, prepared.record, to_redo.conditions)
         environments = prepared.environments
         if ray:

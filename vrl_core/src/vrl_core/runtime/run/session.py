@@ -12,6 +12,7 @@ from vrl_core.protocol.faults import Diverged, Interrupted, Stopped
 from vrl_core.runtime.calls.callers import count_earlier_sessions, make_callers
 from vrl_core.runtime.calls.caps import Caps
 from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.evidence.evidence import Arms
 from vrl_core.runtime.play.breakdowns import Breakdowns
 from vrl_core.runtime.play.pairs import PairRun
 from vrl_core.runtime.play.player import PlannedPair, Player
@@ -24,6 +25,7 @@ from vrl_core.runtime.resume.redo import Redo, redo_flags
 from vrl_core.runtime.run.admission import Admission
 from vrl_core.runtime.run.lifetimes import Lifetimes
 from vrl_core.runtime.run.prepared import Prepared
+from vrl_core.runtime.run.schedule import Round, rounds
 from vrl_core.runtime.run.standing import Standing
 from vrl_core.runtime.store.files import unreadable
 from vrl_core.runtime.store.reader import UNREADABLE
@@ -40,6 +42,7 @@ class Session:
         self.control = Control(prepared.secrets)
         self.caps = Caps(limits)
         self.standing = Standing(study.conditions, len(prepared.manifest))
+        self.standing.shows_scores = not (prepared.record.pilot or prepared.record.stopping)
         self.callers = make_callers(
             study, prepared.models, prepared.tariffs, store.call_table, self.caps, self.control
         )
@@ -55,8 +58,9 @@ class Session:
             finally:
                 if self.caps.reached and not self.standing.complete:
                     self.control.stop(self.caps.reached)
+                capped = self.caps.reached is not None and self.control.reason == self.caps.reached
                 with contextlib.suppress(Halt):  # A full disk is already the reason.
-                    self._store.end(self.control.reason)
+                    self._store.end(self.control.reason, capped=capped)
 
     async def _begin(self, redo: Redo) -> None:
         """Check any changed code by replay, throw away what is redone, and record the session."""
@@ -83,13 +87,26 @@ class Session:
         check.accept()
 
     async def _play_what_is_left(self) -> None:
-        queue, tried_before = self._unfinished_pairs()
-        if not queue:
-            return
+        arms = self._store.arms()
+        tried_before = {pair for (pair, _), arm in arms.items() if arm.unfinished}
+        breakdowns = Breakdowns(self._store, self.control, tried_before)
+        admission, reached = self._admission(), 0
         count_earlier_sessions(self.callers, self._store.call_table, self.caps)
+        for work in rounds(self._prepared.record, self._stored_pairs(), self._store):
+            reached += len(work)
+            if self._prepared.record.pilot:
+                self.standing.pairs = reached
+            if queue := self._unfinished_pairs(work, arms):
+                await self._play_round(queue, admission, breakdowns)
+            if self.control.reason or self.caps.reached:
+                return
+        self.standing.pairs = reached
+
+    async def _play_round(
+        self, queue: deque[PlannedPair], admission: Admission, breakdowns: Breakdowns
+    ) -> None:
         await self._lifetimes.start_environments(pair.entry.environment for pair in queue)
         await self._lifetimes.start_models(self._prepared.models)
-        breakdowns = Breakdowns(self._store, self.control, tried_before)
         trials = RecordedTrials(self._player, self._store, breakdowns)
 
         async def play(pair: PlannedPair) -> None:
@@ -97,7 +114,6 @@ class Session:
             breakdowns.closed(pair)
             queue.extendleft(reversed(breakdowns.release()))
 
-        admission = self._admission()
         while queue and not (self.control.reason or self.caps.reached):
             await admission.work_through(queue, play)
             if not (self.control.reason or self.caps.reached):
@@ -145,7 +161,7 @@ class Session:
         return None, self.control.secrets.redact(reason)
 
     def _admission(self) -> Admission:
-        return Admission(self._prepared.study, self.caps, self.control)
+        return Admission(self._prepared.record, self.caps, self.control)
 
     def _stored_pairs(self) -> list[PlannedPair]:
         ids, seed = self._store.pair_ids(), self._prepared.study.keys.seed
@@ -155,19 +171,17 @@ class Session:
             if entry.key in ids
         ]
 
-    def _unfinished_pairs(self) -> tuple[deque[PlannedPair], set[int]]:
-        """Return the pairs that are left, and the ids of those that a session gave up on."""
-        arms = self._store.arms()
+    def _unfinished_pairs(self, work: Round, arms: Arms) -> deque[PlannedPair]:
         left: deque[PlannedPair] = deque()
-        for pair in self._stored_pairs():
+        for pair, labels in work:
             outcomes = {}
-            for label in self._prepared.study.conditions:
+            for label in labels:
                 arm = arms.get((pair.id, label))
                 if arm and arm.unfinished is None:
                     outcomes[label] = arm.first_success
-            if not self.standing.take_stored(pair.id, outcomes):
+            if not self.standing.take_stored(pair.id, labels, outcomes):
                 left.append(pair)
-        return left, {pair for (pair, _), arm in arms.items() if arm.unfinished}
+        return left
 
     def _reprice(self) -> None:
         """A price that is given or corrected later holds for the earlier calls too."""

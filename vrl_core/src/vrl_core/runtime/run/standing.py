@@ -1,17 +1,21 @@
 """How far a study has got."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 
 class Standing:
     def __init__(self, conditions: Iterable[str], pairs: int) -> None:
         self.pairs = pairs
+        """How many pairs are to be played. A pilot or a stopping rule lowers it."""
         self.pairs_done = 0
         self.pairs_done_before = 0
         """By earlier sessions."""
         self.solved = dict.fromkeys(conditions, 0)
         """Among the pairs that are done."""
+        self.shows_scores = True
+        """A pilot hides them, and under a stopping rule they are not of the same pairs."""
+        self._players: dict[int, Sequence[str]] = {}
         self._outcomes: dict[int, dict[str, int | None]] = {}
         self._unfinished: dict[tuple[int, str], str] = {}
 
@@ -24,18 +28,21 @@ class Standing:
         """The number of arms that this session could not finish, by reason."""
         return Counter(self._unfinished.values())
 
-    def take_stored(self, pair: int, outcomes: Mapping[str, int | None]) -> bool:
+    def take_stored(
+        self, pair: int, labels: Sequence[str], outcomes: Mapping[str, int | None]
+    ) -> bool:
         """Take in what earlier sessions found on a pair, and tell whether that finishes it."""
-        self._outcomes[pair] = dict(outcomes)
+        self._players[pair], self._outcomes[pair] = labels, dict(outcomes)
         done = self._count_if_done(pair)
-        self.pairs_done_before = self.pairs_done
+        if done:
+            self.pairs_done_before += 1
         return done
 
     def left_on(self, pair: int) -> list[str]:
         """Return the conditions that have yet to finish a pair."""
         if pair not in self._outcomes:
             return []
-        return [label for label in self.solved if label not in self._outcomes[pair]]
+        return [label for label in self._players[pair] if label not in self._outcomes[pair]]
 
     def finish(self, pair: int, label: str, first_success: int | None) -> None:
         self._unfinished.pop((pair, label), None)
@@ -49,6 +56,7 @@ class Standing:
         if self.left_on(pair):
             return False
         self.pairs_done += 1
+        del self._players[pair]
         for label, first_success in self._outcomes.pop(pair).items():
             if first_success is not None:
                 self.solved[label] += 1

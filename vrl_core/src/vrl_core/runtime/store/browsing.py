@@ -8,7 +8,10 @@ from typing import Any
 from vrl_core.runtime.store.reader import Tables
 from vrl_core.runtime.store.records import ArmRecord, Pair
 
-_PAIRS = "SELECT id, environment, model, case_id, repeat, family, ordinal FROM pairs"
+_PAIRS = (
+    "SELECT id, environment, model, case_id, repeat, family, ordinal,"
+    " coalesce(position, id) FROM pairs"
+)
 _SETTING = "environment = ? AND model = ? AND ordinal IS NOT NULL"
 
 

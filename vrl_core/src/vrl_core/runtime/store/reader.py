@@ -47,7 +47,7 @@ class Tables:
 
     def sessions(self) -> list[SessionRecord]:
         rows = self.db.execute(
-            "SELECT id, started, versions, redone, source, seconds, stopped, redone_cases"
+            "SELECT id, started, versions, redone, source, seconds, stopped, redone_cases, capped"
             " FROM sessions"
         )
         return [
@@ -60,17 +60,40 @@ class Tables:
                 seconds,
                 stopped,
                 json.loads(cases),
+                bool(capped),
             )
-            for id, started, versions, redone, source, seconds, stopped, cases in rows
+            for id, started, versions, redone, source, seconds, stopped, cases, capped in rows
         ]
 
     def pairs(self) -> list[Pair]:
         """The planned pairs, by setting and then in the environment's order."""
         rows = self.db.execute(
-            "SELECT id, environment, model, case_id, repeat, family, ordinal FROM pairs"
-            " WHERE ordinal IS NOT NULL ORDER BY environment, model, ordinal, repeat"
+            "SELECT id, environment, model, case_id, repeat, family, ordinal,"
+            " coalesce(position, id) FROM pairs WHERE ordinal IS NOT NULL"
+            " ORDER BY environment, model, ordinal, repeat"
         )
         return [Pair(*row) for row in rows]
+
+    def pair_ids(self) -> dict[tuple[str, str, str, int], int]:
+        """The id of every pair that was ever planned, by environment, model, case and repeat."""
+        rows = self.db.execute("SELECT environment, model, case_id, repeat, id FROM pairs")
+        return {row[:4]: row[4] for row in rows}
+
+    def identities(self, environment: str) -> list[str]:
+        """The suite, task, state and seed of each of an environment's planned cases, as JSON."""
+        query = "SELECT DISTINCT identity FROM pairs WHERE environment = ? AND ordinal IS NOT NULL"
+        return [identity for (identity,) in self.db.execute(query, (environment,))]
+
+    def dropped_pairs(self) -> list[tuple[str, str, int]]:
+        """The environment, model and last session of each played pair that was dropped."""
+        return self.db.execute(
+            "SELECT environment, model, max(session) FROM pairs JOIN arms ON pair = id"
+            " WHERE ordinal IS NULL GROUP BY id"
+        ).fetchall()
+
+    def first_session_with_results(self) -> int | None:
+        first: int | None = self.value("SELECT min(session) FROM arms WHERE unfinished IS NULL")
+        return first
 
     def arms(self) -> dict[tuple[int, str], ArmRecord]:
         """By pair and condition. It may hold some that the study no longer plans."""

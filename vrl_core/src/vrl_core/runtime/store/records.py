@@ -1,6 +1,7 @@
 """What a run holds, as plain data: reading it imports no plugin."""
 
 import json
+from collections.abc import Hashable
 from typing import Any, Literal, TypeVar
 
 import attrs
@@ -8,7 +9,7 @@ import cattrs.preconf.json
 
 from vrl_core.contract.calls import Reply, Request, Usage
 from vrl_core.protocol.records import Briefing, Budget, TrialResult
-from vrl_core.runtime.study.keys import Limits, Price
+from vrl_core.runtime.study.keys import Limits, Price, Stopping
 from vrl_core.runtime.study.sweeps import Sweep
 
 T = TypeVar("T")
@@ -71,6 +72,11 @@ class ConditionRecord:
     match_on: str = "tokens"
     sweep: Sweep | None = None
 
+    def budget_in(self, environment: str) -> Hashable:
+        """Return a value that is equal for conditions with equal budgets."""
+        match = self.match and (self.match, self.match_on)
+        return self.trials, self.budgets[environment], self.extra_budget, match
+
 
 @attrs.frozen
 class StudyRecord:
@@ -84,6 +90,17 @@ class StudyRecord:
     environments: dict[str, EnvironmentRecord]
     models: dict[str, ModelRecord]
     conditions: dict[str, ConditionRecord]
+    primary: tuple[str, ...] | None = None
+    unit: Literal["case", "family"] | None = None
+    stopping: Stopping | None = None
+    pilot: int | None = None
+    """The session played only this many pairs of each setting, and showed no comparison."""
+
+    @property
+    def settings(self) -> list[tuple[str, str]]:
+        """Each environment with each model that acts in it."""
+        acting = [label for label, model in self.models.items() if not model.writer_only]
+        return [(environment, model) for environment in self.environments for model in acting]
 
     def arms(self, environment: str) -> list[str]:
         """The shared first trials, then the conditions."""
@@ -105,6 +122,8 @@ class SessionRecord:
     stopped: str | None
     redone_cases: dict[str, list[str]] = attrs.field(factory=dict)
     """By condition, the cases that were redone where the whole arm was not."""
+    capped: bool = False
+    """A cap stopped it."""
 
 
 @attrs.frozen
@@ -118,6 +137,8 @@ class Pair:
     repeat: int
     family: str | None
     ordinal: int
+    position: int
+    """It sorts the pairs into their order of play."""
 
 
 @attrs.frozen

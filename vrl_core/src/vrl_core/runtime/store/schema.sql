@@ -12,7 +12,8 @@ CREATE TABLE sessions (
     redone_cases TEXT NOT NULL DEFAULT '{}',    -- JSON {condition: [case]}, where only some were
     source TEXT,                -- the run that this session was copied from, if any
     seconds REAL,               -- null while it runs, or if it was killed
-    stopped TEXT                -- why it stopped early
+    stopped TEXT,               -- why it stopped early
+    capped INTEGER NOT NULL DEFAULT 0   -- 1 if that was a cap
 );
 
 -- The manifest. Every condition plays every pair.
@@ -25,6 +26,7 @@ CREATE TABLE pairs (
     family TEXT,
     identity TEXT NOT NULL,     -- JSON {suite, task, state, seed}
     ordinal INTEGER,            -- the case's place in its environment; null if no longer planned
+    position INTEGER,           -- its place in the order of play; in format 1 that was the id
     UNIQUE (environment, model, case_id, repeat)
 );
 

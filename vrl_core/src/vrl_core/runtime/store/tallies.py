@@ -20,6 +20,9 @@ _TOKENS = (
     "reasoning_tokens",
 )
 
+_ROW_BYTES = 220
+"""What a call or a trial takes up apart from its texts."""
+
 _COUNTS = ("steps", "sent", "invalid", "turns", "advice_chars", "guidance_chars", "unusable")
 _PLACE = {"pair": ("pair", "i8"), "arm": ("arm", "O"), "trial": ("trial", "i8")}
 _TRIALS = {
@@ -75,6 +78,18 @@ def lost_calls(run: Tables) -> Rows:
 def settings(run: Tables) -> dict[int, tuple[str, str]]:
     """Return the environment and model of every pair, including those no longer planned."""
     return {row[0]: row[1:] for row in run.db.execute("SELECT id, environment, model FROM pairs")}
+
+
+def sizes(run: Tables) -> tuple[int, int]:
+    """Return the bytes of the whole run, and about how many of them grow as it is played."""
+    whole = run.value("PRAGMA page_count") * run.value("PRAGMA page_size")
+    of_play = run.value(
+        "SELECT (SELECT total(length(content)) FROM blobs)"
+        " + (SELECT total(length(packed)) FROM requests)"
+        f" + (SELECT total(length(actions) + {_ROW_BYTES}) FROM trials)"
+        f" + (SELECT count(*) * {_ROW_BYTES} FROM calls)"
+    )
+    return whole, round(of_play)
 
 
 def _rows(run: Tables, columns: Mapping[str, tuple[str, str]], *sources: str) -> Rows:

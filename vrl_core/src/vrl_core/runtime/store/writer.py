@@ -97,10 +97,15 @@ class Store(Tables):
                 )
             db.execute("UPDATE pairs SET ordinal = NULL")
             db.executemany(
-                "INSERT INTO pairs (environment, model, case_id, repeat, family, identity, ordinal)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (environment, model, case_id, repeat)"
-                " DO UPDATE SET ordinal = excluded.ordinal, family = excluded.family",
-                ((*e.key, e.case.family, json.dumps(e.identity), e.ordinal) for e in manifest),
+                "INSERT INTO pairs (environment, model, case_id, repeat, family, identity, ordinal,"
+                " position) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (environment, model, case_id, repeat) DO UPDATE SET"
+                " ordinal = excluded.ordinal, position = excluded.position,"
+                " family = excluded.family",
+                (
+                    (*e.key, e.case.family, json.dumps(e.identity), e.ordinal, position)
+                    for position, e in sorted(enumerate(manifest), key=lambda each: each[1].ordinal)
+                ),
             )
             self._began = time.monotonic()
             self.session = self._database.insert(
@@ -124,10 +129,10 @@ class Store(Tables):
         ):
             self.db.execute(statement + pairs, attrs.asdict(discard))
 
-    def end(self, stopped: str | None) -> None:
+    def end(self, stopped: str | None, *, capped: bool = False) -> None:
         with self._database.transaction() as db:
-            row = (time.monotonic() - self._began, stopped, self.session)
-            db.execute("UPDATE sessions SET seconds = ?, stopped = ? WHERE id = ?", row)
+            row = (time.monotonic() - self._began, stopped, capped, self.session)
+            db.execute("UPDATE sessions SET seconds = ?, stopped = ?, capped = ? WHERE id = ?", row)
 
     def save_arm(
         self, pair: int, condition: str, first_success: int | None, unfinished: str | None = None
@@ -211,10 +216,6 @@ class Store(Tables):
             " WHERE stop_reason IS NOT NULL AND NOT redone AND NOT void"
         )
         return set(rows)
-
-    def pair_ids(self) -> dict[tuple[str, str, str, int], int]:
-        rows = self.db.execute("SELECT environment, model, case_id, repeat, id FROM pairs")
-        return {row[:4]: row[4] for row in rows}
 
     def errors(self) -> list[tuple[str, str]]:
         """Return the arm and the traceback of each exception in a plugin, on a planned pair."""

@@ -13,25 +13,55 @@ from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.options import at, options_of, split
 from vrl_core.runtime.plugins.registry import Registered, Registry
 from vrl_core.runtime.study.keys import EnvironmentKeys
+from vrl_core.runtime.study.order import evenly, kinds
 from vrl_core.runtime.study.study import EnvironmentConfig
 
+PROBES = 1000
 
-def chosen_cases(environment: Environment, keys: EnvironmentKeys) -> Sequence[Case]:
-    """Return the cases that `cases` and `limit` select. A lazy sequence stays lazy."""
+
+def chosen_cases(
+    environment: Environment, keys: EnvironmentKeys, kept: Sequence[str] = ()
+) -> Sequence[Case]:
+    """Return the cases that `cases` and `limit` select. A lazy sequence stays lazy if it can.
+
+    `kept` has the ids of a stored run's cases in their order of play. A `limit` takes those first.
+    """
     if keys.cases is None:
         cases = call_now(environment.cases)
     else:
         with at("cases"):
-            cases = call_now(environment.select, expand_ids(keys.cases)[: keys.limit])
+            cases = call_now(environment.select, expand_ids(keys.cases))
     cases = cases if isinstance(cases, Sequence) else list(cases)
     if not cases:
         raise ConfigError("it has no cases. Check `cases` and the options that select them.")
-    return cases[: keys.limit] if keys.limit else cases
+    if keys.limit is None or keys.limit >= len(cases):
+        return cases
+    if not kept and not _has_kinds(cases):
+        return cases[: keys.limit]
+    offered = _checked(cases[:MAX_RANGE])
+    ordinals = {case.id: ordinal for ordinal, case in enumerate(offered)}
+    first = [ordinals[id] for id in kept if id in ordinals][: keys.limit]
+    return [offered[ordinal] for ordinal in evenly(offered, keys.limit, set(first))]
 
 
-def checked_cases(environment: Environment, keys: EnvironmentKeys) -> list[Case]:
+def _has_kinds(cases: Sequence[Case]) -> bool:
+    """Tell whether the cases come in several kinds, without building millions of lazy ones."""
+    step = max(1, len(cases) // PROBES)
+    # Neighbours are probed together, since a task type may have only a few cases.
+    places = {
+        min(n + after, len(cases) - 1) for n in range(0, len(cases), step) for after in (0, 1)
+    }
+    return len(set(kinds(_checked([cases[place] for place in places])))) > 1
+
+
+def checked_cases(
+    environment: Environment, keys: EnvironmentKeys, kept: Sequence[str] = ()
+) -> list[Case]:
     """Return the chosen cases, after checking that each is a `Case` with an id of its own."""
-    cases = chosen_cases(environment, keys)
+    return _checked(chosen_cases(environment, keys, kept))
+
+
+def _checked(cases: Sequence[Case]) -> list[Case]:
     if len(cases) > MAX_RANGE:
         raise ConfigError(f"it has more than {MAX_RANGE:,} cases. Set `cases` or `limit`.")
     seen: dict[str, Case] = {}

@@ -54,6 +54,18 @@ class Limits:
 class ReportKeys:
     interval: Literal["default", "bootstrap"] = "default"
     """`bootstrap` is the paper's percentile bootstrap, which undercovers at small samples."""
+    primary: list[str] | None = None
+    """The conditions that the claim is about. By default all but the baseline."""
+    unit: Literal["case", "family"] | None = None
+    """By default the family if there are 20 or more, and otherwise the case."""
+
+
+@attrs.frozen
+class Stopping:
+    effect: float
+    """The least gain in success rate worth finding, such as 0.08 for 8 points."""
+    every: int = attrs.field(default=10, validator=_count)
+    """The fewest pairs between two looks. No more are played at once, so more is faster."""
 
 
 @attrs.frozen
@@ -75,7 +87,9 @@ class StudyKeys:
     limits: Limits = Limits()
     """Concurrency, caps and deadlines."""
     report: ReportKeys = ReportKeys()
-    """Defaults for this run's reports."""
+    """What the study claims, and defaults for its reports."""
+    stopping: Stopping | None = None
+    """Stops each comparison once it is settled."""
 
 
 @attrs.frozen
@@ -87,7 +101,7 @@ class EnvironmentKeys:
     cases: int | str | list[int | str] | None = None
     """Case ids: a list, or a range such as "0-99". By default all of them."""
     limit: int | None = attrs.field(default=None, validator=optional(ge(1)))
-    """Keep only the first N cases."""
+    """Keep only N cases, taken evenly from families and task types."""
 
 
 @attrs.frozen

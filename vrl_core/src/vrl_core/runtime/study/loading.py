@@ -17,6 +17,7 @@ from vrl_core.runtime.plugins.files import read_text
 from vrl_core.runtime.plugins.options import at, configure, options_of, split
 from vrl_core.runtime.plugins.registry import Registry
 from vrl_core.runtime.study import sweeps
+from vrl_core.runtime.study.claims import check_claims
 from vrl_core.runtime.study.keys import ConditionKeys, EnvironmentKeys, ModelKeys, StudyKeys
 from vrl_core.runtime.study.study import Condition, EnvironmentConfig, ModelConfig, Study
 from vrl_core.runtime.study.sweeps import Sweep
@@ -78,6 +79,7 @@ class _Reader:
         for condition in conditions.values():
             with at(f"conditions.{condition.label}"):
                 _check_budget(study, condition)
+        check_claims(study)
         return study
 
     def tables(

@@ -1,12 +1,12 @@
 """The manifest: every pair that a study plans, in the order in which they are played."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 
 from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.records import Case
+from vrl_core.runtime.study.order import shuffled
 from vrl_core.runtime.study.study import Study
 
 MAX_PAIRS = 2_000_000
@@ -48,7 +48,9 @@ def manifest(study: Study, cases: Mapping[str, Sequence[Case]]) -> list[Entry]:
     queue = [
         (place / len(cases[label]), label, ordinal)
         for label in cases
-        for place, ordinal in enumerate(_in_turn_by_family(cases[label]))
+        for place, ordinal in enumerate(
+            shuffled(cases[label], study.keys.seed, study.keys.report.unit)
+        )
     ]
     queue.sort(key=lambda queued: queued[0])
     suites = {label: each.environment.plugin.name for label, each in study.environments.items()}
@@ -58,13 +60,3 @@ def manifest(study: Study, cases: Mapping[str, Sequence[Case]]) -> list[Entry]:
         for _, label, ordinal in queue
         for model in models
     ]
-
-
-def _in_turn_by_family(cases: Sequence[Case]) -> Iterator[int]:
-    """Yield the cases' ordinals: the first of each family, then the second of each, and so on."""
-    seen: Counter[str | None] = Counter()
-    places = []
-    for ordinal, case in enumerate(cases):
-        places.append((seen[case.family or case.task], ordinal))
-        seen[case.family or case.task] += 1
-    return (ordinal for _, ordinal in sorted(places))

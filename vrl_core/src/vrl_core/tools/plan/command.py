@@ -1,17 +1,26 @@
+import contextlib
 import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 
-from vrl_core.runtime.terminal import columns, printable
-
-SHOWN_PAIRS = 8
+from vrl_core.runtime.terminal import printable
 
 
 @click.command("plan")
 @click.argument("study", type=Path)
+@click.option(
+    "--out",
+    type=Path,
+    metavar="DIR",
+    help="The run's folder, for its pilot.  [default: runs/NAME beside STUDY]",
+)
+@click.option(
+    "--effect",
+    type=float,
+    metavar="GAIN",
+    help="The gain in success rate to size the study for.  [default: the stopping rule's, or 0.1]",
+)
 @click.option(
     "--format",
     "form",
@@ -19,65 +28,27 @@ SHOWN_PAIRS = 8
     default="text",
     help="json holds the whole manifest.",
 )
-def command(study: Path, form: str) -> None:
-    """Check a study; show its pairs, the most it can cost, and the effect it can detect."""
+def command(study: Path, out: Path | None, effect: float | None, form: str) -> None:
+    """Check a study; show its pairs, what it will cost, and how many cases it needs."""
+    from vrl_core.runtime.plugins.options import at
+    from vrl_core.runtime.run.continued import continued
     from vrl_core.runtime.run.prepared import prepare
+    from vrl_core.runtime.store.files import FILE
+    from vrl_core.runtime.store.reader import Run
+    from vrl_core.runtime.study.claims import check_effect
     from vrl_core.runtime.study.loading import load
     from vrl_core.tools.plan.plan import plan
+    from vrl_core.tools.plan.text import lines
+    from vrl_core.tools.report.results.json_form import to_json
 
-    planned = plan(prepare(load(study), check_models=False))
-    click.echo(json.dumps(planned) if form == "json" else printable("\n".join(_lines(planned))))
-
-
-def _lines(plan: dict[str, Any]) -> Iterator[str]:
-    manifest, most = plan["manifest"], plan["most"]
-    yield (
-        f"{len(manifest):,} pairs, each played by {len(plan['conditions'])} conditions for at most "
-        f"{plan['trials']} trials. The baseline is {plan['baseline']}.\n"
-    )
-    rows = [["condition", "update", "scheduler", "actor", "writer", "budget"]]
-    for label, each in plan["conditions"].items():
-        budget = "declared extra" if each["extra_budget"] else ""
-        budget = f"matches {each['match']}" if each["match"] else budget
-        parts = [each[kind] for kind in ("update", "scheduler", "actor")]
-        rows.append([label, *parts, each["writer"] or "", budget])
-    yield columns(rows) + "\n"
-    keys = ["environment", "model", "case", "repeat", "suite", "task", "state", "seed", "ordinal"]
-    yield columns([keys, *([_cell(pair[key]) for key in keys] for pair in manifest[:SHOWN_PAIRS])])
-    if len(manifest) > SHOWN_PAIRS:
-        yield f"... and {len(manifest) - SHOWN_PAIRS:,} more, listed by --format json."
-    rows = [
-        ["setting", "cases", "families", "detects", "most trials", "most calls", "most dollars"]
-    ]
-    for each in plan["settings"]:
-        effect = each["smallest_effect"]
-        rows.append(
-            [
-                f"{each['environment']}/{each['model']}",
-                f"{each['cases']:,}",
-                str(each["families"] or "-"),
-                f"{100 * effect:.1f} points" if effect and effect <= 1 else "nothing",
-                f"{each['most']['trials']:,}",
-                f"{each['most']['calls']:,}",
-                _dollars(each["most"]["cost_usd"]),
-            ]
-        )
-    yield "\n" + columns(rows)
-    yield "\n`detects` is the smallest effect on the success rate that it can detect,"
-    yield f"{plan['effect_assumptions']}."
-    yield (
-        f"At most {most['calls']:,} calls and {most['tokens']:,} tokens; cost "
-        f"{_dollars(most['cost_usd'])}. That is if every trial fails at its last step, with every "
-        "prompt and reply at its limit. Real studies cost far less."
-    )
-    caps = [f"{key} = {value:,}" for key, value in plan["caps"].items() if value is not None]
-    yield f"Capped at {' and '.join(caps)}." if caps else "No cap is set: see [limits] cost_usd."
-    yield from (f"Note: {note}" for note in plan["notes"])
-
-
-def _cell(value: object) -> str:
-    return "-" if value is None else str(value)[:48]
-
-
-def _dollars(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.2f}"
+    if effect is not None:
+        with at("--effect"):
+            check_effect(effect)
+    prepared = prepare(load(study), check_models=False)
+    folder = out or prepared.study.default_out
+    with Run(folder) if (folder / FILE).is_file() else contextlib.nullcontext() as run:
+        planned = plan(continued(prepared, run) if run else prepared, run, effect)
+    if form == "json":
+        click.echo(json.dumps(to_json(planned)))
+    else:
+        click.echo(printable("\n".join(lines(planned))))

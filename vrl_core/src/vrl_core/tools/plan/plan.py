@@ -1,167 +1,154 @@
-"""`vrl plan`: what a study would do, the most that it could cost, and what it could detect."""
+"""`vrl plan`: what a study would do, what it will cost, and what it can detect."""
 
 import itertools
-import time
 from collections.abc import Iterator
-from typing import Any
 
 import attrs
 
-from vrl_core.contract.calls import Message, Request
 from vrl_core.contract.errors import ConfigError
-from vrl_core.contract.specs import CrossTrialUpdate
-from vrl_core.inference.power import ASSUMPTIONS, smallest_effect
+from vrl_core.inference.claims import ACROSS, Claim
+from vrl_core.inference.power import ASSUMPTIONS
 from vrl_core.protocol.threads import call_now
-from vrl_core.runtime.plugins.fingerprints import as_data
+from vrl_core.runtime.evidence.benchmarks import benchmarks
+from vrl_core.runtime.evidence.evidence import Evidence
+from vrl_core.runtime.evidence.history import History
 from vrl_core.runtime.run.prepared import Prepared
-from vrl_core.runtime.study.study import Condition
+from vrl_core.runtime.store.reader import Tables
+from vrl_core.runtime.store.records import Pair
+from vrl_core.tools.plan import results
+from vrl_core.tools.plan.detection import Detection
+from vrl_core.tools.plan.pilot import FEWEST_PAIRS, Pilot
+from vrl_core.tools.plan.results import Expected, Plan
+from vrl_core.tools.plan.usage import Usage
+from vrl_core.tools.plan.worst_case import ASSUMED_CALLS, Most, advises, worst_case
 
-CHARS_PER_TOKEN = 3
-FIXED_PROMPT_TOKENS = 2000
-ASSUMED_CALLS = 2
-"""Writer calls per trial, for an update that does not state `calls_per_trial`."""
-ASSUMED_REPLY_TOKENS = 4096
+DEFAULT_EFFECT = 0.1
+BYTES_PER_CALL = 2000
+"""What a call is taken to add to the run, where no pilot says otherwise."""
 
 
-@attrs.frozen
-class Most:
-    trials: int = 0
-    calls: int = 0
-    tokens: int = 0
-    cost_usd: float | None = 0.0
+def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = None) -> Plan:
+    """`run` holds a pilot, or whatever else the study has played."""
+    record, evidence = prepared.record, _evidence(prepared, run)
+    pilots = {setting: Pilot.of(evidence, setting) for setting in record.settings}
+    detection = Detection(evidence, pilots)
+    usage = None
+    if run and all(
+        len(each.played) >= min(FEWEST_PAIRS, len(each.planned)) for each in pilots.values()
+    ):
+        usage = Usage(run, detection)
+    most = {setting: worst_case(prepared, *setting) for setting in record.settings}
+    whole = sum(most.values(), Most())
+    effect = effect or (record.stopping.effect if record.stopping else DEFAULT_EFFECT)
+    primary = list(evidence.groups.primary)
+    cases_needed = detection.cases_needed(primary, effect)
+    labels = evidence.claims.labels or tuple(evidence.claims.widest)
+    across = [Claim(label, record.baseline, ACROSS) for label in labels]
+    across = [claim for claim in across if claim in evidence.claims.every]
 
-    def __add__(self, other: "Most") -> "Most":
-        mine, theirs = self.cost_usd, other.cost_usd
-        usd = None if mine is None or theirs is None else mine + theirs
-        return Most(
-            self.trials + other.trials, self.calls + other.calls, self.tokens + other.tokens, usd
+    def setting_plan(environment: str, model: str) -> results.SettingPlan:
+        cases = prepared.cases[environment]
+        claims = [Claim.in_setting(label, record.baseline, environment, model) for label in labels]
+        return results.SettingPlan(
+            environment,
+            model,
+            cases=len(cases),
+            families=len({case.family for case in cases} - {None}),
+            unit=evidence.benchmarks[evidence.benchmark_of[environment]][1].unit,
+            smallest_effect=detection.smallest_effect(claims),
+            pilot_pairs=len(pilots[environment, model].played),
+            expected=usage.expected((environment, model)) if usage else Expected(),
+            most=most[environment, model],
         )
 
-    def __mul__(self, times: int) -> "Most":
-        usd = self.cost_usd and self.cost_usd * times
-        return Most(self.trials * times, self.calls * times, self.tokens * times, usd)
+    return Plan(
+        trials=record.trials,
+        repeats=record.repeats,
+        baseline=record.baseline,
+        conditions={
+            label: results.ConditionPlan(
+                c.update.name, c.scheduler.name, c.actor.name, c.writer, c.extra_budget, c.match
+            )
+            for label, c in record.conditions.items()
+        },
+        primary=list(evidence.claims.labels),
+        stopping=record.stopping,
+        settings=list(itertools.starmap(setting_plan, record.settings)),
+        across_settings=results.AcrossPlan(detection.smallest_effect(across)) if across else None,
+        smallest_effect=detection.smallest_effect(primary),
+        effect=effect,
+        cases_needed=cases_needed,
+        effect_assumptions=ASSUMPTIONS,
+        expected=usage.expected() if usage else Expected(),
+        cases_needed_cost_usd=usage.cost_of(cases_needed) if usage and cases_needed else None,
+        expected_disk_bytes=usage.disk_bytes() if usage else None,
+        most=whole,
+        most_disk_bytes=whole.calls * BYTES_PER_CALL,
+        caps=results.Caps(record.limits.tokens, record.limits.cost_usd),
+        notes=list(dict.fromkeys(_notes(prepared, evidence))),
+        manifest=_manifest(prepared),
+    )
 
 
-def plan(prepared: Prepared) -> dict[str, Any]:
-    study, record = prepared.study, prepared.record
-    settings = list(itertools.product(study.environments, study.acting_models))
-    comparisons = max(1, (len(study.conditions) - 1) * (len(settings) + (len(settings) > 1)))
-    most = {setting: _most(prepared, *setting) for setting in settings}
-    methods = list(study.conditions)
+def _evidence(prepared: Prepared, run: Tables | None) -> Evidence:
+    """Return the evidence as it would stand at the start of the study's next session."""
+    ids = run.pair_ids() if run else {}
+    pairs = [
+        Pair(
+            ids.get(entry.key, -1 - position),
+            *entry.key,
+            entry.case.family,
+            entry.ordinal,
+            position,
+        )
+        for position, entry in enumerate(prepared.manifest)
+    ]
+
+    def identities(environment: str) -> list[tuple[object, ...]]:
+        return [
+            tuple(e.identity.values()) for e in prepared.manifest if e.environment == environment
+        ]
+
+    arms, history = (run.arms(), History.of(run)) if run else ({}, History())
+    return Evidence(prepared.record, pairs, arms, history, benchmarks(prepared.record, identities))
+
+
+def _manifest(prepared: Prepared) -> list[results.PairPlan]:
+    record = prepared.record
     budgets = {
         environment: {
-            label: {"trials": each.trials, **attrs.asdict(each.budgets[environment])}
+            label: results.PairBudget(each.trials, each.budgets[environment])
             for label, each in record.conditions.items()
         }
-        for environment in study.environments
+        for environment in record.environments
     }
-    return {
-        "trials": record.trials,
-        "repeats": record.repeats,
-        "baseline": record.baseline,
-        "conditions": {
-            label: {
-                **{kind: getattr(each, kind).name for kind in ("update", "scheduler", "actor")},
-                **{key: getattr(each, key) for key in ("writer", "extra_budget", "match")},
-            }
-            for label, each in record.conditions.items()
-        },
-        "settings": [
-            {
-                "environment": environment,
-                "model": model,
-                **_design(prepared, environment, comparisons),
-                "most": attrs.asdict(most[environment, model]),
-            }
-            for environment, model in settings
-        ],
-        "most": attrs.asdict(sum(most.values(), Most())),
-        "effect_assumptions": ASSUMPTIONS,
-        "caps": {"tokens": record.limits.tokens, "cost_usd": record.limits.cost_usd},
-        "notes": list(dict.fromkeys(_notes(prepared))),
-        "manifest": [
-            {
-                "environment": entry.environment,
-                "model": entry.model,
-                "case": entry.case.id,
-                "family": entry.case.family,
-                "repeat": entry.repeat,
-                **entry.identity,
-                "ordinal": entry.ordinal,
-                "budget": budgets[entry.environment],
-                "methods": methods,
-            }
-            for entry in prepared.manifest
-        ],
-    }
-
-
-def _design(prepared: Prepared, environment: str, comparisons: int) -> dict[str, Any]:
-    cases, repeats = prepared.cases[environment], prepared.record.repeats
-    families = len({case.family for case in cases} - {None})
-    effect = smallest_effect(
-        cases=len(cases), families=families, repeats=repeats, comparisons=comparisons
-    )
-    return {"cases": len(cases), "families": families, "smallest_effect": effect}
-
-
-def _most(prepared: Prepared, environment: str, model: str) -> Most:
-    """If every trial fails at its last step, with every prompt and reply at its limit."""
-    world = prepared.environments[environment]
-    told = world.rules + str(as_data(list(world.examples)))
-    fixed = FIXED_PROMPT_TOKENS + len(told) // CHARS_PER_TOKEN
-
-    def calls(label: str, count: int, prompt: int, reply: int) -> Most:
-        output = prepared.models[label].output_limit(Request((Message("user", ""),), reply))
-        tariff = prepared.tariffs[label]
-        usd = tariff.most(prompt, output, time.time()) if tariff else None
-        return Most(0, 1, prompt + output, usd) * count if count else Most()
-
-    def history(label: str) -> int:
-        return prepared.study.models[label].history_chars // CHARS_PER_TOKEN
-
-    def trials(condition: Condition) -> Iterator[Most]:
-        budget = prepared.record.conditions[condition.label].budgets[environment]
-        actor, update, writer = (
-            condition.actor.make(),
-            condition.update.make(),
-            condition.writer or model,
+    methods = list(record.conditions)
+    return [
+        results.PairPlan(
+            entry.environment,
+            entry.model,
+            entry.case.id,
+            entry.case.family,
+            entry.repeat,
+            entry.identity,
+            entry.ordinal,
+            budgets[entry.environment],
+            methods,
         )
-        said, written = (
-            getattr(each, "max_tokens", 0) or ASSUMED_REPLY_TOKENS for each in (actor, update)
-        )
-        turns = min(budget.steps, budget.turns or budget.steps)
-        writes = ASSUMED_CALLS if update.calls_per_trial is None else update.calls_per_trial
-        for failures in range(condition.most_trials):
-            memory = failures * (written * writes or history(writer) * _advises(condition))
-            prompt = fixed + memory + 2 * history(model) + turns * said // 2
-            read = fixed + memory + failures * history(writer) + turns * said
-            yield (
-                Most(trials=1)
-                + calls(model, turns + actor.side_calls(budget.steps), prompt, said)
-                + calls(writer, writes if failures else 0, read, written)
-            )
-
-    by_arm: dict[str, Most] = {}
-    for label, condition in prepared.study.conditions.items():
-        first, *later = trials(condition)
-        by_arm[prepared.record.conditions[label].first[environment]] = first
-        by_arm[label] = sum(later, Most())
-    return sum(by_arm.values(), Most()) * len(prepared.cases[environment]) * prepared.record.repeats
+        for entry in prepared.manifest
+    ]
 
 
-def _advises(condition: Condition) -> bool:
-    return bool(condition.update.plugin.cls.advise is not CrossTrialUpdate.advise)
-
-
-def _notes(prepared: Prepared) -> Iterator[str]:
+def _notes(prepared: Prepared, evidence: Evidence) -> Iterator[str]:
     study, record = prepared.study, prepared.record
+    for change in evidence.history.changes(record, evidence.families):
+        yield f"Changed after results could be seen, and still counted: {change}."
     for label, environment in prepared.environments.items():
         yield from (f"{label}: {note}" for note in record.environments[label].notes)
         fixed = environment.describe(prepared.cases[label][0]) is None
         for model in study.acting_models:
             forgetful = [
-                c.label for c in study.conditions.values() if not _advises(c) and c.trials > 1
+                c.label for c in study.conditions.values() if not advises(c) and c.trials > 1
             ]
             if fixed and forgetful and prepared.models[model].greedy:
                 yield (

@@ -1,14 +1,17 @@
 """The report on a run or on a table of outcomes: its data, and the ways to show it."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import attrs
 
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.inference.intervals import METHODS
+from vrl_core.inference.units import Unit
 from vrl_core.runtime.store.reader import Run
+from vrl_core.tools.report.analysis.choices import Choices
 from vrl_core.tools.report.analysis.runs import analyse_run
 from vrl_core.tools.report.analysis.tables import analyse_table
 from vrl_core.tools.report.render import formats
@@ -62,17 +65,25 @@ def report(
     baseline: str | None = None,
     trials: int | None = None,
     interval: str | None = None,
+    primary: str | Sequence[str] | None = None,
+    unit: Unit | None = None,
     labels: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Compare the conditions of a run, finished or not, or of a table of outcomes.
 
     `trials` is T, which a table needs; on a run it ignores all that came after that trial.
     `interval` is "default" or "bootstrap". `labels` is a table to score a verifier against.
+    `primary` names the conditions that the claim is about, and `unit` is "case" or "family". On a
+    run they count as changes to the study that were made after its results.
     """
     if trials is not None and not (isinstance(trials, int) and 1 <= trials <= MAX_TRIALS):
         raise ConfigError(f"--trials: {trials!r} is not a whole number from 1 to {MAX_TRIALS}.")
     if interval is not None and interval not in METHODS:
         raise ConfigError(f"--interval: there is no {interval!r}. {suggest(interval, METHODS)}")
+    if unit is not None and unit not in get_args(Unit):
+        raise ConfigError(f"--unit: there is no {unit!r}. {suggest(unit, get_args(Unit))}")
+    claimed = (primary,) if isinstance(primary, str) else tuple(primary or ())
+    choices = Choices(baseline, trials, interval, claimed or None, unit)
     path = Path(run_or_csv)
     if not path.exists():
         raise ConfigError(f"{path} does not exist. Name a run's folder or a table of outcomes.")
@@ -81,9 +92,9 @@ def report(
     if path.is_dir() or path.suffix == ".sqlite":
         with Run(path) as run:
             labels_path = Path(labels) if labels else None
-            results = analyse_run(run, baseline, trials, interval, labels_path)
+            results = analyse_run(run, choices, labels_path)
     elif labels:
         raise ConfigError("--labels: a table of outcomes has no verifier to score. Name a run.")
     else:
-        results = analyse_table(path, baseline, trials, interval or "default")
+        results = analyse_table(path, choices)
     return Report(attrs.evolve(results, notes=notes(results)))

@@ -1,6 +1,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -24,6 +25,17 @@ SUFFIXES = {".txt": "text", ".json": "json", ".md": "markdown", ".tex": "latex",
     type=click.Choice(["default", "bootstrap"]),
     help="The bootstrap is the paper's, and is too narrow at small samples.",
 )
+@click.option(
+    "--primary",
+    multiple=True,
+    metavar="CONDITION",
+    help="The condition that the claim is about. Repeat it for several.",
+)
+@click.option(
+    "--unit",
+    type=click.Choice(["case", "family"], case_sensitive=False),
+    help="By default the family if there are 20 or more, and otherwise the case.",
+)
 @click.option("--labels", type=click.Path(path_type=Path), help="Score verifiers on this table.")
 @click.option("--figures", type=click.Path(path_type=Path), help="A folder for SVG, PDF and PNG.")
 @click.option("-o", "--out", type=click.Path(path_type=Path), help="Write the report to this file.")
@@ -34,6 +46,8 @@ def command(
     baseline: str | None,
     trials: int | None,
     interval: str | None,
+    primary: tuple[str, ...],
+    unit: Literal["case", "family"] | None,
     labels: Path | None,
     figures: Path | None,
     out: Path | None,
@@ -45,7 +59,15 @@ def command(
     """
     from vrl_core.tools.report.api import report
 
-    found = report(run_or_csv, baseline=baseline, trials=trials, interval=interval, labels=labels)
+    found = report(
+        run_or_csv,
+        baseline=baseline,
+        trials=trials,
+        interval=interval,
+        primary=primary,
+        unit=unit,
+        labels=labels,
+    )
     if out and out.exists():
         inputs = [run_or_csv, labels, *run_or_csv.glob("run.sqlite*")]
         if any(path and out.samefile(path) for path in inputs):

@@ -32,9 +32,20 @@ MOST_NOTES = 5
     metavar="RUN",
     help="Start from a copy of another run.",
 )
+@click.option(
+    "--pilot",
+    type=int,
+    metavar="N",
+    help="Play only the first N pairs of each setting, to learn the cost. It compares nothing.",
+)
 @click.option("--ray", metavar="ADDRESS", help="Play the episodes on a Ray cluster, or on `local`.")
 def command(
-    study: Path, out: Path | None, redo: tuple[str, ...], sources: tuple[Path, ...], ray: str | None
+    study: Path,
+    out: Path | None,
+    redo: tuple[str, ...],
+    sources: tuple[Path, ...],
+    ray: str | None,
+    pilot: int | None,
 ) -> None:
     """Run or resume a study, then print its report."""
     from vrl_core import report
@@ -45,7 +56,9 @@ def command(
         raise ConfigError("--from: a run can start from only one other. Name one of them.")
     with forgiving_output():
         try:
-            result = run(study, out, redo=redo, source=sources[0] if sources else None, ray=ray)
+            result = run(
+                study, out, redo=redo, source=sources[0] if sources else None, ray=ray, pilot=pilot
+            )
             print(report(result).render(), flush=True)
         except RunInterrupted as interruption:
             result = interruption.result

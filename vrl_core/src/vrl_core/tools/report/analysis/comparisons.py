@@ -8,20 +8,23 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from vrl_core.inference.intervals import Inference, Sample, exact_p, hull
-from vrl_core.tools.report.analysis.outcomes import Outcomes, Setting
+from vrl_core.inference.claims import Claim
+from vrl_core.inference.intervals import Inference, Sample, Verdict, exact_p, hull, verdict_of
+from vrl_core.tools.report.analysis.design import Design
+from vrl_core.tools.report.analysis.outcomes import Outcomes, Setting, grouped, pooled
 from vrl_core.tools.report.results.comparisons import (
     Comparison,
     Counts,
     Difference,
-    Finding,
     Missing,
+    Terms,
 )
 
 Measure = Callable[[Setting, Outcomes, Outcomes], Sample]
 """Gives one value for each unit of a setting, from a condition's outcomes and its rival's."""
 
 UNFINISHED_REASON = "the unfinished pairs could overturn it"
+UNREACHED_REASON = "one of its settings has no pair to compare yet"
 
 
 @attrs.frozen
@@ -32,19 +35,40 @@ class PlannedComparison:
     other: str
     strata: Sequence[Setting]
     """One setting or, across settings, one for each benchmark. They weigh equally."""
+    terms: Terms
+    inference: Inference
     seeds: Sequence[Setting] = ()
     """If the models are training seeds of one recipe, the settings that `strata` has pooled."""
+    effect: float | None = None
+    unreached: bool = False
+    """A run has not got to all of its settings."""
 
-    def result(self, inference: Inference) -> Comparison:
-        sr = self._difference(_success, inference)
-        missing = self._missing(inference)
-        withheld_reason = self._withheld_reason(sr, missing)
+    @classmethod
+    def of(cls, claim: Claim, settings: Sequence[Setting], design: Design) -> "PlannedComparison":
+        """Limit the settings to the comparison's prefix, and pool those of one benchmark."""
+        terms, inference, prefix = design.terms(claim)
+        labels = [claim.label, claim.other]
+        settings = [setting.within(prefix, labels) for setting in settings]
+        strata = settings
+        if len(settings) > 1:
+            groups = grouped(s.benchmark or s.environment for s in settings).values()
+            strata = [pooled([settings[number] for number in group], labels) for group in groups]
+        seeds = settings if claim.scope[0] == "seeds" else []
+        unreached = not all(setting.outcomes[claim.label].counted.any() for setting in settings)
+        return cls(
+            claim.label, claim.other, strata, terms, inference, seeds, design.effect, unreached
+        )
+
+    def result(self) -> Comparison:
+        sr = self._difference(_success)
+        missing = self._missing()
+        verdict, withheld_reason = self._verdict(sr, missing)
         shared = all(own.shares_start(other) for own, other in map(self._sides, self.strata))
 
         auc, avg_trials, recovery, timing = Difference(), Difference(), None, None
         own, other = self._sides(self.strata[0])
         if own.trials == other.trials:  # AUC and AvgT can be compared only under the same T.
-            auc = self._difference(_area, inference)
+            auc = self._difference(_area)
             avg_trials = _in_trials(auc, own.trials)
             timing = self._mean(_timing)
         if avg_trials.diff is not None and timing is not None:
@@ -52,32 +76,36 @@ class PlannedComparison:
 
         return Comparison(
             sr=sr,
-            verdict="unclear" if withheld_reason else _finding(sr),
+            verdict=verdict,
             verdict_withheld=withheld_reason is not None,
             withheld_reason=withheld_reason,
+            terms=self.terms,
             counts=self._counts(),
             paired_sr=self._mean(_solved),
             missing=missing,
             first_trial_shared=shared,
-            rr=self._difference(_recovery, inference) if shared else Difference(),
+            rr=self._difference(_recovery) if shared else Difference(),
             auc=auc,
             avg_trials=avg_trials,
             avg_trials_recovery=recovery,
             avg_trials_timing=timing,
         )
 
-    def _withheld_reason(self, sr: Difference, missing: Missing | None) -> str | None:
-        """Return why no verdict can be given, or None if the interval's verdict stands."""
+    def _verdict(self, sr: Difference, missing: Missing | None) -> tuple[Verdict, str | None]:
+        """Return the verdict, and why it is withheld if it is."""
         for setting in self.strata:
             for side in self._sides(setting):
                 if side.fault:
-                    return side.fault
-        finding = _finding(sr)
-        if missing is None or finding == "unclear":
-            return None
-        if _finding(missing.worst) == finding == _finding(missing.best):
-            return None
-        return UNFINISHED_REASON
+                    return "unclear", side.fault
+        seen = verdict_of(sr.interval_adjusted, self.effect)
+        if seen == "unclear":
+            return seen, None
+        if self.unreached:
+            return "unclear", UNREACHED_REASON
+        cases = [sr, missing.worst, missing.best] if missing else [sr]
+        bounds = hull(*(case.interval_adjusted or [] for case in cases))
+        verdict = verdict_of(bounds, self.effect)
+        return verdict, UNFINISHED_REASON if verdict == "unclear" else None
 
     def _sides(self, setting: Setting) -> tuple[Outcomes, Outcomes]:
         return setting.outcomes[self.label], setting.outcomes[self.other]
@@ -96,12 +124,12 @@ class PlannedComparison:
         mean = fmean(means)
         return mean if round(mean, 12) else 0.0  # A rounding error must not give zero a sign.
 
-    def _difference(self, measure: Measure, inference: Inference) -> Difference:
+    def _difference(self, measure: Measure) -> Difference:
         if not (samples := self._samples(measure, self.strata)):
             return Difference()
-        intervals = inference.intervals(samples)
+        intervals = self.inference.intervals(samples)
         if self.seeds:  # Seeds that happen to agree do not make the cases any more numerous.
-            between = inference.student_intervals(np.array(self._means(measure)))
+            between = self.inference.student_intervals(np.array(self._means(measure)))
             intervals = list(map(hull, intervals, between))
         plain, adjusted = intervals
         return Difference(self._mean(measure), plain, adjusted)
@@ -112,7 +140,7 @@ class PlannedComparison:
             unit = "seed"
             units = np.array(self._means(_success))
         else:
-            unit = " or ".join(sorted({setting.unit for setting in self.strata}))
+            unit = " or ".join(sorted({setting.units.unit for setting in self.strata}))
             units = np.concatenate([[], *(sample.values for sample in samples)])
         cases = np.concatenate([_case_success(s, *self._sides(s)) for s in self.strata])
         wins, losses = _signs(units)
@@ -130,22 +158,15 @@ class PlannedComparison:
             case_losses=case_losses,
         )
 
-    def _missing(self, inference: Inference) -> Missing | None:
+    def _missing(self) -> Missing | None:
         sides = map(self._sides, self.strata)
-        pairs = sum(int((~(own.finished & other.finished)).sum()) for own, other in sides)
-        if not pairs:
+        gaps = (
+            own.counted & other.counted & ~(own.finished & other.finished) for own, other in sides
+        )
+        if not (pairs := sum(int(each.sum()) for each in gaps)):
             return None
-        worst, best = self._difference(_worst, inference), self._difference(_best, inference)
+        worst, best = self._difference(_worst), self._difference(_best)
         return Missing(pairs, worst, best)
-
-
-def _finding(difference: Difference) -> Finding:
-    low, high = difference.interval_adjusted or (0, 0)
-    if low > 0:
-        return "helps"
-    if high < 0:
-        return "hurts"
-    return "unclear"
 
 
 def _in_trials(auc: Difference, trials: int) -> Difference:
@@ -175,35 +196,35 @@ def _gain(own: Outcomes, other: Outcomes) -> NDArray[Any]:
 
 
 def _case_success(setting: Setting, own: Outcomes, other: Outcomes) -> NDArray[Any]:
-    return setting.by_case(_gain(own, other), own.finished & other.finished)[1]
+    return setting.units.by_case(_gain(own, other), own.finished & other.finished)[1]
 
 
 def _solved(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
-    return setting.sample(own.solved, own.finished & other.finished)
+    return setting.units.sample(own.solved, own.finished & other.finished)
 
 
 def _success(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
-    return setting.sample(_gain(own, other), own.finished & other.finished)
+    return setting.units.sample(_gain(own, other), own.finished & other.finished)
 
 
 def _worst(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
     """Count an unfinished pair as a failure for the condition and a success for its rival."""
-    return setting.sample(_gain(own, other) - ~other.finished, np.ones(len(own.first), bool))
+    return setting.units.sample(_gain(own, other) - ~other.finished, own.counted & other.counted)
 
 
 def _best(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
     """Count an unfinished pair as a success for the condition and a failure for its rival."""
-    return setting.sample(_gain(own, other) + ~own.finished, np.ones(len(own.first), bool))
+    return setting.units.sample(_gain(own, other) + ~own.finished, own.counted & other.counted)
 
 
 def _area(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
     saved = (other.censored - own.censored) / own.trials
-    return setting.sample(saved, own.finished & other.finished)
+    return setting.units.sample(saved, own.finished & other.finished)
 
 
 def _timing(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
     later = (own.censored - other.censored) * (own.solved & other.solved)
-    return setting.sample(later, own.finished & other.finished)
+    return setting.units.sample(later, own.finished & other.finished)
 
 
 def _recovery(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
@@ -213,10 +234,11 @@ def _recovery(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:
     linearised (the delta method), so that each unit has a value and the usual intervals apply.
     """
     gains = _success(setting, own, other)
-    failed = setting.sample(own.first != 1, own.finished & other.finished).values
+    failed = setting.units.sample(own.first != 1, own.finished & other.finished).values
+    strata = None if gains.strata is None else gains.strata[failed > 0]
     gained, failed = gains.values[failed > 0], failed[failed > 0]
     if not len(failed):
         return Sample(failed)
     ratio, scale = gained.sum() / failed.sum(), failed.mean()
     values = ratio + (gained - ratio * failed) / scale
-    return Sample(values, min(1.0, gains.pseudo / scale), gains.student)
+    return attrs.evolve(gains, values=values, pseudo=min(1.0, gains.pseudo / scale), strata=strata)

@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from vrl_core.inference.intervals import Mask
 from vrl_core.runtime.store.tallies import Rows
-from vrl_core.tools.report.analysis.outcomes import Mask, Outcomes, Setting, share
+from vrl_core.tools.report.analysis.outcomes import Outcomes, Setting, share
 from vrl_core.tools.report.results.details import AdviceSize, MeanScore, Mishaps
 from vrl_core.tools.report.results.spending import Cost, Spend
 

@@ -5,8 +5,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from vrl_core.inference.intervals import Floats
-from vrl_core.tools.report.analysis.outcomes import Ints, Mask, Outcomes, Setting, numbered, share
+from vrl_core.inference.intervals import Floats, Ints, Mask
+from vrl_core.inference.units import numbered
+from vrl_core.tools.report.analysis.outcomes import Outcomes, Setting, share
 from vrl_core.tools.report.results.measures import FamilyRates, FamilyResult, Overlap, Rates
 
 

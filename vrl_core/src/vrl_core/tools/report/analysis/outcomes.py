@@ -1,21 +1,17 @@
 """The input of the analysis: the outcome of every pair, read from a run or from a table."""
 
 import functools
-import itertools
-import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from vrl_core.inference.intervals import Floats, Sample
+from vrl_core.inference.intervals import Floats, Ints, Mask
+from vrl_core.inference.units import Unit, Units
 
 K = TypeVar("K", bound=Hashable)
-Ints = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 
 UNFINISHED = 0
 NEVER = 2**31 - 1
@@ -38,6 +34,22 @@ class Outcomes:
     """The label of the condition whose spend this one is allowed to match."""
     fault: str | None = None
     """Why these outcomes measure a bug and not a method, if they do."""
+    outside: Mask | None = None
+    """The pairs beyond the analysed prefix. They read as unfinished, but are not missing."""
+    left: Mask | None = None
+    """The pairs that are still to be played, if those are not just the unfinished ones."""
+
+    def within(self, prefix: Mask) -> "Outcomes":
+        first = np.where(prefix, self.first, UNFINISHED)
+        return attrs.evolve(self, first=first, outside=~(prefix & self.counted), left=self.owed)
+
+    @property
+    def counted(self) -> Mask:
+        return np.ones(len(self.first), bool) if self.outside is None else ~self.outside
+
+    @property
+    def owed(self) -> Mask:
+        return ~self.finished if self.left is None else self.left
 
     @property
     def finished(self) -> Mask:
@@ -75,23 +87,22 @@ class Setting:
     """The outcomes of each condition, by its label."""
     group: str | None = None
     benchmark: str | None = None
-    """The environment's plugin, if that is known. Within one, equal ids are the same case."""
+    """The first environment that has the same cases, if that is another one."""
+    asked_unit: Unit | None = None
+    positions: Ints | None = None
+    """Each pair's place in the order of play. A table has no order."""
 
     @functools.cached_property
+    def units(self) -> Units:
+        return Units.of(self.cases, self.families, self.asked_unit)
+
+    @property
     def case_of(self) -> Ints:
-        """The number of each pair's case."""
-        return numbered(self.cases)
+        return self.units.case_of
 
-    @functools.cached_property
+    @property
     def family_of(self) -> Ints:
-        """The number of each case's family. A case with no family is a family of its own."""
-        families = dict(zip(self.cases, self.families, strict=True))
-        return numbered(family or (case,) for case, family in families.items())
-
-    @functools.cached_property
-    def unit(self) -> str:
-        """One family says nothing of how families vary, so there the case is the unit."""
-        return "family" if 1 < self.family_of.max() + 1 < len(self.family_of) else "case"
+        return self.units.family_of
 
     @property
     def has_repeats(self) -> bool:
@@ -105,27 +116,17 @@ class Setting:
         repeats: Floats = np.bincount(self.case_of, pairs).astype(float).clip(1)
         return pairs / repeats[self.case_of]
 
-    def by_case(self, values: NDArray[Any], pairs: Mask) -> tuple[Ints, Floats]:
-        """Return the cases that occur in `pairs`, and the mean of `values` in each of them."""
-        return _means(self.case_of[pairs], values[pairs])
-
-    def sample(self, values: NDArray[Any], pairs: Mask) -> Sample:
-        """Return the mean of `values` in each unit, over `pairs`."""
-        cases, means = self.by_case(values, pairs)
-        if self.unit == "case" or not len(cases):
-            return Sample(means)
-        _, means = _means(self.family_of[cases], means)
-        return Sample(means, pseudo_family(len(cases) / len(means)), student=True)
+    def within(self, prefix: Mask | None, labels: Iterable[str]) -> "Setting":
+        """Limit some conditions to a prefix, which is given as a mask over a run's whole order."""
+        if prefix is None or self.positions is None or prefix[self.positions].all():
+            return self
+        limited = {label: self.outcomes[label].within(prefix[self.positions]) for label in labels}
+        return attrs.evolve(self, outcomes=self.outcomes | limited)
 
     def names(self, pairs: Iterable[int]) -> list[str]:
         if not self.has_repeats:
             return [self.cases[pair] for pair in pairs]
         return [f"{self.cases[pair]} (repeat {self.repeats[pair]})" for pair in pairs]
-
-
-def pseudo_family(size: float) -> float:
-    """One half, rising to a pseudo-case's 1 as families shrink to single cases."""
-    return max(0.5, 1 / math.sqrt(size))
 
 
 def pooled(settings: Sequence[Setting], labels: Iterable[str]) -> Setting:
@@ -135,6 +136,8 @@ def pooled(settings: Sequence[Setting], labels: Iterable[str]) -> Setting:
             settings[0].outcomes[label],
             first=np.concatenate([s.outcomes[label].first for s in settings]),
             trials=max(s.outcomes[label].trials for s in settings),
+            outside=np.concatenate([~s.outcomes[label].counted for s in settings]),
+            left=None,
             fault=next(filter(None, (s.outcomes[label].fault for s in settings)), None),
         )
         for label in labels
@@ -146,13 +149,8 @@ def pooled(settings: Sequence[Setting], labels: Iterable[str]) -> Setting:
         [family for setting in settings for family in setting.families],
         [repeat for setting in settings for repeat in setting.repeats],
         outcomes,
+        asked_unit=settings[0].asked_unit,
     )
-
-
-def numbered(keys: Iterable[Hashable]) -> Ints:
-    """Replace each key with a number, counting distinct keys in order of first appearance."""
-    numbers: dict[Hashable, int] = defaultdict(itertools.count().__next__)
-    return np.fromiter(map(numbers.__getitem__, keys), np.intp)
 
 
 def grouped(keys: Iterable[K]) -> defaultdict[K, list[int]]:
@@ -165,9 +163,3 @@ def grouped(keys: Iterable[K]) -> defaultdict[K, list[int]]:
 
 def share(part: Any, whole: Any) -> float | None:
     return float(part / whole) if whole else None
-
-
-def _means(groups: Ints, values: NDArray[Any]) -> tuple[Ints, Floats]:
-    sizes = np.bincount(groups)
-    present = np.flatnonzero(sizes)
-    return present, np.bincount(groups, values)[present] / sizes[present]

@@ -10,22 +10,28 @@ import attrs
 import numpy as np
 
 from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.inference.intervals import Mask
+from vrl_core.runtime.evidence.evidence import Evidence
+from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.store import tallies
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import ArmRecord, Pair, StudyRecord
 from vrl_core.runtime.store.tallies import Rows
+from vrl_core.runtime.study.claims import check_primary
 from vrl_core.tools.report.analysis import effort, treatments
+from vrl_core.tools.report.analysis.choices import Choices
+from vrl_core.tools.report.analysis.design import Design
 from vrl_core.tools.report.analysis.faults import with_faults
 from vrl_core.tools.report.analysis.ledger import ledger
 from vrl_core.tools.report.analysis.novelty import novelty
 from vrl_core.tools.report.analysis.outcomes import (
     NEVER,
     UNFINISHED,
-    Mask,
     Outcomes,
     Setting,
     grouped,
 )
+from vrl_core.tools.report.analysis.pilots import without_comparisons
 from vrl_core.tools.report.analysis.summary import analysed_pairs, summarise
 from vrl_core.tools.report.analysis.verifier import Labels, score_verifier
 from vrl_core.tools.report.results.details import ConditionDetails
@@ -64,12 +70,10 @@ class _Index:
         return rows
 
 
-def analyse_run(
-    run: Run, baseline: str | None, trials: int | None, method: str | None, labels: Path | None
-) -> Results:
+def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
     study = run.study
-    baseline = study.baseline if baseline is None else baseline
-    cut = _cut(study, baseline, trials)
+    baseline = study.baseline if choices.baseline is None else choices.baseline
+    cut = _cut(study, baseline, choices.trials)
     truths = Labels.read(labels) if labels else None
     planned = _planned(run)
     all_calls, arms, sessions = tallies.calls(run), run.arms(), run.sessions()
@@ -78,7 +82,18 @@ def analyse_run(
 
     settings = [_with_matched_trials(_setting(study, p, arms, cut), played) for p in planned]
     settings = with_faults(settings, played.of)
-    results = summarise(study.name, settings, baseline, method or study.interval, "not reached yet")
+    recorded = Evidence.of(run, study, arms)
+    asked = _as_asked(study, baseline, choices)
+    evidence = recorded
+    if asked != study:
+        evidence = Evidence.of(run, attrs.evolve(asked, stopping=None), arms)
+    as_planned = study.stopping is None or (asked == study and not cut)
+    method = choices.interval or study.interval
+    design = Design(evidence.claims, evidence.groups, method, evidence, as_planned)
+    settings = [
+        _on_prefix(s, pairs, evidence, recorded) for s, pairs in zip(settings, planned, strict=True)
+    ]
+    results = summarise(study.name, settings, design, "not reached yet")
 
     detailed = []
     for setting, result in zip(settings, results.settings, strict=True):
@@ -99,8 +114,42 @@ def analyse_run(
         labels=truths.summary() if truths else None,
         ledger=ledger(study, tallies.settings(run), current, all_calls, tallies.lost_calls(run)),
         sessions=sessions,
+        pilot=bool(study.pilot) and not evidence.history.shown,
+        changes=list(dict.fromkeys(evidence.history.changes(asked, evidence.families))),
     )
-    return attrs.evolve(results, settings=detailed, run=run_details)
+    results = attrs.evolve(results, settings=detailed, run=run_details)
+    return without_comparisons(results) if run_details.pilot else results
+
+
+def _as_asked(study: StudyRecord, baseline: str, choices: Choices) -> StudyRecord:
+    """Return the study as if it had been written with the report's options."""
+    with at("--primary"):
+        check_primary(choices.primary, study.conditions, baseline)
+    primary = choices.primary or study.primary
+    if primary and baseline in primary:
+        primary = tuple(label for label in primary if label != baseline) or None
+    return attrs.evolve(study, baseline=baseline, primary=primary, unit=choices.unit or study.unit)
+
+
+def _on_prefix(
+    setting: Setting, pairs: Sequence[Pair], evidence: Evidence, recorded: Evidence
+) -> Setting:
+    """Keep only the outcomes that may be analysed. `recorded` knows what the run still owes."""
+    positions = np.array([evidence.position_of[pair.id] for pair in pairs], np.intp)
+    baseline = evidence.study.baseline
+    prefixes = {k: evidence.prefix(k)[positions] for k in setting.outcomes if k != baseline}
+    prefixes[baseline] = np.any([*prefixes.values()] or [evidence.prefix(baseline)[positions]], 0)
+    outcomes = {}
+    for label, own in setting.outcomes.items():
+        left = ~own.finished & (positions < recorded.needed(label))
+        outcomes[label] = attrs.evolve(own, left=left).within(prefixes[label])
+    return attrs.evolve(
+        setting,
+        outcomes=outcomes,
+        benchmark=evidence.benchmark_of[pairs[0].environment],
+        asked_unit=evidence.study.unit,
+        positions=positions,
+    )
 
 
 def _planned(run: Run) -> list[list[Pair]]:
@@ -187,12 +236,13 @@ def _setting(
             trials=min(condition.trials, cut or NEVER),
             reasons={place: r.unfinished for place, r in enumerate(found) if r and r.unfinished},
             start=condition.first[environment],
-            budget=treatments.budget(condition, environment),
+            budget=condition.budget_in(environment),
             match=None if cut else condition.match,
         )
     cases, families, repeats = zip(*((p.case, p.family, p.repeat) for p in pairs), strict=True)
-    group, benchmark = study.models[model].group, study.environments[environment].plugin.name
-    return Setting(environment, model, cases, families, repeats, outcomes, group, benchmark)
+    return Setting(
+        environment, model, cases, families, repeats, outcomes, study.models[model].group
+    )
 
 
 def _first_success(record: ArmRecord | None) -> int:

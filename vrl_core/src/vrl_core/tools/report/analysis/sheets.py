@@ -11,9 +11,10 @@ import attrs
 import numpy as np
 
 from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.inference.intervals import Ints
+from vrl_core.inference.units import numbered
 from vrl_core.tables.reading import read_table
 from vrl_core.tables.table import Table, column_key, lacking
-from vrl_core.tools.report.analysis.outcomes import Ints, numbered
 
 _WHOLE = re.compile(r"\+?[0-9]{1,9}(?:[.,](?![0-9]{3}$)[0-9]{0,20})?(?:[eE][-+]?0*[0-9])?")
 

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vrl_core.inference.intervals import Inference
+from vrl_core.inference.claims import ACROSS, Claim
+from vrl_core.inference.intervals import Mask
 from vrl_core.tools.report.analysis.comparisons import PlannedComparison
+from vrl_core.tools.report.analysis.design import Design
 from vrl_core.tools.report.analysis.measures import by_family, overlap, rates
-from vrl_core.tools.report.analysis.outcomes import Mask, Outcomes, Setting, grouped, pooled
-from vrl_core.tools.report.results.comparisons import AcrossSettings, MatchedComparison, SeedGroup
+from vrl_core.tools.report.analysis.outcomes import Outcomes, Setting, grouped
+from vrl_core.tools.report.results.comparisons import (
+    AcrossSettings,
+    Comparison,
+    MatchedComparison,
+    SeedGroup,
+)
 from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
 
 DIAGNOSTIC_BELOW = 30
@@ -17,26 +24,33 @@ DIAGNOSTIC_BELOW = 30
 
 
 def summarise(
-    name: str, settings: Sequence[Setting], baseline: str, method: str, default_reason: str
+    name: str, settings: Sequence[Setting], design: Design, default_reason: str
 ) -> Results:
     """`default_reason` is given for an unfinished pair that has no reason on record."""
-    across = _across(settings, baseline)
-    groups = _groups(settings, baseline)
-    # Every planned comparison counts, finished or not, so that one's progress moves no other.
-    count = sum(len(s.outcomes) - 1 + len(_matched(s, baseline)) for s in settings)
-    count += len(across) + sum(map(len, groups.values()))
-    inference = Inference(method, count)
-    results = [_setting(setting, baseline, inference, default_reason) for setting in settings]
+    results = [_setting(setting, design, default_reason) for setting in settings]
+    across = {
+        label: _across_result(Claim(label, design.baseline, ACROSS), where, design, results)
+        for label, where in _rivals(settings, design.baseline).items()
+        if Claim(label, design.baseline, ACROSS) in design.claims.every
+    }
+    seeds = grouped((setting.environment, setting.group) for setting in settings)
     return Results(
         name=name,
         complete=not any(result.unfinished for result in results),
         diagnostic=any(result.diagnostic for result in results),
-        baseline=baseline,
-        interval=method,
-        comparisons=count,
+        baseline=design.baseline,
+        interval=design.method,
+        comparisons=design.groups.primary_count + design.groups.secondary_count,
+        primary=list(design.claims.labels),
+        primary_comparisons=design.groups.primary_count,
+        effect=design.effect,
         settings=results,
-        across_settings={each.label: _across_result(each, inference, results) for each in across},
-        groups=[_group_result(group, each, inference) for (_, group), each in groups.items()],
+        across_settings=across,
+        groups=[
+            _group_result(group, [settings[number] for number in numbers], design)
+            for (_, group), numbers in seeds.items()
+            if group and design.claims.widest
+        ],
     )
 
 
@@ -59,27 +73,29 @@ def analysed_pairs(setting: Setting, baseline: str) -> dict[str, Mask]:
     return pairs | {baseline: partnered if partnered.any() else finished}
 
 
-def _setting(
-    setting: Setting, baseline: str, inference: Inference, default_reason: str
-) -> SettingResult:
+def _setting(setting: Setting, design: Design, default_reason: str) -> SettingResult:
+    baseline = design.baseline
     equal, analysed = equal_budget(setting, baseline), analysed_pairs(setting, baseline)
     base, methods = setting.outcomes[baseline], _matched(setting, baseline)
+
+    def compare(label: str, other: str) -> Comparison:
+        claim = Claim.in_setting(label, other, setting.environment, setting.model)
+        return PlannedComparison.of(claim, [setting], design).result()
 
     def condition(label: str, outcomes: Outcomes) -> ConditionResult:
         vs_baseline = matched = None
         if label != baseline:
-            vs_baseline = PlannedComparison(label, baseline, [setting]).result(inference)
+            vs_baseline = compare(label, baseline)
         if method := methods.get(label):
-            comparison = PlannedComparison(method, label, [setting]).result(inference)
-            matched = MatchedComparison(method, comparison)
-        unfinished = np.flatnonzero(~outcomes.finished).tolist()
+            matched = MatchedComparison(method, compare(method, label))
+        unfinished = np.flatnonzero(outcomes.owed).tolist()
         reasons = Counter(outcomes.reasons.get(pair, default_reason) for pair in unfinished)
         return ConditionResult(
             rates=rates([setting], label, [analysed[label]]),
             vs_baseline=vs_baseline,
             trials=outcomes.trials,
             analysed=setting.count_cases(analysed[label]),
-            unfinished=setting.count_cases(~outcomes.finished),
+            unfinished=setting.count_cases(outcomes.owed),
             unfinished_cases=setting.names(unfinished),
             unfinished_reasons=dict(reasons),
             first_trial_differs=setting.names(np.flatnonzero(outcomes.starts_unlike(base))),
@@ -89,7 +105,7 @@ def _setting(
 
     results = {label: condition(label, outcomes) for label, outcomes in setting.outcomes.items()}
     finished_by_equals = np.all([setting.outcomes[label].finished for label in equal], axis=0)
-    finished_by_all = np.all([each.finished for each in setting.outcomes.values()], axis=0)
+    owed_by_any = np.any([each.owed for each in setting.outcomes.values()], axis=0)
     any_too_small = any(0 < result.analysed < DIAGNOSTIC_BELOW for result in results.values())
     return SettingResult(
         environment=setting.environment,
@@ -97,9 +113,9 @@ def _setting(
         trials=base.trials,
         planned=len(setting.family_of),
         analysed=setting.count_cases(finished_by_equals),
-        unfinished=setting.count_cases(~finished_by_all),
+        unfinished=setting.count_cases(owed_by_any),
         repeats=int(np.bincount(setting.case_of).max()),
-        unit=setting.unit,
+        unit=setting.units.unit,
         diagnostic=any_too_small or results[baseline].analysed == 0,
         conditions={label: results[label] for label in equal},
         other_budgets={label: each for label, each in results.items() if label not in equal},
@@ -138,38 +154,16 @@ def _rivals(settings: Sequence[Setting], baseline: str) -> dict[str, list[Settin
     return found
 
 
-def _across(settings: Sequence[Setting], baseline: str) -> list[PlannedComparison]:
-    if any(setting.group for setting in settings):  # Pooling would ignore how seeds vary.
-        return []
-    stratum, comparisons = _strata(settings), []
-    for label, where in _rivals(settings, baseline).items():
-        if len(where) > 1:
-            groups = grouped(stratum[setting.environment] for setting in where).values()
-            strata = [pooled([where[n] for n in group], [label, baseline]) for group in groups]
-            comparisons.append(PlannedComparison(label, baseline, strata))
-    return comparisons
-
-
-def _strata(settings: Sequence[Setting]) -> dict[str | None, str | None]:
-    """Map each environment to the first one that it shares cases with, as a sweep's copies do."""
-    found: dict[str | None, str | None] = {}
-    owners: dict[tuple[str | None, str], str | None] = {}
-    for setting in settings:
-        cases = [(setting.benchmark or setting.environment, case) for case in setting.cases]
-        earlier = next((owners[case] for case in cases if case in owners), setting.environment)
-        owners |= dict.fromkeys(cases, found.setdefault(setting.environment, earlier))
-    return found
-
-
 def _across_result(
-    planned: PlannedComparison, inference: Inference, settings: Sequence[SettingResult]
+    claim: Claim, where: Sequence[Setting], design: Design, settings: Sequence[SettingResult]
 ) -> AcrossSettings:
+    planned = PlannedComparison.of(claim, where, design)
     label, baseline, strata = planned.label, planned.other, planned.strata
     pairs = [s.outcomes[label].finished & s.outcomes[baseline].finished for s in strata]
     conditions = [setting.conditions[label] for setting in settings if label in setting.conditions]
     comparisons = [condition.vs_baseline for condition in conditions if condition.vs_baseline]
     return AcrossSettings(
-        comparison=planned.result(inference),
+        comparison=planned.result(),
         measures=rates(strata, label, pairs),
         baseline_measures=rates(strata, baseline, pairs),
         settings=len(comparisons),
@@ -179,35 +173,16 @@ def _across_result(
     )
 
 
-def _group_result(
-    group: str, planned: Sequence[PlannedComparison], inference: Inference
-) -> SeedGroup:
-    seeds, baseline = planned[0].seeds, planned[0].other
-    equal = equal_budget(seeds[0], baseline)
-    results = {each.label: each.result(inference) for each in planned}
+def _group_result(group: str, seeds: Sequence[Setting], design: Design) -> SeedGroup:
+    environment, equal = seeds[0].environment, equal_budget(seeds[0], design.baseline)
+    claims = [
+        Claim.over_seeds(k, design.baseline, environment, group) for k in design.claims.widest
+    ]
+    results = {each.label: PlannedComparison.of(each, seeds, design).result() for each in claims}
     return SeedGroup(
-        environment=seeds[0].environment,
+        environment=environment,
         group=group,
         models=[seed.model for seed in seeds],
         conditions={label: each for label, each in results.items() if label in equal},
         other_budgets={label: each for label, each in results.items() if label not in equal},
     )
-
-
-def _groups(
-    settings: Sequence[Setting], baseline: str
-) -> dict[tuple[str | None, str], list[PlannedComparison]]:
-    """Plan the comparisons over training seeds, for each environment and group of models."""
-    groups = defaultdict(list)
-    for setting in settings:
-        if setting.group:
-            groups[setting.environment, setting.group].append(setting)
-    return {
-        key: [
-            PlannedComparison(label, baseline, [pooled(seeds, [label, baseline])], seeds)
-            for label in seeds[0].outcomes
-            if label != baseline
-        ]
-        for key, seeds in groups.items()
-        if len(seeds[0].outcomes) > 1
-    }

@@ -8,7 +8,13 @@ import attrs
 import numpy as np
 
 from vrl_core.contract.errors import ConfigError, suggest
-from vrl_core.tools.report.analysis.outcomes import NEVER, UNFINISHED, Ints, Mask, Outcomes, Setting
+from vrl_core.inference.intervals import Ints, Mask
+from vrl_core.inference.units import Unit
+from vrl_core.runtime.plugins.options import at
+from vrl_core.runtime.study.claims import check_primary
+from vrl_core.tools.report.analysis.choices import Choices
+from vrl_core.tools.report.analysis.design import Design
+from vrl_core.tools.report.analysis.outcomes import NEVER, UNFINISHED, Outcomes, Setting
 from vrl_core.tools.report.analysis.sheets import Column, Sheet, plain, whole_number
 from vrl_core.tools.report.analysis.summary import summarise
 from vrl_core.tools.report.results.study import Results, TableDetails
@@ -19,22 +25,28 @@ _EMPTY = {"", "na", "n/a", "<na>", "nan", "null", "none", "never", "inf", "-", "
 """How programs and people write an empty cell."""
 
 
-def analyse_table(path: Path, baseline: str | None, trials: int | None, method: str) -> Results:
+def analyse_table(path: Path, choices: Choices) -> Results:
     """The baseline is by default `retry`, or else the first condition."""
     table = _OutcomeRows(path)
-    baseline = table.baseline(baseline)
+    baseline, trials = table.baseline(choices.baseline), choices.trials
+    primary = choices.primary and [table.condition("--primary", name) for name in choices.primary]
+    with at("--primary"):
+        check_primary(primary, table.label.texts, baseline)
     if trials is None:
         raise ConfigError(
             f"{path} does not say how many trials each condition had, and the results depend on "
             "it. Give the number that all of them had, such as --trials 6."
         )
-    settings = [table.setting(rows, baseline, trials) for rows in _split(table.setting_of)]
+    settings = [
+        table.setting(rows, baseline, trials, choices.unit) for rows in _split(table.setting_of)
+    ]
+    design = Design.of_table(settings, baseline, choices.interval or "default", primary)
     cells = zip(table.success.texts, np.bincount(table.success.codes).tolist(), strict=True)
     details = TableDetails(
         late_successes=int(np.sum((trials < table.first) & (table.first < NEVER))),
         read_as_never={text: n for text, n in cells if text and text.lower() in _EMPTY},
     )
-    return attrs.evolve(summarise(path.stem, settings, baseline, method, "no row"), table=details)
+    return attrs.evolve(summarise(path.stem, settings, design, "no row"), table=details)
 
 
 class _OutcomeRows:
@@ -57,13 +69,19 @@ class _OutcomeRows:
         self._check_rows()
 
     def baseline(self, name: str | None) -> str:
-        labels = {_name(label): label for label in self.label.texts}
-        if name and _name(name) not in labels:
-            hint = suggest(name, labels.values())
-            raise ConfigError(f"--baseline: {self.source.path} has no condition {name!r}. {hint}")
-        return labels.get(_name(name or "retry"), self.label[0])
+        if name:
+            return self.condition("--baseline", name)
+        return next((each for each in self.label.texts if _name(each) == "retry"), self.label[0])
 
-    def setting(self, rows: Ints, baseline: str, trials: int) -> Setting:
+    def condition(self, option: str, name: str) -> str:
+        """Return a condition's label as the table spells it."""
+        labels = {_name(label): label for label in self.label.texts}
+        if _name(name) not in labels:
+            hint = suggest(name, labels.values())
+            raise ConfigError(f"{option}: {self.source.path} has no condition {name!r}. {hint}")
+        return labels[_name(name)]
+
+    def setting(self, rows: Ints, baseline: str, trials: int, unit: Unit | None) -> Setting:
         pairs, places = np.unique(self.pair_of[rows], return_inverse=True)
         groups = {self.label[rows[own[0]]]: own for own in _split(self.label.codes[rows])}
         outcomes = {
@@ -74,7 +92,7 @@ class _OutcomeRows:
             outcomes[label].first[places[own]] = self.first[rows[own]]
         environment, model = self.environment[rows[0]] or None, self.model[rows[0]] or None
         cases, families, repeats = (c.at(pairs) for c in (self.case, self.family, self.repeat))
-        return Setting(environment, model, cases, families, repeats, outcomes)
+        return Setting(environment, model, cases, families, repeats, outcomes, asked_unit=unit)
 
     def _check_cells(self) -> None:
         for name, column in [("case", self.case), ("condition", self.label)]:

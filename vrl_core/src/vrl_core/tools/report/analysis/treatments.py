@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -15,12 +15,6 @@ from vrl_core.tools.report.results.measures import SweepPoint, SweepResult
 from vrl_core.tools.report.results.study import SettingResult
 
 _KINDS = ("update", "scheduler", "actor")
-
-
-def budget(condition: ConditionRecord, environment: str) -> Hashable:
-    """Return a value that is equal for conditions with equal budgets."""
-    extra = condition.extra_budget, _match(condition)
-    return condition.trials, condition.budgets[environment], extra
 
 
 def describe(

@@ -52,6 +52,8 @@ def html(results: Results, page: bool) -> str:
 
 
 def save_figures(results: Results, folder: Path) -> list[Path]:
+    if results.run and results.run.pilot:
+        raise ConfigError("--figures: a pilot has no comparison to draw. Finish the study first.")
     easel = Easel(results)
     folder.mkdir(parents=True, exist_ok=True)
     figures = [figure for part in layout.parts(results) for figure in forest(part)]

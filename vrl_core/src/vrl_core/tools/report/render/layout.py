@@ -12,7 +12,9 @@ from vrl_core.tools.report.results.study import Results
 
 def headline(results: Results) -> str:
     marks = []
-    if not results.complete:
+    if _is_pilot(results):
+        marks.append("a pilot")
+    elif not results.complete:
         marks.append("incomplete")
     if results.diagnostic:
         marks.append("a diagnostic")
@@ -24,6 +26,9 @@ def brief(results: Results) -> list[Block]:
     """Lay out the short report. The notes come last, where a terminal leaves them in view."""
     blocks: list[Block] = []
     for part in parts(results):
+        if _is_pilot(results):
+            blocks += [sections.cost(part), sections.mishaps(part, full=True)]
+            continue
         blocks += [*_verdicts(part), *_sections(part, full=False)]
     return _tidied([*blocks, sections.treatments(results), Notes(results.notes)])
 
@@ -34,6 +39,8 @@ def whole(results: Results, source: Callable[[Chart], str] | None = None) -> lis
     def gallery(figures: list[Chart]) -> Gallery:
         return Gallery([Picture(f.caption, source(f)) for f in figures] if source else [])
 
+    if results.run and results.run.pilot:
+        return brief(results) + _tidied([analyses.ledger(results.run)])
     equal, *others = parts(results)
     blocks = [*_verdicts(equal), Notes(results.notes), gallery(forest(equal))]
     blocks += [sections.treatments(results), *_sections(equal, full=True)]
@@ -52,6 +59,10 @@ def whole(results: Results, source: Callable[[Chart], str] | None = None) -> lis
 def parts(results: Results) -> list[Part]:
     both = [Part(results, equal_budget=True), Part(results, equal_budget=False)]
     return [part for part in both if part.conditions]
+
+
+def _is_pilot(results: Results) -> bool:
+    return results.run is not None and results.run.pilot
 
 
 def _verdicts(part: Part) -> Iterator[Block]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from vrl_core.tools.report.analysis.summary import DIAGNOSTIC_BELOW
+from vrl_core.tools.report.render.design_notes import design_notes
 from vrl_core.tools.report.render.phrases import counted, listed, place, title
 from vrl_core.tools.report.render.run_notes import run_notes
 from vrl_core.tools.report.results.details import ConditionDetails, Treatment
@@ -25,6 +26,7 @@ def notes(results: Results) -> list[str]:
     if results.interval == "bootstrap":
         found.append("Percentile bootstrap intervals are too narrow where few pairs differ.")
     if results.run:
+        found += design_notes(results, results.run)
         found += run_notes(results, results.run)
     if results.table:
         found += _of_table(results, results.table)
@@ -43,7 +45,10 @@ def _of_setting(results: Results, setting: SettingResult) -> Iterator[str]:
             f"A sample this small (under {DIAGNOSTIC_BELOW} cases) is a diagnostic: it shows that "
             "the study runs, not which method is better."
         )
-    yield from _unfinished(results, setting) if results.run else _absent_rows(setting)
+    if not results.run:
+        yield from _absent_rows(setting)
+    elif not results.run.pilot:
+        yield from _unfinished(results, setting)
     yield from _first_trials(results, setting)
     yield from _unit(setting)
     for labels in setting.same_outcomes:
@@ -74,6 +79,7 @@ def _unfinished(results: Results, setting: SettingResult) -> Iterator[str]:
     if counts:
         why = listed((f"{reason} ({count:,})" for reason, count in reasons.most_common()), 3)
         yield f"Unfinished cases: {listed(counts, 8)} ({listed(dict.fromkeys(cases))}). Why: {why}."
+        yield "Only a prefix of the order is analysed, since the pairs that end first are easier."
 
 
 def _gist(reason: str) -> str:
@@ -102,6 +108,11 @@ def _unit(setting: SettingResult) -> Iterator[str]:
     if setting.unit == "case":
         if families == 1 and setting.planned > 1:
             yield "There is one family, so the case is the unit and results hold for it alone."
+        elif 1 < families < setting.planned:
+            yield (
+                f"The case is the unit and its family is a stratum, so results are about these "
+                f"{families} families only."
+            )
         return
     if 1 < families < FEW_FAMILIES and not setting.diagnostic:
         yield f"The unit is the family, and with only {families} the intervals are wide."

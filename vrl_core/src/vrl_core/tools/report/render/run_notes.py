@@ -19,7 +19,7 @@ from vrl_core.tools.report.results.study import Results, RunDetails
 
 
 def run_notes(results: Results, run: RunDetails) -> Iterator[str]:
-    if not results.complete:
+    if not results.complete and not run.pilot:
         stopped = run.sessions[-1].stopped
         why = f"The run stopped early: {stopped.rstrip('.')}. " if stopped else ""
         yield f"{why}`vrl run` continues it."

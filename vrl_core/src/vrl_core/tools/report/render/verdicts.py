@@ -6,7 +6,7 @@ from vrl_core.tools.report.render import phrases as say
 from vrl_core.tools.report.render.blocks import Row, Table
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.results.comparisons import Comparison
-from vrl_core.tools.report.results.study import ConditionResult, SettingResult
+from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
 
 _COLUMNS = ["verdict", "difference", "adjusted", "plain 95%", "SR", "won/lost", "p"]
 _TESTS = {"mcnemar": "McNemar test", "sign": "sign test"}
@@ -17,13 +17,16 @@ def verdicts(part: Part) -> Table:
     groups = []
     for heading, comparisons in part.pooled():
         rows = [
-            [say.title(results, label), *_cells(comparison, comparison.paired_sr)]
+            [_name(results, label, comparison), *_cells(comparison, comparison.paired_sr)]
             for label, comparison in comparisons.items()
         ]
         groups.append((heading, rows))
     for setting in results.settings:
         rows = [
-            [say.title(results, label), *_cells(condition.vs_baseline, condition.rates.sr)]
+            [
+                _name(results, label, condition.vs_baseline),
+                *_cells(condition.vs_baseline, condition.rates.sr),
+            ]
             for label, condition in part.conditions_of(setting).items()
         ]
         groups.append((_denominators(setting) if part.equal_budget else say.place(setting), rows))
@@ -66,6 +69,13 @@ def missing(part: Part) -> Table:
     )
 
 
+def _name(results: Results, label: str, comparison: Comparison | None) -> str:
+    """Mark the primary comparisons, unless all of them are."""
+    mixed = results.comparisons > results.primary_comparisons
+    marked = mixed and comparison is not None and comparison.terms.primary
+    return f"{say.title(results, label)} (primary)" if marked else say.title(results, label)
+
+
 def _cells(comparison: Comparison | None, sr: float | None) -> Row:
     if comparison is None:
         return ["baseline", "", "", "", say.percent(sr), "", ""]
@@ -82,9 +92,9 @@ def _cells(comparison: Comparison | None, sr: float | None) -> Row:
 
 def _denominators(setting: SettingResult) -> str:
     parts = [f"{setting.analysed:,} of {say.counted(setting.planned, 'planned case')} analysed"]
+    if len({condition.analysed for condition in setting.conditions.values()}) > 1:
+        parts[0] += " in every condition"
     if setting.unfinished:
-        if len(setting.conditions) > 2:
-            parts[0] += " in every condition"
         parts.append(f"{setting.unfinished:,} unfinished")
     if setting.unit == "family":
         parts.append(say.counted(len(setting.families), "family"))
@@ -103,8 +113,12 @@ def _legend(part: Part) -> str:
     tests = dict.fromkeys(
         f"{_TESTS[each.counts.test]} on {say.plural(each.counts.unit)}" for each in comparisons
     )
+    primary = part.results.primary_comparisons
+    adjusted_for = say.counted(primary, "comparison")
+    if secondary := part.results.comparisons - primary:
+        adjusted_for = f"its group ({primary:,} primary, {secondary:,} secondary)"
     return (
         "Differences in SR are in points. The verdict is read from the interval adjusted for "
-        f"{say.counted(part.results.comparisons, 'comparison')}; p is the unadjusted exact "
+        f"{adjusted_for}; p is the unadjusted exact "
         f"{' or '.join(tests)}."
     )

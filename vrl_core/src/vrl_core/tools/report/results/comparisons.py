@@ -4,11 +4,9 @@ from typing import Literal
 
 import attrs
 
-from vrl_core.inference.intervals import Interval
+from vrl_core.inference.intervals import Interval, Verdict
 from vrl_core.tools.report.results.json_form import INLINE, OPTIONAL, PREFIXED
 from vrl_core.tools.report.results.measures import Rates
-
-Finding = Literal["helps", "hurts", "unclear"]
 
 
 @attrs.frozen
@@ -46,11 +44,35 @@ class Missing:
 
 
 @attrs.frozen
+class Stop:
+    """Where the stopping rule ended a condition's play, counted over all settings, and why."""
+
+    pairs: int
+    planned: int
+    look: int
+    verdict: Verdict
+    """It is `unclear` if the pairs ran out first."""
+
+
+@attrs.frozen
+class Terms:
+    """What a comparison's intervals have paid for."""
+
+    primary: bool
+    adjusted_for: int
+    """The size of its group, primary or secondary."""
+    look: int | None
+    """The number of this look. None if nobody planned it, and the anytime bound applies."""
+    stopped: Stop | None
+
+
+@attrs.frozen
 class Comparison:
     sr: Difference = attrs.field(metadata=PREFIXED)
-    verdict: Finding
+    verdict: Verdict
     verdict_withheld: bool
     withheld_reason: str | None = attrs.field(metadata=OPTIONAL)
+    terms: Terms = attrs.field(metadata=INLINE)
     counts: Counts = attrs.field(metadata=INLINE)
     paired_sr: float | None
     """The condition's SR on the compared pairs, with units weighted as in the difference."""

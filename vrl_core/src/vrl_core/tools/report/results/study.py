@@ -82,6 +82,10 @@ class RunDetails:
     labels: LabelUse | None
     ledger: Ledger
     sessions: list[SessionRecord]
+    pilot: bool
+    """Only a pilot has been played, so the report has costs and mishaps but no comparison."""
+    changes: list[str]
+    """What was changed after results could be seen."""
 
     def title(self, label: str) -> str:
         """Return a condition's name for readers. One that has left the study keeps its label."""
@@ -104,7 +108,11 @@ class Results:
     baseline: str
     interval: str
     comparisons: int
-    """How many comparisons the intervals are adjusted for."""
+    """How many comparisons the intervals are adjusted for, in the two groups together."""
+    primary: list[str]
+    primary_comparisons: int
+    effect: float | None
+    """The least gain worth finding, if the study has a stopping rule."""
     settings: list[SettingResult]
     across_settings: dict[str, AcrossSettings]
     groups: list[SeedGroup]

@@ -1,0 +1,109 @@
+"""Which comparisons a study makes, which of them are primary, and how many share an error rate."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+Scope = tuple[str | None, ...]
+ACROSS: Scope = ("across",)
+
+
+@attrs.frozen
+class Place:
+    """What is compared in one setting."""
+
+    environment: str | None
+    model: str | None
+    group: str | None
+    rivals: Mapping[str, bool]
+    """Every condition but the baseline, and whether it has the baseline's budget."""
+    matches: Mapping[str, str] = attrs.Factory(dict)
+    """The conditions that spend as much as a method does, each with that method."""
+
+
+@attrs.frozen
+class Claim:
+    """One comparison that gets a verdict."""
+
+    label: str
+    other: str
+    scope: Scope
+
+    @classmethod
+    def in_setting(
+        cls, label: str, other: str, environment: str | None, model: str | None
+    ) -> "Claim":
+        return cls(label, other, ("setting", environment, model))
+
+    @classmethod
+    def over_seeds(cls, label: str, other: str, environment: str | None, group: str) -> "Claim":
+        return cls(label, other, ("seeds", environment, group))
+
+
+@attrs.frozen
+class Claims:
+    """The comparisons of one version of a study."""
+
+    baseline: str
+    widest: Mapping[str, Sequence[Claim]]
+    """For each condition, its comparisons with the baseline that no other one takes in."""
+    every: frozenset[Claim]
+    labels: tuple[str, ...]
+    """The primary conditions."""
+
+    @classmethod
+    def of(cls, places: Sequence[Place], baseline: str, primary: Sequence[str] | None) -> "Claims":
+        every: set[Claim] = set()
+        widest: dict[str, dict[Claim, None]] = {}
+        equal = Counter(label for p in places for label, same in p.rivals.items() if same)
+        pooling = not any(place.group for place in places)  # It would ignore how seeds vary.
+        for place in places:
+            where = place.environment, place.model
+            every.update(Claim.in_setting(m, arm, *where) for arm, m in place.matches.items())
+            for label, same_budget in place.rivals.items():
+                wide = own = Claim.in_setting(label, baseline, *where)
+                if place.group:
+                    wide = Claim.over_seeds(label, baseline, place.environment, place.group)
+                elif pooling and same_budget and equal[label] > 1:
+                    wide = Claim(label, baseline, ACROSS)
+                every.update([own, wide])
+                widest.setdefault(label, {})[wide] = None
+        labels = tuple(label for label in widest if primary is None or label in primary)
+        return cls(baseline, {k: list(v) for k, v in widest.items()}, frozenset(every), labels)
+
+    @property
+    def primary(self) -> set[Claim]:
+        return {claim for label in self.labels for claim in self.widest[label]}
+
+
+@attrs.frozen
+class Groups:
+    """The primary verdicts share one error rate, and all the others share another."""
+
+    primary: frozenset[Claim]
+    primary_count: int
+    secondary_count: int
+
+    @classmethod
+    def of(cls, now: Claims, shown: Sequence[Claims] = (), analyses: int = 1) -> "Groups":
+        """Count the comparisons, with those of the earlier versions that have `shown` results.
+
+        `analyses` is the number of ways in which each has been analysed.
+        """
+        versions = [*shown, now]
+        counted: Counter[tuple[str, str]] = Counter()
+        for number, version in enumerate(versions):
+            chosen_from = [(version, version.labels)]
+            for earlier in versions[:number]:
+                # A condition that was promoted after its results were seen was picked from all.
+                if set(version.labels) & set(earlier.widest) - set(earlier.labels):
+                    chosen_from.append((earlier, tuple(earlier.widest)))
+            for each, labels in chosen_from:
+                counted |= Counter({(c, each.baseline): len(each.widest[c]) for c in labels})
+        secondary = {claim for each in versions for claim in each.every - each.primary}
+        return cls(frozenset(now.primary), analyses * counted.total(), analyses * len(secondary))
+
+    def size(self, claim: Claim) -> int:
+        """Return the number of comparisons that this one shares its error rate with."""
+        return max(1, self.primary_count if claim in self.primary else self.secondary_count)

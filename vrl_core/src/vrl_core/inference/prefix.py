@@ -1,0 +1,34 @@
+"""How much of the order an unfinished comparison may analyse."""
+
+import numpy as np
+
+from vrl_core.inference.intervals import Ints, Mask
+
+MOST_GAPS = 0.05
+"""The share of a prefix that faults may have left unfinished."""
+
+
+def gaps_allowed(length: Ints | int) -> Ints:
+    """Return how many pairs of a prefix may be unfinished. One always may."""
+    allowed: Ints = np.maximum(1, np.multiply(length, MOST_GAPS).astype(np.intp))
+    return allowed
+
+
+def leading(mask: Mask) -> int:
+    """Return how many items at the start are true."""
+    return len(mask) if mask.all() else int(mask.argmin())
+
+
+def reach(finished: Mask, tried: Mask) -> int:
+    """Return the length of the prefix to analyse, given which pairs are finished, in order.
+
+    `tried` also holds the pairs that a fault has left unfinished. The prefix passes over a few of
+    those, so that one broken case does not hide a whole study, and a verdict must then stand
+    whatever their outcomes. It never passes a pair that is still being played: the pairs that
+    end first are the easy ones.
+    """
+    end = leading(tried)
+    lengths = np.arange(1, end + 1)
+    few_gaps = np.cumsum(~finished[:end]) <= gaps_allowed(lengths)
+    ends_well = finished[:end] | (lengths == len(tried))
+    return int(lengths[few_gaps & ends_well].max(initial=0))

@@ -1,0 +1,116 @@
+"""The stopping rule: at planned looks along the order, a comparison that is settled stops.
+
+A decision follows from the outcomes and the order alone. The run asks for it to know what is left
+to play, and the report asks again to know what to analyse.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from vrl_core.inference.intervals import Estimate, Ints, Mask, Verdict, hull, verdict_of
+from vrl_core.inference.looks import Look, stopping_level
+from vrl_core.inference.prefix import gaps_allowed
+from vrl_core.inference.units import Units
+
+FIRST_LOOK = 30
+GROWTH = 0.07
+"""In a long study, looks are this share of the pairs so far apart."""
+
+
+@attrs.frozen
+class Series:
+    """One condition against the baseline, on each planned pair in order."""
+
+    benchmarks: Sequence[tuple[Ints, Units]]
+    """For each benchmark, the positions of its pairs in the order, and their units."""
+    worst: Ints
+    """The difference in success, with any unfinished side going against the condition."""
+    best: Ints
+    tried: Mask
+    """Both sides are finished, or were left unfinished by a fault."""
+    earliest: int = 1
+    """The shortest prefix that holds a pair of every setting."""
+
+    def estimates(self, seen: int) -> list[Estimate]:
+        """Return the estimate on a prefix, and if it has gaps, its worst and best cases too.
+
+        There is none if the prefix has too many gaps, or nothing yet of some setting.
+        """
+        within = np.arange(len(self.tried)) < seen
+        finished = within & (self.worst == self.best)
+        gaps = seen - np.count_nonzero(finished)
+        if seen < self.earliest or gaps > gaps_allowed(seen):
+            return []
+        if not all(finished[at].any() for at, _ in self.benchmarks):
+            return []
+        views = [(self.worst, finished)]
+        if gaps:
+            views += [(self.worst, within), (self.best, within)]
+        return [
+            Estimate.of([units.sample(values[at], pairs[at]) for at, units in self.benchmarks])
+            for values, pairs in views
+        ]
+
+
+@attrs.frozen
+class Decision:
+    """Where a comparison stands after the last look that its outcomes allow."""
+
+    verdict: Verdict = "unclear"
+    looks: tuple[Look, ...] = ()
+    effect_size: float = 1.0
+    next_look: int | None = None
+    """The prefix to play before asking again. None if it is settled or has run out of pairs."""
+
+    @property
+    def seen(self) -> int:
+        return self.looks[-1].seen if self.looks else 0
+
+    def level(self, alpha: float) -> float:
+        """Return the nominal level at which an interval at the last look keeps to `alpha`."""
+        return stopping_level(alpha, self.looks, self.effect_size)
+
+
+@attrs.frozen
+class Rule:
+    effect: float
+    """The least gain in success rate worth finding."""
+    every: int = 10
+    """The fewest pairs between two looks."""
+
+    def looks(self, planned: int, earlier: Sequence[Look] = ()) -> Iterator[Look]:
+        """Yield the looks of a study. Those that were passed under an earlier plan stay as then."""
+        seen = 0
+        for stage in [*earlier, Look(planned, planned)]:
+            while seen < min(stage.seen, planned):
+                following = seen + max(self.every, int(GROWTH * seen))
+                following = max(following, FIRST_LOOK)
+                if following + self.every / 2 > stage.planned:
+                    following = stage.planned
+                if following > min(stage.seen, planned):
+                    break
+                seen = following
+                yield Look(seen, stage.planned)
+
+    def decide(self, series: Series, alpha: float, earlier: Sequence[Look] = ()) -> Decision:
+        """Take the looks in turn until one settles it or lacks outcomes.
+
+        `alpha` is this comparison's share of the error rate.
+        """
+        decision = Decision()
+        for look in self.looks(len(series.tried), earlier):
+            if decision.verdict != "unclear":
+                break
+            if not series.tried[: look.seen].all():
+                return attrs.evolve(decision, next_look=look.seen)
+            decision = attrs.evolve(decision, looks=(*decision.looks, look))
+            if estimates := series.estimates(look.seen):
+                spread = estimates[0].error * math.sqrt(look.seen)
+                decision = attrs.evolve(decision, effect_size=self.effect / spread)
+                level = decision.level(alpha)
+                interval = hull(*(estimate.score_interval(level) for estimate in estimates))
+                decision = attrs.evolve(decision, verdict=verdict_of(interval, self.effect))
+        return decision

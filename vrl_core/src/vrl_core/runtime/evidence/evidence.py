@@ -1,0 +1,227 @@
+"""Which pairs each comparison may analyse, and at what level.
+
+Nothing here is stored. It all follows from the order, the outcomes and the sessions, so a run that
+was killed and resumed comes to the same result as one that was not.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from vrl_core.inference.claims import ACROSS, Claim
+from vrl_core.inference.intervals import ALPHA, Ints, Mask
+from vrl_core.inference.looks import Look, anytime_level, fixed_level, paid_looks
+from vrl_core.inference.prefix import leading, reach
+from vrl_core.inference.stopping import Decision, Rule, Series
+from vrl_core.inference.units import Units
+from vrl_core.runtime.evidence.benchmarks import benchmarks
+from vrl_core.runtime.evidence.history import History, SettingKey, claims_of
+from vrl_core.runtime.store.reader import Tables
+from vrl_core.runtime.store.records import ArmRecord, Pair, StudyRecord
+
+Arms = Mapping[tuple[int, str], ArmRecord]
+
+
+@attrs.frozen
+class Column:
+    """How one condition stands on each pair, in the order."""
+
+    finished: Mask
+    solved: Mask
+    session: Ints
+    """The session that finished the pair or gave up on it, and 0 if none has."""
+
+    @classmethod
+    def of(cls, label: str, pairs: Sequence[Pair], arms: Arms) -> "Column":
+        found = [arms.get((pair.id, label)) for pair in pairs]
+        return cls(
+            np.array([arm is not None and arm.unfinished is None for arm in found], bool),
+            np.array([arm is not None and arm.first_success is not None for arm in found], bool),
+            np.array([arm.session if arm else 0 for arm in found], np.intp),
+        )
+
+    @property
+    def tried(self) -> Mask:
+        return self.session > 0
+
+
+@attrs.frozen
+class Basis:
+    """What one comparison's verdict rests on."""
+
+    pairs: Mask
+    """The prefix that it analyses, as a mask over the whole order."""
+    look: int | None
+    """The number of this look, or None if nobody planned it and the anytime bound applies."""
+    level: Callable[[float], float]
+    """Turns an error rate into the nominal level of an interval that keeps to it."""
+
+
+class Evidence:
+    def __init__(
+        self,
+        study: StudyRecord,
+        pairs: Sequence[Pair],
+        arms: Arms,
+        history: History,
+        benchmark_of: Mapping[str, str],
+    ) -> None:
+        """`pairs` are the planned ones, in the order of play."""
+        self.study, self.pairs, self.history = study, pairs, history
+        self.benchmark_of = benchmark_of
+        self.position_of = {pair.id: position for position, pair in enumerate(pairs)}
+        numbers = {setting: number for number, setting in enumerate(study.settings)}
+        self._setting_of = np.array([numbers[p.environment, p.model] for p in pairs], np.intp)
+        self.benchmarks = {name: self._units(name) for name in dict.fromkeys(benchmark_of.values())}
+        self.families = {name: units.families for name, (_, units) in self.benchmarks.items()}
+        self.claims = claims_of(study)
+        self.groups = history.groups(study, self.families)
+        self.update(arms)
+
+    @classmethod
+    def of(cls, run: Tables, study: StudyRecord, arms: Arms) -> "Evidence":
+        pairs = sorted(run.pairs(), key=lambda pair: pair.position)
+        return cls(study, pairs, arms, History.of(run), benchmarks(study, run.identities))
+
+    def update(self, arms: Arms) -> None:
+        """Take in the outcomes as they now stand."""
+        self.columns = {k: Column.of(k, self.pairs, arms) for k in self.study.conditions}
+        self._decisions: dict[str, Decision] = {}
+        self._prefixes: dict[str, Mask] = {}
+
+    def in_settings(self, settings: Sequence[SettingKey]) -> Mask:
+        chosen = np.array([setting in settings for setting in self.study.settings])
+        within: Mask = chosen[self._setting_of]
+        return within
+
+    def decision(self, label: str) -> Decision | None:
+        """Return where the stopping rule has got to with a condition, if the study has one."""
+        if self.study.stopping is None or label == self.study.baseline:
+            return None
+        if label not in self._decisions:
+            rule = Rule(self.study.stopping.effect, self.study.stopping.every)
+            alpha = ALPHA / self.groups.size(self.claims.widest[label][0])
+            self._decisions[label] = rule.decide(self._series(label), alpha, self._stages)
+        return self._decisions[label]
+
+    def needed(self, label: str) -> int:
+        """Return the length of the prefix that a condition has to play, as far as is known."""
+        if self.study.stopping is None:
+            return len(self.pairs)
+        served = [
+            rival
+            for rival, condition in self.study.conditions.items()
+            if label in (rival, condition.match, self.study.baseline)
+        ]
+        decisions = filter(None, map(self.decision, served))
+        return max(len(self.pairs) if each.next_look else each.seen for each in decisions)
+
+    def prefix(self, label: str) -> Mask:
+        """Return the pairs on which a condition is compared with the baseline, in any setting."""
+        if label not in self._prefixes:
+            self._prefixes[label] = self._prefix(label)
+        return self._prefixes[label]
+
+    def basis(self, claim: Claim, *, as_planned: bool = True) -> Basis:
+        """`as_planned` is false for another analysis than the one that the stopping rule saw."""
+        settings = self.settings_of(claim)
+        scope = np.flatnonzero(self.in_settings(settings))
+        labels = [label for label in (claim.label, claim.other) if label != self.study.baseline]
+        seen = min(leading(self.prefix(label)[scope]) for label in labels)
+        pairs = np.zeros(len(self.pairs), bool)
+        pairs[scope[:seen]] = True
+        unplanned = Basis(pairs, None, lambda alpha: anytime_level(alpha, seen))
+        if not as_planned or any(map(self.history.lost_cases, settings)):
+            return unplanned
+        if decisions := list(filter(None, map(self.decision, labels))):
+            decision = min(decisions, key=lambda each: each.seen)
+            if seen and seen == np.count_nonzero(scope < decision.seen):
+                return Basis(pairs, len(decision.looks), decision.level)
+            return unplanned
+        earlier = self._earlier_looks(claim, settings, scope, seen)
+        if looks := paid_looks(earlier, seen, len(scope)):
+            return Basis(pairs, len(looks), lambda alpha: fixed_level(alpha, looks))
+        return unplanned
+
+    def final_level(self, claim: Claim, alpha: float) -> float:
+        """Return the level of one look at all the planned pairs, after the looks so far.
+
+        A stopping rule has about the same power as that look, so a plan takes this for both.
+        """
+        settings = self.settings_of(claim)
+        scope = np.flatnonzero(self.in_settings(settings))
+        if any(map(self.history.lost_cases, settings)):
+            return anytime_level(alpha, len(scope))
+        earlier = self._earlier_looks(claim, settings, scope, len(scope))
+        return fixed_level(alpha, paid_looks(earlier, len(scope), len(scope)))
+
+    def _prefix(self, label: str) -> Mask:
+        own, base = self.columns[label], self.columns[self.study.baseline]
+        finished, tried = own.finished & base.finished, own.tried & base.tried
+        if decision := self.decision(label):
+            seen = decision.seen if decision.verdict != "unclear" else reach(finished, tried)
+            return np.arange(len(self.pairs)) < seen
+        prefix = np.zeros(len(self.pairs), bool)
+        for setting in self.study.settings:
+            at = np.flatnonzero(self.in_settings([setting]))
+            prefix[at[: reach(finished[at], tried[at])]] = True
+        return prefix
+
+    def settings_of(self, claim: Claim) -> list[SettingKey]:
+        study, (kind, *place) = self.study, claim.scope
+        if claim.scope == ACROSS:
+            own, other = study.conditions[claim.label], study.conditions[claim.other]
+            return [(e, m) for e, m in study.settings if own.budget_in(e) == other.budget_in(e)]
+        if kind == "seeds":
+            return [(e, m) for e, m in study.settings if [e, study.models[m].group] == place]
+        return [(e, m) for e, m in study.settings if [e, m] == place]
+
+    def _earlier_looks(
+        self, claim: Claim, settings: Sequence[SettingKey], scope: Ints, seen: int
+    ) -> list[Look]:
+        """Work out what each session had shown of a comparison by its end."""
+        own, other = self.columns[claim.label], self.columns[claim.other]
+        finished = (own.finished & other.finished)[scope]
+        finished_in = np.maximum(own.session, other.session)[scope]
+        looks = []
+        for version in self.history.shown:
+            planned = sum(map(version.pairs_in, settings))
+            if not planned or not {claim.label, claim.other} <= set(version.study.conditions):
+                continue
+            by_then = (finished & (finished_in <= version.session))[:planned]
+            then = min(seen, reach(by_then, np.ones(len(by_then), bool)))
+            looks.append(Look(then, planned, paid=version.capped or then == planned))
+        return looks
+
+    @functools.cached_property
+    def _stages(self) -> list[Look]:
+        """How far the run had got under each earlier size of the study."""
+        sessions = self.columns[self.study.baseline].session
+        stages = []
+        for version in self.history.shown:
+            planned = sum(map(version.pairs_in, self.study.settings))
+            seen = leading((sessions > 0) & (sessions <= version.session))
+            if planned:
+                stages.append(Look(min(seen, planned), planned))
+        return stages
+
+    def _series(self, label: str) -> Series:
+        own, base = self.columns[label], self.columns[self.study.baseline]
+        gain = own.solved.astype(np.intp) - base.solved
+        _, firsts = np.unique(self._setting_of, return_index=True)
+        return Series(
+            list(self.benchmarks.values()),
+            worst=gain - ~base.finished,
+            best=gain + ~own.finished,
+            tried=own.tried & base.tried,
+            earliest=int(firsts.max()) + 1,
+        )
+
+    def _units(self, benchmark: str) -> tuple[Ints, Units]:
+        settings = [(e, m) for e, m in self.study.settings if self.benchmark_of[e] == benchmark]
+        at = np.flatnonzero(self.in_settings(settings))
+        pairs = [self.pairs[position] for position in at.tolist()]
+        cases, families = [pair.case for pair in pairs], [pair.family for pair in pairs]
+        return at, Units.of(cases, families, self.study.unit)

@@ -1,0 +1,116 @@
+"""The versions of a study whose results could be seen, and what has changed since."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import attrs
+
+from vrl_core.inference.claims import Claims, Groups, Place
+from vrl_core.inference.looks import FEWEST_PAIRS
+from vrl_core.inference.units import choose_unit
+from vrl_core.runtime.store.reader import Tables
+from vrl_core.runtime.store.records import StudyRecord
+from vrl_core.runtime.study.keys import Stopping
+
+SettingKey = tuple[str, str]
+
+
+@attrs.frozen
+class Version:
+    """The study as one session ran it."""
+
+    session: int
+    study: StudyRecord
+    capped: bool
+
+    def pairs_in(self, setting: SettingKey) -> int:
+        if setting not in self.study.settings:
+            return 0
+        return self.study.environments[setting[0]].cases * self.study.repeats
+
+
+@attrs.frozen
+class History:
+    shown: Sequence[Version] = ()
+    """The sessions at whose end there were results to compare, oldest first."""
+    dropped: Mapping[SettingKey, int] = attrs.Factory(dict)
+    """How many pairs each setting has lost that were played outside a pilot."""
+
+    @classmethod
+    def of(cls, run: Tables) -> "History":
+        sessions = zip(run.sessions(), reversed(list(run.studies())), strict=True)
+        versions = [Version(session.id, study, session.capped) for session, study in sessions]
+        first = run.first_session_with_results() or math.inf
+        shown = [each for each in versions if each.session >= first and not each.study.pilot]
+        pilots = {each.session for each in versions if each.study.pilot}
+        dropped = [(e, m) for e, m, session in run.dropped_pairs() if session not in pilots]
+        return cls(shown, Counter(dropped))
+
+    def lost_cases(self, setting: SettingKey) -> bool:
+        """Tell whether enough pairs were taken away to have carried a verdict of their own."""
+        return self.dropped.get(setting, 0) >= FEWEST_PAIRS
+
+    def groups(self, now: StudyRecord, families: Mapping[str, int]) -> Groups:
+        """Count the comparisons, with every one that an earlier version made or could have."""
+        studies = [version.study for version in self.shown]
+        distinct = {_fingerprint(study): claims_of(study) for study in studies}
+        analyses = len({(_units(study, families), study.stopping) for study in [*studies, now]})
+        groups = Groups.of(claims_of(now), list(distinct.values()), analyses)
+        if gone := len(self._dropped_settings(now)):
+            # Any other choice of as many settings could have been kept instead.
+            choices = 1 + math.comb(len(now.settings) + gone, gone)
+            groups = attrs.evolve(groups, primary_count=groups.primary_count * choices)
+        return groups
+
+    def changes(self, now: StudyRecord, families: Mapping[str, int]) -> Iterator[str]:
+        """Yield a phrase for each thing that was changed after results could be seen."""
+        for study in (version.study for version in self.shown):
+            if gone := [label for label in study.conditions if label not in now.conditions]:
+                yield f"{', '.join(gone)} left the study"
+            if study.baseline != now.baseline:
+                yield f"the baseline was {study.baseline}"
+            elif _primary(study, now) != _primary(now, study):
+                yield f"the primary conditions were {', '.join(claims_of(study).labels) or 'none'}"
+            if _units(study, families) != _units(now, families):
+                yield f"the unit was the {' or '.join(sorted(set(_units(study, families))))}"
+            if study.stopping != now.stopping:
+                yield _rule(study.stopping)
+        for environment, model in self._dropped_settings(now):
+            yield f"the setting {environment} / {model} left the study"
+        for (environment, model), pairs in self.dropped.items():
+            if (environment, model) in now.settings:
+                yield f"{pairs:,} of the pairs played in {environment} / {model} left the study"
+
+    def _dropped_settings(self, now: StudyRecord) -> list[SettingKey]:
+        return [setting for setting in self.dropped if setting not in now.settings]
+
+
+def claims_of(study: StudyRecord) -> Claims:
+    places = []
+    for environment, model in study.settings:
+        budget = study.conditions[study.baseline].budget_in(environment)
+        rivals = {k: c for k, c in study.conditions.items() if k != study.baseline}
+        equal = {label: each.budget_in(environment) == budget for label, each in rivals.items()}
+        matches = {k: c.match for k, c in rivals.items() if c.match and not equal[k]}
+        places.append(Place(environment, model, study.models[model].group, equal, matches))
+    return Claims.of(places, study.baseline, study.primary)
+
+
+def _rule(stopping: Stopping | None) -> str:
+    if stopping is None:
+        return "there was no stopping rule"
+    return f"the stopping rule had effect = {stopping.effect:g} and every = {stopping.every}"
+
+
+def _fingerprint(study: StudyRecord) -> object:
+    return tuple(study.settings), tuple(study.conditions), study.baseline, study.primary
+
+
+def _primary(study: StudyRecord, other: StudyRecord) -> set[str]:
+    """Return the primary conditions of `study` that `other` has too."""
+    return set(study.primary or study.conditions) & set(other.conditions) - {study.baseline}
+
+
+def _units(study: StudyRecord, families: Mapping[str, int]) -> tuple[str, ...]:
+    return tuple(choose_unit(count, study.unit) for count in families.values() if count)

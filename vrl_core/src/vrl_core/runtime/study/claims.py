@@ -1,0 +1,63 @@
+"""Checks what a study says that it will claim, and how it will stop."""
+
+from collections.abc import Collection, Sequence
+
+from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.inference.claims import Claims
+from vrl_core.runtime.plugins.options import at
+from vrl_core.runtime.study.study import Study
+
+SMALLEST_EFFECT = 0.001
+
+
+def check_primary(
+    primary: Sequence[str] | None, conditions: Collection[str], baseline: str
+) -> None:
+    for label in primary or ():
+        if label not in conditions:
+            raise ConfigError(f"there is no condition {label!r}. {suggest(label, conditions)}")
+        if label == baseline:
+            raise ConfigError(f"{label} is the baseline. Name a condition to compare with it.")
+
+
+def check_effect(effect: float) -> None:
+    if not SMALLEST_EFFECT <= effect < 0.9:
+        raise ConfigError(
+            f"{effect:g} is not a gain in success rate between {SMALLEST_EFFECT} and 0.9. Write "
+            "0.08 for 8 points."
+        )
+
+
+def check_claims(study: Study) -> None:
+    keys = study.keys
+    with at("report"), at("primary"):
+        if keys.report.primary == []:
+            raise ConfigError("it is empty. Name a condition, or remove the key to claim them all.")
+        check_primary(keys.report.primary, study.conditions, study.baseline)
+    if keys.stopping is None:
+        return
+    with at("stopping"):
+        with at("effect"):
+            check_effect(keys.stopping.effect)
+        if len(study.conditions) < 2:
+            raise ConfigError("there is no comparison to stop. Add a second condition.")
+        if keys.report.interval == "bootstrap":
+            raise ConfigError(
+                "the bootstrap is too narrow at the first looks. Remove `interval` from [report]."
+            )
+        if any(study.models[label].keys.group for label in study.acting_models):
+            raise ConfigError(
+                "with a `group` of models the training seed is the unit, and more cases do not "
+                "settle that. Remove [stopping]."
+            )
+
+
+def check_stoppable(claims: Claims) -> None:
+    """A stopping rule needs one comparison for each condition, which takes in all settings."""
+    for label, widest in claims.widest.items():
+        if len(widest) > 1:
+            raise ConfigError(
+                f"stopping: {label} has another budget than the baseline, so it has no verdict "
+                "across settings to stop on. Give each setting a study of its own, or remove "
+                "[stopping]."
+            )

@@ -1,0 +1,99 @@
+"""Forecasts what a study will use, from the pairs that its run has played so far."""
+
+from collections.abc import Mapping
+
+import attrs
+import numpy as np
+
+from vrl_core.inference.cost import Forecast, forecast
+from vrl_core.inference.intervals import Floats, Ints
+from vrl_core.inference.prefix import reach
+from vrl_core.runtime.evidence.evidence import Evidence
+from vrl_core.runtime.evidence.history import SettingKey
+from vrl_core.runtime.store.tallies import Rows
+
+FEWEST_PAIRS = 5
+"""With fewer pairs in a setting, there is no forecast."""
+
+
+@attrs.frozen
+class Extent:
+    """How far along the order a condition will play: probably, at least, and at most."""
+
+    expected: int
+    low: int
+    high: int
+
+
+@attrs.frozen
+class Pilot:
+    """The leading pairs of one setting that every condition has finished."""
+
+    evidence: Evidence
+    setting: SettingKey
+    planned: Ints
+    played: Ints
+    """Both are positions in the order."""
+
+    @classmethod
+    def of(cls, evidence: Evidence, setting: SettingKey) -> "Pilot":
+        planned = np.flatnonzero(evidence.in_settings([setting]))
+        finished = np.all([each.finished[planned] for each in evidence.columns.values()], axis=0)
+        tried = np.all([each.tried[planned] for each in evidence.columns.values()], axis=0)
+        end = reach(finished, tried)
+        return cls(evidence, setting, planned, planned[:end][finished[:end]])
+
+    def differing(self) -> tuple[int, int]:
+        """Count a typical primary condition's outcomes, and those unlike the baseline's.
+
+        Which side won is not looked at, so this is no look at the comparison.
+        """
+        solved = {label: each.solved[self.played] for label, each in self.evidence.columns.items()}
+        base = solved[self.evidence.study.baseline]
+        counts = [np.sum(solved[label] != base) for label in self.evidence.claims.labels]
+        return len(self.played), round(float(np.mean(counts or [0])))
+
+    def per_pair(self, calls: Rows, amounts: Floats) -> float:
+        """Return the mean of `amounts`, which has one number for each row of `calls`."""
+        return float(sum(each.sum() for each in self._by_arm(calls, amounts).values())) / len(
+            self.played
+        )
+
+    def to_come(self, calls: Rows, amounts: Floats, extents: Mapping[str, Extent]) -> Forecast:
+        """Forecast the sum of `amounts` over what this setting has yet to play."""
+        study, by_arm = self.evidence.study, self._by_arm(calls, amounts)
+        dearest_trial = max(float(each.max(initial=0)) for each in by_arm.values())
+
+        def until(ends: Mapping[str, int]) -> Forecast:
+            left = {}
+            for arm in by_arm:
+                labels = study.sharing(self.setting[0], arm) or [arm]
+                done = np.any([self.evidence.columns[k].finished[self.planned] for k in labels], 0)
+                left[arm] = int(np.sum(~done & (self.planned < max(ends[k] for k in labels))))
+            if not (pairs := max(left.values())):
+                return Forecast()
+            costs = np.sum([by_arm[arm].sum(axis=1) * left[arm] / pairs for arm in left], axis=0)
+            trials = sum(self._trials(arm) * left[arm] / pairs for arm in left)
+            return forecast(costs, pairs, dearest_trial * trials)
+
+        return Forecast(
+            until({label: each.expected for label, each in extents.items()}).expected,
+            until({label: each.low for label, each in extents.items()}).low,
+            until({label: each.high for label, each in extents.items()}).high,
+        )
+
+    def _trials(self, arm: str) -> int:
+        conditions = self.evidence.study.conditions
+        return conditions[arm].trials - 1 if arm in conditions else 1
+
+    def _by_arm(self, calls: Rows, amounts: Floats) -> dict[str, Floats]:
+        """Return a table for each arm, with a row for each played pair and a column by trial."""
+        row_of = {self.evidence.pairs[position].id: n for n, position in enumerate(self.played)}
+        rows = np.array([row_of.get(pair, -1) for pair in calls["pair"].tolist()], np.intp)
+        tables = {}
+        for arm in self.evidence.study.arms(self.setting[0]):
+            own = (rows >= 0) & (calls["arm"] == arm) & ~calls["redone"]
+            trials = calls["trial"][own]
+            tables[arm] = np.zeros((len(self.played), trials.max(initial=0) + 1))
+            np.add.at(tables[arm], (rows[own], trials), amounts[own])
+        return tables
