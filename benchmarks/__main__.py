@@ -20,6 +20,10 @@ NAMES = [
     "adapter",
     "local_model",
     "coverage",
+    "stopping",
+    "looks",
+    "caps",
+    "forecasts",
     "reports",
     "viewer",
 ]

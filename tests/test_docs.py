@@ -1,5 +1,6 @@
 """The manual is true: its links lead somewhere, its configs load, and its commands run."""
 
+import json
 import os
 import re
 import shlex
@@ -82,6 +83,8 @@ def test_python_examples_run(page, tmp_path):
 def test_the_readmes_study_and_commands_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     config = tomllib.loads(blocks("README.md", "toml")[0])
+    plan = json.loads(vrl("plan", save(config, tmp_path), "--format", "json").stdout)
+    assert plan["smallest_effect"] <= config["stopping"]["effect"]
     config["environments"]["miniwob"] |= {"episodes": 0, "steps": 1}
     with Loopback('Action: click_xpath("//button")') as server:
         config["models"]["openai"]["base_url"] = server.url
@@ -90,7 +93,7 @@ def test_the_readmes_study_and_commands_run(tmp_path, monkeypatch):
         ours = [
             words[1:] for words in commands("README.md") if words[0] == "vrl" and words[1] != "view"
         ]
-        assert [vrl(*words).exit_code for words in ours] == [0, 0, 0, 0]
+        assert [vrl(*words).exit_code for words in ours] == [0] * 5
 
 
 def test_the_tutorial_runs(tmp_path):
