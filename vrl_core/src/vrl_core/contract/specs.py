@@ -234,6 +234,8 @@ class Trial(Protocol):
 class Actor(Plugin):
     """Plays one trial. Each trial gets a fresh object."""
 
+    calls_model: ClassVar[bool] = True
+    """False if it never uses `trial.model`. A study of such Actors alone needs no model."""
     sees_pictures: ClassVar[bool] = True
     """False if it never uses `trial.image`, so that none has to be drawn for it."""
     needs_tools: ClassVar[bool] = False

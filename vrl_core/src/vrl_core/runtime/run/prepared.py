@@ -16,6 +16,7 @@ from vrl_core.runtime.study.arms import ArmPlans, plan_arms
 from vrl_core.runtime.study.cases import checked_cases
 from vrl_core.runtime.study.claims import check_stoppable
 from vrl_core.runtime.study.manifest import Entry, manifest
+from vrl_core.runtime.study.no_model import NoModel
 from vrl_core.runtime.study.study import Study
 
 
@@ -41,14 +42,16 @@ class Prepared:
 
 def prepare(study: Study, *, check_models: bool = True) -> Prepared:
     """Raise `ConfigError` if the study cannot run. Without `check_models`, it needs no key."""
-    models, tariffs, environments, cases = {}, {}, {}, {}
+    models: dict[str, Model] = {}
+    tariffs, environments, cases = {}, {}, {}
     with at(study.source):
         for label in study.called_models:
             with at(f"models.{label}"):
-                config = study.models[label]
-                models[label] = config.model.ready() if check_models else config.model.make()
-                tariffs[label] = tariff_of(models[label], config.keys.price)
-                if tariffs[label] is None:
+                config, idle = study.models[label], study.is_idle(label)
+                model = config.model.ready() if check_models and not idle else config.model.make()
+                models[label] = NoModel() if idle else model
+                tariffs[label] = tariff_of(model, config.keys.price)
+                if tariffs[label] is None and not idle:
                     _refuse_dollars(study)
         for label, table in study.environments.items():
             with at(f"environments.{label}"):

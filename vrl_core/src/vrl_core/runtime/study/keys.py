@@ -73,7 +73,7 @@ class StudyKeys:
     environments: dict[str, dict[str, Any]] = attrs.field(factory=dict)
     """One table for each environment, under its label."""
     models: dict[str, dict[str, Any]] = attrs.field(factory=dict)
-    """One table for each model. With none, the study uses `local`."""
+    """One table for each model. With none, the study uses `local` if it needs a model."""
     conditions: dict[str, dict[str, Any]] = attrs.field(factory=dict)
     """One table for each arm of the comparison."""
     trials: int = attrs.field(default=6, validator=_trials)

@@ -19,12 +19,15 @@ from vrl_core.runtime.plugins.registry import Registry
 from vrl_core.runtime.study import sweeps
 from vrl_core.runtime.study.claims import check_claims
 from vrl_core.runtime.study.keys import ConditionKeys, EnvironmentKeys, ModelKeys, StudyKeys
+from vrl_core.runtime.study.no_model import NoModel
 from vrl_core.runtime.study.study import Condition, EnvironmentConfig, ModelConfig, Study
 from vrl_core.runtime.study.sweeps import Sweep
 
 T = TypeVar("T")
 Table = Mapping[str, Any]
 StudySource = str | os.PathLike[str] | Table
+
+DEFAULT_MODEL = "local"
 
 
 def load(source: StudySource) -> Study:
@@ -65,8 +68,12 @@ class _Reader:
         if not keys.conditions:
             raise ConfigError("it has no condition. Add a table such as [conditions.retry].")
         environments = self.tables("environments", keys.environments, self.environment)
-        self.models = self.tables("models", keys.models or {"local": {}}, self.model)
+        self.models = self.tables("models", keys.models, self.model)
         conditions = self.tables("conditions", keys.conditions, self.condition)
+        if not keys.models:
+            self.models = (
+                self.tables("models", _default_models(conditions), self.model) | self.models
+            )
         baseline = keys.baseline or next(iter(conditions))
         if baseline not in conditions:
             hint = suggest(baseline, conditions)
@@ -183,9 +190,16 @@ class _Reader:
             label = f"writer of {condition}"
             self.models[label] = self.model(label, "openai", {**given, "writer_only": True}, None)
             return label
-        if given is not None and str(given) not in self.models:
-            raise ConfigError(f"there is no model {given!r}. {suggest(str(given), self.models)}")
+        known = list(self.models) if self.keys.models else [DEFAULT_MODEL]
+        if given is not None and str(given) not in known:
+            raise ConfigError(f"there is no model {given!r}. {suggest(str(given), known)}")
         return None if given is None else str(given)
+
+
+def _default_models(conditions: Mapping[str, Condition]) -> dict[str, Table]:
+    if any(c.calls_setting_model or c.writer == DEFAULT_MODEL for c in conditions.values()):
+        return {DEFAULT_MODEL: {}}
+    return {"none": {"plugin": NoModel}}
 
 
 def _words(label: str) -> list[str]:

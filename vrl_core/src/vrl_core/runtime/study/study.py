@@ -62,6 +62,15 @@ class Condition:
     def most_trials(self) -> int:
         return self.trials * MATCHED_TRIALS if self.keys.match else self.trials
 
+    @property
+    def calls_setting_model(self) -> bool:
+        """Whether it may call its setting's model, as the Actor's or as the writer."""
+        if self.actor.plugin.cls.calls_model:
+            return True
+        if self.writer or self.most_trials == 1:
+            return False
+        return self.update.plugin.cls.calls_per_trial != 0 or self.scheduler.plugin.name != "always"
+
 
 @attrs.frozen
 class Study:
@@ -95,3 +104,8 @@ class Study:
         """The acting models, and those that a condition names as its writer."""
         writers = {condition.writer for condition in self.conditions.values()}
         return [label for label in self.models if label in writers or label in self.acting_models]
+
+    def is_idle(self, model: str) -> bool:
+        """Tell whether no condition calls this model, so that it only labels a setting."""
+        conditions = self.conditions.values()
+        return not any(each.calls_setting_model or each.writer == model for each in conditions)
