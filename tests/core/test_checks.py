@@ -10,7 +10,16 @@ import pytest
 
 from tests.loopback import Loopback
 from tests.studies import vrl
-from vrl_core import Actor, Case, CrossTrialUpdate, Reply, Scheduler, StepResult, Usage
+from vrl_core import (
+    Actor,
+    Case,
+    CrossTaskMemory,
+    CrossTrialUpdate,
+    Reply,
+    Scheduler,
+    StepResult,
+    Usage,
+)
 from vrl_core.runtime.plugins.registry import Registry
 from vrl_core.testing import Doors, ScriptedModel, check
 from vrl_core.testing.contract import CHECKS, configured, results
@@ -21,7 +30,11 @@ COUNTER = itertools.count()
 
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [(kind, name) for kind in ("update", "scheduler", "actor") for name in REGISTRY.names(kind)]
+    [
+        (kind, name)
+        for kind in ("update", "scheduler", "memory", "actor")
+        for name in REGISTRY.names(kind)
+    ]
     + [("environment", "doors"), ("model", "scripted")],
 )
 def test_a_built_in_plugin_passes(kind, name):
@@ -135,7 +148,35 @@ def ending_once(action, taken):
     return StepResult("x", done=taken == 1, success=taken == 2)
 
 
+def memory(note=lambda experience: experience.task, recalled=lambda notes, task: "", notes=list):
+    class Faulty(CrossTaskMemory):
+        def __init__(self):
+            self.notes = notes()
+
+        async def remember(self, experiences, ctx):
+            self.notes += map(note, experiences)
+
+        async def recall(self, task, ctx):
+            return recalled(self.notes, task) or " ".join(map(str, self.notes))
+
+    return Faulty
+
+
+class TrustingMemory(CrossTaskMemory):
+    async def remember(self, experiences, ctx):
+        (await ctx.model.complete("A tip?")).text.split()[0]
+
+
+ALL_NOTES = []
+
 FAULTY = [
+    ("memory", "keeps_streams_apart", memory(notes=lambda: ALL_NOTES)),
+    ("memory", "recall_changes_nothing", memory(recalled=lambda notes, task: notes.append(task))),
+    ("memory", "recall_changes_nothing", memory(recalled=lambda notes, task: notes.append(1))),
+    ("memory", "behaves_the_same_on_replay", memory(note=lambda _: time.time_ns())),
+    ("memory", "survives_bad_replies", TrustingMemory),
+    ("memory", "survives_unknown_outcomes", memory(note=lambda each: int(each.success))),
+    ("memory", "leaves_the_event_loop_free", memory(note=lambda _: time.sleep(0.03))),
     ("update", "fits_its_spec", Undecorated),
     ("update", "fits_its_spec", Misspelt),
     ("update", "keeps_cases_apart", SharedMemory),

@@ -19,6 +19,7 @@ from vrl_core.contract.calls import (
 )
 from vrl_core.contract.errors import ConfigError, Halt, Outage, suggest
 from vrl_core.contract.hooks import hookimpl
+from vrl_core.contract.memories import CrossTaskMemory, Experience, MemoryContext, PastTrial
 from vrl_core.contract.options import NEUTRAL, PROGRAM, cache_folder, expand_ids
 from vrl_core.contract.prompts import Prompt
 from vrl_core.contract.records import Case, Download, Example, Outline, Step, StepResult
@@ -72,6 +73,7 @@ __all__ = [
     "Case",
     "ConfigError",
     "Context",
+    "CrossTaskMemory",
     "CrossTrialUpdate",
     "Download",
     "Embeddings",
@@ -79,10 +81,12 @@ __all__ = [
     "Environment",
     "Episode",
     "Example",
+    "Experience",
     "Failure",
     "Halt",
     "Memory",
     "MemoryArchive",
+    "MemoryContext",
     "Message",
     "MeteredEpisode",
     "MeteredModel",
@@ -91,6 +95,7 @@ __all__ = [
     "Outage",
     "Outline",
     "OutputFormat",
+    "PastTrial",
     "Prompt",
     "ReAct",
     "Reply",

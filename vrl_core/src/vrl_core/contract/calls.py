@@ -68,6 +68,8 @@ class Request:
     tool_choice: str = "auto"
     """One of "auto", "required" and "none", or the name of the tool that has to be called."""
     output_format: OutputFormat | None = None
+    embed: bool = False
+    """It asks for a vector for each message. It goes to `Model.embed`, never to `generate`."""
 
 
 @attrs.frozen
@@ -112,10 +114,12 @@ class Reply:
     """What the provider needs back with this turn, such as signed thinking. Only the backend
     that made it can read it."""
     served: Served = Served()
+    vectors: tuple[bytes, ...] = ()
+    """The answer to a request with `embed`, as `vectors.py` packs it."""
 
     @property
     def is_blank(self) -> bool:
-        return not self.text.strip() and not self.tool_calls
+        return not self.text.strip() and not self.tool_calls and not self.vectors
 
     def as_message(self) -> Message:
         """Return this reply as the assistant's turn in the next prompt."""

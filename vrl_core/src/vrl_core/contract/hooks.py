@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import pluggy
 
+from vrl_core.contract.memories import CrossTaskMemory
 from vrl_core.contract.specs import Actor, CrossTrialUpdate, Environment, Model, Scheduler
 
 if TYPE_CHECKING:
@@ -25,6 +26,11 @@ def vrl_actors() -> dict[str, type[Actor]]:
 
 @hookspec
 def vrl_updates() -> dict[str, type[CrossTrialUpdate]]:
+    raise NotImplementedError
+
+
+@hookspec
+def vrl_memories() -> dict[str, type[CrossTaskMemory]]:
     raise NotImplementedError
 
 

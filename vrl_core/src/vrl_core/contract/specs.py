@@ -1,4 +1,4 @@
-"""The contract between the orchestrator and the five kinds of plugin.
+"""The contract between the orchestrator and its plugins. See also `memories.py`.
 
 A plugin is an attrs class: its init fields are its config options, and a string under a field
 documents it. Any method shown as `async def` may be a plain `def`. It then runs on a thread of its
@@ -195,6 +195,8 @@ class Trial(Protocol):
     examples: Sequence[Example]
     guidance: str
     """Empty if there is none."""
+    recalled: str
+    """The start of `guidance`, if that comes from a memory across tasks."""
     observation: str
     """The latest one."""
     image: bytes | None

@@ -65,11 +65,11 @@ class Adviser:
         async def consult(ctx: Context) -> str:
             if failure:
                 await self._update_thread.call(self.update.learn, failure, ctx)
-            return _text(await self._update_thread.call(self.update.advise, ctx), "advise")
+            return as_text(await self._update_thread.call(self.update.advise, ctx), "advise")
 
         async def expose(ctx: Context) -> str:
             exposed = await self._scheduler_thread.call(self.scheduler.expose, advice, ctx)
-            return _text(exposed, "expose")
+            return as_text(exposed, "expose")
 
         guard = Guard(self.seconds)
         advised = await guard.run(lambda: consult(context(guard, "update")))
@@ -83,7 +83,7 @@ class Adviser:
         return self._last
 
 
-def _text(value: object, method: str) -> str:
+def as_text(value: object, method: str) -> str:
     if not isinstance(value, str | None):
         raise TypeError(f"{method}() has to return a string or None, not {type(value).__name__}")
     return well_formed(value or "")

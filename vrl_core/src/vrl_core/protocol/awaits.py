@@ -6,7 +6,7 @@ from inspect import CORO_CREATED, getcoroutinestate
 from typing import Any
 
 MOST_UNAWAITED = 1000
-CURE = "in an `async def`, write `await` before complete(), step(), skip() and choices()"
+CURE = "in an `async def`, write `await` before complete(), embed(), step(), skip() and choices()"
 
 
 class AwaitWatch:

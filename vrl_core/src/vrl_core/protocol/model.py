@@ -8,11 +8,14 @@ from vrl_core.contract.calls import Endpoint, Message, OutputFormat, Reply, Requ
 from vrl_core.contract.codec import encode, well_formed
 from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.transcripts import HISTORY_CHARS
+from vrl_core.contract.vectors import Vector, unpacked
 from vrl_core.protocol.endpoints import EndpointService
 from vrl_core.protocol.guard import Guard
 
 MAX_SIDE_CALLS = 1000
 """Calls that are no turn of the Actor, in one trial or between two. More means a runaway loop."""
+TEXTS_PER_CALL = 96
+"""More texts than this are embedded in several calls, since providers limit a batch."""
 
 
 @attrs.frozen
@@ -29,12 +32,14 @@ class Channel:
 class ModelHandle:
     """Turns a plugin's arguments into a `Request`. Bad arguments are the plugin's own error."""
 
-    def __init__(self, channel: Channel, guard: Guard, role: str) -> None:
+    def __init__(
+        self, channel: Channel, guard: Guard, role: str, most_side_calls: int = MAX_SIDE_CALLS
+    ) -> None:
         self.picks_choices = channel.picks_choices
         self.calls_tools = channel.calls_tools
         self.history_chars = channel.history_chars
         self._send, self._guard, self._role = channel.send, guard, role
-        self._side_calls = 0
+        self._side_calls, self._most_side_calls = 0, most_side_calls
         self._service = EndpointService(self, guard, role)
 
     @property
@@ -64,10 +69,30 @@ class ModelHandle:
         booked_as = str(role or self._role)
         is_turn = booked_as == "actor" and self._role == "actor"
         if not is_turn:
-            self._side_calls += 1
-        if self._side_calls > MAX_SIDE_CALLS:
-            raise RuntimeError(f"more than {MAX_SIDE_CALLS} model calls in one go")
+            self._count_side_call()
         return self._guard.serve(lambda: self._send(request, booked_as))
+
+    def embed(self, texts: Sequence[str]) -> Awaitable[list[Vector]]:
+        """Return a vector for each text, from the study's embedder."""
+        listed = None if isinstance(texts, str) else list(texts)
+        if listed is None or not all(isinstance(text, str) for text in listed):
+            raise TypeError("embed() takes a list of strings, such as [task]")
+        self._count_side_call()
+        messages = tuple(Message("user", well_formed(text)) for text in listed)
+
+        async def in_batches() -> list[Vector]:
+            vectors = []
+            for start in range(0, len(messages), TEXTS_PER_CALL):
+                request = Request(messages[start : start + TEXTS_PER_CALL], embed=True)
+                vectors += unpacked((await self._send(request, "embedder")).vectors)
+            return vectors
+
+        return self._guard.serve(in_batches)
+
+    def _count_side_call(self) -> None:
+        self._side_calls += 1
+        if self._side_calls > self._most_side_calls:
+            raise RuntimeError(f"more than {self._most_side_calls} model calls in one go")
 
     def _check(self, request: Request) -> None:
         if not (isinstance(request.max_tokens, int) and request.max_tokens > 0):

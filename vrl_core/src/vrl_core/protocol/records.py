@@ -120,4 +120,15 @@ class Briefing:
     unusable: tuple[str, ...] = ()
     """Why the update could not use its writer's replies."""
     error: str | None = None
-    """The traceback of an exception in the update or the scheduler."""
+    """The traceback of an exception in the update, the scheduler or the memory."""
+    recalled_chars: int = 0
+    """So much of `guidance`, at its start, comes from a memory across tasks."""
+
+    @property
+    def recalled(self) -> str:
+        return self.guidance[: self.recalled_chars]
+
+    def after(self, recalled: str) -> "Briefing":
+        """Return this briefing, with what a memory recalled for the case ahead of its guidance."""
+        guidance = "\n\n".join(filter(None, [recalled, self.guidance]))
+        return attrs.evolve(self, guidance=guidance, recalled_chars=len(recalled))

@@ -35,10 +35,12 @@ class LiveTrial:
         guidance: str,
         rng: random.Random,
         seconds: float = DEFAULT_SECONDS,
+        *,
+        recalled: str = "",
     ) -> None:
         self.task, self.observation = episode.task, episode.observation
         self.rules, self.examples = budget.stated_after(environment.rules), environment.examples
-        self.guidance, self.rng = guidance, rng
+        self.guidance, self.recalled, self.rng = guidance, recalled, rng
         self.image: bytes | None = None
         self._guard = Guard(seconds)
         self.model = ModelHandle(attrs.evolve(channel, send=self._ask), self._guard, "actor")

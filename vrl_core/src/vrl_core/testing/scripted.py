@@ -1,11 +1,12 @@
 import asyncio
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import attrs
 
-from vrl_core import NEUTRAL, Model, Reply, Request, Usage
+from vrl_core import NEUTRAL, Embeddings, Model, Reply, Request, Usage
+from vrl_core.runtime.play.stream_rehearsal import counted_words
 
 
 @attrs.define
@@ -32,3 +33,7 @@ class ScriptedModel(Model):
             return reply
         prompt = sum(len(message.content) for message in request.messages)
         return Reply(reply, Usage(prompt // 4, min(request.max_tokens, len(reply) // 4)))
+
+    async def embed(self, texts: Sequence[str]) -> Embeddings:
+        await asyncio.sleep(self.seconds)
+        return Embeddings(tuple(map(counted_words, texts)), Usage(sum(map(len, texts)) // 4, 0))

@@ -2,20 +2,24 @@
 
 import asyncio
 import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import attrs
 from attrs.validators import ge, gt, le, matches_re, optional
 
-from vrl_core import NEUTRAL, ConfigError, Model, Reply, Request
+from vrl_core import NEUTRAL, ConfigError, Embeddings, Halt, Model, Reply, Request
 from vrl_plugins_models.local.weights import Weights
-from vrl_plugins_models.local.worker import Worker
+from vrl_plugins_models.local.worker import ONLY_EMBEDS, Worker
 
 if TYPE_CHECKING:
+    from vrl_plugins_models.local.encoder import Encoder
     from vrl_plugins_models.local.engine import Engine
 
 DEFAULT = "HuggingFaceTB/SmolLM2-360M-Instruct"
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @attrs.define
@@ -28,7 +32,8 @@ class Local(Model):
     default_history_chars: ClassVar[int] = 2_000
 
     model: str = DEFAULT
-    """Its name on the Hugging Face Hub. It is downloaded on first use."""
+    """Its name on the Hugging Face Hub. It is downloaded on first use. As an embedder, a
+    sentence-transformers model; by default all-MiniLM-L6-v2."""
     revision: str | None = None
     """A branch, tag or commit of `model`."""
     folder: Path | None = None
@@ -57,6 +62,10 @@ class Local(Model):
     """Room for the prefixes kept for reuse. The calls under way get as much again."""
 
     _worker: Worker | None = attrs.field(default=None, init=False, repr=False, eq=False)
+    _encoder: "Encoder | None" = attrs.field(default=None, init=False, repr=False, eq=False)
+    _encoding: ThreadPoolExecutor | None = attrs.field(
+        default=None, init=False, repr=False, eq=False
+    )
 
     def __attrs_post_init__(self) -> None:
         if self.folder and (self.model != DEFAULT or self.revision):
@@ -81,21 +90,40 @@ class Local(Model):
         # that it shares with a browser. OpenMP reads this once, when torch is imported.
         if "OMP_WAIT_POLICY" not in os.environ:
             os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+        if self.model == EMBEDDER:
+            return  # Every study with a memory has this one, so it is loaded only if it is used.
         self._worker = Worker(self._load)
         await asyncio.wrap_future(self._worker.loaded)
 
-    def _load(self) -> "Engine":
+    def _load(self) -> "Engine | None":
         from vrl_plugins_models.local.loading import load
 
-        return load(self)
+        return None if self.weights.is_an_embedder() else load(self)
+
+    async def embed(self, texts: Sequence[str]) -> Embeddings:
+        self._encoding = self._encoding or ThreadPoolExecutor(1, "local-embedder")
+        return await asyncio.wrap_future(self._encoding.submit(self._embed, texts))
+
+    def _embed(self, texts: Sequence[str]) -> Embeddings:
+        if self._encoder is None:
+            from vrl_plugins_models.local.loading import load_encoder
+
+            named = self.folder or self.model != DEFAULT
+            self._encoder = load_encoder(self, self.weights if named else Weights(EMBEDDER))
+        return self._encoder.embed(texts)
 
     async def generate(self, request: Request) -> Reply:
+        if self.model == EMBEDDER:
+            raise Halt(ONLY_EMBEDS)
         if self._worker is None:
             raise RuntimeError("await start() before generate()")
         capped = attrs.evolve(request, max_tokens=self.output_limit(request))
         return await asyncio.wrap_future(self._worker.submit(capped))
 
     async def close(self) -> None:
+        encoding, self._encoding, self._encoder = self._encoding, None, None
+        if encoding:
+            encoding.shutdown(wait=False, cancel_futures=True)
         worker, self._worker = self._worker, None
         if worker:
             await asyncio.to_thread(worker.stop)

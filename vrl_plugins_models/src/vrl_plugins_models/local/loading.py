@@ -9,10 +9,12 @@ import transformers
 
 from vrl_core import ConfigError
 from vrl_plugins_models.local.chat import Chat
+from vrl_plugins_models.local.encoder import Encoder
 from vrl_plugins_models.local.engine import Engine
 from vrl_plugins_models.local.packed import Packed, packs
 from vrl_plugins_models.local.plain import Plain
 from vrl_plugins_models.local.sampling import Sampler
+from vrl_plugins_models.local.weights import Weights
 
 if TYPE_CHECKING:
     from vrl_plugins_models.local.backend import Local
@@ -20,13 +22,22 @@ if TYPE_CHECKING:
 UNSTATED_CONTEXT = 8192
 
 
-def load(options: "Local") -> Engine:
+def load_encoder(options: "Local", weights: Weights) -> Encoder:
+    return Encoder(weights, _set_up_torch(options))
+
+
+def _set_up_torch(options: "Local") -> torch.device:
     device = _device(options.device)
     # torch counts the machine's cores, which may be many more than a container's quota.
     torch.set_num_threads(options.threads or min(torch.get_num_threads(), joblib.cpu_count()))
     # On recent GPUs torch prefers cuDNN's attention, which plans anew for each length of text, and
     # is reported to corrupt generation. Without it, torch takes its own kernels.
     torch.backends.cuda.enable_cudnn_sdp(False)
+    return device
+
+
+def load(options: "Local") -> Engine:
+    device = _set_up_torch(options)
     folder = options.weights.fetch()
     try:
         model, chat = _read(folder, _dtype(options.dtype, device))

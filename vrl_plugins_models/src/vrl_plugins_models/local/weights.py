@@ -10,7 +10,8 @@ from vrl_core import ConfigError
 
 # Data alone: neither code nor pickles are fetched.
 _WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
-_UNWANTED = ["*/*", "consolidated*"]  # further copies of the same weights
+# Further copies of the same weights. A numbered folder, such as 1_Pooling, is part of an embedder.
+_UNWANTED = ["[!0-9]*/*", "consolidated*"]
 
 
 @attrs.frozen
@@ -32,6 +33,10 @@ class Weights:
 
     def fetch(self) -> Path:
         return self._on_disk() or self._complete(self._snapshot(offline=False))
+
+    def is_an_embedder(self) -> bool:
+        """Tell whether it is a sentence-transformers model. This downloads it, if need be."""
+        return (self.fetch() / "modules.json").is_file()
 
     def _on_disk(self) -> Path | None:
         if self.folder or Path(self.name).is_absolute():

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+ONLY_EMBEDS = "it is an embedding model, and writes no text. Name it as `embedder` in [learning]."
+
 
 def settle(future: Future[T], outcome: T | BaseException) -> None:
     with contextlib.suppress(InvalidStateError):  # its caller has given up
@@ -24,7 +26,7 @@ def settle(future: Future[T], outcome: T | BaseException) -> None:
 
 
 class Worker:
-    def __init__(self, load: Callable[[], "Engine"]) -> None:
+    def __init__(self, load: Callable[[], "Engine | None"]) -> None:
         self.loaded: Future[None] = Future()
         self._inbox: queue.SimpleQueue[tuple[Request, Future[Reply]] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, args=[load], name="local", daemon=True)
@@ -41,12 +43,16 @@ class Worker:
         if self.loaded.done() and not self.loaded.cancelled():
             self._thread.join()
 
-    def _run(self, load: Callable[[], "Engine"]) -> None:
+    def _run(self, load: Callable[[], "Engine | None"]) -> None:
         try:
             engine = load()
         except Exception as error:
             return settle(self.loaded, error)
         settle(self.loaded, None)
+        if engine is None:
+            while refused := self._inbox.get():
+                settle(refused[1], Halt(ONLY_EMBEDS))
+            return None
         while True:
             if engine.busy and self._inbox.empty():
                 engine.step()

@@ -8,6 +8,7 @@ from vrl_core.contract.calls import Reply, Request
 from vrl_core.contract.codec import decode, encode
 from vrl_core.contract.errors import ConfigError, Halt, Outage
 from vrl_core.contract.specs import Model
+from vrl_core.contract.vectors import as_reply
 from vrl_core.protocol.deadlines import deadline
 from vrl_core.protocol.threads import PluginThread
 from vrl_core.runtime.plugins.secrets import Secrets
@@ -28,6 +29,9 @@ class Backend:
         """Return the model's reply. Whatever else happens becomes an `Outage` or a `Halt`."""
         try:
             async with deadline(self.seconds):
+                if request.embed:
+                    texts = [message.content for message in request.messages]
+                    return as_reply(await thread.call(self.model.embed, texts), len(texts))
                 return self.as_stored(await thread.call(self.model.generate, request), encoded)
         except TimeoutError:
             raise Outage(f"no reply within {self.seconds:g} s") from None

@@ -14,7 +14,7 @@ import attrs
 
 from vrl_core.contract.calls import Reply, Request
 from vrl_core.contract.codec import digest, encode
-from vrl_core.contract.errors import Outage
+from vrl_core.contract.errors import ConfigError, Outage
 from vrl_core.protocol.endpoints import is_endpoint_role
 from vrl_core.protocol.faults import Diverged, PluginFault, TrialOver
 from vrl_core.protocol.model import Channel, for_plugins
@@ -22,6 +22,11 @@ from vrl_core.protocol.under_way import UnderWay
 from vrl_core.runtime.calls.caller import Answer, Caller
 from vrl_core.runtime.store.calls import Call, Conversation, StoredReply
 from vrl_core.runtime.store.records import Place
+
+NO_EMBEDDER = (
+    "it asks for embeddings, and there is no embedder. Install the model `local`, or name one: "
+    '[learning] embedder = { plugin = "openai", model = "text-embedding-3-small" }.'
+)
 
 
 @attrs.frozen
@@ -36,10 +41,13 @@ class Origin:
 
 
 class Journal:
-    def __init__(self, caller: Caller, origin: Origin, *, finished: bool) -> None:
+    def __init__(
+        self, caller: Caller, origin: Origin, *, finished: bool, embedder: Caller | None = None
+    ) -> None:
         """If the trial is `finished`, every call has to be in the store, and none is sent."""
         self.calls = 0
         self._caller, self._origin, self._finished = caller, origin, finished
+        self._embedder = embedder
         self._table = caller.ledger.table
         self._stored: dict[tuple[str, bytes], deque[StoredReply]] = defaultdict(deque)
         for stored in self._table.replies(origin.place):
@@ -121,6 +129,9 @@ class Journal:
     def _send(
         self, request: Request, encoded: bytes, role: str, position: int
     ) -> asyncio.Task[Answer]:
+        caller = self._embedder if request.embed else self._caller
+        if caller is None:
+            raise ConfigError(NO_EMBEDDER)
         origin, place = self._origin, self._origin.place
         name = f"{origin.seed}/{place.arm}/{place.trial}/{place.phase}/{position}"
         seeded = attrs.evolve(request, seed=int.from_bytes(digest(name)[:7]))
@@ -128,7 +139,7 @@ class Journal:
             kind = f"{origin.environment}/{role}" if role in ("actor", "writer") else ""
             self._conversations[role] = Conversation(kind)
         call = Call(place, role, position, seeded, encoded, self._conversations[role], origin.rank)
-        sent = self._under_way.begin(self._caller.call(call))
+        sent = self._under_way.begin(caller.call(call))
         self._unclaimed[sent] = time.monotonic()
         return sent
 

@@ -18,7 +18,7 @@ class Reservations:
 
     def bound(self, request: Request, when: float) -> Usage:
         read = tokens.most_input(request) + self._extra_input
-        written = max(self._model.output_limit(request), self._least_output)
+        written = 0 if request.embed else max(self._model.output_limit(request), self._least_output)
         if self._tariff is None:
             return Usage(read, written)
         usd = self._tariff.most(read, written, when) * self._price_factor

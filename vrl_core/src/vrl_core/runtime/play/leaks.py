@@ -13,21 +13,23 @@ from vrl_core.contract.errors import ConfigError
 from vrl_core.protocol.faults import PluginFault
 from vrl_core.runtime.play.apart import run_apart
 from vrl_core.runtime.play.rehearsal import Script, rehearse
+from vrl_core.runtime.play.stream_rehearsal import NEVER_TAUGHT
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.study.study import Study
 
 CURE = "Keep state in attrs.field(factory=..., init=False), not in the class, the module or a file."
+RECALL_CURE = "Only remember() may change a memory. It is given each task, and what was recalled."
 PATIENCE_SECONDS = 8.0
 _CONTAINERS = (list, dict, set, collections.deque)
 
 
 def require_no_leaks(study: Study) -> None:
-    """Rehearse each Actor, update and scheduler from outside vrl, before anything is spent."""
+    """Rehearse each part of a condition that comes from outside vrl, before anything is spent."""
     patience = min(PATIENCE_SECONDS, study.keys.limits.plugin_deadline)
     checked: list[Configured[Any]] = []
     for condition in study.conditions.values():
-        for plugin in (condition.actor, condition.update, condition.scheduler):
+        for plugin in condition.parts:
             if is_vrls_own(plugin.plugin.cls.__module__) or plugin in checked:
                 continue
             checked.append(plugin)
@@ -35,7 +37,7 @@ def require_no_leaks(study: Study) -> None:
             check = functools.partial(_leak_if_any, plugin, Script(length=3, seconds=patience))
             leak = run_apart(check, PATIENCE_SECONDS + patience)
             if leak:
-                raise ConfigError(f"{where}: {leak} {CURE}")
+                raise ConfigError(f"{where}: {leak}")
             if leak is None:
                 warnings.warn(
                     f"{where}: {plugin.plugin.name} was too slow to be checked for leaks between "
@@ -46,7 +48,11 @@ def require_no_leaks(study: Study) -> None:
 
 async def _leak_if_any(plugin: Configured[Any], script: Script) -> str:
     try:
-        return await find_leak(plugin, script) or ""
+        if leak := await find_leak(plugin, script):
+            return f"{leak} {CURE}"
+        if plugin.plugin.kind == "memory":
+            return await find_learning_in_recall(plugin, script) or ""
+        return ""
     except PluginFault:
         return ""  # The run itself will meet this fault, and deal with it.
 
@@ -66,6 +72,7 @@ async def find_leak(plugin: Configured[Any], script: Script) -> str | None:
     A log or a cache is shared state too, and harmless. So only what the plugin says counts.
     """
     cls = plugin.plugin.cls
+    unit = "stream" if plugin.plugin.kind == "memory" else "case"
 
     async def said(word: str) -> list[str]:
         rehearsal = await rehearse(plugin, attrs.evolve(script, word=word))
@@ -81,10 +88,19 @@ async def find_leak(plugin: Configured[Any], script: Script) -> str | None:
     for texts, other in zip(together, ("capybara", "bandicoot"), strict=True):
         for text in texts:
             if "aardvark" in text or other in text:
-                return f"text leaks from one case to another{through}: {text[-200:]!r}."
+                return f"text leaks from one {unit} to another{through}: {text[-200:]!r}."
     again = await said("aardvark")
     if _mentions(again, "aardvark") != _mentions(first, "aardvark") and changed:
-        return f"what it learns on a case leaks to other conditions on that case{through}."
+        return f"what it learns on a {unit} leaks to other conditions on that {unit}{through}."
+    return None
+
+
+async def find_learning_in_recall(plugin: Configured[Any], script: Script) -> str | None:
+    """Describe how a task that a memory only recalled for shows later, if it does."""
+    for text in (await rehearse(plugin, script)).said:
+        if NEVER_TAUGHT in text:
+            around = text[max(0, text.index(NEVER_TAUGHT) - 100) :][:200]
+            return f"recall() keeps the tasks that it is asked about: {around!r}. {RECALL_CURE}"
     return None
 
 

@@ -1,4 +1,4 @@
-"""Puts an Actor, an update or a scheduler through a made-up case, with no model and no cost."""
+"""Puts an Actor, an update, a scheduler or a memory through made-up work, at no cost."""
 
 import asyncio
 import random
@@ -7,17 +7,20 @@ from typing import Any
 
 import attrs
 
-from vrl_core.contract.calls import Reply, Request
+from vrl_core.contract.calls import Embeddings, Reply, Request
 from vrl_core.contract.records import Step, StepResult
 from vrl_core.contract.specs import Context, CrossTrialUpdate, Environment, Episode, Scheduler
 from vrl_core.contract.transcripts import Failure
+from vrl_core.contract.vectors import as_reply
 from vrl_core.protocol.adviser import Adviser
 from vrl_core.protocol.endpoints import is_endpoint_role
 from vrl_core.protocol.guard import DEFAULT_SECONDS
+from vrl_core.protocol.keeper import Keeper
 from vrl_core.protocol.model import Channel
 from vrl_core.protocol.records import Budget
 from vrl_core.protocol.trial import LiveTrial
 from vrl_core.runtime.play.made_up import made_up_reply
+from vrl_core.runtime.play.stream_rehearsal import counted_words, rehearse_stream
 from vrl_core.runtime.plugins.configured import Configured
 
 RULES = "`open N` opens door N. `look` describes the room."
@@ -33,10 +36,12 @@ class Script:
     reply: Reply | None = None
     """What the model always answers. By default it gives a sensible reply."""
     length: int = 6
-    """The steps of an Actor's trial, or the trials that an update advises."""
+    """The steps of an Actor's trial, the trials that an update advises, or a stream's windows."""
     acted: bool = True
     """False if none of the failures is eligible."""
     seconds: float = DEFAULT_SECONDS
+    told: bool = True
+    """False if a memory gets no word of success."""
 
 
 @attrs.define
@@ -49,21 +54,34 @@ class Rehearsal:
 
 
 async def rehearse(plugin: Configured[Any], script: Script) -> Rehearsal:
+    return await perform(plugin.plugin.kind, plugin.make(), script)
+
+
+async def perform(kind: str, plugin: Any, script: Script) -> Rehearsal:
     rehearsal = Rehearsal()
-    is_actor = plugin.plugin.kind == "actor"
 
     async def answer(request: Request, role: str) -> Reply:
         label = ENDPOINT_PROMPT if is_endpoint_role(role) else "prompt:"
         rehearsal.said += [f"{label} {message.content}" for message in request.messages]
         await asyncio.sleep(0)
+        if request.embed:
+            vectors = tuple(counted_words(message.content) for message in request.messages)
+            return as_reply(Embeddings(vectors), len(vectors))
         text = f"Lesson {len(rehearsal.said)} about the {script.word}."
-        if is_actor:
+        if kind == "actor":
             text = f"Thought: Where is the {script.word}?\nAction: look"
-        return script.reply or made_up_reply(request, text, "look" if is_actor else None)
+        return script.reply or made_up_reply(request, text, "look" if kind == "actor" else None)
 
-    perform = _play if is_actor else _advise
-    await perform(plugin.make(), script, Channel(answer, calls_tools=True), rehearsal)
+    exercise = {"actor": _play, "memory": _teach}.get(kind, _advise)
+    await exercise(plugin, script, Channel(answer, calls_tools=True), rehearsal)
     return rehearsal
+
+
+async def _teach(memory: Any, script: Script, model: Channel, rehearsal: Rehearsal) -> None:
+    async with Keeper(memory, RULES, script.word, script.seconds) as keeper:
+        rehearsal.error = await rehearse_stream(
+            keeper, script.word, script.length, script.told, model, rehearsal.said
+        )
 
 
 async def _play(actor: Any, script: Script, model: Channel, rehearsal: Rehearsal) -> None:

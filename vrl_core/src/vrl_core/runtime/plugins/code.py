@@ -15,7 +15,13 @@ from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.plugins.modules import doubtful_imports
 from vrl_core.runtime.plugins.sources import is_library, sources_of
 
-_NO_BEHAVIOUR = ("builtins", "typing", "abc", "vrl_core.contract.specs")
+_NO_BEHAVIOUR = (
+    "builtins",
+    "typing",
+    "abc",
+    "vrl_core.contract.specs",
+    "vrl_core.contract.memories",
+)
 
 
 class CodeDigests:

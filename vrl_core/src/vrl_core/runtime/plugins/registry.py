@@ -10,6 +10,7 @@ import attrs
 
 from vrl_core.contract import specs
 from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.contract.memories import CrossTaskMemory
 from vrl_core.runtime.plugins import installs
 from vrl_core.runtime.plugins.entry_points import EntryPoint, entry_points
 from vrl_core.runtime.plugins.modules import one_line, run_file
@@ -19,8 +20,13 @@ KINDS: dict[str, type[specs.Plugin]] = {
     "actor": specs.Actor,
     "update": specs.CrossTrialUpdate,
     "scheduler": specs.Scheduler,
+    "memory": CrossTaskMemory,
     "model": specs.Model,
 }
+
+
+def plural(kind: str) -> str:
+    return "memories" if kind == "memory" else f"{kind}s"
 
 
 @attrs.frozen
@@ -121,7 +127,7 @@ def _offered(entry: EntryPoint) -> list[Registered]:
     return [
         _checked(Registered(kind, name, cls, entry.package, entry.version))
         for kind in KINDS
-        for name, cls in registered[f"vrl_{kind}s"].items()
+        for name, cls in registered[f"vrl_{plural(kind)}"].items()
     ]
 
 

@@ -61,7 +61,9 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
                     _require_sight({each: models[each] for each in study.acting_models})
         for label, condition in study.conditions.items():
             with at(f"conditions.{label}"):
-                for part in (condition.update, condition.scheduler, condition.actor):
+                if condition.memory:
+                    raise ConfigError("memory: this version cannot play a stream.")
+                for part in condition.parts:
                     part.ready()
                     require_fresh_defaults(part.plugin.cls)
                 if condition.actor.plugin.cls.needs_tools:

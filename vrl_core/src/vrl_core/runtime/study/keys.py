@@ -69,6 +69,21 @@ class Stopping:
 
 
 @attrs.frozen
+class Learning:
+    """How the memories across tasks are taught."""
+
+    window: int = attrs.field(default=8, validator=_count)
+    """Cases played side by side between two calls of `remember`."""
+    feedback: Literal["success", "judge", "none"] = "success"
+    """What a memory is told of a case's outcome: the truth, a model's opinion, or nothing."""
+    training_trials: int | None = attrs.field(default=None, validator=optional(_trials))
+    """The most trials on a training case; by default as many as on a scored one."""
+    embedder: Any = None
+    """The model behind `ctx.embed`, as a plugin's name or a table. By default all-MiniLM-L6-v2 on
+    this machine."""
+
+
+@attrs.frozen
 class StudyKeys:
     environments: dict[str, dict[str, Any]] = attrs.field(factory=dict)
     """One table for each environment, under its label."""
@@ -81,11 +96,13 @@ class StudyKeys:
     seed: int = 0
     """Seeds the plugins' random streams and a local model's sampling."""
     repeats: int = attrs.field(default=1, validator=_trials)
-    """Independent reruns of every case, first trial included."""
+    """Independent reruns of every case, first trial included. With a memory, 5 streams."""
     baseline: str | None = None
     """The condition that the others are compared with; by default the first."""
     limits: Limits = Limits()
     """Concurrency, caps and deadlines."""
+    learning: Learning = Learning()
+    """How the memories across tasks are taught."""
     report: ReportKeys = ReportKeys()
     """What the study claims, and defaults for its reports."""
     stopping: Stopping | None = None
@@ -102,6 +119,8 @@ class EnvironmentKeys:
     """Case ids: a list, or a range such as "0-99". By default all of them."""
     limit: int | None = attrs.field(default=None, validator=optional(ge(1)))
     """Keep only N cases, taken evenly from families and task types."""
+    train: dict[str, Any] | None = None
+    """The options that differ for the training cases. A memory learns on those, and is frozen."""
 
 
 @attrs.frozen
@@ -124,8 +143,12 @@ class ConditionKeys:
     """Given like `update`."""
     actor: Any = "react"
     """Given like `update`. Conditions share a first trial only if their Actors are the same."""
+    memory: Any = None
+    """A memory across tasks, given like `update`. The update is then `retry`, unless named."""
+    blank: bool = False
+    """The memory is asked to recall, and never taught anything: a control for its prompts."""
     writer: Any = None
-    """The model that the update calls: a model's label, or a table. By default the Actor's."""
+    """The model that updates and memories call: a label, or a table. By default the Actor's."""
     trials: int | None = attrs.field(default=None, validator=optional(_trials))
     """Its own number of trials."""
     steps: int | None = attrs.field(default=None, validator=optional(_count))

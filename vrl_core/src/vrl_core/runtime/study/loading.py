@@ -10,6 +10,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
+import attrs
+
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.runtime.plugins import installs
 from vrl_core.runtime.plugins.configured import Configured
@@ -19,8 +21,15 @@ from vrl_core.runtime.plugins.registry import Registry
 from vrl_core.runtime.study import sweeps
 from vrl_core.runtime.study.claims import check_claims
 from vrl_core.runtime.study.keys import ConditionKeys, EnvironmentKeys, ModelKeys, StudyKeys
+from vrl_core.runtime.study.learning import DEFAULT_EMBEDDER, EMBEDDER, STREAMS, check_learning
 from vrl_core.runtime.study.no_model import NoModel
-from vrl_core.runtime.study.study import Condition, EnvironmentConfig, ModelConfig, Study
+from vrl_core.runtime.study.study import (
+    Condition,
+    EnvironmentConfig,
+    ModelConfig,
+    Study,
+    training_label,
+)
 from vrl_core.runtime.study.sweeps import Sweep
 
 T = TypeVar("T")
@@ -78,9 +87,23 @@ class _Reader:
         if baseline not in conditions:
             hint = suggest(baseline, conditions)
             raise ConfigError(f"baseline: there is no condition {baseline!r}. {hint}")
+        memories = [each.memory for each in conditions.values() if each.memory]
+        if memories and "repeats" not in table:
+            keys = attrs.evolve(keys, repeats=STREAMS)
+        with at("learning"), at("embedder"):
+            embedder = self.embedder(keys.learning.embedder, memories) if memories else None
         study = Study(
-            source, self.folder, name, keys, environments, self.models, conditions, baseline
+            source,
+            self.folder,
+            name,
+            keys,
+            environments,
+            self.models,
+            conditions,
+            baseline,
+            embedder,
         )
+        check_learning(study)
         if not study.acting_models:
             raise ConfigError("models: every one is writer_only. Add one for the Actor.")
         for condition in conditions.values():
@@ -123,6 +146,8 @@ class _Reader:
             plugin = self.registry.find(kind, name or default, self.folder)
         except ConfigError as error:
             key = "update" if kind == "update" else "plugin"
+            if kind == "update" and not name and default in self.known("memory"):
+                raise ConfigError(f'{default!r} is a memory. Add memory = "{default}".') from None
             hint = "" if name else f'\n  The label names the {kind} unless you add {key} = "...".'
             raise ConfigError(f"{error}{hint}") from None
         return Configured.of(plugin, options, self.folder, ("plugin", *also))
@@ -132,7 +157,15 @@ class _Reader:
     ) -> EnvironmentConfig:
         keys, rest = split(EnvironmentKeys, table, self.folder)
         plugin = self.plugin("environment", rest, name, *options_of(EnvironmentKeys))
-        return EnvironmentConfig(label, plugin, keys, sweep)
+        training = None
+        if keys.train is not None:
+            with at("train"):
+                if fixed := keys.train.keys() & {"plugin", "train", "steps", "turns"}:
+                    raise ConfigError(f"{min(fixed)}: training has the table's own. Remove it.")
+                changed = {**table, **keys.train}
+                del changed["train"]
+                training = self.environment(training_label(label), name, changed, None)
+        return EnvironmentConfig(label, plugin, keys, sweep, training)
 
     def model(self, label: str, name: str, table: Table, sweep: Sweep | None) -> ModelConfig:
         keys, rest = split(ModelKeys, table, self.folder)
@@ -150,7 +183,16 @@ class _Reader:
         parts = {}
         compares_agents = keys.match or table.keys() & {"actor", "trials", "steps", "turns"}
         unnamed = name
-        if compares_agents and not self.is_update(name):
+        memory = None
+        if keys.memory is not None:
+            with at("memory"):
+                memory = self.plugin("memory", keys.memory, name)
+            # `ace` names a memory as well as an update, and here it stands for the memory.
+            if name == memory.plugin.name or name not in self.known("update"):
+                unnamed = "retry"
+                if keys.update is None:
+                    self.refuse_an_update_in(name, besides=memory.plugin.name)
+        elif compares_agents and not self.is_update(name):
             unnamed = "retry"
             named = keys.update.get("plugin") if isinstance(keys.update, Mapping) else keys.update
             if not named and not keys.match:  # `retry-as-vex2` names what it matches.
@@ -161,13 +203,15 @@ class _Reader:
         with at("writer"):
             writer = self.writer(label, keys.writer)
         trials = keys.trials or self.keys.trials
-        return Condition(label, **parts, writer=writer, trials=trials, keys=keys, sweep=sweep)
+        return Condition(
+            label, **parts, writer=writer, trials=trials, keys=keys, sweep=sweep, memory=memory
+        )
 
     def is_update(self, name: str) -> bool:
         """Tell whether a label names an update, installed or not, or comes close to one."""
-        return bool(get_close_matches(name.lower(), self.updates(), cutoff=0.8))
+        return bool(get_close_matches(name.lower(), self.known("update"), cutoff=0.8))
 
-    def refuse_an_update_in(self, label: str) -> None:
+    def refuse_an_update_in(self, label: str, besides: str = "") -> None:
         """A label such as `reflexion-direct` must not run as plain retry without a word."""
         words = _words(label)
         runs = {
@@ -175,15 +219,32 @@ class _Reader:
             for start in range(len(words))
             for end in range(start + 1, len(words) + 1)
         }
-        for update in self.updates():
-            if update != "retry" and "".join(_words(update)) in runs:
+        for update in self.known("update"):
+            if update not in ("retry", besides) and "".join(_words(update)) in runs:
                 raise ConfigError(
                     f"its label mentions the update {update!r}, but it names none. Add "
                     f'update = "{update}" or, if plain retry is meant, update = "retry".'
                 )
 
-    def updates(self) -> list[str]:
-        return [*self.registry.names("update"), *installs.known("update")]
+    def known(self, kind: str) -> list[str]:
+        return [*self.registry.names(kind), *installs.known(kind)]
+
+    def embedder(self, given: Any, memories: list[Configured[Any]]) -> str | None:
+        """Return the embedder's label. The default is left out if neither there nor needed."""
+        if isinstance(given, str) and given in self.models and self.models[given].keys.writer_only:
+            return given
+        table = dict(given) if isinstance(given, Mapping) else {"plugin": given or "local"}
+        if table.get("plugin") == "local" and not table.keys() & {"model", "folder"}:
+            table["model"] = DEFAULT_EMBEDDER
+        try:
+            self.models[EMBEDDER] = self.model(
+                EMBEDDER, "openai", {**table, "writer_only": True}, None
+            )
+        except ConfigError:
+            if given is None and not any(each.plugin.cls.embeds for each in memories):
+                return None
+            raise
+        return EMBEDDER
 
     def writer(self, condition: str, given: Any) -> str | None:
         if isinstance(given, Mapping):

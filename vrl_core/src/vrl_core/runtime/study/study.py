@@ -5,6 +5,7 @@ from pathlib import Path
 
 import attrs
 
+from vrl_core.contract.memories import CrossTaskMemory
 from vrl_core.contract.specs import Actor, CrossTrialUpdate, Environment, Model, Plugin, Scheduler
 from vrl_core.protocol.records import Budget
 from vrl_core.runtime.plugins.configured import Configured
@@ -15,12 +16,19 @@ MATCHED_TRIALS = 10
 """A condition that matches another's spending gets at most this many times T trials."""
 
 
+def training_label(environment: str) -> str:
+    """Return the label under which training cases are stored. No table's label starts with "#"."""
+    return f"#train {environment}"
+
+
 @attrs.frozen
 class EnvironmentConfig:
     label: str
     environment: Configured[Environment]
     keys: EnvironmentKeys
     sweep: Sweep | None = None
+    training: "EnvironmentConfig | None" = None
+    """The same table with its `train` options."""
 
     @property
     def steps(self) -> int:
@@ -53,6 +61,16 @@ class Condition:
     trials: int
     keys: ConditionKeys
     sweep: Sweep | None = None
+    memory: Configured[CrossTaskMemory] | None = None
+
+    @property
+    def learns(self) -> bool:
+        """Whether its cases share a memory, and so are not independent."""
+        return self.memory is not None and not self.keys.blank
+
+    @property
+    def parts(self) -> list[Configured[Plugin]]:
+        return [self.update, self.scheduler, self.actor, *filter(None, [self.memory])]
 
     def budget(self, environment: EnvironmentConfig) -> Budget:
         usual = environment.budget
@@ -66,6 +84,8 @@ class Condition:
     def calls_setting_model(self) -> bool:
         """Whether it may call its setting's model, as the Actor's or as the writer."""
         if self.actor.plugin.cls.calls_model:
+            return True
+        if self.memory and not self.writer:
             return True
         if self.writer or self.most_trials == 1:
             return False
@@ -83,6 +103,8 @@ class Study:
     models: dict[str, ModelConfig]
     conditions: dict[str, Condition]
     baseline: str
+    embedder: str | None = None
+    """The label of the model behind `ctx.embed`."""
 
     @property
     def default_out(self) -> Path:
@@ -93,7 +115,7 @@ class Study:
         yield from (each.environment for each in self.environments.values())
         yield from (each.model for each in self.models.values())
         for each in self.conditions.values():
-            yield from (each.update, each.scheduler, each.actor)
+            yield from each.parts
 
     @property
     def acting_models(self) -> list[str]:
@@ -101,11 +123,13 @@ class Study:
 
     @property
     def called_models(self) -> list[str]:
-        """The acting models, and those that a condition names as its writer."""
-        writers = {condition.writer for condition in self.conditions.values()}
+        """The acting models, those that a condition names as its writer, and the embedder."""
+        writers = {condition.writer for condition in self.conditions.values()} | {self.embedder}
         return [label for label in self.models if label in writers or label in self.acting_models]
 
     def is_idle(self, model: str) -> bool:
         """Tell whether no condition calls this model, so that it only labels a setting."""
+        if model == self.embedder:
+            return False
         conditions = self.conditions.values()
         return not any(each.calls_setting_model or each.writer == model for each in conditions)

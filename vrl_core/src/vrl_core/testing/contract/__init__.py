@@ -15,7 +15,7 @@ from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.plugins.registry import KINDS, find
 from vrl_core.runtime.plugins.secrets import Secrets
-from vrl_core.testing.contract import actors, environments, memories, models, shared
+from vrl_core.testing.contract import actors, environments, memories, models, shared, streams
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
 
 CHECKS: dict[str, list[Check]] = {
@@ -23,6 +23,7 @@ CHECKS: dict[str, list[Check]] = {
     "actor": actors.CHECKS,
     "update": memories.CHECKS,
     "scheduler": memories.CHECKS,
+    "memory": streams.CHECKS,
     "model": models.CHECKS,
 }
 CHECK_SECONDS = 300

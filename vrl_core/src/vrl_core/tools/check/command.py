@@ -16,8 +16,8 @@ from vrl_core.runtime.terminal import printable
 def command(kind: str, name: str, settings: tuple[str, ...]) -> None:
     """Test a plugin against its contract.
 
-    KIND is environment, actor, update, scheduler or model. NAME is an installed plugin, or
-    FILE.py:CLASS. Only a model's checks make real calls, a few tiny ones.
+    KIND is environment, actor, update, scheduler, memory or model. NAME is an installed plugin,
+    or FILE.py:CLASS. Only a model's checks make real calls, a few tiny ones.
     """
     from vrl_core.testing.contract import configured, results
 

@@ -10,7 +10,7 @@ import click
 def command(kind: str, name: str, out: Path | None) -> None:
     """Start a plugin: a small package that installs, passes its test and runs.
 
-    KIND is environment, actor, update, scheduler or model.
+    KIND is environment, actor, update, scheduler, memory or model.
     """
     from vrl_core.runtime.plugins import installs
     from vrl_core.tools.new.scaffold import create

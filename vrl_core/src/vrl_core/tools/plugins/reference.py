@@ -14,7 +14,7 @@ import attrs
 from vrl_core.contract.prompts import Prompt
 from vrl_core.runtime.plugins.fingerprints import as_data
 from vrl_core.runtime.plugins.options import options_of, type_hints, wanted
-from vrl_core.runtime.plugins.registry import KINDS, Registry
+from vrl_core.runtime.plugins.registry import KINDS, Registry, plural
 from vrl_core.runtime.study import keys
 
 _TABLES = {
@@ -80,7 +80,7 @@ def markdown(registry: Registry) -> Iterator[str]:
     for heading, cls in _TABLES.items():
         yield f"\n## {heading}\n{_table(cls)}"
     for kind in KINDS:
-        yield f"\n## {kind.capitalize()}s"
+        yield f"\n## {plural(kind).capitalize()}"
         for name in registry.names(kind):
             for plugin in registry.claims[kind, name]:
                 about = f"{summary(plugin.cls)} In `{plugin.package}`."
