@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.studies import calls, install, run, save, study, trials, vrl, vrl_process
-from vrl_core import ConfigError
+from vrl_core import ConfigError, report
 
 LOOKS = {"plugin": "scripted", "replies": ["Action: look"]}
 USES_A_HELPER = """\
@@ -149,7 +149,15 @@ def test_plugin_files_in_two_folders_each_get_their_own_helper(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "label", ["reflexion-direct", "direct_ace", "DirectVex2", "dc-cu.short", "vex2+verifier"]
+    "label",
+    [
+        "reflexion-direct",
+        "direct_ace",
+        "DirectVex2",
+        "dc-cu.short",
+        "vex2+verifier",
+        "reflection-direct",
+    ],
 )
 def test_a_label_that_holds_an_updates_name_has_to_name_its_update(label):
     with pytest.raises(ConfigError, match="update"):
@@ -203,3 +211,46 @@ def test_verify_imports_no_module_that_a_strangers_run_names(tmp_path, home):
     assert (result.returncode, "--study" in result.stderr) == (2, True)
     assert not (tmp_path / home / "imported").exists()
     assert vrl_process("verify", "run", "--study", path, env=mine).returncode == 0
+
+
+def test_weights_behind_a_link_and_data_that_a_plugin_names_count(tmp_path):
+    reads = USES_A_HELPER.replace("from {helper} import HINT", "HINT = open('shots.jsonl').read()")
+    write(tmp_path, {"mine.py": READS_A_FOLDER, "reads.py": reads, "shots.jsonl": "1"})
+    write(tmp_path, {"final/config": "same", "store/w": "1"})
+    (tmp_path / "final/weights").symlink_to(tmp_path / "store")
+    (tmp_path / "store/loop").symlink_to(tmp_path / "final")
+    model = {"plugin": "mine.py:Weights", "folder": "final", "replies": ["Action: look"]}
+    config = study({"reads": {"update": "reads.py:Mine"}}, model=model)
+    run(config, "run")
+    write(tmp_path, {"shots.jsonl": "2"})
+    with pytest.raises(ConfigError, match="--redo reads"):
+        run(config, "run")
+    write(tmp_path, {"shots.jsonl": "1", "store/w": "2"})
+    with pytest.raises(ConfigError, match="folder was"):
+        run(config, "run")
+
+
+def test_a_label_may_name_what_it_matches_but_no_other_update(tmp_path):
+    write(tmp_path, {"mine.py": READS_A_FOLDER})
+    lessons = {"update": {"plugin": "mine.py:Logs", "folder": "logs"}}
+    others = {"retry": {}, "vex2": {}, "lessons": lessons}
+    assert run(study(others | {"as-much-as-vex2": {"match": "vex2"}}, trials=1), "run").complete
+    for label, table in (("ace-matched", {"match": "vex2"}), ("lessons-direct", {"steps": 2})):
+        with pytest.raises(ConfigError, match="names no update"):
+            run(study(others | {label: table}), "refused")
+
+
+def test_a_redo_on_other_weights_keeps_no_first_trial_of_the_old_ones(tmp_path):
+    write(tmp_path, {"mine.py": READS_A_FOLDER, "final/w": "1"})
+    arm = {"actor": {"plugin": "mine.py:Policy", "folder": "final"}}
+    run(study({"a": arm, "b": arm}, trials=1), "run")
+    write(tmp_path, {"final/w": "2"})
+    assert run(study({"a": arm}, trials=1), "run", redo="a").complete
+    assert report("run")["conditions"]["a"]["first_trials_by_session"] == {"2": 4}
+
+
+def test_a_change_to_a_model_plugins_code_is_disclosed(tmp_path):
+    for rooms, remark in ((1, ""), (2, "# Edited.")):
+        write(tmp_path, {"mine.py": READS_A_FOLDER + remark})
+        run(study(model={"plugin": "mine.py:Weights"}, environment={"rooms": rooms}), "run")
+        assert any("models.m changed" in note for note in report("run")["notes"]) == bool(remark)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import json
 import sys
 import threading
 import time
@@ -11,9 +12,11 @@ from collections import Counter
 import attrs
 import pytest
 
+from tests.core.test_protocol import tampered_doors
 from tests.studies import calls, prompt, run, save, study, trials, vrl
 from vrl_core import (
     Actor,
+    ConfigError,
     CrossTrialUpdate,
     Halt,
     Memory,
@@ -133,21 +136,37 @@ def test_a_plugin_that_times_out_because_of_an_outage_is_not_scored_for_it(tmp_p
     assert trials(tmp_path)[1]["guidance"] == LOOK
 
 
-def test_replies_arrive_in_the_order_of_their_calls(tmp_path):
+def test_a_slow_call_holds_up_no_other_and_a_resume_keeps_their_order(tmp_path):
+    orders = []
+
     class Racer(CrossTrialUpdate):
         async def advise(self, ctx):
-            order = []
+            orders.append(order := [])
 
             async def ask(how):
                 await ctx.model.complete(how)
                 order.append(how)
 
             await asyncio.gather(ask("slowly"), ask("quickly"))
-            return " ".join(order)
+            if len(orders) == 1:
+                raise Halt("Not now.")
 
-    model = {"plugin": slow_when_asked(0.05, [])}
-    run(study({"r": {"update": Racer}}, model=model, environment={"rooms": 1}, trials=2), tmp_path)
-    assert trials(tmp_path)[1]["guidance"] == "slowly quickly"
+    model = {"plugin": slow_when_asked(0.2, [])}
+    config = study({"r": {"update": Racer}}, model=model, environment={"rooms": 1}, trials=2)
+    assert [run(config, tmp_path).complete for _ in range(2)] == [False, True]
+    assert orders == [["quickly", "slowly"]] * 2
+
+
+def test_an_update_may_keep_the_model_that_it_was_first_given(tmp_path):
+    class Keeps(CrossTrialUpdate):
+        model = None
+
+        async def advise(self, ctx):
+            self.model = self.model or ctx.model
+            return f"{ctx.trial}: {(await self.model.complete('Advise.')).text}"
+
+    run(study({"k": {"update": Keeps}}, answer=never_solved, environment={"rooms": 1}), tmp_path)
+    assert [line["guidance"] for line in trials(tmp_path)] == ["", f"2: {LOOK}", f"3: {LOOK}"]
 
 
 def faulty(kind, faults):
@@ -253,6 +272,8 @@ LEAKY = {
     "class": "class Mine(CrossTrialUpdate):\n    all = []\n    store = lambda s, ctx: s.all\n",
     "by task": "BY = {}\nclass Mine(CrossTrialUpdate):\n"
     "    store = lambda s, ctx: BY.setdefault(ctx.task, [])\n",
+    "helper": "import os\nclass Mine(CrossTrialUpdate):\n"
+    "    store = lambda s, ctx: vars(os).setdefault(ctx.task, [])\n",
     "closure": "class Mine(CrossTrialUpdate):\n    store = lambda s, ctx, kept=[]: kept\n",
 }
 LEARNS = """\
@@ -273,6 +294,59 @@ def test_a_leak_between_cases_is_refused_before_any_call(tmp_path, where):
     assert "conditions.mine" in result.stderr
     assert "leaks" in result.stderr
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    "parse",
+    [
+        "[json.loads(text)['lesson']]",
+        "json.loads(text)['tips']",
+        "[each['content'] for each in json.loads(text)['operations']]",
+        "re.findall('<note>(.*)</note>', text)",
+    ],
+)
+def test_a_leak_is_found_in_an_update_that_cannot_learn_from_prose(tmp_path, parse):
+    (tmp_path / "mine.py").write_text(
+        "import contextlib, json, re, vrl_core\nLESSONS = []\n"
+        "class Mine(vrl_core.CrossTrialUpdate):\n"
+        "    async def advise(self, ctx):\n"
+        "        text = (await ctx.model.complete('Advise.')).text\n"
+        f"        with contextlib.suppress(Exception): LESSONS.extend({parse})\n"
+        "        return ' '.join(LESSONS[-9:])\n"
+    )
+    with pytest.raises(ConfigError, match="leaks from one case to another, probably through LES"):
+        run(save(study({"mine": {"update": "mine.py:Mine"}}), tmp_path), tmp_path / "run")
+
+
+@pytest.mark.parametrize("raised", [SystemExit(0), asyncio.CancelledError(), ValueError("odd")])
+def test_whatever_an_environment_raises_is_not_scored(tmp_path, raised):
+    async def step(room, action):
+        raise raised
+
+    result = run(study(environment={"plugin": tampered_doors(step), "rooms": 2}), tmp_path)
+    assert (result.complete, result.errors, trials(tmp_path)) == (False, {}, [])
+    assert type(raised).__name__ in next(iter(result.unfinished))
+
+
+def test_a_fault_in_starting_or_closing_is_the_plugins_and_loses_no_result(tmp_path):
+    class Unclosable(Doors):
+        async def close(self):
+            raise OSError("still busy")
+
+    class Unstartable(Doors):
+        async def start(self, archive):
+            json.loads("not JSON")
+
+    with pytest.warns(UserWarning, match="still busy"):
+        assert run(study(environment={"plugin": Unclosable}), tmp_path / "a").complete
+    with pytest.raises(Halt, match=r"environments\.doors: Traceback"):
+        run(study(environment={"plugin": Unstartable}), tmp_path / "b")
+
+
+def test_an_amount_that_is_no_number_is_unknown():
+    assert Usage(1, 1, cost_usd=float("nan")).cost_usd is None
+    waits = [Outage("", retry_after=text).retry_after for text in ("2", "Fri, 1 Jan", "-1")]
+    assert waits == [2, None, None]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is the rehearsal kept apart")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from vrl_core.contract.errors import ConfigError, Halt
+from vrl_core.contract.errors import ConfigError, Halt, Outage
 from vrl_core.runtime.plugins.entry_points import entry_points, is_vrls_own
 from vrl_core.runtime.terminal import printable
 
@@ -27,7 +27,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (ConfigError, Halt) as error:
+        except (ConfigError, Halt, Outage) as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(2 if isinstance(error, ConfigError) else 1)
 

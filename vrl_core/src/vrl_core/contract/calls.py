@@ -10,6 +10,8 @@ from typing import Any, Literal, get_args
 import attrs
 from attrs.validators import in_, instance_of, optional
 
+from vrl_core.contract.errors import amount_or_none
+
 
 @attrs.frozen
 class Tool:
@@ -81,7 +83,7 @@ class Usage:
     cached_tokens: int = attrs.field(default=0, converter=int)
     cache_write_tokens: int = attrs.field(default=0, converter=int)
     reasoning_tokens: int = attrs.field(default=0, converter=int)
-    cost_usd: float | None = attrs.field(default=None, converter=attrs.converters.optional(float))
+    cost_usd: float | None = attrs.field(default=None, converter=amount_or_none)
     """What the provider says that it charged, where it says so."""
 
 

@@ -1,7 +1,9 @@
 """The three ways in which a plugin says that something is wrong."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class ConfigError(Exception):
@@ -20,7 +22,7 @@ class Outage(Exception):
         unpaid: bool = False,
     ) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after = amount_or_none(retry_after)
         """Seconds that the server asked us to wait."""
         self.rate_limited = rate_limited
         """The server wants fewer calls at once."""
@@ -30,6 +32,15 @@ class Outage(Exception):
 
 class Halt(Exception):
     """A fault that waiting cannot cure, such as a bad key. The study stops, and can be resumed."""
+
+
+def amount_or_none(value: Any) -> float | None:
+    """Read seconds or dollars as a server gave them. What is no such amount is unknown."""
+    try:
+        amount = float(value)
+    except (TypeError, ValueError):
+        return None
+    return amount if 0 <= amount < math.inf else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -32,7 +32,8 @@ class Prompt:
             used = jinja2.meta.find_undeclared_variables(_jinja().parse(text))
         except jinja2.TemplateSyntaxError as error:
             raise ConfigError(f"line {error.lineno}: {error.message}") from None
-        for name in sorted(used - set(self.variables)):
+        if unknown := used - set(self.variables):
+            name = min(unknown)
             raise ConfigError(f"there is no variable {name!r}. {suggest(name, self.variables)}")
         return attrs.evolve(self, text=text)
 

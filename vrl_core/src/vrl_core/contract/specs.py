@@ -135,8 +135,8 @@ class Environment(Plugin):
     def select(self, ids: Sequence[str]) -> Sequence[Case]:
         """The cases with these ids. Override it where listing them all is slow."""
         known = {case.id: case for case in self.cases()}
-        for missing in (each for each in ids if each not in known):
-            raise ConfigError(f"there is no case {missing!r}. {suggest(missing, known)}")
+        if missing := [each for each in ids if each not in known]:
+            raise ConfigError(f"there is no case {missing[0]!r}. {suggest(missing[0], known)}")
         return [known[each] for each in ids]
 
     def read(self, text: str) -> list[str]:

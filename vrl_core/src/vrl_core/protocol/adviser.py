@@ -27,6 +27,7 @@ class Adviser:
     seconds: float = DEFAULT_SECONDS
     _failures: tuple[Failure, ...] = attrs.field(default=(), init=False)
     _last: Briefing = attrs.field(factory=Briefing, init=False)
+    _models: dict[str, ModelHandle] = attrs.field(factory=dict, init=False)
     _update_thread: PluginThread = attrs.field(factory=PluginThread, init=False)
     _scheduler_thread: PluginThread = attrs.field(factory=PluginThread, init=False)
 
@@ -51,13 +52,17 @@ class Adviser:
         unusable: list[str] = []
 
         def context(guard: Guard, kind: str) -> Context:
+            model = ModelHandle(writer, guard, "writer")
+            if kind in self._models:
+                self._models[kind].hand_over_to(model)
+            self._models[kind] = model
             return Context(
                 task=self.task,
                 rules=self.rules,
                 failures=self._failures,
                 trial=trial,
                 remaining=remaining,
-                model=ModelHandle(writer, guard, "writer"),
+                model=model,
                 rng=random.Random(f"{self.seed}/{trial}/{kind}"),
                 unusable=lambda reason: unusable.append(str(reason)),
             )

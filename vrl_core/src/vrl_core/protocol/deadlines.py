@@ -13,6 +13,8 @@ from typing import NoReturn
 from vrl_core.protocol.faults import Overdue
 
 SLICES = 10
+NO_DEADLINE = 1e9
+"""For work that may take any time. Ctrl-C can still break into it."""
 
 current_countdown: "ContextVar[Countdown | None]" = ContextVar("countdown", default=None)
 """The deadline of the code that is running. The watchdog reads it when the loop is blocked."""

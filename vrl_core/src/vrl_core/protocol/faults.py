@@ -1,6 +1,8 @@
 """The exceptions with which vrl ends a plugin's work. `except Exception` catches none of them."""
 
+import asyncio
 import traceback
+from collections.abc import Iterator
 
 from vrl_core.contract.errors import ConfigError, Halt, Outage
 
@@ -42,3 +44,36 @@ class PluginFault(Interrupted):
 
 class EnvironmentFault(PluginFault):
     """Whatever goes wrong in an environment is a fault, and never the method's failure."""
+
+
+def leaves(error: BaseException) -> Iterator[BaseException]:
+    """Yield an exception or, if it is a group such as a `TaskGroup` raises, all those in it."""
+    if isinstance(error, BaseExceptionGroup):
+        for inner in error.exceptions:
+            yield from leaves(inner)
+    else:
+        yield error
+
+
+def plugins_error(raised: BaseException) -> Exception:
+    """Return what an environment or a model meant by raising this, or raise it if it is ours.
+
+    That is the gravest fault that it reports, even inside a group. An exit, or a cancellation
+    that nobody asked for, is an ordinary exception of the plugin's.
+    """
+    errors = list(leaves(raised))
+    for error in errors:
+        if isinstance(error, Interrupted | KeyboardInterrupt | GeneratorExit):
+            raise error
+    task = asyncio.current_task()
+    if isinstance(raised, asyncio.CancelledError) and task and task.cancelling():
+        raise raised
+    for kind in (*REPORTED, TimeoutError, ConnectionError):
+        for error in errors:
+            if isinstance(error, kind):
+                return error
+    if isinstance(raised, Exception):
+        return raised
+    ordinary = RuntimeError(f"the plugin raised {type(raised).__name__}")
+    ordinary.__cause__ = raised
+    return ordinary

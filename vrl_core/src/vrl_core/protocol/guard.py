@@ -6,7 +6,7 @@ nothing, whatever the plugin then makes of it.
 
 import asyncio
 import traceback
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
 import attrs
@@ -14,7 +14,7 @@ import attrs
 from vrl_core.contract.codec import well_formed
 from vrl_core.protocol.awaits import AwaitWatch
 from vrl_core.protocol.deadlines import Countdown, current_countdown
-from vrl_core.protocol.faults import REPORTED, Interrupted, Overdue, PluginFault, TrialOver
+from vrl_core.protocol.faults import REPORTED, Interrupted, Overdue, PluginFault, TrialOver, leaves
 from vrl_core.protocol.threads import awaitable_or_blocking
 
 T = TypeVar("T")
@@ -143,7 +143,7 @@ class Guard:
             raise self._fault
         if raised is None:
             return None
-        errors = [error for error in _leaves(raised) if not isinstance(error, TrialOver)]
+        errors = [error for error in leaves(raised) if not isinstance(error, TrialOver)]
         for error in errors:
             if isinstance(error, Interrupted | KeyboardInterrupt):
                 raise error
@@ -157,11 +157,3 @@ class Guard:
                 "needs longer, raise limits.plugin_seconds."
             )
         return well_formed("".join(traceback.format_exception(raised))) if errors else None
-
-
-def _leaves(error: BaseException) -> Iterator[BaseException]:
-    if isinstance(error, BaseExceptionGroup):
-        for inner in error.exceptions:
-            yield from _leaves(inner)
-    else:
-        yield error

@@ -41,6 +41,11 @@ class ModelHandle:
         self._send, self._guard, self._role = channel.send, guard, role
         self._side_calls, self._most_side_calls = 0, most_side_calls
         self._service = EndpointService(self, guard, role)
+        self._successor: ModelHandle | None = None
+
+    def hand_over_to(self, successor: "ModelHandle") -> None:
+        """A plugin may keep `ctx.model` for the next trial, to which its calls then belong."""
+        self._successor = successor
 
     @property
     def endpoint(self) -> Endpoint:
@@ -65,6 +70,14 @@ class ModelHandle:
             tool_choice=tool_choice,
             output_format=output_format,
         )
+        handle = self
+        while handle._successor:
+            handle = handle._successor
+        return handle._submit(request, role)
+
+    def _submit(self, request: Request, role: str | None) -> Awaitable[Reply]:
+        if self._guard.has_ended and self._role != "actor":
+            raise RuntimeError("this model was for an earlier call. Use the present `ctx.model`.")
         self._check(request)
         booked_as = str(role or self._role)
         is_turn = booked_as == "actor" and self._role == "actor"

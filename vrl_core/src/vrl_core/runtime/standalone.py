@@ -14,13 +14,12 @@ from vrl_core.contract.retries import Retries
 from vrl_core.contract.specs import CrossTrialUpdate, Model, Scheduler
 from vrl_core.contract.transcripts import Failure
 from vrl_core.protocol.adviser import Adviser
+from vrl_core.protocol.deadlines import NO_DEADLINE
 from vrl_core.protocol.faults import Interrupted, PluginFault
 from vrl_core.protocol.model import Channel, for_plugins
 from vrl_core.protocol.threads import PluginThread, call, call_now
 
 ATTEMPTS = 6
-NO_DEADLINE = 1e9
-"""The caller can interrupt its own loop."""
 
 
 class Memory:

@@ -89,8 +89,8 @@ def _parse(content: bytes) -> GameFile:
         raise ConfigError("solvable: it is neither true nor false")
     if not solvable:
         return GameFile(None, sha256)
-    for key in (key for key in _TEXTS if not isinstance(fields.get(key), str)):
-        raise ConfigError(f"{key}: it is missing, or is not text")
+    if missing := [key for key in _TEXTS if not isinstance(fields.get(key), str)]:
+        raise ConfigError(f"{missing[0]}: it is missing, or is not text")
     play = Play(Game.read(*(fields[key] for key in _TEXTS)))
     _ = play.won, play.admissible()  # a condition with too many matches is refused now
     return GameFile(play.game, sha256)

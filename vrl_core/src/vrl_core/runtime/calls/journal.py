@@ -1,7 +1,7 @@
 """The calls of one phase of one trial. A stored reply serves only the call that produced it.
 
 A resume runs the plugin again on the stored replies, and it has to do the same as before. So
-replies reach it in the order in which it asked, and one that it gave up on is withheld again.
+replies reach it in the order in which they first did, and one that it gave up on is withheld again.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from vrl_core.protocol.endpoints import is_endpoint_role
 from vrl_core.protocol.faults import Diverged, PluginFault, TrialOver
 from vrl_core.protocol.model import Channel, for_plugins
 from vrl_core.protocol.under_way import UnderWay
+from vrl_core.runtime.calls.arrivals import Arrivals
 from vrl_core.runtime.calls.caller import Answer, Caller
 from vrl_core.runtime.store.calls import Call, Conversation, StoredReply
 from vrl_core.runtime.store.records import Place
@@ -50,13 +51,14 @@ class Journal:
         self._embedder = embedder
         self._table = caller.ledger.table
         self._stored: dict[tuple[str, bytes], deque[StoredReply]] = defaultdict(deque)
-        for stored in self._table.replies(origin.place):
+        replies = list(self._table.replies(origin.place))
+        for stored in replies:
             self._stored[stored.role, stored.request_digest].append(stored)
         self._by_position: dict[tuple[str, int], StoredReply] = {}
         self._conversations: dict[str, Conversation] = {}
         self._under_way = UnderWay()
         self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._last_handed_over: asyncio.Future[None] | None = None
+        self._arrivals = Arrivals(replies, self._closed)
         self._unclaimed: dict[asyncio.Task[Answer], float] = {}
         """The calls that were sent and whose replies the plugin has not got, with their times."""
 
@@ -96,35 +98,24 @@ class Journal:
         if self._finished and not stored:
             trial = self._origin.place.trial
             raise Diverged(f"trial {trial} has a {role} request that was not recorded")
-        earlier = self._last_handed_over
-        handed_over = self._last_handed_over = asyncio.get_running_loop().create_future()
-        sent = None
-        try:
-            if stored:
-                reply = await self._serve(stored.popleft())
-            else:
-                sent = self._send(request, encoded, role, position)
-                reply = (await asyncio.shield(sent)).reply
-            if earlier:
-                await asyncio.shield(earlier)
-        except asyncio.CancelledError:
-            if sent:
-                self._abandon(sent)
-            raise
-        finally:
-            handed_over.set_result(None)
+        if stored:
+            served = stored.popleft()
+            await self._arrivals.wait_for_turn(served)
+            reply = served.reply
+        else:
+            reply = await self._claim(self._send(request, encoded, role, position))
         if self._closed.done():
             raise TrialOver
-        if sent:
-            del self._unclaimed[sent]
         return for_plugins(reply)
 
-    async def _serve(self, stored: StoredReply) -> Reply:
-        if stored.abandoned_after is None:
-            await asyncio.sleep(0)  # Calls that overlapped then also overlap now.
-        else:
-            await asyncio.wait([self._closed], timeout=2 * stored.abandoned_after + 1)
-        return stored.reply
+    async def _claim(self, sent: asyncio.Task[Answer]) -> Reply:
+        try:
+            answer = await asyncio.shield(sent)
+        except asyncio.CancelledError:
+            self._abandon(sent)
+            raise
+        self._unclaimed.pop(sent, None)
+        return answer.reply
 
     def _send(
         self, request: Request, encoded: bytes, role: str, position: int

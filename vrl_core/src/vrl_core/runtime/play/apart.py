@@ -1,6 +1,7 @@
 """Runs a check in a copy of this process, so that it leaves no trace in the plugins' memory."""
 
 import asyncio
+import json
 import os
 import signal
 import sys
@@ -10,16 +11,16 @@ from typing import Any
 
 from vrl_core.protocol.threads import call_now
 
-Check = Callable[[], Coroutine[Any, Any, str]]
+Check = Callable[[], Coroutine[Any, Any, str | None]]
 
 
 def run_apart(check: Check, seconds: float) -> str | None:
-    """Return what `check` returns, or None if it does not get to its end within `seconds`.
+    """Return what `check` returns. Raise `TimeoutError` if it does not end within `seconds`.
 
     Only Linux can safely copy a process. Elsewhere the check runs in this one.
     """
     if sys.platform != "linux":
-        return call_now(_within, check, seconds)  # type: ignore[no-any-return]
+        return call_now(asyncio.wait_for, check(), seconds)  # type: ignore[no-any-return]
     reading, writing = os.pipe()
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()  # Python warns that the copy could hang. Its alarm ends it if it does.
@@ -32,19 +33,14 @@ def run_apart(check: Check, seconds: float) -> str | None:
     finally:
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
-    return answer.decode("unicode_escape")[:-1] if answer else None
-
-
-async def _within(check: Check, seconds: float) -> str | None:
-    try:
-        return await asyncio.wait_for(check(), seconds)
-    except TimeoutError:
-        return None
+    if not answer:
+        raise TimeoutError
+    return json.loads(answer)  # type: ignore[no-any-return]
 
 
 def _be_the_copy(check: Check, seconds: float, pipe: int) -> None:
     async def answer() -> None:
-        os.write(pipe, (await check()).encode("unicode_escape") + b"\n")
+        os.write(pipe, json.dumps(await check()).encode() + b"\n")
 
     try:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)

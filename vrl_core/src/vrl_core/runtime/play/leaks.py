@@ -4,15 +4,19 @@ import asyncio
 import collections
 import functools
 import sys
+import time
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 
+from vrl_core.contract.calls import Reply
 from vrl_core.contract.errors import ConfigError
 from vrl_core.protocol.faults import PluginFault
 from vrl_core.runtime.play.apart import run_apart
 from vrl_core.runtime.play.rehearsal import Script, rehearse
+from vrl_core.runtime.play.reply_shapes import reply_shapes
 from vrl_core.runtime.play.stream_rehearsal import NEVER_TAUGHT
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
@@ -21,6 +25,7 @@ from vrl_core.runtime.study.study import Study
 CURE = "Keep state in attrs.field(factory=..., init=False), not in the class, the module or a file."
 RECALL_CURE = "Only remember() may change a memory. It is given each task, and what was recalled."
 PATIENCE_SECONDS = 8.0
+WORDS = ("aardvark", "bandicoot", "capybara")
 _CONTAINERS = (list, dict, set, collections.deque)
 
 
@@ -35,26 +40,28 @@ def require_no_leaks(study: Study) -> None:
             checked.append(plugin)
             where = f"{study.source}: conditions.{condition.label}"
             check = functools.partial(_leak_if_any, plugin, Script(length=3, seconds=patience))
-            leak = run_apart(check, PATIENCE_SECONDS + patience)
-            if leak:
-                raise ConfigError(f"{where}: {leak}")
-            if leak is None:
+            try:
+                leak = run_apart(check, PATIENCE_SECONDS + patience)
+            except TimeoutError:
                 warnings.warn(
                     f"{where}: {plugin.plugin.name} was too slow to be checked for leaks between "
                     f"cases. Check it with `vrl check {plugin.plugin.kind}`.",
                     stacklevel=1,
                 )
+                continue
+            if leak:
+                raise ConfigError(f"{where}: {leak}")
 
 
-async def _leak_if_any(plugin: Configured[Any], script: Script) -> str:
+async def _leak_if_any(plugin: Configured[Any], script: Script) -> str | None:
     try:
         if leak := await find_leak(plugin, script):
             return f"{leak} {CURE}"
         if plugin.plugin.kind == "memory":
-            return await find_learning_in_recall(plugin, script) or ""
-        return ""
+            return await find_learning_in_recall(plugin, script)
+        return None
     except PluginFault:
-        return ""  # The run itself will meet this fault, and deal with it.
+        return None  # The run itself will meet this fault, and deal with it.
 
 
 def require_fresh_defaults(cls: type[object]) -> None:
@@ -71,27 +78,22 @@ async def find_leak(plugin: Configured[Any], script: Script) -> str | None:
 
     A log or a cache is shared state too, and harmless. So only what the plugin says counts.
     """
-    cls = plugin.plugin.cls
-    unit = "stream" if plugin.plugin.kind == "memory" else "case"
-
-    async def said(word: str) -> list[str]:
-        rehearsal = await rehearse(plugin, attrs.evolve(script, word=word))
-        return rehearsal.said
-
-    before = _shared_state(cls)
-    first = await said("aardvark")
-    if not first:
+    began = time.monotonic()
+    first = await rehearse(plugin, attrs.evolve(script, word=WORDS[0]))
+    if not first.said:
         return None
-    together = await asyncio.gather(said("bandicoot"), said("capybara"))
-    changed = sorted(name for name, _ in _shared_state(cls).items() - before.items())
-    through = f", probably through {changed[0]}" if changed else ""
-    for texts, other in zip(together, ("capybara", "bandicoot"), strict=True):
-        for text in texts:
-            if "aardvark" in text or other in text:
-                return f"text leaks from one {unit} to another{through}: {text[-200:]!r}."
-    again = await said("aardvark")
-    if _mentions(again, "aardvark") != _mentions(first, "aardvark") and changed:
-        return f"what it learns on a {unit} leaks to other conditions on that {unit}{through}."
+    if leak := await _leak_with(plugin, script, first.said, lambda word: None):
+        return leak
+    prompts = [text for text in first.said if text.startswith("prompt: ")]
+    quotes_replies = any(text.startswith("guidance: ") and "Lesson" in text for text in first.said)
+    if not prompts or quotes_replies or plugin.plugin.kind == "actor":
+        return None
+    # A plugin that wants JSON or tags learns nothing from prose, and so would leak nothing.
+    for shape in reply_shapes(plugin.plugin.cls, prompts[0]):
+        if time.monotonic() - began > PATIENCE_SECONDS / 2:
+            break
+        if leak := await _leak_with(plugin, script, None, shape):
+            return leak
     return None
 
 
@@ -104,9 +106,34 @@ async def find_learning_in_recall(plugin: Configured[Any], script: Script) -> st
     return None
 
 
-def _mentions(said: list[str], word: str) -> int:
-    """Unlike the texts themselves, this count does not change with a date or a random id."""
-    return sum(text.count(word) for text in said)
+async def _leak_with(
+    plugin: Configured[Any],
+    script: Script,
+    first: list[str] | None,
+    reply: Callable[[str], Reply | None],
+) -> str | None:
+    """Play three cases, each twice. `reply(word)` is what the model says on a case."""
+
+    async def said(word: str) -> list[str]:
+        rehearsal = await rehearse(plugin, attrs.evolve(script, word=word, reply=reply(word)))
+        return rehearsal.said
+
+    unit = "stream" if plugin.plugin.kind == "memory" else "case"
+    before = _shared_state(plugin.plugin.cls)
+    fresh = [first or await said(WORDS[0]), *await asyncio.gather(*map(said, WORDS[1:]))]
+    again = [await said(word) for word in WORDS]
+    changed = sorted(name for name, _ in _shared_state(plugin.plugin.cls).items() - before.items())
+    through = f", probably through {changed[0]}" if changed else ""
+    for word, texts in zip(WORDS, fresh, strict=True):
+        for text in texts:
+            if any(other in text for other in WORDS if other != word):
+                return f"text leaks from one {unit} to another{through}: {text[-200:]!r}."
+    # Unlike the texts themselves, these counts do not change with a date or a random id.
+    at_first = {"".join(texts).count(word) for word, texts in zip(WORDS, fresh, strict=True)}
+    later = {"".join(texts).count(word) for word, texts in zip(WORDS, again, strict=True)}
+    if len(at_first) == len(later) == 1 and at_first != later:
+        return f"what it learns on a {unit} leaks to other conditions on that {unit}{through}."
+    return None
 
 
 def _shared_state(cls: type[Any]) -> dict[str, str]:

@@ -37,10 +37,13 @@ def folder_digest(folder: Path) -> str | None:
 
 def files_in(folder: Path) -> Iterator[Path]:
     """Yield a folder's files in a fixed order, without hidden ones, bytecode and stored runs."""
-    for parent, folders, names in os.walk(folder):
-        if "run.sqlite" in names or "run.lock" in names:
+    seen: set[Path] = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        if real in seen or "run.sqlite" in names or "run.lock" in names:
             folders.clear()
             continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__pycache__")))
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
         yield from (path for path in paths if path.is_file())

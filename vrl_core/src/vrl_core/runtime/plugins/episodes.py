@@ -21,7 +21,7 @@ from vrl_core.contract.records import Case, StepResult
 from vrl_core.contract.services import Ask, MeteredEpisode, Prepare, ServiceJournal
 from vrl_core.contract.specs import Environment
 from vrl_core.protocol.deadlines import Countdown, deadline
-from vrl_core.protocol.faults import EnvironmentFault
+from vrl_core.protocol.faults import EnvironmentFault, plugins_error
 from vrl_core.protocol.threads import PluginThread, awaitable_or_blocking, call
 
 
@@ -38,8 +38,8 @@ class GuardedEpisode(MeteredEpisode):
                 return await self._thread.call(method, *args)
         except TimeoutError:
             raise EnvironmentFault(Outage(f"no answer within {self._seconds:g} s")) from None
-        except Exception as error:
-            raise EnvironmentFault(error) from None
+        except BaseException as raised:
+            raise EnvironmentFault(plugins_error(raised)) from None
 
     async def adopt(self, episode: Any) -> None:
         self._episode = episode

@@ -1,7 +1,9 @@
 """A plugin's options as JSON data, by which a resumed run tells what has changed."""
 
+import dataclasses
 import datetime
 import enum
+import functools
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -46,6 +48,12 @@ def as_data(value: Any, path: Callable[[Path], str] = by_contents) -> Any:
         return path(value)
     if attrs.has(type(value)):
         value = {key: getattr(value, f.name) for key, f in options_of(type(value)).items()}
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif isinstance(value, functools.partial):
+        value = [value.func, value.args, value.keywords]
+    elif hasattr(value, "tolist") and not isinstance(value, type):  # It is one of numpy's.
+        return f"array {short(repr(value.tolist()))}"
     if isinstance(value, Mapping):
         return {
             str(key): REDACTED if is_secret(key, item) else as_data(item, path)

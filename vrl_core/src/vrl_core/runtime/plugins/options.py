@@ -53,7 +53,8 @@ def structure(
 ) -> dict[str, Any]:
     """The arguments for `cls`. `also` holds further keys to suggest."""
     fields, hints, arguments = options_of(cls), type_hints(cls), {}
-    for key in (key for key in table if key not in fields):
+    if unknown := [key for key in table if key not in fields]:
+        key = unknown[0]
         if hasattr(cls, key) and not attrs.has(cls):
             raise ConfigError(f"{key!r} is an option only if {cls.__name__} has @attrs.define.")
         raise ConfigError(f"there is no option {key!r}. {suggest(str(key), [*fields, *also])}")

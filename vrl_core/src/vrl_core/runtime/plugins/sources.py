@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from vrl_core.runtime.plugins.contents import files_in
+from vrl_core.runtime.plugins.contents import LARGE_FILE, files_in
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
 
 _CODE_SUFFIXES = {".py", ".js", ".md", ".txt", ".j2", ".jinja", ".toml", ".yaml", ".yml", ".json"}
@@ -36,10 +36,17 @@ def sources_of_file(file: Path) -> set[Path]:
         words = set(re.findall(r"\w[\w.-]{0,99}", unread.pop().read_text("utf-8", "replace")))
         stems = {word.partition(".")[0] for word in words}
         mentioned = (words | stems | {f"{stem}.py" for stem in stems}) & beside
-        new = {path for name in mentioned for path in _code_in(file.parent / name)} - found
+        new = {path for name in mentioned for path in _code_in(file.parent / name)}
+        new |= {file.parent / name for name in words & beside if _is_data(file.parent / name)}
+        new -= found
         found |= new
         unread += [path for path in new if path.suffix == ".py"]
     return _with_imports(found)
+
+
+def _is_data(path: Path) -> bool:
+    """Tell whether a file that a plugin names may be something that it reads, such as examples."""
+    return path.is_file() and path.suffix != ".log" and path.stat().st_size < LARGE_FILE
 
 
 def is_library(path: Path) -> bool:

@@ -14,7 +14,7 @@ from vrl_core.runtime.calls.journal import Journal
 from vrl_core.runtime.play.pairs import PairRun
 from vrl_core.runtime.play.player import PlannedPair, Player
 from vrl_core.runtime.play.trials import Advised, require_same_guidance
-from vrl_core.runtime.resume.changes import latest
+from vrl_core.runtime.resume.changes import first_trials_of_changed_actors, latest
 from vrl_core.runtime.resume.redo import Redo, redo_flags
 from vrl_core.runtime.store.records import StudyRecord
 from vrl_core.runtime.store.writer import Discard, Store
@@ -150,7 +150,8 @@ class CodeCheck:
             else {}
         )
         discards = list(self._redo.discards(standing, cases))
-        for first in standing.keys() & self._diverged.keys():
+        outdated = {*self._diverged, *first_trials_of_changed_actors(self._store, self._study)}
+        for first in standing.keys() & outdated:
             # Conditions that have left the study may stand on it too, and have to go with it.
             discards += map(Discard, (first, *standing[first]))
         return discards

@@ -97,16 +97,28 @@ def _redoable_changes(
         if history and condition.match in redo:
             lines.append(f"it matches {condition.match}, which is being redone")
         if not history:  # A new condition takes over the first trials of any with its Actor.
-            actors = [
-                _plugin_facts(other.actor, "actor.")
-                for study in earlier
-                for other in study.conditions.values()
-                if set(other.first.values()) & set(condition.first.values())
-            ]
-            lines += _compare(actors, _plugin_facts(condition.actor, "actor."))
+            lines += _actor_changes(earlier, condition)
         if lines:
             changes[label] = lines
     return changes
+
+
+def first_trials_of_changed_actors(store: Store, now: StudyRecord) -> set[str]:
+    """Return the first trials that keep their name, though their Actor has other weights."""
+    earlier = list(store.studies())
+    changed = (each for each in now.conditions.values() if _actor_changes(earlier, each))
+    return {first for condition in changed for first in condition.first.values()}
+
+
+def _actor_changes(earlier: Sequence[StudyRecord], condition: ConditionRecord) -> list[str]:
+    """Compare a condition's Actor with those that played its first trials."""
+    actors = [
+        _plugin_facts(other.actor, "actor.")
+        for study in earlier
+        for other in study.conditions.values()
+        if set(other.first.values()) & set(condition.first.values())
+    ]
+    return list(_compare(actors, _plugin_facts(condition.actor, "actor.")))
 
 
 def _plugin_facts(plugin: PluginRecord, prefix: str = "") -> Facts:

@@ -10,8 +10,10 @@ from vrl_core.contract.prompts import Prompt
 from vrl_core.contract.records import Case
 from vrl_core.contract.specs import Environment
 from vrl_core.protocol.threads import call_now
+from vrl_core.runtime.plugins.code import CodeDigests
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.plugins.fingerprints import as_data
 from vrl_core.runtime.plugins.options import at, options_of
 from vrl_core.runtime.store.records import (
@@ -63,6 +65,9 @@ def versions(study: Study) -> dict[str, str]:
     for name in sorted({"vrl-core", "genai-prices", *libraries}):
         for installed in importlib.metadata.distributions(name=name):
             found.setdefault(name, installed.version)
+    for label, config in study.models.items():  # No replay can check these, so reports say so.
+        if not is_vrls_own(config.model.plugin.cls.__module__):
+            found[f"models.{label}"] = CodeDigests().of(config.model)
     return {"python": platform.python_version(), **found}
 
 

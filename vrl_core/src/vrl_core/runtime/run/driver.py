@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
 
+from vrl_core.protocol.faults import Stopped
 from vrl_core.protocol.threads import PluginThread
 from vrl_core.runtime.run.watchdog import PULSE_SECONDS, Watchdog
 
@@ -35,7 +36,7 @@ class Driver:
             else:
                 self._serve()
         if self._task.done() and not self._task.cancelled():
-            if isinstance(self._task.exception(), KeyboardInterrupt):
+            if isinstance(self._task.exception(), KeyboardInterrupt | Stopped):
                 self.interrupted = True
             else:
                 self._task.result()

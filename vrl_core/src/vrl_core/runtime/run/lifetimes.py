@@ -1,16 +1,20 @@
 """Starts each environment and model once, when it is first needed, and closes them all."""
 
 import contextlib
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Self
 
 from vrl_core.contract.archive import MemoryArchive
-from vrl_core.contract.errors import Halt, Outage
+from vrl_core.contract.errors import ConfigError, Halt
 from vrl_core.contract.specs import Environment, Model
+from vrl_core.protocol.deadlines import NO_DEADLINE, deadline
+from vrl_core.protocol.faults import PluginFault, plugins_error
 from vrl_core.protocol.threads import call
-from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.plugins.secrets import Secrets
 from vrl_core.runtime.store.writer import Store
+
+CLOSING_SECONDS = 60
 
 
 class StoredArchive(MemoryArchive):
@@ -55,9 +59,21 @@ class Lifetimes:
         if table in self._started:
             return
         self._started.add(table)
-        self._closers.push_async_callback(call, plugin.close)
+        self._closers.push_async_callback(self._close, table, plugin)
         try:
-            with at(self._source), at(table):
+            async with deadline(NO_DEADLINE):
                 await call(plugin.start, *arguments)
-        except (Outage, Halt) as fault:
-            raise Halt(self._secrets.redact(f"{table}: {fault}")) from None
+        except BaseException as raised:
+            fault = PluginFault(plugins_error(raised))
+            message = self._secrets.redact(f"{table}: {fault}")
+            if isinstance(fault.cause, ConfigError):
+                raise ConfigError(f"{self._source}: {message}") from None
+            raise Halt(message) from None
+
+    async def _close(self, table: str, plugin: Environment | Model) -> None:
+        try:
+            async with deadline(CLOSING_SECONDS):
+                await call(plugin.close)
+        except Exception as error:  # A poor clean-up changes no result.
+            message = self._secrets.redact(f"{table} could not be closed: {error!r}")
+            warnings.warn(message, stacklevel=1)

@@ -53,6 +53,8 @@ class StoredReply:
     abandoned_after: float | None
     position: int
     row: int
+    arrival: int
+    """Replies were committed, and so reached their plugin, in the order of this number."""
 
 
 class CallTable:
@@ -66,7 +68,7 @@ class CallTable:
     def replies(self, place: Place) -> Iterator[StoredReply]:
         """Yield the replies that may be served again at a place, in the order of their calls."""
         rows = self._db.execute(
-            "SELECT role, digest, content, abandoned_after, position, calls.id FROM calls"
+            "SELECT role, digest, content, abandoned_after, position, calls.id, reply FROM calls"
             " JOIN requests ON requests.id = request JOIN blobs ON blobs.id = reply"
             " WHERE pair = ? AND arm = ? AND trial = ? AND phase = ? AND NOT redone AND NOT void"
             " ORDER BY position, calls.id",

@@ -123,9 +123,9 @@ class _Reader:
             with at(f"{section}.{name}"):
                 if not name.strip() or name.startswith("#") or not name.isprintable():
                     raise ConfigError("a label is printable text that does not start with '#'.")
-                for key in (key for key in swept if key[:1].isdigit()):
+                if numbers := [key for key in swept if key[:1].isdigit()]:
                     raise ConfigError(
-                        f'a label with a dot needs quotes: [{section}."{name}.{key}"].'
+                        f'a label with a dot needs quotes: [{section}."{name}.{numbers[0]}"].'
                     )
                 for label, table, sweep in sweeps.expand(name, swept):
                     if label in found:
@@ -195,8 +195,8 @@ class _Reader:
         elif compares_agents and not self.is_update(name):
             unnamed = "retry"
             named = keys.update.get("plugin") if isinstance(keys.update, Mapping) else keys.update
-            if not named and not keys.match:  # `retry-as-vex2` names what it matches.
-                self.refuse_an_update_in(name)
+            if not named:
+                self.refuse_an_update_in(name, besides=keys.match or "")
         for kind, default in (("update", unnamed), ("scheduler", "always"), ("actor", "react")):
             with at(kind):
                 parts[kind] = self.plugin(kind, getattr(keys, kind), default)
@@ -212,18 +212,25 @@ class _Reader:
         return bool(get_close_matches(name.lower(), self.known("update"), cutoff=0.8))
 
     def refuse_an_update_in(self, label: str, besides: str = "") -> None:
-        """A label such as `reflexion-direct` must not run as plain retry without a word."""
-        words = _words(label)
+        """A label such as `reflexion-direct` must not run as plain retry without a word.
+
+        It may mention what is named in `besides`: its memory, or the condition that it matches.
+        """
+        words = [word for word in _words(label) if word not in _words(besides)]
         runs = {
             "".join(words[start:end])
             for start in range(len(words))
             for end in range(start + 1, len(words) + 1)
         }
-        for update in self.known("update"):
-            if update not in ("retry", besides) and "".join(_words(update)) in runs:
+        conditions = self.keys.conditions.items()
+        own = [name for name, table in conditions if table.get("update", "retry") != "retry"]
+        for update in [*self.known("update"), *own]:
+            spelt = "".join(_words(update))
+            misspelt = len(spelt) > 5 and get_close_matches(spelt, runs, cutoff=0.8)
+            if update not in ("retry", label) and (spelt in runs or misspelt):
                 raise ConfigError(
-                    f"its label mentions the update {update!r}, but it names none. Add "
-                    f'update = "{update}" or, if plain retry is meant, update = "retry".'
+                    f"its label mentions {update!r}, but it names no update. Add the `update` "
+                    'that is meant or, for plain retry, update = "retry".'
                 )
 
     def known(self, kind: str) -> list[str]:

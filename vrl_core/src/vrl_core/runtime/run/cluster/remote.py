@@ -13,7 +13,7 @@ import ray
 from vrl_core.contract.errors import ConfigError, Outage
 from vrl_core.contract.records import Case, Example, StepResult
 from vrl_core.contract.specs import Archive, Environment, Episode
-from vrl_core.runtime.run.cluster.worker import Raised, Worker, make_of
+from vrl_core.runtime.run.cluster.worker import Raised, Worker, must_match
 from vrl_core.runtime.study.study import EnvironmentConfig
 
 CLOSING_SECONDS = 10
@@ -43,9 +43,9 @@ class Link:
         except Exception:
             self.kill()
             raise
-        for key in (key for key in make if theirs.get(key, make[key]) != make[key]):
+        if differing := [key for key in make if theirs.get(key, make[key]) != make[key]]:
             raise ConfigError(
-                f"a Ray node differs from this machine in {key}. Give every node the same "
+                f"a Ray node differs from this machine in {differing[0]}. Give every node the same "
                 "packages, and the same data at the same path."
             )
 
@@ -95,7 +95,7 @@ class RemoteEnvironment(Environment):
         variables: Mapping[str, str],
     ) -> None:
         self._local, self._workers = local, workers
-        self._link = functools.partial(Link, config, make_of(config, local), variables)
+        self._link = functools.partial(Link, config, must_match(config, local), variables)
         self._links: list[Link] = []
         self._numbers = itertools.count()
         self.max_episodes = local.max_episodes and local.max_episodes * max(1, workers // 2)  # type: ignore[misc]
@@ -122,8 +122,8 @@ class RemoteEnvironment(Environment):
             results = await asyncio.wait_for(starts, START_SECONDS)
         except TimeoutError:
             raise Outage("the Ray workers did not start") from None
-        for error in (each for each in results if each and not isinstance(each, Outage)):
-            raise error
+        if errors := [each for each in results if each and not isinstance(each, Outage)]:
+            raise errors[0]
 
     @contextlib.asynccontextmanager
     async def open(self, case: Case, trial: int) -> AsyncIterator[Episode]:

@@ -11,6 +11,7 @@ from vrl_core.contract.archive import MemoryArchive
 from vrl_core.contract.errors import ConfigError, Halt, Outage
 from vrl_core.contract.records import Case
 from vrl_core.contract.specs import Environment, Episode
+from vrl_core.protocol.deadlines import NO_DEADLINE
 from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.threads import call, call_now
 from vrl_core.runtime.plugins.code import CodeDigests
@@ -21,9 +22,6 @@ from vrl_core.runtime.study.cases import chosen_cases
 from vrl_core.runtime.study.keys import EnvironmentKeys
 from vrl_core.runtime.study.study import EnvironmentConfig
 
-NO_DEADLINE = 1e9
-"""The driver keeps the deadline."""
-
 
 @attrs.frozen
 class Raised:
@@ -33,7 +31,7 @@ class Raised:
     message: str
 
 
-def make_of(config: EnvironmentConfig, environment: Environment) -> dict[str, str]:
+def must_match(config: EnvironmentConfig, environment: Environment) -> dict[str, str]:
     """What has to be equal on the driver and on every node."""
     plugin = config.environment.plugin
     code = CodeDigests().of(config.environment) if plugin.package or plugin.file else ""
@@ -60,10 +58,11 @@ class Worker:
         self._environment = config.environment.ready()
         chosen_cases(self._environment, keys)
         await call(self._environment.start, MemoryArchive())
-        return make_of(config, self._environment)
+        return must_match(config, self._environment)
 
     async def _open(self, number: int, case: Case, trial: int) -> tuple[str, str]:
         stack = contextlib.AsyncExitStack()
+        # The driver keeps the deadline.
         opening = open_episode(self._environment, case, trial, NO_DEADLINE)
         episode = await stack.enter_async_context(opening)
         self._episodes[number] = episode, stack

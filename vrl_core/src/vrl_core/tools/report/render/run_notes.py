@@ -27,6 +27,7 @@ def run_notes(results: Results, run: RunDetails) -> Iterator[str]:
         yield f"Trials after {run.cut_at} are ignored, though the methods planned for them."
     yield from _treatments(run)
     yield from _reused(run)
+    yield from _changed_backends(run)
     if (spend := run.ledger.total.spend).estimated_calls:
         yield (
             f"~ marks an estimate: no usage was reported for {spend.estimated_calls:,} of "
@@ -38,6 +39,20 @@ def run_notes(results: Results, run: RunDetails) -> Iterator[str]:
     yield from _best_of_sweeps(results)
     yield " ".join(_spending(run))
     yield from map(_excess, run.ledger.over_limits or ())
+
+
+def _changed_backends(run: RunDetails) -> Iterator[str]:
+    digests = defaultdict(set)
+    for session in run.sessions:
+        for name, version in session.versions.items():
+            if name.startswith("models."):
+                digests[name].add(version)
+    for name, seen in digests.items():
+        if len(seen) > 1:
+            yield (
+                f"The code behind {name} changed while the run was under way. If it now answers "
+                "differently, these results mix two models."
+            )
 
 
 def _treatments(run: RunDetails) -> Iterator[str]:
