@@ -8,7 +8,7 @@ from tests.envs.alfworld.games import write_games
 from tests.envs.hotpotqa.questions import write_questions
 from tests.envs.webshop.catalogue import write_catalogue
 from tests.loopback import Answer, Call, Loopback
-from tests.studies import answering, run, served_by, study, trials, vrl
+from tests.studies import answering, calls, run, served_by, study, trials, vrl
 from vrl_core import ConfigError, Reply, ToolCall
 from vrl_core.testing import check
 
@@ -76,7 +76,7 @@ def played(tmp_path, replies, **options):
 
 def test_a_reply_with_no_usable_call_costs_a_step_and_is_told_why(tmp_path):
     unusable = [(), (ToolCall("c", "act", '{"action": "op'),), (ToolCall("c", "jump", "{}"),)]
-    replies = [Reply("Action: open 1", tool_calls=calls) for calls in unusable]
+    replies = [Reply("Action: open 1", tool_calls=each) for each in unusable]
     steps, requests = played(tmp_path, [*replies, Reply("", tool_calls=(act("open 9"),))])
     assert [step["sent"] for step in steps] == [False, False, False, True]
     answers = [message for message in requests[-1].messages[2:] if message.role != "assistant"]
@@ -85,8 +85,8 @@ def test_a_reply_with_no_usable_call_costs_a_step_and_is_told_why(tmp_path):
 
 
 def test_several_calls_get_no_more_actions_than_react_would_and_each_is_answered(tmp_path):
-    calls = (act("open 8", thought="Why not?"), ToolCall("d", "act", '{"action": "open 9"}'))
-    reply = Reply("", tool_calls=calls, continuation="signed")
+    both = (act("open 8", thought="Why not?"), ToolCall("d", "act", '{"action": "open 9"}'))
+    reply = Reply("", tool_calls=both, continuation="signed")
     steps, requests = played(tmp_path, [reply] * 3, window=1)
     assert [(step["action"], step["thought"]) for step in steps] == [("open 8", "Why not?")] * 3
     _, _, said, first, second = requests[-1].messages
@@ -105,3 +105,14 @@ def test_a_model_without_tools_is_refused_before_the_run(tmp_path):
 
 def test_it_keeps_the_contract():
     check("actor", "tools")
+
+
+def test_tool_calls_are_exported_and_shown(tmp_path):
+    played(tmp_path, [Reply("", tool_calls=(act("open 9"),))] * 2)
+    sent = {"id": "c", "name": "act", "arguments": '{"action": "open 9"}'}
+    last = calls(tmp_path)[-1]
+    assert (last["tools"][0]["name"], last["tool_calls"]) == ("act", [sent])
+    assert last["messages"][-2]["tool_calls"] == [sent]
+    assert last["messages"][-1]["tool_call_id"] == "c"
+    shown = vrl("show", tmp_path, last["case"]).output
+    assert shown.count('Tool call:   act({"action": "open 9"})') == 2

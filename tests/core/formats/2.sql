@@ -176,4 +176,5 @@ CREATE TABLE services (
     served TEXT NOT NULL,
     PRIMARY KEY (environment, service)
 );
+ALTER TABLE trials ADD COLUMN unmetered INTEGER NOT NULL DEFAULT 0;
 COMMIT;

@@ -237,7 +237,8 @@ class Actor(Plugin):
     """Plays one trial. Each trial gets a fresh object."""
 
     calls_model: ClassVar[bool] = True
-    """False if it never uses `trial.model`. A study of such Actors alone needs no model."""
+    """False if it calls no model. A study of such Actors alone needs none. For any other Actor,
+    a trial with no metered call has unknown spend."""
     sees_pictures: ClassVar[bool] = True
     """False if it never uses `trial.image`, so that none has to be drawn for it."""
     needs_tools: ClassVar[bool] = False

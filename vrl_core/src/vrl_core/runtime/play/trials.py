@@ -11,6 +11,7 @@ from vrl_core.protocol.faults import Diverged
 from vrl_core.protocol.records import Briefing, TrialResult
 from vrl_core.runtime.calls.journal import Journal
 from vrl_core.runtime.play.breakdowns import Breakdowns, Suspect
+from vrl_core.runtime.play.metering import cannot_hold, cap_of
 from vrl_core.runtime.play.player import PlannedPair, Player
 from vrl_core.runtime.store.records import TrialRecord
 from vrl_core.runtime.store.writer import Store
@@ -73,14 +74,19 @@ class RecordedTrials:
             attempt = await self.player.play(pair, plan, number, briefing.guidance, finished=False)
         result = attempt.result
         self._weigh(actor, pair, result.error if result.ending == "actor_error" else None)
+        acted_without_calls = bool(result.steps) and not attempt.calls
         record = TrialRecord(
             attrs.evolve(briefing, error=self._redacted(briefing.error)),
             attrs.evolve(result, error=self._redacted(result.error)),
             attempt.seconds,
             advised.calls,
             attempt.calls,
+            unmetered=plan.condition.actor.plugin.cls.calls_model and acted_without_calls,
         )
         self.store.save_trial(pair.id, plan.name, record, attempt.images, plan.code)
+        if record.unmetered and (cap := cap_of(self.player.limits)):
+            why = f"conditions.{plan.condition.label}: {cannot_hold(cap)}"
+            raise self.player.control.stop(why, bad_input=True)
         return record.played
 
     def _weigh(self, suspect: Suspect, pair: PlannedPair, error: str | None) -> None:

@@ -155,6 +155,8 @@ class TrialRecord:
     seconds: float
     memory_calls: int
     play_calls: int
+    unmetered: bool = False
+    """The Actor acted with no metered call, so what it spent is unknown."""
 
     def summary(self) -> dict[str, Any]:
         """The columns of the `trials` table that follow from it."""
@@ -177,6 +179,7 @@ class TrialRecord:
             "guidance_chars": len(briefing.guidance),
             "unusable": len(briefing.unusable),
             "error": briefing.error or played.error,
+            "unmetered": self.unmetered,
             "counts": json.dumps(dict(played.counts)) if played.counts else None,
         }
 

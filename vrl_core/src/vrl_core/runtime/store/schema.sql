@@ -59,6 +59,7 @@ CREATE TABLE trials (
     guidance_chars INTEGER NOT NULL,
     unusable INTEGER NOT NULL,  -- writer replies that the update could not use
     error TEXT,                 -- the traceback of the update, the scheduler or the Actor
+    unmetered INTEGER NOT NULL DEFAULT 0,   -- the Actor acted with no metered call
     detail INTEGER NOT NULL,    -- a blob: JSON TrialRecord
     play_code TEXT NOT NULL,    -- digests of the plugin code that played it and that advised it
     memory_code TEXT NOT NULL,

@@ -39,7 +39,8 @@ _CALLS = {
     "stop_reason": ("stop_reason", "O"),
     "memory": ("phase = 'memory'", "?"),
     "redone": ("redone", "?"),
-    "calls": ("count(*)", "i8"),
+    "calls": ("count(id)", "i8"),
+    "unmetered": ("count(*) - count(id)", "i8"),
     "estimated": ("total(estimated)", "i8"),
     "priced": ("count(cost_usd)", "i8"),
     **{name: (f"total({name})", "i8") for name in _TOKENS},
@@ -51,6 +52,15 @@ _LOST = {
     "cost_usd": ("bound_usd", "f8"),
 }
 
+_UNMETERED = (
+    "SELECT pair, arm, trial, model, 'actor' AS role, 'play' AS phase, 0 AS redone, "
+    + ", ".join(
+        f"NULL AS {name}"
+        for name in ("id", "stop_reason", "estimated", "cost_usd", "seconds", *_TOKENS)
+    )
+    + " FROM trials JOIN pairs ON pairs.id = pair WHERE unmetered"
+)
+
 
 def trials(run: Tables) -> Rows:
     """Return one row for each finished trial."""
@@ -58,7 +68,10 @@ def trials(run: Tables) -> Rows:
 
 
 def calls(run: Tables) -> Rows:
-    """Return the answered calls, summed within each trial, phase, role and stop reason."""
+    """Return the answered calls, summed within each trial, phase, role and stop reason.
+
+    A trial whose Actor made no metered call gets a row too, so that no sum takes it for free.
+    """
     usual = "role = 'actor' AND phase = 'play' AND stop_reason = 'end' AND NOT redone"
     kinds = "phase, role, model, stop_reason, redone"
     return _rows(
@@ -67,6 +80,7 @@ def calls(run: Tables) -> Rows:
         f"FROM calls WHERE {usual} GROUP BY pair, arm, trial",  # most rows, and these need no sort
         f"FROM calls NOT INDEXED WHERE stop_reason IS NOT NULL AND NOT ({usual})"
         f" GROUP BY pair, arm, trial, {kinds}",
+        f"FROM ({_UNMETERED}) GROUP BY pair, arm, trial",
     )
 
 

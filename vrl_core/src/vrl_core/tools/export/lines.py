@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 from attrs.filters import exclude
 
+from vrl_core.contract.calls import Message
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import Pair, StudyRecord
 
@@ -54,13 +55,24 @@ def call_lines(run: Run, text: bool) -> Iterator[dict[str, Any]]:
                 "void": call.void,
             }
             if text and (exchange := run.exchange(call.id)) and exchange.reply:
-                messages = exchange.request.messages
                 line |= {
-                    "messages": [{"role": m.role, "content": m.content} for m in messages],
+                    "messages": [_message(each) for each in exchange.request.messages],
                     "reply": exchange.reply.text,
                     "reasoning": exchange.reply.reasoning,
                 }
+                if exchange.request.tools:
+                    line["tools"] = [attrs.asdict(tool) for tool in exchange.request.tools]
+                    line["tool_calls"] = [attrs.asdict(each) for each in exchange.reply.tool_calls]
             yield line
+
+
+def _message(message: Message) -> dict[str, Any]:
+    fields: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.tool_calls:
+        fields["tool_calls"] = [attrs.asdict(call) for call in message.tool_calls]
+    if message.tool_call_id is not None:
+        fields["tool_call_id"] = message.tool_call_id
+    return fields
 
 
 def _place(study: StudyRecord, pair: Pair, arm: str, trial: int) -> dict[str, Any]:

@@ -20,10 +20,13 @@ class Usage:
         self._calls = calls = tallies.calls(run)
         self._setting_of = tallies.settings(run)
         self._tokens = (calls["input_tokens"] + calls["output_tokens"]).astype(float)
-        self._priced = bool((calls["priced"] == calls["calls"]).all())
+        self._metered = not calls["unmetered"].any()
+        self._priced = self._metered and bool((calls["priced"] == calls["calls"]).all())
 
     def expected(self, setting: SettingKey | None = None) -> Expected:
         """Return the forecast for one setting, or for the whole run."""
+        if not self._metered:
+            return Expected()
         usd, tokens = (
             self._total(each, setting) for each in (self._calls["cost_usd"], self._tokens)
         )

@@ -1,7 +1,7 @@
 """One case, as text for the terminal."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.contract.transcripts import clip
@@ -41,12 +41,22 @@ def _trials(run: Run, pair: Pair, labels: Sequence[str], full: bool) -> Iterator
         for record in run.trials(pair.id, arm) if sharing or arm in labels else ():
             owner = f"shared by {', '.join(sharing)}" if sharing else arm
             yield f"\n-- Trial {record.played.trial}, {owner} --"
-            for name, text in _fields(record):
+            for name, text in _fields(record, _tool_calls(run, pair, arm, record.played.trial)):
                 shown = text if full or name == "Error" else clip(text, SHOWN_CHARS)
                 yield f"{name + ':':<13}{textwrap.indent(shown, ' ' * 13).lstrip()}"
 
 
-def _fields(record: TrialRecord) -> Iterator[tuple[str, str]]:
+def _tool_calls(run: Run, pair: Pair, arm: str, trial: int) -> Iterator[str]:
+    """Yield the tool calls in a trial's replies, including those that were no action."""
+    for call in sorted(run.calls(pair.id), key=lambda call: call.position):
+        is_here = (call.arm, call.trial, call.phase) == (arm, trial, "play")
+        if is_here and not (call.redone or call.void):
+            exchange = run.exchange(call.id)
+            for each in exchange.reply.tool_calls if exchange and exchange.reply else ():
+                yield f"{each.name}({each.arguments})"
+
+
+def _fields(record: TrialRecord, tool_calls: Iterable[str]) -> Iterator[tuple[str, str]]:
     briefing, played = record.briefing, record.played
     yield from (("Unusable", reason) for reason in briefing.unusable)
     if briefing.guidance:
@@ -61,5 +71,6 @@ def _fields(record: TrialRecord) -> Iterator[tuple[str, str]]:
         yield f"Action {number}", step.action or "(none)"
         yield "Observation", step.observation
         yield from (("Verifier", each.evidence) for each in played.verdicts if each.step == number)
+    yield from (("Tool call", call) for call in tool_calls)
     yield from (("Error", error) for error in (briefing.error, played.error) if error)
     yield "Result", f"{ENDINGS.get(played.ending, played.ending)} Reward {played.reward:g}."

@@ -4,6 +4,7 @@ import base64
 from typing import Any
 
 import attrs
+from attrs.filters import exclude
 
 from vrl_core.contract.calls import Reply
 from vrl_core.runtime.store.reader import Run
@@ -35,7 +36,7 @@ def call(run: Run, query: Query) -> dict[str, Any]:
     if exchange is None:
         raise Unavailable("This run has no such call.")
     messages = [
-        attrs.asdict(message)
+        attrs.asdict(message, filter=exclude("continuation"))
         | {"image": message.image and base64.b64encode(message.image).decode()}
         for message in exchange.request.messages
     ]
@@ -43,6 +44,8 @@ def call(run: Run, query: Query) -> dict[str, Any]:
     return {
         "messages": messages,
         "choices": exchange.request.choices,
+        "tools": [attrs.asdict(tool) for tool in exchange.request.tools],
         "reply": reply.text,
+        "toolCalls": [attrs.asdict(each) for each in reply.tool_calls],
         "reasoning": reply.reasoning,
     }

@@ -22,24 +22,29 @@ def spend(calls: Rows) -> Spend:
     count, estimated = total("calls"), total("estimated")
     unpriced = count - total("priced")
     dollars = float(calls["cost_usd"].sum())
+    unmetered = total("unmetered")
+
+    def known(*columns: str) -> int | None:
+        return None if unmetered else sum(map(total, columns))
 
     def reported(column: str) -> int | None:
         """Only a server can tell these kinds of token, so an estimate leaves them unknown."""
-        return None if count and estimated == count else total(column)
+        return None if count and estimated == count else known(column)
 
     return Spend(
         calls=count,
-        tokens=total("input_tokens") + total("output_tokens"),
-        input_tokens=total("input_tokens"),
-        output_tokens=total("output_tokens"),
+        tokens=known("input_tokens", "output_tokens"),
+        input_tokens=known("input_tokens"),
+        output_tokens=known("output_tokens"),
         cached_tokens=reported("cached_tokens"),
         cache_write_tokens=reported("cache_write_tokens"),
         reasoning_tokens=reported("reasoning_tokens"),
-        cost_usd=None if unpriced else dollars,
-        priced_cost_usd=None if count and unpriced == count else dollars,
+        cost_usd=None if unpriced or unmetered else dollars,
+        priced_cost_usd=None if (count or unmetered) and unpriced == count else dollars,
         unpriced_calls=unpriced,
         estimated_calls=estimated,
         model_seconds=float(calls["seconds"].sum()),
+        unmetered_trials=unmetered,
     )
 
 
@@ -68,7 +73,7 @@ def cost(setting: Setting, outcomes: Outcomes, pairs: Mask, trials: Rows, calls:
             for role in sorted(set(calls["role"]))
         },
         seconds=float(trials["seconds"].sum() + calls["seconds"][calls["memory"]].sum()),
-        tokens_curve=by_trial("input_tokens", "output_tokens"),
+        tokens_curve=None if total.tokens is None else by_trial("input_tokens", "output_tokens"),
         cost_usd_curve=None if total.cost_usd is None else by_trial("cost_usd"),
     )
 

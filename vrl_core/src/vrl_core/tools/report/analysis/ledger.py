@@ -100,6 +100,6 @@ def _excesses(study: StudyRecord, total: Spend) -> list[Excess]:
     if cap is not None and round(dollars - cap, 9) > 0:  # A rounding error is not an excess.
         found.append(Excess("cost_usd", cap, dollars, dollars - cap))
     cap = study.limits.tokens
-    if cap is not None and total.tokens > cap:
+    if cap is not None and total.tokens and total.tokens > cap:
         found.append(Excess("tokens", cap, total.tokens, total.tokens - cap))
     return found

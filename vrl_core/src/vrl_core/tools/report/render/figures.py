@@ -89,7 +89,7 @@ def _of_setting(setting: SettingResult) -> Iterator[Chart]:
     costs = {label: each.run.cost for label, each in analysed.items() if each.run}
     estimated = any(cost.spend.estimated_calls for cost in costs.values())
     if costs and all(cost.spend.tokens for cost in costs.values()):
-        tokens = {label: cost.tokens_curve for label, cost in costs.items()}
+        tokens = {label: cost.tokens_curve or [] for label, cost in costs.items()}
         yield _cost_chart(setting, "tokens", tokens, estimated)
     if costs and all(cost.spend.cost_usd for cost in costs.values()):
         dollars = {label: cost.cost_usd_curve or [] for label, cost in costs.items()}

@@ -116,7 +116,10 @@ def _spending(run: RunDetails) -> Iterator[str]:
     seconds = [session.seconds for session in run.sessions if session.seconds is not None]
     time = f", {sum(seconds):,.0f} s" if len(seconds) == len(run.sessions) else ""
     used = f"{counted(spend.calls, 'call')}, {tokens(spend.tokens, spend)} tokens"
-    yield f"The whole run: {used}, {price}{time}."
+    if spend.unmetered_trials:
+        yield _unmetered(run)
+    else:
+        yield f"The whole run: {used}, {price}{time}."
     for status, what in [("redone", "was redone"), ("dropped", "is no longer in the study")]:
         lines = [line for line in run.ledger.lines if line.status == status]
         if calls := sum(line.bill.spend.calls for line in lines):
@@ -128,6 +131,18 @@ def _spending(run: RunDetails) -> Iterator[str]:
             most += f" and {money(total.lost_cost_usd_at_most)}"
         lost = counted(total.lost_calls, "more call")
         yield f"Usage is unknown for {lost}, lost or in flight: at most {most}."
+
+
+def _unmetered(run: RunDetails) -> str:
+    spend = run.ledger.total.spend
+    lines = [line for line in run.ledger.lines if line.bill.spend.unmetered_trials]
+    labels = (label for line in lines for label in line.shared_by or [line.condition or ""])
+    return (
+        f"What the whole run spent is unknown, beyond {counted(spend.calls, 'metered call')}: in "
+        f"{counted(spend.unmetered_trials, 'trial')} ({listed(dict.fromkeys(labels))}) the Actor "
+        "acted with no metered call. Give its client trial.endpoint or, if it calls no model, set "
+        "`calls_model = False` in its class."
+    )
 
 
 def _excess(over: Excess) -> str:

@@ -15,19 +15,22 @@ class Spend:
     """Sums over some answered model calls."""
 
     calls: int
-    tokens: int
-    input_tokens: int
-    output_tokens: int
+    tokens: int | None
+    """This and the other counts of tokens are None if there are `unmetered_trials`."""
+    input_tokens: int | None
+    output_tokens: int | None
     cached_tokens: int | None
     cache_write_tokens: int | None
     reasoning_tokens: int | None
     cost_usd: float | None
-    """None if any of the calls has no price."""
+    """None if any of the calls has no price, or if there are `unmetered_trials`."""
     priced_cost_usd: float | None
     """The cost of the calls that do have a price."""
     unpriced_calls: int
     estimated_calls: int
     model_seconds: float
+    unmetered_trials: int
+    """Trials whose Actor acted with no metered call. It may have had a client of its own."""
 
 
 @attrs.frozen
@@ -43,7 +46,7 @@ class Cost:
     spend: Spend = attrs.field(metadata=INLINE)
     calls_by_role: dict[str, int]
     seconds: float
-    tokens_curve: list[float]
+    tokens_curve: list[float] | None
     """The tokens that the mean case had used by the end of each trial."""
     cost_usd_curve: list[float] | None
 

@@ -48,19 +48,20 @@ function callView(call, open) {
   );
 }
 
-function exchangeView(call, { messages, choices, reply, reasoning }) {
+function exchangeView(call, { messages, choices, tools, reply, toolCalls, reasoning }) {
   const parts = [
-    messages.map(({ role, content, image }, index) => {
+    messages.map(({ role, content, image, tool_calls }, index) => {
       const open =
         index === messages.length - 1 || (messages.length <= OPEN_MESSAGES && role !== "system");
       const picture =
         image &&
         h("img", { src: `data:image/png;base64,${image}`, alt: "The picture in this message" });
-      return message(role, content, open, picture);
+      return message(role, withCalls(content, tool_calls), open, picture);
     }),
     choices && message("choices", choices.join("\n"), false),
+    tools.length > 0 && message("tools", JSON.stringify(tools, null, 2), false),
     reasoning && message("reasoning", reasoning, false),
-    message("reply", reply, true),
+    message("reply", withCalls(reply, toolCalls), true),
   ]
     .flat()
     .filter(Boolean);
@@ -71,7 +72,7 @@ function exchangeView(call, { messages, choices, reply, reasoning }) {
   );
   const copy = async ({ target }) => {
     await navigator.clipboard.writeText(
-      JSON.stringify(messages, (_, value) => value ?? undefined, 2),
+      JSON.stringify(messages, (_, value) => (isAbsent(value) ? undefined : value), 2),
     );
     target.textContent = "Copied";
   };
@@ -87,6 +88,13 @@ function exchangeView(call, { messages, choices, reply, reasoning }) {
     ),
     parts,
   ];
+}
+
+const isAbsent = (value) => value === null || (Array.isArray(value) && !value.length);
+
+function withCalls(text, toolCalls) {
+  const calls = toolCalls.map((call) => `${call.name}(${call.arguments})`);
+  return [text, ...calls].filter(Boolean).join("\n");
 }
 
 function message(role, text, open, picture) {

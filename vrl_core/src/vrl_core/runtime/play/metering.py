@@ -1,0 +1,55 @@
+"""Refuses a cap that cannot hold, because an Actor's model calls do not go through vrl."""
+
+import functools
+from typing import Any
+
+from vrl_core.contract.errors import ConfigError
+from vrl_core.protocol.faults import PluginFault
+from vrl_core.runtime.play.apart import run_apart
+from vrl_core.runtime.play.leaks import PATIENCE_SECONDS
+from vrl_core.runtime.play.rehearsal import Script, rehearse
+from vrl_core.runtime.plugins.configured import Configured
+from vrl_core.runtime.plugins.entry_points import is_vrls_own
+from vrl_core.runtime.study.keys import Limits
+from vrl_core.runtime.study.study import Study
+
+
+def cap_of(limits: Limits) -> str | None:
+    """Return the key of a cap that is set, if there is one."""
+    if limits.cost_usd is not None:
+        return "limits.cost_usd"
+    return "limits.tokens" if limits.tokens is not None else None
+
+
+def cannot_hold(key: str) -> str:
+    return (
+        f"its Actor acts with no metered call, so its spend is unknown and {key} cannot hold. "
+        "Give its client trial.endpoint or, if it calls no model, set `calls_model = False` in "
+        "its class."
+    )
+
+
+def require_metered(study: Study) -> None:
+    """Rehearse each Actor from outside vrl whose spend has to be known, before the run."""
+    checked: list[Configured[Any]] = []
+    matched = {each.keys.match for each in study.conditions.values()}
+    for label, condition in study.conditions.items():
+        actor, key = condition.actor, cap_of(study.keys.limits)
+        if not key and (condition.keys.match or label in matched):
+            key = "match"
+        cls = actor.plugin.cls
+        if not key or not cls.calls_model or is_vrls_own(cls.__module__) or actor in checked:
+            continue
+        checked.append(actor)
+        if run_apart(functools.partial(_unmetered, actor), 2 * PATIENCE_SECONDS):
+            raise ConfigError(f"{study.source}: conditions.{label}: {cannot_hold(key)}")
+
+
+async def _unmetered(actor: Configured[Any]) -> str:
+    """Return some text if it acts and never prompts. Otherwise the run itself has to tell."""
+    try:
+        rehearsal = await rehearse(actor, Script(seconds=PATIENCE_SECONDS))
+    except PluginFault:
+        return ""
+    kinds = {text.partition(":")[0] for text in rehearsal.said}
+    return "unmetered" if kinds == {"action"} and not rehearsal.error else ""
