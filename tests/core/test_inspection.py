@@ -132,14 +132,14 @@ def test_the_plan_points_out_a_baseline_that_cannot_vary(
     assert ("retry cannot vary" in result.output) == warned
 
 
-def test_doctor_makes_one_tiny_call_and_plays_one_case(tmp_path):
+def test_doctor_asks_the_server_a_few_questions_and_plays_one_case(tmp_path):
     with Loopback(guess) as server:
         path = save(study(CONDITIONS, model=served_by(server)), tmp_path)
         result = vrl("doctor", path)
-        assert (result.exit_code, server.count) == (0, 2)
+        assert (result.exit_code, server.count) == (0, 6)
         assert "1 of 1 actions valid" in result.output
         server.answer = Error(401, "Bad key.")
         result = vrl("doctor", path)
-        assert (result.exit_code, server.count) == (1, 3)
+        assert (result.exit_code, server.count) == (1, 7)
         assert "Bad key." in result.output
     assert not (tmp_path / "runs").exists()

@@ -65,7 +65,7 @@ def test_a_bad_key_or_an_empty_balance_stops_the_study_at_once_resumably(tmp_pat
 
 def test_a_call_that_keeps_failing_leaves_only_its_own_arm_unfinished(tmp_path):
     def answer(request):
-        return Error(500) if "room 0." in request.text else guess(request)
+        return Error(503) if "room 0." in request.text else guess(request)
 
     with Loopback(answer, latency=0.02) as server:
         limits = {"outage_seconds": 0.3, "concurrency": 4}

@@ -1,55 +1,96 @@
+"""A low token count ends no trial. A cut that control questions confirm stops the run."""
+
+import math
+import re
+
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.loopback import Answer, Loopback
-from tests.models.hosted import both, prompt, started
-from vrl_plugins_models.hosted.cuts import fewest_tokens
-from vrl_plugins_models.openai import OpenAI
+from tests.models.servers import controls, play, used, wander
+from tests.studies import trials
 
-SENTENCE = "You open the drawer and find nothing useful inside. "
-
-
-async def stop_reasons(backend, answer, repeats):
-    with Loopback(answer) as server:
-        async with started(backend, base_url=server.url) as model:
-            return [(await model.generate(prompt("", SENTENCE * n))).stop_reason for n in repeats]
+LONG_WALK = {"rooms": 2, "steps": 30}
 
 
-def cutting_at(size):
-    return lambda request: Answer("OK", input_tokens=min(size, len(request.text) // 4))
+def by_length(text):
+    return len(text) // 4
 
 
-@both
-@pytest.mark.parametrize("size", [2048, 4095])
-async def test_a_count_stuck_at_a_context_size_is_a_cut(backend, size):
-    assert await stop_reasons(backend, cutting_at(size), [1000, 100]) == ["prompt_cut", "end"]
+def by_pieces(text):
+    return len(re.findall(r"\w{1,6}|\S", text))
 
 
-async def test_any_low_count_is_a_cut_once_the_server_has_shown_that_it_counts():
-    reasons = await stop_reasons(OpenAI, cutting_at(300), [5, 10, 100])
-    assert reasons == ["end", "end", "prompt_cut"]
+def without_oldest(messages):
+    """As Ollama does."""
+    return [messages[0], *messages[2:]]
+
+
+def without_middle(messages):
+    return [*messages[:2], *messages[3:]]
+
+
+def shared_start(text, other):
+    return text[: next((i for i, c in enumerate(text) if other[i : i + 1] != c), len(text))]
+
+
+class Server:
+    """It fits a prompt into its context, and may leave what it has cached out of the count."""
+
+    def __init__(self, context, drop=None, *, count=by_length, hides_cached=False):
+        self.context, self.drop, self.count, self.hides_cached = context, drop, count, hides_cached
+        self.seen = []
+
+    def __call__(self, request):
+        messages = [text for _, text in request.messages]
+        while self.drop and len(messages) > 3 and self.count("\n".join(messages)) > self.context:
+            messages = self.drop(messages)
+        text = "\n".join(messages)
+        tokens = min(self.context, self.count(text))
+        was_cut = tokens < self.count(request.text)
+        if self.hides_cached:
+            cached = max((shared_start(text, old) for old in self.seen), key=len, default="")
+            tokens = max(1, tokens - self.count(cached))
+            self.seen.append(text)
+        return Answer("Action: open 9" if was_cut else wander(request), input_tokens=tokens)
+
+
+@pytest.mark.parametrize("hides_cached", [False, True])
+@pytest.mark.parametrize("count", [by_length, by_pieces])
+@pytest.mark.parametrize("drop", [None, without_oldest, without_middle])
+@pytest.mark.parametrize("context", [700, 1024])
+def test_a_cut_stops_the_run_before_a_trial_is_scored(tmp_path, context, drop, count, hides_cached):
+    with Loopback(Server(context, drop, count=count, hides_cached=hides_cached)) as server:
+        assert "OLLAMA_CONTEXT_LENGTH" in play(server, tmp_path, environment=LONG_WALK).stopped
+        assert not trials(tmp_path)
+        # The first few tokens that are lost can hide among those of text that is denser than usual.
+        unnoticed = LONG_WALK["rooms"] if (drop, count) == (None, by_pieces) else 0
+        assert sum("open 9" in call["reply"] for call in used(tmp_path)) <= unnoticed
+        server.answer = Server(math.inf, count=count)
+        assert play(server, tmp_path, environment=LONG_WALK).complete
+
+
+def test_a_first_prompt_that_is_cut_is_found(tmp_path):
+    with Loopback(Server(256)) as server:
+        result = play(server, tmp_path, conditions={"retry": {}}, environment={"doors": 10**900})
+    assert "drops part of a prompt" in result.stopped
+    assert not used(tmp_path)
 
 
 @pytest.mark.parametrize(
-    "answer",
+    ("answer", "most_controls"),
     [
-        *(Answer("OK", input_tokens=count) for count in (1, 10, 100, 1000)),
-        Answer("OK", usage=False),
-        lambda request: Answer("OK", input_tokens=len(request.text.split())),
-        lambda request: Answer("OK", input_tokens=512, cached_tokens=len(request.text) // 4),
+        (lambda: Server(math.inf), 0),
+        (lambda: Server(math.inf, count=by_pieces), 20),
+        (lambda: Server(math.inf, hides_cached=True), 30),
+        (lambda: Server(2400, without_oldest, hides_cached=True), 30),
+        (lambda: lambda request: Answer(wander(request), input_tokens=100), 0),
+        (lambda: lambda request: Answer(wander(request), input_tokens=1024), 2),
+        (lambda: lambda request: Answer(wander(request), usage=False), 0),
     ],
+    ids=["sound", "uneven", "cached", "cached-near-limit", "constant", "context", "silent"],
 )
-async def test_placeholders_estimates_and_cache_hits_are_no_cut(answer):
-    assert set(await stop_reasons(OpenAI, answer, [5, 10, 100, 1000, 2000])) == {"end"}
-
-
-@pytest.mark.parametrize("filler", [" ", "\n", "-", "=", "_", ". ", "| "])
-def test_padding_that_tokenizers_squeeze_counts_for_nothing(filler):
-    assert fewest_tokens([filler * 10_000]) == 0
-
-
-@given(st.lists(st.text(max_size=24)), st.text(" \n\t", min_size=1))
-def test_a_tokenizer_that_knows_every_word_stays_above_the_bound(words, gap):
-    text = gap.join(words)
-    assert fewest_tokens([text]) <= min(len(text.split()), len(text) // 4)
+def test_caches_and_placeholders_are_no_cut_and_cost_few_controls(tmp_path, answer, most_controls):
+    with Loopback(answer()) as server:
+        assert play(server, tmp_path, environment=LONG_WALK).complete
+    assert [len(trial["steps"]) for trial in trials(tmp_path)] == [30, 30]
+    assert len(controls(tmp_path)) <= most_controls

@@ -133,7 +133,6 @@ async def test_json_without_a_reply_is_an_outage(backend, body):
         (Error(400, "input length and `max_tokens` exceed context limit"), "overflow"),
         (Raw({"message": "This model's maximum context length is 4096 tokens."}, 400), "overflow"),
         (Raw({"error": {"message": "x", "type": "exceed_context_size_error"}}, 400), "overflow"),
-        (Raw("Request Entity Too Large", 413, "text/html"), "overflow"),
         (Error(400, "No.", "invalid_prompt"), "refusal"),
         (Error(400, "No.", "content_filter"), "refusal"),
         (Error(400, "No.", "cyber_policy"), "refusal"),

@@ -1,10 +1,15 @@
 """Which API and address a model gets, its embeddings, and the flex tier."""
 
+import time
+
 import pytest
 
 from tests.loopback import Answer, Error, Loopback, Raw, embedding_of
-from tests.models.hosted import Responses, every_api, exchange, started
+from tests.models.hosted import QUESTION, Responses, every_api, exchange, started
+from tests.models.servers import answered, play
 from vrl_core import ConfigError, Halt, Outage, Served, Usage
+from vrl_core.runtime.calls.prices import tariff_of
+from vrl_core.runtime.calls.reservations import Reservations
 from vrl_plugins_models.openai import OpenAI
 
 
@@ -87,3 +92,36 @@ async def test_faults_of_embeddings_are_those_of_any_call():
         await embed(["a"], Error(429))
     with pytest.raises(Halt, match="No key"):
         await embed(["a"], Error(401))
+
+
+def test_a_flex_call_may_take_longer():
+    flex = OpenAI(model="m", extra_body={"service_tier": "flex"})
+    assert (OpenAI(model="m").default_call_seconds, flex.default_call_seconds) == (600, 1800)
+
+
+def test_openrouter_is_sent_a_price_at_which_calls_are_reserved():
+    routing = {"provider": {"order": ["acme"]}}
+    url = "https://openrouter.ai/api/v1"
+    model = OpenAI(model="deepseek/deepseek-v4.1-flash-1214", base_url=url, extra_body=routing)
+    reservations = Reservations(model, tariff_of(model, None))
+    assert model.settings == routing
+    reservations.bound_price()
+    most = {"prompt": 0.3, "completion": 1.2}
+    assert model.settings == {"provider": {"order": ["acme"], "max_price": most}}
+    bound = reservations.bound(QUESTION, time.time())
+    assert bound.cost_usd >= (bound.input_tokens * 0.3 + bound.output_tokens * 1.2) / 1e6
+
+
+def test_a_cap_holds_at_a_router_that_charges_all_that_it_may(tmp_path):
+    def charge(request):
+        return request.limit * request.body["provider"]["max_price"]["completion"] / 1e6
+
+    def answer(request):
+        usage = {"prompt_tokens": 9, "completion_tokens": request.limit, "cost": charge(request)}
+        return answered(request, usage=False, fields={"usage": usage})
+
+    with Loopback(answer) as server:
+        model = {"model": "gpt-5.4-nano", "max_price": {"input": 1.2, "output": 7.5}}
+        limits = {"cost_usd": 0.1}
+        assert "cost_usd" in play(server, tmp_path, model=model, limits=limits).stopped
+    assert 0.05 < sum(map(charge, server.requests)) <= 0.1

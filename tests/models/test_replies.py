@@ -87,7 +87,6 @@ async def test_thinking_that_used_the_whole_limit_is_a_paid_cut_off_reply(backen
         (OpenAI, "sensitive", "refusal"),
         (OpenAI, "model_context_window_exceeded", "overflow"),
         (OpenAI, "eos", "end"),
-        (OpenAI, None, "end"),
         (Anthropic, "refusal", "refusal"),
         (Anthropic, "model_context_window_exceeded", "overflow"),
         (Anthropic, "stop_sequence", "end"),

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from tests.loopback import Error, Loopback
+from tests.loopback import Loopback
 from tests.models.hosted import QUESTION, both, exchange, prompt, started
-from vrl_core import ConfigError, Halt, Message, Request
+from vrl_core import ConfigError, Message, Request
 from vrl_plugins_models.anthropic import Anthropic
 from vrl_plugins_models.openai import OpenAI
 
@@ -74,33 +74,6 @@ def test_extra_body_cannot_get_round_a_cap(backend, field):
 def test_a_toml_date_in_extra_body_is_refused():
     with pytest.raises(ConfigError, match="no dates"):
         OpenAI(model="m", extra_body={"version": datetime.date(2027, 1, 1)})
-
-
-def context_of(size):
-    def answer(request):
-        read = len(request.text) // 4
-        if read + request.limit <= size:
-            return "OK"
-        return Error(
-            400,
-            f"This model's maximum context length is {size} tokens. However, you requested "
-            f"{read + request.limit} tokens ({read} in the messages, {request.limit} in the "
-            "completion).",
-        )
-
-    return answer
-
-
-async def test_room_for_thinking_shrinks_before_it_causes_an_overflow():
-    reply, sent = await exchange(OpenAI, context_of(4096))
-    assert (reply.text, sent.limit) == ("OK", 1024 + 2048)
-    reply, sent = await exchange(OpenAI, context_of(4096), prompt("Rules", "word " * 3000))
-    assert (reply.stop_reason, sent.limit) == ("overflow", 1024)
-
-
-async def test_a_limit_that_leaves_room_for_no_prompt_is_not_an_overflow():
-    with pytest.raises(Halt, match=r"limit was 8000\. Check the options max_tokens"):
-        await exchange(OpenAI, context_of(4096), max_tokens=8000)
 
 
 @both

@@ -4,7 +4,7 @@ import attrs
 import pydantic
 import pytest
 
-from tests.loopback import Answer, Call, Loopback, Raw
+from tests.loopback import Answer, Call, Error, Loopback, Raw
 from tests.models.hosted import KEY, QUESTION, Responses, every_api, exchange, started
 from vrl_core import Message, OutputFormat, Tool, ToolCall
 from vrl_plugins_models.anthropic import Anthropic
@@ -195,3 +195,13 @@ async def test_the_responses_that_are_sent_have_the_sdks_own_types():
     _, sent = await two_turns(Responses, answer, PNG)
     for kind, field in ((ResponseInputParam, "input"), (list[FunctionToolParam], "tools")):
         assert len(pydantic.TypeAdapter(kind).validate_python(sent.body[field])) >= 2
+
+
+async def test_claude_is_asked_again_without_thinking_that_no_longer_fits_its_history():
+    def answer(request):
+        if "sealed" in str(request.body):
+            return Error(400, "Invalid signature in a thinking block.")
+        return Answer(None, signature="sealed", tool_calls=CALLS)
+
+    _, sent = await two_turns(Anthropic, answer)
+    assert (sent.tool_calls, isinstance(sent.answer, Answer)) == (CALLS, True)

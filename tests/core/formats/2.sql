@@ -177,4 +177,15 @@ CREATE TABLE services (
     PRIMARY KEY (environment, service)
 );
 ALTER TABLE trials ADD COLUMN unmetered INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE calls ADD COLUMN served_model TEXT;
+ALTER TABLE calls ADD COLUMN served_fingerprint TEXT;
+ALTER TABLE calls ADD COLUMN served_provider TEXT;
+CREATE TABLE findings (
+    subject TEXT NOT NULL,      -- a table of the config, such as 'models.nano'
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,        -- JSON
+    note TEXT,                  -- what reports say of it
+    session INTEGER,
+    PRIMARY KEY (subject, name)
+) WITHOUT ROWID;
 COMMIT;

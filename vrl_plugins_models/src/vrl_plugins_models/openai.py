@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import attrs
+from attrs.validators import ge
 
 from vrl_core import NEUTRAL, Embeddings, Halt, Outage, Reply, Request, hookimpl
 from vrl_plugins_models.hosted import chat, responses, turns
@@ -16,6 +17,12 @@ from vrl_plugins_models.hosted.model import HostedModel
 from vrl_plugins_models.hosted.usage import embedding_usage, served_by
 
 _AZURE_RESOURCE = re.compile(r"(https://[^/]+\.azure\.com)(/openai)?", re.IGNORECASE)
+
+
+@attrs.frozen
+class MaxPrice:
+    input: float = attrs.field(validator=ge(0))
+    output: float = attrs.field(validator=ge(0))
 
 
 @attrs.define(kw_only=True)
@@ -38,14 +45,24 @@ class OpenAI(HostedModel):
     )
     """The field for the output limit in Chat Completions. By default OpenAI's models get
     "max_completion_tokens", and others "max_tokens"."""
+    max_price: MaxPrice | None = attrs.field(default=None, metadata=NEUTRAL)
+    """On OpenRouter, the most that a provider may charge, as `{ input = 0.3, output = 1.2 }` in
+    dollars per million tokens. Under `limits.cost_usd` the default is twice the listed price."""
+
+    _price_bound: MaxPrice | None = attrs.field(default=None, init=False, repr=False, eq=False)
+    _was_sent_to_responses: bool = attrs.field(default=False, init=False, repr=False, eq=False)
 
     @cached_property
     def _is_openais_model(self) -> bool:
         provider, _ = self.address.priced_as(self.model) or (None, None)
         return provider in ("openai", "azure")
 
-    @cached_property
+    @property
     def _uses_responses(self) -> bool:
+        return self._was_sent_to_responses or self._starts_on_responses
+
+    @cached_property
+    def _starts_on_responses(self) -> bool:
         if self.api:
             return self.api == "responses"
         if (self.base_url or "").strip().rstrip("/").endswith(responses.PATH):
@@ -66,7 +83,33 @@ class OpenAI(HostedModel):
     @property
     def settings(self) -> dict[str, Any]:
         settings = super().settings
+        if bound := self._price_bound or self.max_price:
+            routing = settings.get("provider", {})
+            most = routing.get("max_price", {}) | {
+                "prompt": bound.input,
+                "completion": bound.output,
+            }
+            settings["provider"] = routing | {"max_price": most}
         return responses.translated(settings) if self._uses_responses else settings
+
+    def bound_price(self, offer: tuple[float, float]) -> tuple[float, float] | None:
+        if not (self.address.is_openrouter or self.max_price):
+            return None
+        given = self.extra_body.get("provider", {}).get("max_price", {})
+        self._price_bound = self.max_price or MaxPrice(
+            float(given.get("prompt", offer[0])), float(given.get("completion", offer[1]))
+        )
+        return self._price_bound.input, self._price_bound.output
+
+    async def ask(self, request: Request) -> Reply:
+        may_move = self.api is None and not self._uses_responses
+        try:
+            return await super().ask(request)
+        except Rejection as rejection:
+            if not (may_move and rejection.status < 500 and "v1/responses" in rejection.text):
+                raise
+        self._was_sent_to_responses = True
+        return await super().ask(request)
 
     def output_limit(self, request: Request) -> int:
         least = responses.LEAST_OUTPUT_LIMIT if self._uses_responses else 1
@@ -85,8 +128,10 @@ class OpenAI(HostedModel):
         usual_field = "max_completion_tokens" if self._is_openais_model else "max_tokens"
         return {**chat.write(request), self.limit_field or usual_field: limit}
 
-    def read(self, answer: dict[str, Any], request: Request) -> Reply:
-        return responses.read(answer) if self._uses_responses else chat.read(answer)
+    def read(self, answer: dict[str, Any], request: Request) -> tuple[Reply, object]:
+        # The API may have changed while this call was in flight.
+        is_response = self._uses_responses and "choices" not in answer
+        return responses.read(answer) if is_response else chat.read(answer)
 
     async def embed(self, texts: Sequence[str]) -> Embeddings:
         if not texts:
@@ -97,7 +142,7 @@ class OpenAI(HostedModel):
             answer = await self.connection.post("/embeddings", body)
         except Rejection as rejection:
             reply = rejection.outcome(self.address, 0)
-            raise Halt(f"{self.address.host} embedded nothing ({reply.stop_reason}).") from None
+            raise Halt(reply.detail) from None
         try:
             vectors = _vectors(answer["data"], len(texts))
         except (LookupError, TypeError, ValueError, AttributeError):

@@ -70,6 +70,9 @@ class Request:
     tool_choice: str = "auto"
     """One of "auto", "required" and "none", or the name of the tool that has to be called."""
     output_format: OutputFormat | None = None
+    output_ceiling: int | None = None
+    """Set once the server has refused the usual output limit. The backend then adds only as much
+    room for thinking as keeps the limit within this."""
     embed: bool = False
     """It asks for a vector for each message. It goes to `Model.embed`, never to `generate`."""
 
@@ -97,9 +100,9 @@ class Served:
     """The upstream provider, behind a router such as OpenRouter."""
 
 
-StopReason = Literal["end", "length", "refusal", "overflow", "prompt_cut"]
+StopReason = Literal["end", "length", "refusal", "overflow", "prompt_cut", "rejected"]
 """Finished; cut off at the output limit; refused or filtered; the prompt did not fit; the server
-dropped part of the prompt without saying so."""
+dropped part of the prompt without saying so; the server failed on this prompt otherwise."""
 
 
 @attrs.frozen
@@ -116,6 +119,10 @@ class Reply:
     """What the provider needs back with this turn, such as signed thinking. Only the backend
     that made it can read it."""
     served: Served = Served()
+    thinking_was_open: bool = False
+    """The reply closed thinking that it had not opened, so the chat template opens it."""
+    detail: str = ""
+    """What the server said in the place of a reply."""
     vectors: tuple[bytes, ...] = ()
     """The answer to a request with `embed`, as `vectors.py` packs it."""
 

@@ -1,9 +1,12 @@
 """The three ways in which a plugin says that something is wrong."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vrl_core.contract.calls import Reply
 
 
 class ConfigError(Exception):
@@ -20,6 +23,7 @@ class Outage(Exception):
         retry_after: float | None = None,
         rate_limited: bool = False,
         unpaid: bool = False,
+        outcome: "Reply | None" = None,
     ) -> None:
         super().__init__(message)
         self.retry_after = amount_or_none(retry_after)
@@ -28,10 +32,28 @@ class Outage(Exception):
         """The server wants fewer calls at once."""
         self.unpaid = unpaid
         """The request was surely not billed. Otherwise it keeps its reservation under a cap."""
+        self.outcome = outcome
+        """From a model whose prompt may be to blame: the reply to score if control questions show
+        that it is."""
 
 
 class Halt(Exception):
     """A fault that waiting cannot cure, such as a bad key. The study stops, and can be resumed."""
+
+    def __init__(
+        self,
+        *args: object,
+        outcome: "Reply | None" = None,
+        too_large: bool = False,
+        advises: Sequence[str] = (),
+    ) -> None:
+        super().__init__(*args)
+        self.outcome = outcome
+        """As in `Outage`."""
+        self.too_large = too_large
+        """The request passes a limit of the account, and might not with less room for thinking."""
+        self.advises = tuple(advises)
+        """The model's options that the message asks the user to change. A resume accepts that."""
 
 
 def amount_or_none(value: Any) -> float | None:

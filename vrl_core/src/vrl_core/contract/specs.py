@@ -27,6 +27,8 @@ from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.contract.records import Case, Download, Example, Outline, Step, StepResult
 from vrl_core.contract.transcripts import HISTORY_CHARS, Failure
 
+CALL_SECONDS = 600.0
+
 
 class Plugin:
     requires: ClassVar[tuple[str, ...]] = ()
@@ -313,6 +315,9 @@ class Model(Plugin):
     sees_images: ClassVar[bool] = False
     calls_tools: ClassVar[bool] = False
     """It honours `Request.tools`, `tool_choice` and `output_format`."""
+    needs_controls: ClassVar[bool] = False
+    """It speaks for a server, which may send refusals, overflows or empty replies whatever the
+    prompt. Such a reply is then scored only once a control question has worked."""
     free: ClassVar[bool] = False
     """Its calls cost no money."""
     default_history_chars: ClassVar[int] = HISTORY_CHARS
@@ -331,6 +336,24 @@ class Model(Plugin):
     def output_limit(self, request: Request) -> int:
         """The most output tokens, thinking included, that `generate` can be billed for."""
         return request.max_tokens
+
+    def bound_price(self, offer: tuple[float, float]) -> tuple[float, float] | None:
+        """Under a dollar cap, keep a price that varies from call to call within a bound.
+
+        `offer` suggests one, in dollars per million input and output tokens. Return the bound that
+        will hold, or None if the price is fixed.
+        """
+        return None
+
+    @property
+    def may_cut_prompts(self) -> bool:
+        """Its server might drop part of a long prompt in silence. This takes `needs_controls`."""
+        return False
+
+    @property
+    def default_call_seconds(self) -> float:
+        """The deadline on one attempt at a call, unless the config sets one."""
+        return CALL_SECONDS
 
     @property
     def priced_as(self) -> tuple[str, str] | None:

@@ -10,7 +10,12 @@ from vrl_core.endpoint import parts
 from vrl_core.endpoint.parts import Json, text
 from vrl_core.endpoint.service import MODEL_NAME, Unsupported
 
-_FINISH_REASONS = {"end": "stop", "length": "length", "refusal": "content_filter"}
+_FINISH_REASONS = {
+    "end": "stop",
+    "length": "length",
+    "refusal": "content_filter",
+    "rejected": "content_filter",
+}
 
 
 def read(body: Json) -> Request:

@@ -10,7 +10,11 @@ from vrl_core.endpoint import parts
 from vrl_core.endpoint.parts import Json, text
 from vrl_core.endpoint.service import MODEL_NAME, Unsupported
 
-_INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter"}
+_INCOMPLETE = {
+    "length": "max_output_tokens",
+    "refusal": "content_filter",
+    "rejected": "content_filter",
+}
 
 
 def read(body: Json, earlier: Mapping[str, Sequence[Message]]) -> Request:

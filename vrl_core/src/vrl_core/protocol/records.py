@@ -16,6 +16,7 @@ ENDINGS = {
     "stopped": "The agent stopped without success.",
     "empty": "The trial ran out of budget on an empty reply, without success.",
     "length": "The trial ran out of budget on a reply that was cut off, without success.",
+    "rejected": "The trial ran out of budget on a prompt that got no reply, without success.",
     "refusal": "The trial ran out of budget on a refusal, without success.",
     "overflow": "The trial failed when its prompt grew too long for the model.",
     "prompt_cut": "The trial failed when its prompt grew too long for the server.",

@@ -18,6 +18,7 @@ from vrl_core.protocol.deadlines import NO_DEADLINE
 from vrl_core.protocol.faults import Interrupted, PluginFault
 from vrl_core.protocol.model import Channel, for_plugins
 from vrl_core.protocol.threads import PluginThread, call, call_now
+from vrl_core.runtime.calls.forms import generate_with_less_room
 
 ATTEMPTS = 6
 
@@ -97,5 +98,6 @@ class Memory:
 
     async def _send(self, request: Request, role: str) -> Reply:
         seeded = attrs.evolve(request, seed=next(self._seeds))
-        reply = await Retries(attempts=ATTEMPTS).run(lambda: call(self._model.generate, seeded))
+        retries = Retries(attempts=ATTEMPTS)
+        reply = await retries.run(lambda: generate_with_less_room(self._model, seeded))
         return for_plugins(reply)

@@ -50,6 +50,10 @@ class Address:
         return next((name for own, name in _OWN_KEYS.items() if host.endswith(f".{own}")), None)
 
     @property
+    def is_openrouter(self) -> bool:
+        return self.own_variable == _OWN_KEYS["openrouter.ai"]
+
+    @property
     def variable(self) -> str | None:
         return self.named_variable or self.own_variable
 

@@ -5,20 +5,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from vrl_core import Message, Outage, OutputFormat, Reply, Request, StopReason, ToolCall
+from vrl_core import Message, OutputFormat, Reply, Request, ToolCall
 from vrl_plugins_models.hosted import turns
 from vrl_plugins_models.hosted.faults import Rejection
 from vrl_plugins_models.hosted.usage import openai_usage
 
 PATH = "/chat/completions"
 
-_STOP_REASONS: dict[str, StopReason] = {
-    "length": "length",
-    "content_filter": "refusal",
-    "sensitive": "refusal",  # Z.ai
-    "model_context_window_exceeded": "overflow",  # Z.ai
-}
-_BROKEN_OFF = ("error", "abort", "aborted", "network_error", "insufficient_system_resource")
 _WANTED_BACK = (
     "reasoning_content",  # DeepSeek, Z.ai, llama.cpp
     "reasoning",  # vLLM, Ollama
@@ -96,30 +89,26 @@ def _picture(png: bytes) -> dict[str, Any]:
     return {"type": "image_url", "image_url": {"url": turns.image_url(png)}}
 
 
-def read(answer: dict[str, Any]) -> Reply:
+def read(answer: dict[str, Any]) -> tuple[Reply, object]:
+    """Return the reply, and the server's word for why it ended."""
     choice = answer["choices"][0]
     if choice.get("error"):  # OpenRouter
         raise Rejection.read(200, choice, {})
-    finish = choice.get("finish_reason")
-    stop_reason = _STOP_REASONS.get(finish, "end")
-    message = choice["message"] if stop_reason == "end" else choice.get("message") or {}
+    message = choice.get("message") or {}
     text = message.get("content") or ""
     if isinstance(text, list):
         text = "".join(part["text"] for part in text if part["type"] == "text")
-    if message.get("refusal"):
-        stop_reason = "refusal"
-    elif finish in _BROKEN_OFF:
-        raise Outage(f"the server broke off its reply ({finish})")
     reasoning = message.get("reasoning_content") or message.get("reasoning")
     calls = message.get("tool_calls") or ()
-    return Reply(
+    reply = Reply(
         text,
         openai_usage(answer.get("usage"), "prompt_tokens", "completion_tokens"),
-        stop_reason,
+        "end",
         reasoning if isinstance(reasoning, str) else "",
         tuple(map(_tool_call, calls)),
         _continuation(message, calls),
     )
+    return reply, "refusal" if message.get("refusal") else choice.get("finish_reason")
 
 
 def _tool_call(call: dict[str, Any]) -> ToolCall:

@@ -78,7 +78,9 @@ class Connection:
             answer = json.loads(text)
         except (ValueError, RecursionError):
             if response.is_success:  # its text may be a model's, and must not pass for an error's
-                raise Rejection(200, "a body that is not JSON", response.headers) from None
+                raise Rejection(
+                    200, "a body that is not JSON", response.headers, from_api=False
+                ) from None
             answer = text
         if not response.is_success or not isinstance(answer, dict) or answer.get("error"):
             raise Rejection.read(response.status_code, answer, response.headers)

@@ -1,4 +1,8 @@
-"""What a provider's error means: wait, stop, or an outcome that the prompt itself caused."""
+"""What a provider's error seems to mean: wait, stop, or an outcome that the prompt itself caused.
+
+The wordings here only give an outcome its name and a halt its cure. Whether a prompt is to blame
+is decided by the core's control questions.
+"""
 
 import math
 import re
@@ -20,17 +24,23 @@ _NO_CREDIT = re.compile(
     r"|exceeded your current quota(?!.*retry in)",  # Gemini words a rate limit like this
     re.IGNORECASE | re.DOTALL,
 )
-_NEVER_PASSES = re.compile(r"Request too large for|image input is not supported")
+_NO_IMAGES = re.compile(r"image input is not supported")
+_OVER_A_RATE = re.compile(
+    r"Request too large for|per min(ute)?\b|\bTPM\b|rate.limit", re.IGNORECASE
+)
+_OUT_OF_ROOM = re.compile(r"Could not finish the message because max_tokens")
+_NAMES_THE_LIMIT = re.compile(r"max_(completion_|output_|new_)?tokens")
 _OVERFLOW = re.compile(
     r"context_length_exceeded|context_window_exceeded|exceed_context_size|string_above_max_length"
     r"|(maximum|model's) context length|maximum model length|\[1261]"
     r"|(prompt|input) (is )?too long|exceed.{0,40}context (limit|window|size|length)"
-    r"|input token count.{0,40}exceeds",
+    r"|input token count.{0,40}exceeds|`inputs` tokens \+|exceeds the maximum allowed length"
+    r"|context length of only|longer than the context",
     re.IGNORECASE,
 )
 _FILTERED = re.compile(
     r"invalid_prompt|content_policy_violation|content.filter|cyber_policy|policy_violation"
-    r"|content exists risk|was flagged|requires moderation|\[1301]",
+    r"|content exists risk|was flagged|requires moderation|data_inspection_failed|\[1301]",
     re.IGNORECASE,
 )
 _STATUS_OF = {
@@ -41,7 +51,9 @@ _STATUS_OF = {
     "rate_limit_exceeded": "429",
     "rate_limit_error": "429",
 }
-_CONTEXT_SIZE = re.compile(r"context length\D{0,12}(\d{1,12})")
+_NOT_ABOUT_THE_PROMPT = (401, 402, 404, 405, 407, 410)
+_MAY_COME_OF_A_PROMPT = (200, 500, 502)
+_FREE = Usage(0, 0)
 
 
 @attrs.define(auto_exc=True)
@@ -53,6 +65,8 @@ class Rejection(Exception):
     text: str
     """The server's message, then its codes in square brackets."""
     headers: Mapping[str, str]
+    from_api: bool = True
+    """It is an error in JSON. Anything else comes from something in front of the model's server."""
 
     @classmethod
     def read(cls, status: int, body: Any, headers: Mapping[str, str]) -> "Rejection":
@@ -60,7 +74,7 @@ class Rejection(Exception):
         if isinstance(error, dict):
             error = error.get("error") or error
         if not isinstance(error, dict):
-            return cls(status, str(error), headers)
+            return cls(status, str(error), headers, from_api=isinstance(body, dict))
         code, upstream = error.get("code"), error.get("metadata")
         labels = [str(label) for label in (code, error.get("type")) if label]
         if status < 300:
@@ -71,45 +85,72 @@ class Rejection(Exception):
         words += [f"[{label}]" for label in labels]
         return cls(status, " ".join(map(str, words)), headers)
 
-    def blames(self, limit: int) -> bool:
-        """Whether the server found no room for this output limit."""
-        return self.status in (400, 422) and bool(re.search(rf"\b{limit}\b", self.text))
-
     def outcome(self, address: Address, limit: int) -> Reply:
-        """The outcome that the prompt caused. Anything else raises `Halt` or `Outage`."""
+        """Return the outcome that the server puts down to the prompt, or raise what it may be."""
         # The key goes before the cut, which could leave half of it.
         text = " ".join(address.redact(self.text).split())[:_SHOWN_CHARS]
         text = text.encode(errors="replace").decode()
         said = f"{address.host} answered {self.status}: {text or '(nothing)'}"
-        if self.status == 402 or _NO_CREDIT.search(self.text):
-            raise Halt(f"{said}\nThe account is out of credit. Add credit or raise its limit.")
-        if _NEVER_PASSES.search(self.text):
-            raise Halt(f"{said}\nWaiting cannot cure this. Change the server's or account's setup.")
-        size = _CONTEXT_SIZE.search(self.text)
-        no_prompt_fits = self.blames(limit) and size and int(size[1]) <= limit
-        if not no_prompt_fits and (reason := self._caused_by_prompt()):
-            return Reply("", Usage(0, 0) if self.status >= 400 else None, reason)
+        self._raise_if_set_up(said)
+        usage = _FREE if 400 <= self.status < 500 else None
+        if reason := self._named_outcome():
+            if reason != "refusal":
+                said += f"\n{_room_cure(limit)}"
+            return Reply("", None if reason == "length" else usage, reason, detail=said)
+        outcome = Reply("", usage, "rejected", detail=said)
         if not self._passes():
-            raise Halt(f"{said}\n{self._cure(address, limit)}")
+            may_be_prompt = self.status >= 400 and self.status not in (*_NOT_ABOUT_THE_PROMPT, 501)
+            raise Halt(
+                f"{said}\n{self._cure(address, limit)}",
+                outcome=outcome if may_be_prompt else None,
+                advises=("max_tokens",) if self._names(limit) else (),
+            )
+        wait = _retry_after(self.headers)
+        may_be_prompt = self.status in _MAY_COME_OF_A_PROMPT and self.from_api and wait is None
         raise Outage(
             said,
-            retry_after=_retry_after(self.headers),
-            rate_limited=self.status == 429,
-            unpaid=self.status in (409, 429, 503, 529),
+            retry_after=wait,
+            rate_limited=self.status in (402, 429),
+            unpaid=self.status in (402, 409, 429, 503, 529),
+            outcome=outcome if may_be_prompt else None,
         )
 
-    def _caused_by_prompt(self) -> StopReason | None:
-        if self.status not in (200, 400, 403, 413, 422):
+    def _raise_if_set_up(self, said: str) -> None:
+        """Raise for limits of the account or of a proxy. They hit long prompts first, and would
+        count against the methods that write them."""
+        if self.status == 402 and self._passes():
+            return
+        if self.status == 402 or _NO_CREDIT.search(self.text):
+            raise Halt(f"{said}\nThe account is out of credit. Add credit or raise its limit.")
+        cure = "Waiting cannot cure this. Change the server's or account's setup."
+        if _NO_IMAGES.search(self.text):
+            raise Halt(f"{said}\n{cure}")
+        is_too_large = self.status == 413 or "Request too large" in self.text
+        if is_too_large and _OVER_A_RATE.search(self.text):
+            cure += " The output limit counts too, so a lower max_tokens may do."
+            raise Halt(f"{said}\n{cure}", too_large=True, advises=("max_tokens",))
+        if self.status == 413 and not self.from_api:
+            raise Halt(f"{said}\nA proxy limits the size of requests. Raise that limit.")
+
+    def _names(self, limit: int) -> bool:
+        """Tell whether the server's words point at the output limit."""
+        return bool(_NAMES_THE_LIMIT.search(self.text) or re.search(rf"\b{limit}\b", self.text))
+
+    def _named_outcome(self) -> StopReason | None:
+        if self.status not in (200, 400, 403, 413, 422, 500):
             return None
-        if self.status == 413 or _OVERFLOW.search(self.text):
+        if _OUT_OF_ROOM.search(self.text):
+            return "length"
+        if _OVERFLOW.search(self.text):
             return "overflow"
-        return "refusal" if _FILTERED.search(self.text) else None
+        return "refusal" if self.status != 500 and _FILTERED.search(self.text) else None
 
     def _passes(self) -> bool:
         return (
             self.status < 300
             or self.status in (408, 409, 425, 429, 499)
             or (self.status >= 500 and self.status != 501)
+            or (self.status == 402 and _retry_after(self.headers) is not None)
             or self.headers.get("x-should-retry") == "true"
         )
 
@@ -120,11 +161,25 @@ class Rejection(Exception):
             return "No key was sent. Set api_key_env to the name of the variable that holds it."
         if self.status < 400:
             return "Redirects are not followed. Set base_url to the final address."
+        if self.status == 404 and "price" in self.text:
+            return "No provider is as cheap as the spending cap assumes. Set the option max_price."
         if self.status in (404, 405, 501):
             return "Check the model's name, and base_url, which for most servers ends in /v1."
-        if self.blames(limit) or re.search(r"max_(completion_)?tokens", self.text):
+        if self._names(limit):
             return f"The output limit was {limit}. Check the options max_tokens and limit_field."
         return "Check the model's name and options, such as temperature and extra_body."
+
+
+def _room_cure(limit: int) -> str:
+    return f"The output limit was {limit}. Check the option max_tokens, and the server's context."
+
+
+def broken_off(reply: Reply, finish: object) -> Outage:
+    """Return the fault for a reply whose finish reason is not known to be a normal end."""
+    said = f"the server ended a reply with the finish reason {finish!r:.100}"
+    cure = "If that is its word for a normal end, add it to the option normal_ends."
+    outcome = Reply("", reply.usage, "rejected", served=reply.served, detail=said)
+    return Outage(f"{said}. {cure}" if finish else said, outcome=outcome)
 
 
 def connection_fault(error: BaseException, address: Address) -> Halt | Outage:

@@ -6,17 +6,12 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
-from vrl_core import Message, Outage, OutputFormat, Reply, Request, StopReason, Tool, ToolCall
+from vrl_core import Message, OutputFormat, Reply, Request, Tool, ToolCall
 from vrl_plugins_models.hosted import turns
 from vrl_plugins_models.hosted.usage import anthropic_usage
 
 PATH = "/messages"
 
-_STOP_REASONS: dict[str, StopReason] = {
-    "max_tokens": "length",
-    "refusal": "refusal",
-    "model_context_window_exceeded": "overflow",
-}
 _THINKING = ("thinking", "redacted_thinking")
 _TOOL_CHOICES = {"required": {"type": "any"}, "none": {"type": "none"}}
 
@@ -128,9 +123,8 @@ def _last_lasting_block(turn: dict[str, Any]) -> dict[str, Any]:
     return [block for block in blocks if block["type"] not in ("image", *_THINKING)][-1]
 
 
-def read(answer: dict[str, Any]) -> Reply:
-    if answer["stop_reason"] is None:
-        raise Outage("the server broke off its reply")
+def read(answer: dict[str, Any]) -> tuple[Reply, object]:
+    """Return the reply, and the server's word for why it ended."""
     blocks = answer["content"] or ()
     text, reasoning = (
         "".join(block[kind] for block in blocks if block["type"] == kind)
@@ -142,11 +136,12 @@ def read(answer: dict[str, Any]) -> Reply:
         if block["type"] == "tool_use"
     )
     thinking = [(place, block) for place, block in enumerate(blocks) if block["type"] in _THINKING]
-    return Reply(
+    reply = Reply(
         text,
         anthropic_usage(answer.get("usage")),
-        _STOP_REASONS.get(answer["stop_reason"], "end"),
+        "end",
         reasoning,
         calls,
         turns.pack_continuation("messages", thinking),
     )
+    return reply, answer["stop_reason"] or "null"  # This API gives one for every whole reply.

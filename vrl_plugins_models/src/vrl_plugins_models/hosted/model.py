@@ -16,14 +16,15 @@ from vrl_core import (
     Outage,
     Reply,
     Request,
+    StopReason,
     ToolCall,
     Usage,
     split_thinking,
 )
 from vrl_plugins_models.hosted.address import Address, check_no_key, check_url, check_variable
 from vrl_plugins_models.hosted.connection import Connection, Sdk
-from vrl_plugins_models.hosted.cuts import CutDetector
-from vrl_plugins_models.hosted.faults import Rejection
+from vrl_plugins_models.hosted.endings import stop_reason_of
+from vrl_plugins_models.hosted.faults import Rejection, broken_off
 from vrl_plugins_models.hosted.usage import at_flex_rates, served_by
 
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens")
@@ -60,13 +61,15 @@ _AT_MOST_STANDARD_RATES: dict[str, tuple[object, ...]] = {
     "inference_geo": ("global",),
     "plugins": ([],),
 }
-_LEAST_THINKING = 1024
+FLEX_CALL_SECONDS = 1800.0
+"""A call in the flex tier may wait in a queue, and one that is given up may still be billed."""
 
 
 @attrs.define(kw_only=True)
 class HostedModel(Model):
     sdk: ClassVar[Sdk]
     calls_tools: ClassVar[bool] = True
+    needs_controls: ClassVar[bool] = True
     sees_images: ClassVar[bool] = True
 
     model: str = attrs.field(validator=min_len(1))
@@ -85,9 +88,11 @@ class HostedModel(Model):
     """Sent only if set."""
     extra_body: dict[str, Any] = attrs.field(factory=dict)
     """Further fields for every request, such as `{ reasoning_effort = "low" }`."""
+    normal_ends: list[str] = attrs.field(factory=list, metadata=NEUTRAL)
+    """This server's own finish reasons for a whole reply, if they are not the usual ones."""
 
     _connection: Connection | None = attrs.field(default=None, init=False, repr=False, eq=False)
-    _cuts: CutDetector = attrs.field(factory=CutDetector, init=False, repr=False, eq=False)
+    _gives_finish_reasons: bool = attrs.field(default=False, init=False, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
         check_no_key("model", self.model)
@@ -122,7 +127,8 @@ class HostedModel(Model):
         """Return the request and the output limit in this API's format."""
         raise NotImplementedError
 
-    def read(self, answer: dict[str, Any], request: Request) -> Reply:
+    def read(self, answer: dict[str, Any], request: Request) -> tuple[Reply, object]:
+        """Return the reply, and the server's word for why it ended."""
         raise NotImplementedError
 
     @cached_property
@@ -157,8 +163,23 @@ class HostedModel(Model):
         sent = self.settings
         return sent.get("temperature") == 0 or sent.get("top_k") == 1 or "seed" in sent
 
+    @property
+    def may_cut_prompts(self) -> bool:
+        """Providers that serve their own models refuse a prompt that is too long."""
+        return self.address.own_variable is None or self.address.is_openrouter
+
+    @property
+    def default_call_seconds(self) -> float:
+        is_flex = self.extra_body.get("service_tier") == "flex"
+        return FLEX_CALL_SECONDS if is_flex else super().default_call_seconds
+
     def output_limit(self, request: Request) -> int:
-        return self.max_tokens or request.max_tokens + self.thinking_tokens
+        if self.max_tokens:
+            return self.max_tokens
+        limit = request.max_tokens + self.thinking_tokens
+        if request.output_ceiling is None:
+            return limit
+        return max(request.max_tokens, min(limit, request.output_ceiling))
 
     def check(self) -> None:
         elsewhere = os.environ.get(self.sdk.url_variable, "").strip().rstrip("/")
@@ -182,42 +203,53 @@ class HostedModel(Model):
             await self._connection.close()
 
     async def generate(self, request: Request) -> Reply:
-        limit = self.output_limit(request)
-        while True:
-            try:
-                return await self._ask(request, limit)
-            except Rejection as rejection:
-                # vLLM and others want the prompt and the whole limit to fit in the context. Room
-                # that we added must not count against the prompt, and a rejection costs nothing.
-                room = limit - (self.max_tokens or request.max_tokens)
-                if not (room and rejection.blames(limit)):
-                    refused = rejection
-                    break
-                limit -= room // 2 if room > _LEAST_THINKING else room
-        return refused.outcome(self.address, limit)
+        try:
+            return await self.ask(request)
+        except Rejection as rejection:
+            refused = rejection  # It may hold the key, so it must not be another error's context.
+        return refused.outcome(self.address, self.output_limit(request))
 
-    async def _ask(self, request: Request, limit: int) -> Reply:
-        body = _merged(self.settings, {"model": self.model, **self.write(request, limit)})
-        reply = self.reply_from(await self.connection.post(self.path, body), request)
-        if reply.usage and self._cuts.was_cut(request.messages, reply.usage):
-            return attrs.evolve(reply, stop_reason="prompt_cut")
-        return reply
+    async def ask(self, request: Request) -> Reply:
+        """Send the request, and raise `Rejection` if the response holds no reply."""
+        call = {"model": self.model, **self.write(request, self.output_limit(request))}
+        answer = await self.connection.post(self.path, _merged(self.settings, call))
+        return self.reply_from(answer, request)
 
     def reply_from(self, answer: dict[str, Any], request: Request) -> Reply:
         try:
-            reply = self.read(answer, request)
-            text, inline = split_thinking(_encodable(reply.text))
+            reply, finish = self.read(answer, request)
+            usage = self._in_its_tier(reply.usage, answer)
+            reply = attrs.evolve(reply, usage=usage, served=served_by(answer))
+            stop_reason = self._stop_reason(reply, finish, request)
+            written = _encodable(reply.text)
+            text, inline = split_thinking(written)
             reasoning = "\n\n".join(filter(None, [_encodable(reply.reasoning), inline]))
-            calls = _whole_calls(reply, len(request.messages))
+            calls = _whole_calls(reply.tool_calls, stop_reason, len(request.messages))
         except (LookupError, TypeError, AttributeError):
-            raise Outage(f"{self.address.host} answered with JSON that holds no reply") from None
+            said = f"{self.address.host} answered with JSON that holds no reply"
+            raise Outage(said, outcome=Reply("", None, "rejected", detail=said)) from None
         # Providers want thinking back only in a conversation with tools.
         continuation = reply.continuation if request.tools else None
-        if continuation:
-            continuation = self.address.redact(continuation)
-        usage = self._in_its_tier(reply.usage, answer)
-        served = served_by(answer)
-        return Reply(text, usage, reply.stop_reason, reasoning, calls, continuation, served)
+        return attrs.evolve(
+            reply,
+            text=text,
+            stop_reason=stop_reason,
+            reasoning=reasoning,
+            tool_calls=calls,
+            continuation=self.address.redact(continuation) if continuation else None,
+            thinking_was_open=_began_in_thinking(written, inline),
+        )
+
+    def _stop_reason(self, reply: Reply, finish: object, request: Request) -> StopReason:
+        """Return why the reply ended. Raise `Outage` if the model may not have ended it."""
+        if stop_reason := "end" if finish in self.normal_ends else stop_reason_of(finish):
+            self._gives_finish_reasons = True
+            return stop_reason
+        if finish or self._gives_finish_reasons or (reply.is_blank and not reply.reasoning):
+            raise broken_off(reply, finish)
+        # Some proxies never give a finish reason.
+        is_full = reply.usage and reply.usage.output_tokens >= self.output_limit(request)
+        return "length" if is_full else "end"
 
     def _in_its_tier(self, usage: Usage | None, answer: dict[str, Any]) -> Usage | None:
         """Add the cost of a call that was served in the flex tier. The core prices all others."""
@@ -236,10 +268,18 @@ def _merged(settings: dict[str, Any], call: dict[str, Any]) -> dict[str, Any]:
     return body
 
 
-def _whole_calls(reply: Reply, turn: int) -> tuple[ToolCall, ...]:
+def _began_in_thinking(written: str, thinking: str) -> bool:
+    """Tell whether a reply was thinking from its first word, with no tag to open that."""
+    start = written.lstrip()
+    return start.startswith(thinking[:40]) if thinking else start.startswith("</think>")
+
+
+def _whole_calls(
+    written: Sequence[ToolCall], stop_reason: StopReason, turn: int
+) -> tuple[ToolCall, ...]:
     """Return the tool calls that the model finished writing, each with an id of its own."""
     # Servers close the JSON of a call that was cut off, so it can look whole when it is not.
-    finished = reply.tool_calls if reply.stop_reason == "end" else reply.tool_calls[:-1]
+    finished = written if stop_reason == "end" else written[:-1]
     calls: dict[str, ToolCall] = {}
     for index, call in enumerate(finished):
         call_id = _encodable(call.id)

@@ -4,18 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from vrl_core import Message, Outage, OutputFormat, Reply, Request, StopReason, ToolCall
+from vrl_core import Message, OutputFormat, Reply, Request, ToolCall
 from vrl_plugins_models.hosted import turns
 from vrl_plugins_models.hosted.usage import openai_usage
 
 PATH = "/responses"
 LEAST_OUTPUT_LIMIT = 16
 
-_STOP_REASONS: dict[str, StopReason] = {
-    "completed": "end",
-    "max_output_tokens": "length",
-    "content_filter": "refusal",
-}
 _MOVED_SETTINGS = {"reasoning_effort": ("reasoning", "effort"), "verbosity": ("text", "verbosity")}
 
 
@@ -84,10 +79,9 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
         }
 
 
-def read(answer: dict[str, Any]) -> Reply:
+def read(answer: dict[str, Any]) -> tuple[Reply, object]:
+    """Return the reply, and the server's word for why it ended."""
     finish = (answer.get("incomplete_details") or {}).get("reason") or answer["status"]
-    if finish not in _STOP_REASONS:
-        raise Outage(f"the server broke off its reply ({finish})")
     messages, thoughts, calls = (
         [item for item in answer["output"] if item["type"] == kind]
         for kind in ("message", "reasoning", "function_call")
@@ -97,10 +91,10 @@ def read(answer: dict[str, Any]) -> Reply:
     parts = [part for item in messages for part in item["content"]]
     refused = any(part["type"] == "refusal" for part in parts)
     thinking = [part for item in thoughts for part in item.get("content") or item["summary"]]
-    return Reply(
+    reply = Reply(
         "\n".join(part["text"] for part in parts if part["type"] == "output_text"),
         openai_usage(answer.get("usage"), "input_tokens", "output_tokens"),
-        "refusal" if refused else _STOP_REASONS[finish],
+        "end",
         "\n\n".join(part["text"] for part in thinking),
         tuple(
             ToolCall(str(call["call_id"]), call["name"], turns.arguments_text(call["arguments"]))
@@ -108,6 +102,7 @@ def read(answer: dict[str, Any]) -> Reply:
         ),
         _continuation(thoughts, messages),
     )
+    return reply, "refusal" if refused else finish
 
 
 def _continuation(thoughts: list[dict[str, Any]], messages: list[dict[str, Any]]) -> str | None:

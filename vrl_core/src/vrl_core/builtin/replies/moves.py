@@ -59,7 +59,7 @@ def read_move(reply: Reply, read: Read) -> Move:
         in_form = opening is not None and opening.label is not None
         if not in_form or invented_at is None:
             thought = _thought(lines[:-1], proposals) if in_form else ""
-            return Move(thought, [], _REFUSED if reply.stop_reason == "refusal" else _CUT_OFF)
+            return Move(thought, [], _CUT_OFF if reply.stop_reason == "length" else _REFUSED)
 
     meant = [each for each in proposals if each.standing is Standing.MEANT]
     if not meant:

@@ -38,7 +38,9 @@ class Backend:
         except ConnectionError as error:
             raise Outage(repr(error)) from None
         except (Halt, ConfigError) as halt:
-            raise Refused(str(halt)) from None
+            refused = Refused(str(halt))
+            vars(refused).update(vars(halt))
+            raise refused from None
         except Outage:
             raise
         except Exception:

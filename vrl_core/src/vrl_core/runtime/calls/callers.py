@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from vrl_core.contract.specs import Model
+from vrl_core.contract.specs import CALL_SECONDS, Model
 from vrl_core.runtime.calls.backend import Backend
 from vrl_core.runtime.calls.caller import Caller
 from vrl_core.runtime.calls.caps import Caps
@@ -36,9 +36,16 @@ def make_callers(
     most_at_once = connections_allowed(limits.concurrency, len(models))
     callers = {}
     for label, model in models.items():
-        backend = Backend(model, limits.call_seconds, study.models[label].history_chars)
-        ledger = Ledger(label, table, caps, tariffs[label], Reservations(model, tariffs[label]))
-        callers[label] = Caller(backend, ledger, Throttle(most_at_once), slots, control, limits)
+        config, tariff = study.models[label], tariffs[label]
+        is_default = limits.call_seconds == CALL_SECONDS
+        seconds = model.default_call_seconds if is_default else limits.call_seconds
+        backend = Backend(model, seconds, config.history_chars)
+        reservations = Reservations(model, tariff)
+        if limits.cost_usd is not None:
+            reservations.bound_price()
+        ledger = Ledger(label, table, caps, tariff, reservations)
+        throttle, accepted = Throttle(most_at_once), config.keys.accept_served
+        callers[label] = Caller(backend, ledger, throttle, slots, control, limits, accepted)
     return callers
 
 

@@ -64,16 +64,29 @@ class Ledger:
         self.tally.in_flight += 1
         return Booking(call, row, bound, started)
 
-    def answer(self, booking: Booking, reply: Reply) -> None:
+    def answer(self, booking: Booking, reply: Reply, *, void: bool = False) -> None:
         """Commit the reply, and let its usage take the place of the reservation."""
         used = booking.bound
         try:
-            usage = self._commit(booking, reply, void=False)
+            usage = self._commit(booking, reply, void=void)
             if reply.usage:
                 used = usage
                 self.reservations.learn(booking.bound, usage)
         finally:
             self._close(booking, used)
+
+    def accept(self, booking: Booking, reply: Reply) -> None:
+        """Make `reply` the call's own, where the attempt had been committed as void."""
+        self.table.accept(booking.row, reply)
+        self._count(reply)
+
+    def accept_failure(self, booking: Booking, reply: Reply, *, was_dropped: bool) -> Booking:
+        """Commit the outcome of an attempt that had been closed with no reply."""
+        if was_dropped:
+            row = self.table.open(booking.call, self.label, NOTHING, booking.started)
+            booking = attrs.evolve(booking, row=row)
+        self._commit(booking, reply, void=False)
+        return booking
 
     def fail(self, booking: Booking, *, may_be_billed: bool) -> None:
         """Close an attempt that got no reply. If it may be billed, it keeps its reservation."""
@@ -95,9 +108,13 @@ class Ledger:
             usage = attrs.evolve(usage, cost_usd=self.tariff.cost(usage, booking.started))
         seconds = time.monotonic() - booking.sent_at
         self.table.answer(booking.row, reply, usage, seconds, void=void)
-        self.tally.answered += 1
-        if reply.stop_reason != "end" or reply.is_blank:
-            self.tally.flawed += 1
+        if not void:
+            self._count(reply)
         self.tally.tokens += usage.input_tokens + usage.output_tokens
         self.tally.usd += usage.cost_usd or 0
         return usage
+
+    def _count(self, reply: Reply) -> None:
+        self.tally.answered += 1
+        if reply.stop_reason != "end" or reply.is_blank:
+            self.tally.flawed += 1

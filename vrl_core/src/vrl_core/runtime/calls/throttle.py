@@ -49,13 +49,15 @@ class Throttle:
                 self._open += 1
                 turn.set_result(None)
 
-    def delay(self, backoff: Callable[[int], float]) -> float:
+    def delay(self, backoff: Callable[[int], float], *, aside: bool = False) -> float:
         """Return the seconds until a call may be sent. If none, the caller has to send one now.
 
         A failed attempt may have been billed and keeps its reservation, so without probing, an
-        outage would use up a cap.
+        outage would use up a cap. A call `aside` waits only for a rate limit.
         """
         now = time.monotonic()
+        if aside:
+            return self._paused_until - now
         probe_at = self._probed_at + backoff(self.failed_rounds) if self.failed_rounds > 1 else now
         if (delay := max(self._paused_until, probe_at) - now) <= 0:
             self._probed_at = now

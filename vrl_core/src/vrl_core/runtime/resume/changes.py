@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from vrl_core.contract.errors import ConfigError
 from vrl_core.runtime.plugins.fingerprints import EMPTY_FOLDER
+from vrl_core.runtime.resume.advice import disclose, without_advised
 from vrl_core.runtime.resume.redo import redo_flags
 from vrl_core.runtime.store.records import (
     ConditionRecord,
@@ -42,8 +43,10 @@ def check_comparable(store: Store, now: StudyRecord, redo: Collection[str]) -> N
         for label, lines in redoable.items()
         if arms & {label, *was[label].first.values()}
     }
-    if lasting or redoable:
-        raise ConfigError(_refusal(store, lasting, redoable))
+    unadvised = without_advised(store, lasting)
+    if unadvised or redoable:
+        raise ConfigError(_refusal(store, unadvised, redoable))
+    disclose(store, lasting)
 
 
 def latest(newest_first: Sequence[Mapping[str, T]]) -> dict[str, T]:

@@ -7,9 +7,13 @@ import attrs
 from vrl_core.contract.calls import Reply, Request, Usage
 from vrl_core.contract.codec import encode
 from vrl_core.runtime.store.database import Database
+from vrl_core.runtime.store.findings import Findings
 from vrl_core.runtime.store.reader import decode_stored
 from vrl_core.runtime.store.records import Place
 from vrl_core.runtime.store.requests import RequestTable, StoredRequest
+
+CONTROL_ROLE = "control"
+"""The role of vrl's own questions to a server. Their rows are void."""
 
 _USAGE_COLUMNS = (
     "input_tokens",
@@ -106,11 +110,13 @@ class CallTable:
         self, row: int, reply: Reply, usage: Usage, seconds: float, *, void: bool = False
     ) -> None:
         """Commit a reply. `usage` is the reply's own, priced, or else an estimate."""
-        empty = reply.stop_reason == "end" and reply.is_blank
         with self._database.transaction() as db:
             columns = {
-                "stop_reason": "empty" if empty else reply.stop_reason,
+                "stop_reason": _stop_reason(reply),
                 "reply": self._database.insert_blob(encode(reply).decode()),
+                "served_model": reply.served.model,
+                "served_fingerprint": reply.served.fingerprint,
+                "served_provider": reply.served.provider,
                 "seconds": seconds,
                 "void": void,
                 "estimated": reply.usage is None,
@@ -118,6 +124,27 @@ class CallTable:
             }
             assignments = ", ".join(f"{name} = ?" for name in columns)
             db.execute(f"UPDATE calls SET {assignments} WHERE id = ?", (*columns.values(), row))
+
+    def accept(self, row: int, reply: Reply) -> None:
+        """Let a void call be used after all, with `reply` as it has now been read."""
+        with self._database.transaction() as db:
+            query = "DELETE FROM blobs WHERE id = (SELECT reply FROM calls WHERE id = ?)"
+            db.execute(query, (row,))
+            blob = self._database.insert_blob(encode(reply).decode())  # It arrives only now.
+            query = "UPDATE calls SET void = 0, stop_reason = ?, reply = ? WHERE id = ?"
+            db.execute(query, (_stop_reason(reply), blob, row))
+
+    def served_models(self, model: str) -> list[str | None]:
+        """Return the names under which the replies in use were served, oldest first."""
+        rows = self._db.execute(
+            "SELECT served_model FROM calls WHERE model = ? AND stop_reason IS NOT NULL"
+            " AND NOT redone AND NOT void GROUP BY served_model ORDER BY min(id)",
+            (model,),
+        )
+        return [name for (name,) in rows]
+
+    def findings(self, subject: str) -> Findings:
+        return Findings(self._database, subject)
 
     def drop(self, row: int) -> None:
         """Forget an attempt that was surely not billed."""
@@ -173,3 +200,7 @@ class CallTable:
             " WHERE pair = ? AND arm = ? AND trial <= ? AND NOT redone AND NOT void"
         )
         return float(self._db.execute(query, (pair, arm, through)).fetchone()[0])
+
+
+def _stop_reason(reply: Reply) -> str:
+    return "empty" if reply.stop_reason == "end" and reply.is_blank else reply.stop_reason

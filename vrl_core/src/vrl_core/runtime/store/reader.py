@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 
 import cattrs
 
-from vrl_core.contract.calls import Reply, Request, Usage
+from vrl_core.contract.calls import Reply, Request, Served, Usage
 from vrl_core.contract.codec import decode
 from vrl_core.contract.errors import ConfigError
 from vrl_core.runtime.store import files
@@ -123,14 +123,15 @@ class Tables:
         rows = self.db.execute(
             "SELECT id, pair, arm, trial, phase, role, position, model, stop_reason, input_tokens,"
             " output_tokens, cached_tokens, cache_write_tokens, reasoning_tokens, cost_usd,"
-            " estimated, seconds, redone, void FROM calls WHERE stop_reason IS NOT NULL"
+            " estimated, seconds, redone, void, served_model, served_fingerprint, served_provider"
+            " FROM calls WHERE stop_reason IS NOT NULL"
             f" {'' if pair is None else 'AND pair = :pair'} ORDER BY pair, arm, trial, id",
             {"pair": pair},
         )
         for row in rows:
             fields: list[Any] = [*row[:9], Usage(*row[9:15])]
-            estimated, seconds, redone, void = row[15:]
-            fields += [bool(estimated), seconds, bool(redone), bool(void)]
+            estimated, seconds, redone, void = row[15:19]
+            fields += [bool(estimated), seconds, bool(redone), bool(void), Served(*row[19:])]
             yield CallRecord(*fields)
 
     def exchange(self, call: int) -> Exchange | None:

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 import attrs
 import cattrs.preconf.json
 
-from vrl_core.contract.calls import Reply, Request, Usage
+from vrl_core.contract.calls import Reply, Request, Served, Usage
 from vrl_core.protocol.records import Briefing, Budget, TrialResult
 from vrl_core.runtime.study.keys import Limits, Price, Stopping
 from vrl_core.runtime.study.sweeps import Sweep
@@ -214,6 +214,7 @@ class CallRecord:
     redone: bool
     void: bool = False
     """It was paid for, but its reply was not used."""
+    served: Served = attrs.Factory(Served)
 
 
 @attrs.frozen

@@ -76,7 +76,7 @@ CREATE TABLE calls (
     arm TEXT NOT NULL,
     trial INTEGER NOT NULL,
     phase TEXT NOT NULL,        -- 'memory' or 'play'
-    role TEXT NOT NULL,         -- 'actor', 'writer', 'verifier', or a plugin's own
+    role TEXT NOT NULL,         -- 'actor', 'writer', 'verifier', 'control', or a plugin's own
     position INTEGER NOT NULL,  -- from 0, within the phase
     model TEXT NOT NULL,
     request INTEGER NOT NULL,   -- a row of `requests`
@@ -90,6 +90,9 @@ CREATE TABLE calls (
     -- All that follows is null for a call that is in flight or was lost.
     stop_reason TEXT,           -- a StopReason, or 'empty' for a finished reply with no text
     reply INTEGER,              -- a blob: JSON Reply
+    served_model TEXT,          -- who answered, where the server says so
+    served_fingerprint TEXT,
+    served_provider TEXT,
     seconds REAL,
     estimated INTEGER,          -- 1: no usage was reported, and the figures below are estimates
     input_tokens INTEGER,       -- cached_tokens and cache_write_tokens are part of it
@@ -110,6 +113,16 @@ CREATE TABLE requests (
     checksum BLOB NOT NULL,     -- of the other columns
     packed BLOB NOT NULL
 );
+
+-- What was found out about a server, such as that it has no system role.
+CREATE TABLE findings (
+    subject TEXT NOT NULL,      -- a table of the config, such as 'models.nano'
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,        -- JSON
+    note TEXT,                  -- what reports say of it
+    session INTEGER,
+    PRIMARY KEY (subject, name)
+) WITHOUT ROWID;
 
 -- Long texts and PNGs, apart from the rows that reports scan.
 CREATE TABLE blobs (id INTEGER PRIMARY KEY, content NOT NULL);

@@ -39,6 +39,7 @@ _CALLS = {
     "stop_reason": ("stop_reason", "O"),
     "memory": ("phase = 'memory'", "?"),
     "redone": ("redone", "?"),
+    "void": ("void", "?"),
     "calls": ("count(id)", "i8"),
     "unmetered": ("count(*) - count(id)", "i8"),
     "estimated": ("total(estimated)", "i8"),
@@ -53,7 +54,7 @@ _LOST = {
 }
 
 _UNMETERED = (
-    "SELECT pair, arm, trial, model, 'actor' AS role, 'play' AS phase, 0 AS redone, "
+    "SELECT pair, arm, trial, model, 'actor' AS role, 'play' AS phase, 0 AS redone, 0 AS void, "
     + ", ".join(
         f"NULL AS {name}"
         for name in ("id", "stop_reason", "estimated", "cost_usd", "seconds", *_TOKENS)
@@ -72,8 +73,8 @@ def calls(run: Tables) -> Rows:
 
     A trial whose Actor made no metered call gets a row too, so that no sum takes it for free.
     """
-    usual = "role = 'actor' AND phase = 'play' AND stop_reason = 'end' AND NOT redone"
-    kinds = "phase, role, model, stop_reason, redone"
+    usual = "role = 'actor' AND phase = 'play' AND stop_reason = 'end' AND NOT (redone OR void)"
+    kinds = "phase, role, model, stop_reason, redone, void"
     return _rows(
         run,
         _CALLS,

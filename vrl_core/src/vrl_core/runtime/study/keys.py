@@ -5,6 +5,8 @@ from typing import Any, Literal
 import attrs
 from attrs.validators import ge, gt, le, optional
 
+from vrl_core.contract.specs import CALL_SECONDS
+
 _count = [ge(1), le(1_000_000)]
 _trials = [ge(1), le(1000)]
 
@@ -33,8 +35,8 @@ class Limits:
     """The most that the whole study may cost, across resumes."""
     tokens: int | None = attrs.field(default=None, validator=optional(ge(0)))
     """The most tokens, input and output, that the whole study may use."""
-    call_seconds: float = attrs.field(default=600.0, validator=gt(0))
-    """The deadline on one attempt at a model call."""
+    call_seconds: float = attrs.field(default=CALL_SECONDS, validator=gt(0))
+    """The deadline on one attempt at a model call. Left as it is, a flex call gets 1800."""
     step_seconds: float = attrs.field(default=300.0, validator=gt(0))
     """The deadline on a reset or a step."""
     plugin_seconds: float | None = attrs.field(default=None, validator=optional(gt(0)))
@@ -131,6 +133,8 @@ class ModelKeys:
     """The most characters of one trial's observations in a prompt; 60,000 for a hosted model."""
     group: str | None = None
     """Models with one group are training seeds of one recipe, and the seed is the unit."""
+    accept_served: list[str] = attrs.field(factory=list)
+    """Models that the server may switch to within the run, by its own names. Reports say so."""
     writer_only: bool = False
     """It only serves conditions that name it as their `writer`, and forms no setting."""
 

@@ -3,14 +3,10 @@
 import asyncio
 import tempfile
 from collections.abc import Iterator
-from typing import Literal
 
 import attrs
 
-from vrl_core.contract.calls import Message, Request
-from vrl_core.contract.errors import ConfigError, Halt, Outage
-from vrl_core.contract.specs import Model
-from vrl_core.protocol.threads import call, call_now
+from vrl_core.protocol.threads import call_now
 from vrl_core.runtime.plugins import installs
 from vrl_core.runtime.plugins.options import options_of
 from vrl_core.runtime.plugins.registry import Registered, Registry
@@ -18,8 +14,8 @@ from vrl_core.runtime.run.prepared import prepare
 from vrl_core.runtime.run.run import run
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.study.study import Study
+from vrl_core.tools.doctor.server import Check, check_server
 
-Check = tuple[Literal["ok", "note", "FAILED"], str]
 TRIED_STEPS = 5
 CALL_SECONDS = 60
 
@@ -55,29 +51,13 @@ def check_study(study: Study) -> Iterator[Check]:
     yield "ok", f"{study.source} is valid"
     for label, cases in prepared.cases.items():
         yield "ok", f"environments.{label}: its data and programs are there; {len(cases):,} cases"
-    secrets, working = prepared.secrets, True
-    for label, model in prepared.models.items():
-        try:
-            yield "ok", secrets.redact(f"models.{label}: {asyncio.run(_tiny_call(model))}")
-        except (ConfigError, Halt, Outage) as fault:
-            working = False
-            yield "FAILED", secrets.redact(f"models.{label}: {fault}")
+    working = True
+    for label in prepared.models:
+        checks = asyncio.run(check_server(prepared, label))
+        working &= all(status != "FAILED" for status, _ in checks)
+        yield from checks
     for label in study.environments if working else ():
         yield _one_case(study, label)
-
-
-async def _tiny_call(model: Model) -> str:
-    try:
-        await call(model.start)
-        async with asyncio.timeout(CALL_SECONDS):
-            reply = await call(model.generate, Request((Message("user", "Reply with OK."),), 16))
-    except TimeoutError:
-        raise Outage(f"no reply within {CALL_SECONDS} s") from None
-    finally:
-        await call(model.close)
-    if not reply.text.strip():
-        raise Halt(f"its reply was empty ({reply.stop_reason}). If it reasons, raise max_tokens.")
-    return "it answers" + ("" if reply.usage else ", but reports no usage")
 
 
 def _one_case(study: Study, label: str) -> Check:

@@ -10,7 +10,7 @@ from vrl_core.runtime.terminal import printable
 @click.command("doctor")
 @click.argument("study", type=Path, required=False)
 def command(study: Path | None) -> None:
-    """Check the plugins; with a study, also its data, one tiny call per model, and one case."""
+    """Check the plugins; with a study, also its data, each model's server, and one case."""
     from vrl_core.runtime.study.loading import load
     from vrl_core.tools.doctor import checks as doctor
 

@@ -48,6 +48,7 @@ def call_lines(run: Run, text: bool) -> Iterator[dict[str, Any]]:
                 "role": call.role,
                 "position": call.position,
                 "called": call.model,
+                "served": attrs.asdict(call.served),
                 "stop_reason": call.stop_reason,
                 "usage": None if call.estimated else usage,
                 "estimated_usage": usage if call.estimated else None,
@@ -59,6 +60,7 @@ def call_lines(run: Run, text: bool) -> Iterator[dict[str, Any]]:
                     "messages": [_message(each) for each in exchange.request.messages],
                     "reply": exchange.reply.text,
                     "reasoning": exchange.reply.reasoning,
+                    "detail": exchange.reply.detail,
                 }
                 if exchange.request.tools:
                     line["tools"] = [attrs.asdict(tool) for tool in exchange.request.tools]

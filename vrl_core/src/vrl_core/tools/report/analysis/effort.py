@@ -99,6 +99,7 @@ def mishaps(trials: Rows, calls: Rows) -> Mishaps:
         refusal=stopped_by("refusal"),
         overflow=stopped_by("overflow"),
         prompt_cut=stopped_by("prompt_cut"),
+        rejected=stopped_by("rejected"),
         unusable_writer_replies=int(trials["unusable"].sum()),
         plugin_exceptions=int(trials["errors"].sum()),
         rejected_actions=rejected,

@@ -16,6 +16,7 @@ from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.store import tallies
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import ArmRecord, Pair, StudyRecord
+from vrl_core.runtime.store.servers import servers
 from vrl_core.runtime.store.tallies import Rows
 from vrl_core.runtime.study.claims import check_primary
 from vrl_core.tools.report.analysis import effort, treatments
@@ -78,7 +79,7 @@ def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
     planned = _planned(run)
     all_calls, arms, sessions = tallies.calls(run), run.arms(), run.sessions()
     played = _Index(tallies.trials(run), planned, cut)
-    called = _Index(all_calls.compress(~all_calls["redone"]), planned, cut)
+    called = _Index(all_calls.compress(~(all_calls["redone"] | all_calls["void"])), planned, cut)
 
     settings = [_with_matched_trials(_setting(study, p, arms, cut), played) for p in planned]
     settings = with_faults(settings, played.of)
@@ -114,6 +115,7 @@ def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
         labels=truths.summary() if truths else None,
         ledger=ledger(study, tallies.settings(run), current, all_calls, tallies.lost_calls(run)),
         sessions=sessions,
+        servers=servers(run),
         pilot=bool(study.pilot) and not evidence.history.shown,
         changes=list(dict.fromkeys(evidence.history.changes(asked, evidence.families))),
     )

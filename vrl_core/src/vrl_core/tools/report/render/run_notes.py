@@ -14,6 +14,7 @@ from vrl_core.tools.report.render.phrases import (
     points,
     tokens,
 )
+from vrl_core.tools.report.render.server_notes import server_notes
 from vrl_core.tools.report.results.spending import Excess
 from vrl_core.tools.report.results.study import Results, RunDetails
 
@@ -25,6 +26,7 @@ def run_notes(results: Results, run: RunDetails) -> Iterator[str]:
         yield f"{why}`vrl run` continues it."
     if run.cut_at:
         yield f"Trials after {run.cut_at} are ignored, though the methods planned for them."
+    yield from server_notes(run.servers)
     yield from _treatments(run)
     yield from _reused(run)
     yield from _changed_backends(run)

@@ -14,6 +14,7 @@ _MISHAP_COLUMNS: dict[str, Callable[[Mishaps], int]] = {
     "refused": lambda mishaps: mishaps.refusal,
     "overlong": lambda mishaps: mishaps.overflow,
     "silently cut": lambda mishaps: mishaps.prompt_cut,
+    "rejected": lambda mishaps: mishaps.rejected,
     "unusable": lambda mishaps: mishaps.unusable_writer_replies,
     "exceptions": lambda mishaps: mishaps.plugin_exceptions,
 }
@@ -95,8 +96,8 @@ def mishaps(part: Part, full: bool) -> Table:
             yield [*counts, say.percent(details.mishaps.invalid_action_rate)]
 
     legend = (
-        "Replies that were empty, cut off or refused; prompts that were overlong or silently cut; "
-        "writer replies that the update could not use; exceptions in plugins."
+        "Replies that were empty, cut off or refused; prompts that were overlong, silently cut "
+        "or rejected; writer replies that the update could not use; exceptions in plugins."
     )
     title = "Mishaps, all kept in the denominator"
     return part.details_table(title, [*shown, "invalid actions"], rows, legend if full else "")

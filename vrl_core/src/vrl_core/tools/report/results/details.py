@@ -17,6 +17,7 @@ class Mishaps:
     refusal: int
     overflow: int
     prompt_cut: int
+    rejected: int
     unusable_writer_replies: int
     plugin_exceptions: int
     rejected_actions: int

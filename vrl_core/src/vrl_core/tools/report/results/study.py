@@ -7,6 +7,7 @@ on a table of outcomes.
 import attrs
 
 from vrl_core.runtime.store.records import SessionRecord
+from vrl_core.runtime.store.servers import ServerRecord
 from vrl_core.tools.report.results.comparisons import (
     AcrossSettings,
     Comparison,
@@ -82,6 +83,7 @@ class RunDetails:
     labels: LabelUse | None
     ledger: Ledger
     sessions: list[SessionRecord]
+    servers: dict[str, ServerRecord]
     pilot: bool
     """Only a pilot has been played, so the report has costs and mishaps but no comparison."""
     changes: list[str]

@@ -1,0 +1,173 @@
+"""A failure of one prompt is an outcome. A failure of every prompt scores nothing."""
+
+import random
+
+import pytest
+
+from tests.loopback import Answer, Error, Loopback, Raw
+from tests.models.servers import answered, controls, play, solve, solved, used
+from tests.studies import calls, trials
+from vrl_core import report
+
+ONE_STEP = {"rooms": 4, "steps": 1}
+ALL_BUT_ONE = {"0": True, "1": True, "2": False, "3": True}
+
+
+def finished(reason, **choice):
+    return Raw({"choices": [{"finish_reason": reason, **choice}]})
+
+
+FAILURES = {
+    "gpt-5": (
+        Error(
+            400, "Could not finish the message because max_tokens or model output limit was reached"
+        ),
+        "length",
+    ),
+    "together": (Error(400, "`inputs` tokens + `max_new_tokens` must be <= 4097"), "overflow"),
+    "tgi": (Raw({"error": "`inputs` tokens + `max_new_tokens` must be <= 4096"}, 422), "overflow"),
+    "sglang": (
+        Error(400, "Input length (9000 tokens) exceeds the maximum allowed length"),
+        "overflow",
+    ),
+    "lm-studio": (
+        Raw({"error": "loaded with context length of only 4096 tokens"}, 400),
+        "overflow",
+    ),
+    "ollama": (Error(400, "the prompt is longer than the context length"), "overflow"),
+    "dashscope": (Error(400, "Inappropriate input.", "data_inspection_failed"), "refusal"),
+    "gemini": (finished("content_filter: PROHIBITED_CONTENT"), "refusal"),
+    "gemini-safety": (finished("SAFETY"), "refusal"),
+    "mistral": (Answer("Thought: I", stop="model_length"), "length"),
+    "groq": (
+        Error(400, "Tool choice is none, but it called a tool", "tool_use_failed"),
+        "rejected",
+    ),
+    "ollama-gpt-oss": (Error(500, "error parsing tool call"), "rejected"),
+    "unseen-400": (Error(400, "Die Eingabe gefällt uns nicht.", "E4711"), "rejected"),
+    "unseen-403": (Raw("<h1>Blocked by rule 7</h1>", 403, "text/html"), "rejected"),
+    "unseen-413": (Error(413, "Zu viel."), "rejected"),
+    "unseen-451": (Error(451, "Not here."), "rejected"),
+    "unseen-502": (Error(502, "The upstream said no."), "rejected"),
+    "unseen-finish": (Answer("Action: open 1", stop="guardrail_intervened"), "rejected"),
+    "no-finish": (Answer(None, stop=None), "rejected"),
+    "no-choices": (Raw({"choices": []}), "rejected"),
+    "empty": (Answer(""), "empty"),
+}
+OF_A_SERVER = {name: failure for name, (failure, _) in FAILURES.items() if name != "mistral"} | {
+    "suspended": Error(403, "This account was flagged and is suspended.", "policy_violation"),
+    "filter-down": Error(400, "The filter is unavailable.", "content_filter"),
+    "proxy": Raw("Request Entity Too Large", 413, "text/html"),
+}
+
+
+def on_room_2(failure):
+    return lambda request: failure if "room 2." in request.text else solve(request)
+
+
+@pytest.mark.parametrize("name", FAILURES)
+def test_a_failure_of_one_prompt_is_an_outcome(tmp_path, name):
+    failure, stop_reason = FAILURES[name]
+    with Loopback(on_room_2(failure)) as server:
+        assert play(server, tmp_path, environment=ONE_STEP).complete
+        sent = server.count
+        assert play(server, tmp_path, environment=ONE_STEP).complete
+        assert server.count == sent
+    assert solved(tmp_path) == ALL_BUT_ONE
+    assert [call["stop_reason"] for call in used(tmp_path) if call["case"] == "2"] == [stop_reason]
+
+
+@pytest.mark.parametrize("model", [{"plugin": "anthropic"}, {"api": "responses"}], ids=str)
+@pytest.mark.parametrize("name", ["unseen-400", "ollama-gpt-oss", "unseen-finish"])
+def test_so_it_is_in_the_other_apis(tmp_path, model, name):
+    with Loopback(on_room_2(FAILURES[name][0])) as server:
+        assert play(server, tmp_path, model=model, environment=ONE_STEP).complete
+    assert solved(tmp_path) == ALL_BUT_ONE
+    assert "rejected" in report(tmp_path).render()
+
+
+@pytest.mark.parametrize("name", OF_A_SERVER)
+def test_a_failure_of_every_prompt_scores_nothing(tmp_path, name):
+    with Loopback(lambda _: OF_A_SERVER[name]) as server:
+        assert play(server, tmp_path, environment=ONE_STEP).stopped
+    assert not trials(tmp_path)
+
+
+@pytest.mark.parametrize(("length", "concurrency"), [(3, 1), (5, 8), (16, 8)])
+@pytest.mark.parametrize("name", ["no-finish", "empty", "gemini", "suspended", "ollama", "groq"])
+def test_a_spell_of_failures_leaves_no_mark(tmp_path, name, length, concurrency):
+    def answer(request):
+        return OF_A_SERVER[name] if 8 < server.count <= 8 + length else solve(request)
+
+    options = {"environment": {"rooms": 20, "steps": 1}, "limits": {"concurrency": concurrency}}
+    with Loopback(answer) as server:
+        assert any(play(server, tmp_path, **options).complete for _ in range(5))
+    assert list(solved(tmp_path).values()) == [True] * 20
+
+
+@pytest.mark.parametrize("name", ["unseen-400", "ollama-gpt-oss"])
+def test_a_server_that_fails_at_random_is_not_taken_for_bad_prompts(tmp_path, name):
+    dice = random.Random(0)
+    with Loopback(lambda r: OF_A_SERVER[name] if dice.random() < 0.3 else solve(r)) as server:
+        options = {"environment": {"rooms": 100, "steps": 1}}
+        assert any(play(server, tmp_path, **options).complete for _ in range(5))
+    assert all(solved(tmp_path).values())
+    assert "room for thinking" not in report(tmp_path).render()
+
+
+def test_a_system_prompt_that_always_fails_is_no_outcome(tmp_path):
+    with Loopback(lambda r: Error(400, "Nein.") if "`open N`" in r.text else "OK") as server:
+        assert "Nein." in play(server, tmp_path).stopped
+    assert not trials(tmp_path)
+
+
+def test_a_proxys_limit_on_size_is_no_outcome(tmp_path):
+    with Loopback(on_room_2(OF_A_SERVER["proxy"])) as server:
+        assert "Raise that limit" in play(server, tmp_path).stopped
+    assert "2" not in solved(tmp_path)
+
+
+def test_controls_are_shared_booked_and_sent_with_the_same_settings(tmp_path):
+    def answer(request):
+        is_refused = "in room" in request.text and "room 0." not in request.text
+        return Answer(None, stop="refusal") if is_refused else solve(request)
+
+    with Loopback(answer, latency=0.05) as server:
+        model = {"temperature": 0.3}
+        assert play(server, tmp_path, model=model, environment={"rooms": 40, "steps": 1}).complete
+    asked = [request for request in server.requests if "in room" not in request.text]
+    assert 1 <= len(asked) == len(controls(tmp_path)) < 20
+    assert len(calls(tmp_path)) == server.count
+    assert {(r.body["temperature"], r.limit) for r in server.requests} == {(0.3, asked[0].limit)}
+
+
+def test_a_sound_servers_refusal_is_not_sampled_again(tmp_path):
+    with Loopback(on_room_2(Answer(None, stop="refusal"))) as server:
+        play(server, tmp_path, environment=ONE_STEP)
+    assert (server.count, len(controls(tmp_path))) == (5, 1)
+
+
+def test_a_control_that_the_cap_has_no_room_for_is_not_sent(tmp_path):
+    with Loopback(lambda _: Answer(None, stop="refusal", output_tokens=9000)) as server:
+        result = play(server, tmp_path, environment={"rooms": 1}, limits={"tokens": 15_000})
+    assert ("limits.tokens" in result.stopped, server.count, trials(tmp_path)) == (True, 1, [])
+
+
+def test_a_servers_own_word_for_a_normal_end_can_be_declared(tmp_path):
+    with Loopback(lambda request: answered(request, stop="fertig")) as server:
+        assert "normal_ends" in play(server, tmp_path).stopped
+        assert play(server, tmp_path, model={"normal_ends": ["fertig"]}).complete
+    assert all(solved(tmp_path).values())
+
+
+def test_a_proxy_that_never_gives_a_finish_reason_works(tmp_path):
+    with Loopback(lambda request: answered(request, stop=None)) as server:
+        assert play(server, tmp_path).complete
+    assert all(solved(tmp_path).values())
+
+
+def test_openrouters_passing_402_is_waited_out(tmp_path):
+    busy = Error(402, "Wait.", "in_flight_budget_exhausted", {"retry-after": "0"})
+    with Loopback(lambda request: busy if server.count <= 6 else solve(request)) as server:
+        assert play(server, tmp_path).complete
+    assert all(solved(tmp_path).values())

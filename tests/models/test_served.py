@@ -1,0 +1,48 @@
+"""Who answered is recorded, and results of two models are not mixed unannounced."""
+
+import pytest
+
+from tests.loopback import Loopback
+from tests.models.servers import answered, play, solved
+from tests.studies import calls, run, served_by, study
+from vrl_core import report
+
+
+def serving(**fields):
+    return lambda request: answered(request, fields=fields)
+
+
+def text_of(out):
+    return " ".join(report(out).render().split())
+
+
+def test_a_change_within_a_run_stops_it_until_it_is_accepted(tmp_path):
+    def answer(request):
+        return answered(request, fields={"model": "v4" if server.count <= 2 else "v4.1"})
+
+    with Loopback(answer) as server:
+        for _ in ("the run", "its resume"):
+            stopped = play(server, tmp_path, limits={"concurrency": 1}).stopped
+            assert "accept_served = ['v4.1'] under [models.m]" in stopped
+            assert len(solved(tmp_path)) == 2
+        assert play(server, tmp_path, model={"accept_served": ["v4.1"]}).complete
+    assert "served by more than one model: v4 (2 calls) and v4.1 (2 calls)" in text_of(tmp_path)
+
+
+def test_an_arm_that_is_added_later_has_to_meet_the_same_model(tmp_path):
+    with Loopback(lambda request: "Action: look") as server:
+        config = study(model=served_by(server))
+        assert run(config, tmp_path).complete
+        server.answer = serving(model="better")
+        config["conditions"]["reflexion"] = {}
+        assert "from 'stand-in' to 'better'" in run(config, tmp_path).stopped
+    assert not any(solved(tmp_path).values())
+
+
+@pytest.mark.parametrize("field", ["system_fingerprint", "provider"])
+def test_fingerprints_and_providers_are_recorded_and_may_vary(tmp_path, field):
+    with Loopback(lambda r: answered(r, fields={field: f"x{server.count % 2}"})) as server:
+        assert play(server, tmp_path, limits={"concurrency": 1}).complete
+    name = field.removeprefix("system_")
+    assert {call["served"][name] for call in calls(tmp_path)} == {"x0", "x1"}
+    assert f"{name}s: x" in text_of(tmp_path)

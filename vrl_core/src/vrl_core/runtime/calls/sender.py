@@ -1,0 +1,145 @@
+"""Sends one attempt at a call: waits for a slot, books the attempt, and commits what comes back."""
+
+import concurrent.futures
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from typing import Any, Literal
+
+import attrs
+
+from vrl_core.contract.calls import Reply
+from vrl_core.contract.errors import Halt, Outage
+from vrl_core.contract.retries import Retries
+from vrl_core.protocol.threads import PluginThread
+from vrl_core.runtime.calls.backend import Backend, Refused
+from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.calls.ledger import NOTHING, Booking, Ledger
+from vrl_core.runtime.calls.throttle import Throttle
+from vrl_core.runtime.plugins.slots import Slots
+from vrl_core.runtime.store.calls import Call
+
+
+@attrs.frozen
+class Attempt:
+    booking: Booking
+    reply: Reply
+    """The model's reply or, after a fault, the outcome if the prompt turns out to be to blame."""
+    fault: Outage | Halt | None = None
+    failed: bool = False
+    """The model wrote nothing, through the fault of either the prompt or the server."""
+    stored: Literal["used", "void", "lost", "dropped"] = "void"
+    """Its row holds the call's own reply, a reply that is not used, or none; or it has no row."""
+    ended_at: float = attrs.field(factory=time.monotonic)
+
+    @property
+    def is_free(self) -> bool:
+        """The server turned the request down before the model saw it."""
+        return self.stored == "dropped"
+
+
+def holds_nothing(reply: Reply) -> bool:
+    """Tell whether a reply is one that a broken server could send as well as a model."""
+    if reply.stop_reason == "length":
+        spent_its_room = reply.usage is not None and reply.usage.output_tokens > 0
+        return reply.is_blank and not reply.reasoning and not spent_its_room
+    return reply.stop_reason != "end" or (reply.is_blank and not reply.reasoning)
+
+
+@attrs.define
+class Sender:
+    backend: Backend
+    ledger: Ledger
+    throttle: Throttle
+    slots: Slots
+    control: Control
+    retries: Retries
+    answered_at: float = -math.inf
+    trouble: str = ""
+    """The latest failure, for the progress display."""
+
+    async def send(self, call: Call, stands: Callable[[Reply], bool] | None = None) -> Attempt:
+        """Make one attempt, and raise any fault for which the prompt cannot be to blame.
+
+        The reply counts at once if `stands` says so. With no `stands`, this is an attempt on the
+        side, made to find something out: it neither waits for an outage to end nor prolongs one.
+        """
+        async with self.throttle:
+            while (pause := self.throttle.delay(self.retries.backoff, aside=not stands)) > 0:
+                await self.control.wait(min(pause, 1), self.trouble)
+            async with self.slots.hold() as thread:
+                booking = await self.ledger.open(call, self.control)
+                try:
+                    reply = await self.backend.generate(call.request, call.encoded, thread)
+                except BaseException as fault:
+                    attempt = self._after_fault(booking, fault, thread, aside=not stands)
+                    if attempt is None:
+                        raise
+                    return attempt
+                return self._after_reply(booking, reply, stands)
+
+    def accept(self, attempt: Attempt, reply: Reply) -> Attempt:
+        """Commit `reply` as the call's own, in the place of what the attempt had brought."""
+        booking = attempt.booking
+        if attempt.stored == "void":
+            self.ledger.accept(booking, reply)
+        else:
+            was_dropped = attempt.stored == "dropped"
+            booking = self.ledger.accept_failure(booking, reply, was_dropped=was_dropped)
+        return attrs.evolve(attempt, booking=booking, reply=reply, stored="used")
+
+    async def wait_out(self, seconds: float, outage: BaseException) -> None:
+        await self.control.wait(seconds, f"{self.ledger.label}: {outage}")
+
+    def _after_reply(
+        self, booking: Booking, reply: Reply, stands: Callable[[Reply], bool] | None
+    ) -> Attempt:
+        if self.backend.model.needs_controls and holds_nothing(reply):
+            if stands:
+                self.throttle.failed(booking.sent_at)
+            if reply.usage == NOTHING:
+                self.ledger.fail(booking, may_be_billed=False)
+                return Attempt(booking, reply, failed=True, stored="dropped")
+            self.ledger.answer(booking, reply, void=True)
+            return Attempt(booking, reply, failed=True)
+        is_used = stands is not None and stands(reply)
+        self.ledger.answer(booking, reply, void=not is_used)
+        self.answered_at = time.monotonic()
+        self.throttle.answered()
+        return Attempt(booking, reply, stored="used" if is_used else "void")
+
+    def _after_fault(
+        self, booking: Booking, fault: BaseException, thread: PluginThread, *, aside: bool
+    ) -> Attempt | None:
+        """Close the booking. Return an attempt if this very request may have caused the fault."""
+        if isinstance(fault, Outage) and fault.rate_limited:
+            pause = min(fault.retry_after or 0, self.retries.seconds)
+            self.throttle.rate_limited(booking.sent_at, pause)
+        elif not aside:
+            self.throttle.failed(booking.sent_at)
+        if thread.unfinished:
+            thread.when_idle(lambda returned: self._book_late(booking, returned))
+        self.trouble = f"{self.ledger.label}: {fault}"
+        outcome = fault.outcome if isinstance(fault, Outage | Halt) else None
+        if isinstance(fault, Halt) and fault.too_large:
+            outcome = outcome or Reply("", NOTHING, "rejected")
+        stored: Literal["void", "lost", "dropped"]
+        if outcome:
+            outcome = self.backend.as_stored(outcome, booking.call.encoded)
+        if outcome and outcome.usage and outcome.usage != NOTHING:
+            self.ledger.answer(booking, outcome, void=True)
+            stored = "void"
+        else:
+            unpaid = isinstance(fault, Refused) or (isinstance(fault, Outage) and fault.unpaid)
+            self.ledger.fail(booking, may_be_billed=not unpaid)
+            stored = "dropped" if unpaid else "lost"
+        if outcome and isinstance(fault, Outage | Halt):
+            return Attempt(booking, outcome, fault, failed=True, stored=stored)
+        return None
+
+    def _book_late(self, booking: Booking, returned: "concurrent.futures.Future[Any]") -> None:
+        """A plain `def` cannot be cancelled, so its reply may still come after the deadline."""
+        with contextlib.suppress(Exception):  # With no usable reply, the reservation stands.
+            reply = self.backend.as_stored(returned.result(), booking.call.encoded)
+            self.ledger.answer_late(booking, reply)

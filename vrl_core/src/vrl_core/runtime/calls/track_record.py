@@ -1,0 +1,62 @@
+"""How a server has behaved of late, and so how much it takes to blame a failure on a prompt."""
+
+import math
+from collections import deque
+
+import attrs
+
+WINDOW = 200
+RISK = 1e-6
+"""The chance, for one call, of blaming a prompt for a server that fails at random."""
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 12
+SPELL = 3
+"""This many failures in a row may be a spell that hit every prompt, and has since ended."""
+
+
+@attrs.define
+class Streak:
+    """Failures with no answer between them. It grows until the next answer."""
+
+    failures: int = 0
+    has_failed_control: bool = False
+
+
+class TrackRecord:
+    def __init__(self) -> None:
+        self._streak = Streak()
+        self._flukes: deque[bool] = deque(maxlen=WINDOW)
+        """For each recent call, whether it met a failure that proved to be the server's."""
+
+    def answered(self, *, after_fluke: bool = False) -> None:
+        self._flukes.append(after_fluke)
+        if self._streak.failures or self._streak.has_failed_control:
+            self._streak = Streak()
+
+    def failed(self) -> Streak:
+        self._streak.failures += 1
+        return self._streak
+
+    def control_failed(self) -> None:
+        if not self._streak.has_failed_control:
+            self._flukes.append(True)
+        self._streak.has_failed_control = True
+
+    def rounds_to_blame(self) -> int:
+        """Return how many failures in a row are too many to be chance."""
+        fluke_rate = (sum(self._flukes) + 0.5) / (len(self._flukes) + 1)
+        rounds = math.ceil(math.log(RISK) / math.log(fluke_rate))
+        return max(FEWEST_ROUNDS, min(rounds, MOST_ROUNDS))
+
+    def rounds_to_adapt(self) -> int:
+        """Return how often a request has to fail again after a plainer one has worked."""
+        return self.rounds_to_blame() if any(self._flukes) else FEWEST_ROUNDS
+
+    def rounds_to_believe(self, streak: Streak) -> int:
+        """Return the same for a failure that the server itself puts down to the prompt.
+
+        A sound server is believed at once, since sending a refused prompt again would give its
+        method a second sample for nothing.
+        """
+        if any(self._flukes):
+            return self.rounds_to_blame()
+        return 2 if streak.failures >= SPELL else 1
