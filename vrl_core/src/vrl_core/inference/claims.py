@@ -10,12 +10,23 @@ ACROSS: Scope = ("across",)
 
 
 @attrs.frozen
+class Recipe:
+    """The settings that are training seeds of one `group`, of models or of environments."""
+
+    group: str
+    environment: str | None
+    """The environment that its settings share. None if the environments are the seeds."""
+    model: str | None
+    """The model that its settings share. None if the models are the seeds."""
+
+
+@attrs.frozen
 class Place:
     """What is compared in one setting."""
 
     environment: str | None
     model: str | None
-    group: str | None
+    recipe: Recipe | None
     rivals: Mapping[str, bool]
     """Every condition but the baseline, and whether it has the baseline's budget."""
     matches: Mapping[str, str] = attrs.Factory(dict)
@@ -37,8 +48,8 @@ class Claim:
         return cls(label, other, ("setting", environment, model))
 
     @classmethod
-    def over_seeds(cls, label: str, other: str, environment: str | None, group: str) -> "Claim":
-        return cls(label, other, ("seeds", environment, group))
+    def over_seeds(cls, label: str, other: str, recipe: Recipe) -> "Claim":
+        return cls(label, other, ("seeds", *attrs.astuple(recipe)))
 
 
 @attrs.frozen
@@ -57,14 +68,14 @@ class Claims:
         every: set[Claim] = set()
         widest: dict[str, dict[Claim, None]] = {}
         equal = Counter(label for p in places for label, same in p.rivals.items() if same)
-        pooling = not any(place.group for place in places)  # It would ignore how seeds vary.
+        pooling = not any(place.recipe for place in places)  # It would ignore how seeds vary.
         for place in places:
             where = place.environment, place.model
             every.update(Claim.in_setting(m, arm, *where) for arm, m in place.matches.items())
             for label, same_budget in place.rivals.items():
                 wide = own = Claim.in_setting(label, baseline, *where)
-                if place.group:
-                    wide = Claim.over_seeds(label, baseline, place.environment, place.group)
+                if place.recipe:
+                    wide = Claim.over_seeds(label, baseline, place.recipe)
                 elif pooling and same_budget and equal[label] > 1:
                     wide = Claim(label, baseline, ACROSS)
                 every.update([own, wide])

@@ -175,7 +175,12 @@ class Evidence:
             own, other = study.conditions[claim.label], study.conditions[claim.other]
             return [(e, m) for e, m in study.settings if own.budget_in(e) == other.budget_in(e)]
         if kind == "seeds":
-            return [(e, m) for e, m in study.settings if [e, study.models[m].group] == place]
+            recipes = {setting: study.recipe(*setting) for setting in study.settings}
+            return [
+                setting
+                for setting, recipe in recipes.items()
+                if recipe and Claim.over_seeds(claim.label, claim.other, recipe) == claim
+            ]
         return [(e, m) for e, m in study.settings if [e, m] == place]
 
     def _earlier_looks(

@@ -93,7 +93,7 @@ def claims_of(study: StudyRecord) -> Claims:
         rivals = {k: c for k, c in study.conditions.items() if k != study.baseline}
         equal = {label: each.budget_in(environment) == budget for label, each in rivals.items()}
         matches = {k: c.match for k, c in rivals.items() if c.match and not equal[k]}
-        places.append(Place(environment, model, study.models[model].group, equal, matches))
+        places.append(Place(environment, model, study.recipe(environment, model), equal, matches))
     return Claims.of(places, study.baseline, study.primary)
 
 

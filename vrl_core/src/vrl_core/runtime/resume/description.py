@@ -108,6 +108,7 @@ def _environment(
         provenance={str(key): str(value) for key, value in provenance.items()},
         sweep=config.sweep,
         versions=dict(call_now(environment.versions)),
+        group=config.keys.group,
     )
 
 

@@ -17,6 +17,7 @@ from vrl_core.runtime.study.cases import checked_cases
 from vrl_core.runtime.study.claims import check_stoppable
 from vrl_core.runtime.study.manifest import Entry, manifest
 from vrl_core.runtime.study.no_model import NoModel
+from vrl_core.runtime.study.seeds import check_seed_groups
 from vrl_core.runtime.study.study import Study
 
 
@@ -59,6 +60,7 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
                 cases[label] = checked_cases(environments[label], table.keys)
                 if environments[label].shows_pictures and _any_actor_looks(study):
                     _require_sight({each: models[each] for each in study.acting_models})
+        check_seed_groups(study, cases)
         for label, condition in study.conditions.items():
             with at(f"conditions.{label}"):
                 if condition.memory:

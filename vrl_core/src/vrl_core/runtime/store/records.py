@@ -8,6 +8,7 @@ import attrs
 import cattrs.preconf.json
 
 from vrl_core.contract.calls import Reply, Request, Served, Usage
+from vrl_core.inference.claims import Recipe
 from vrl_core.protocol.records import Briefing, Budget, TrialResult
 from vrl_core.runtime.study.keys import Limits, Price, Stopping
 from vrl_core.runtime.study.sweeps import Sweep
@@ -40,6 +41,7 @@ class EnvironmentRecord:
     sweep: Sweep | None = None
     versions: dict[str, str] = attrs.field(factory=dict)
     """The packages of the other interpreter in which its episodes ran, if any."""
+    group: str | None = None
 
 
 @attrs.frozen
@@ -101,6 +103,14 @@ class StudyRecord:
         """Each environment with each model that acts in it."""
         acting = [label for label, model in self.models.items() if not model.writer_only]
         return [(environment, model) for environment in self.environments for model in acting]
+
+    def recipe(self, environment: str, model: str) -> Recipe | None:
+        """Return the group of training seeds that a setting belongs to, if any."""
+        if group := self.models[model].group:
+            return Recipe(group, environment, None)
+        if group := self.environments[environment].group:
+            return Recipe(group, None, model)
+        return None
 
     def arms(self, environment: str) -> list[str]:
         """The shared first trials, then the conditions."""

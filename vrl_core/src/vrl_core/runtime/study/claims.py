@@ -45,9 +45,10 @@ def check_claims(study: Study) -> None:
             raise ConfigError(
                 "the bootstrap is too narrow at the first looks. Remove `interval` from [report]."
             )
-        if any(study.models[label].keys.group for label in study.acting_models):
+        acting = [study.models[label].keys.group for label in study.acting_models]
+        if any(acting) or any(each.keys.group for each in study.environments.values()):
             raise ConfigError(
-                "with a `group` of models the training seed is the unit, and more cases do not "
+                "with a `group` the training seed is the unit, and more cases do not "
                 "settle that. Remove [stopping]."
             )
 

@@ -123,6 +123,8 @@ class EnvironmentKeys:
     """Keep only N cases, taken evenly from families and task types."""
     train: dict[str, Any] | None = None
     """The options that differ for the training cases. A memory learns on those, and is frozen."""
+    group: str | None = None
+    """Environments with one group, such as a policy's checkpoints, are training seeds."""
 
 
 @attrs.frozen

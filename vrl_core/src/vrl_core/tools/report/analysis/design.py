@@ -30,7 +30,7 @@ class Design:
         primary: Sequence[str] | None = None,
     ) -> "Design":
         places = [
-            Place(s.environment, s.model, s.group, {k: True for k in s.outcomes if k != baseline})
+            Place(s.environment, s.model, s.recipe, {k: True for k in s.outcomes if k != baseline})
             for s in settings
         ]
         claims = Claims.of(places, baseline, primary)

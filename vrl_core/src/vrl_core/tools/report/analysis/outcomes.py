@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
+from vrl_core.inference.claims import Recipe
 from vrl_core.inference.intervals import Floats, Ints, Mask
 from vrl_core.inference.units import Unit, Units
 
@@ -85,7 +86,7 @@ class Setting:
     repeats: Sequence[int | str]
     outcomes: dict[str, Outcomes]
     """The outcomes of each condition, by its label."""
-    group: str | None = None
+    recipe: Recipe | None = None
     benchmark: str | None = None
     """The first environment that has the same cases, if that is another one."""
     asked_unit: Unit | None = None

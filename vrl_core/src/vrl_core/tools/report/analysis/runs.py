@@ -243,7 +243,7 @@ def _setting(
         )
     cases, families, repeats = zip(*((p.case, p.family, p.repeat) for p in pairs), strict=True)
     return Setting(
-        environment, model, cases, families, repeats, outcomes, study.models[model].group
+        environment, model, cases, families, repeats, outcomes, study.recipe(environment, model)
     )
 
 

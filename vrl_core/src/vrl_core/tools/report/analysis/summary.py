@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vrl_core.inference.claims import ACROSS, Claim
+from vrl_core.inference.claims import ACROSS, Claim, Recipe
 from vrl_core.inference.intervals import Mask
 from vrl_core.tools.report.analysis.comparisons import PlannedComparison
 from vrl_core.tools.report.analysis.design import Design
@@ -33,7 +33,7 @@ def summarise(
         for label, where in _rivals(settings, design.baseline).items()
         if Claim(label, design.baseline, ACROSS) in design.claims.every
     }
-    seeds = grouped((setting.environment, setting.group) for setting in settings)
+    seeds = grouped(setting.recipe for setting in settings)
     return Results(
         name=name,
         complete=not any(result.unfinished for result in results),
@@ -47,9 +47,9 @@ def summarise(
         settings=results,
         across_settings=across,
         groups=[
-            _group_result(group, [settings[number] for number in numbers], design)
-            for (_, group), numbers in seeds.items()
-            if group and design.claims.widest
+            _group_result(recipe, [settings[number] for number in numbers], design)
+            for recipe, numbers in seeds.items()
+            if recipe and design.claims.widest
         ],
     )
 
@@ -173,16 +173,15 @@ def _across_result(
     )
 
 
-def _group_result(group: str, seeds: Sequence[Setting], design: Design) -> SeedGroup:
-    environment, equal = seeds[0].environment, equal_budget(seeds[0], design.baseline)
-    claims = [
-        Claim.over_seeds(k, design.baseline, environment, group) for k in design.claims.widest
-    ]
+def _group_result(recipe: Recipe, seeds: Sequence[Setting], design: Design) -> SeedGroup:
+    equal = equal_budget(seeds[0], design.baseline)
+    claims = [Claim.over_seeds(k, design.baseline, recipe) for k in design.claims.widest]
     results = {each.label: PlannedComparison.of(each, seeds, design).result() for each in claims}
     return SeedGroup(
-        environment=environment,
-        group=group,
+        environment=recipe.environment,
+        group=recipe.group,
         models=[seed.model for seed in seeds],
+        environments=None if recipe.environment else [seed.environment for seed in seeds],
         conditions={label: each for label, each in results.items() if label in equal},
         other_budgets={label: each for label, each in results.items() if label not in equal},
     )

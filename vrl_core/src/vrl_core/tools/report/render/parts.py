@@ -41,7 +41,9 @@ class Part:
         """Yield each group of comparisons that span settings, with a heading for it."""
         for group in self.results.groups:
             seeds = say.counted(len(group.models), "training seed")
-            yield f"{group.environment} / {group.group}: {seeds}", self.comparisons_of(group)
+            environment = group.environment or group.group
+            model = group.group if group.environment else group.models[0]
+            yield f"{environment} / {model}: {seeds}", self.comparisons_of(group)
         if self.equal_budget:
             across = self.results.across_settings
             yield "Across settings", {label: each.comparison for label, each in across.items()}

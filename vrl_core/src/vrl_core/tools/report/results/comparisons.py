@@ -111,10 +111,13 @@ class AcrossSettings:
 
 @attrs.frozen
 class SeedGroup:
-    """Comparisons with the baseline over models that are training seeds of one recipe."""
+    """Comparisons with the baseline over settings that are training seeds of one recipe."""
 
     environment: str | None
     group: str
     models: list[str | None]
+    """The model of each seed."""
+    environments: list[str | None] | None = attrs.field(metadata=OPTIONAL)
+    """The environment of each seed, if they differ. `environment` is then None."""
     conditions: dict[str, Comparison]
     other_budgets: dict[str, Comparison]
