@@ -1,7 +1,5 @@
 """A study whose conditions call no model neither needs nor loads one."""
 
-import json
-
 import attrs
 import pytest
 
@@ -42,7 +40,8 @@ def test_it_may_leave_the_models_out(tmp_path):
     assert {line["model"] for line in trials(tmp_path / "run")} == {"none"}
     assert vrl("verify", tmp_path / "run").exit_code == 0
     named = save(modelless(retry={"actor": f"{__file__}:FirstDoor"}), tmp_path)
-    assert len(json.loads(vrl("plan", named, "--format", "json").output)["manifest"]) == 4
+    assert "at most 0 calls" in vrl("plan", named).output
+    assert vrl("doctor", named).exit_code == 0
 
 
 def test_a_model_that_it_names_is_not_loaded_until_a_condition_calls_it(tmp_path):

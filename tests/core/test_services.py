@@ -153,6 +153,7 @@ def test_a_service_or_a_start_may_not_change_in_the_middle_of_a_run(die, tmp_pat
         patch.setenv("HIDDEN_STATE", "tilted")
         assert "start mismatch" in next(iter(run(walking(), tmp_path).unfinished))
     die.name = "die 2"
-    with pytest.raises(ConfigError, match="It was die 1, and is now die 2"):
-        run(walking(), tmp_path)
+    assert "changed from 'die 1' to 'die 2'" in run(walking(), tmp_path).stopped
     assert not trials(tmp_path)
+    assert run(walking(accept_served=["die 2"]), tmp_path).complete
+    assert "its results mix: die 1, and then die 2" in " ".join(report(tmp_path)["notes"])

@@ -174,7 +174,7 @@ CREATE TABLE services (
     environment TEXT NOT NULL,
     service TEXT NOT NULL,
     served TEXT NOT NULL,
-    PRIMARY KEY (environment, service)
+    PRIMARY KEY (environment, service, served)
 );
 ALTER TABLE trials ADD COLUMN unmetered INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE calls ADD COLUMN served_model TEXT;

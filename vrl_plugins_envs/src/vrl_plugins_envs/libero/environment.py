@@ -84,7 +84,7 @@ class Libero(Environment):
         python = install.make_interpreter(folder, say)
         if folder == cache_folder("libero").absolute():
             return "Studies use it by default."
-        return f'Name its interpreter in a study: python = "{python}"'
+        return f"Name its interpreter in a study: python = '{python}'"
 
     def check(self) -> None:
         self.cases()

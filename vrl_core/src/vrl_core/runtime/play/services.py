@@ -7,7 +7,7 @@ used, its outages score nothing, and it may not change in the middle of a run.
 from collections.abc import Sequence
 
 from vrl_core.contract.codec import well_formed
-from vrl_core.contract.errors import ConfigError, Halt, Outage
+from vrl_core.contract.errors import Halt, Outage
 from vrl_core.contract.retries import Retries
 from vrl_core.contract.services import Ask, Prepare, ServiceJournal, ServiceReply
 from vrl_core.protocol.deadlines import deadline
@@ -15,6 +15,7 @@ from vrl_core.protocol.faults import Diverged
 from vrl_core.protocol.records import ServiceCall
 from vrl_core.runtime.calls.caller import FAILURES_BEFORE_FIRST_ANSWER
 from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.calls.served import ServedCheck
 from vrl_core.runtime.store.records import Place
 from vrl_core.runtime.store.writer import Store
 from vrl_core.runtime.study.keys import Limits
@@ -49,7 +50,15 @@ class ReplayJournal(ServiceJournal):
 class Services:
     """Makes the calls of one environment's episodes."""
 
-    def __init__(self, label: str, store: Store, control: Control, limits: Limits) -> None:
+    def __init__(
+        self,
+        label: str,
+        store: Store,
+        control: Control,
+        limits: Limits,
+        accept_served: Sequence[str],
+    ) -> None:
+        self._accept_served = accept_served
         self._label, self._store, self._control, self._limits = label, store, control, limits
         self._answered: set[str] = set()
 
@@ -89,13 +98,10 @@ class Services:
         return well_formed(reply.text)
 
     def _require_same(self, service: str, served: str) -> None:
-        was = self._store.service_table.standard(self._label, service, served)
-        if served != was:
-            raise ConfigError(
-                f"the {service} has changed, which would mix incomparable results. It was "
-                f"{was[:SHOWN_CHARS]}, and is now {served[:SHOWN_CHARS]}. Serve the earlier one, "
-                "start a new run with --out, or give the environment a new label."
-            )
+        earlier = self._store.services(self._label).get(service, [])
+        if served and served not in earlier:
+            ServedCheck(earlier, self._accept_served, f"environments.{self._label}").check(served)
+            self._store.service_table.note_served(self._label, service, served)
 
 
 class _LiveJournal(ReplayJournal):

@@ -14,7 +14,7 @@ from vrl_core.runtime.play.services import Services
 from vrl_core.runtime.plugins.episodes import open_episode
 from vrl_core.runtime.plugins.slots import Slots
 from vrl_core.runtime.store.writer import Store
-from vrl_core.runtime.study.keys import Limits
+from vrl_core.runtime.study.study import Study
 
 JAMMED = (
     "every open episode is stuck in a plain `def` of its environment, which cannot be cancelled. "
@@ -52,9 +52,10 @@ class Stage:
 
 
 def make_stages(
-    environments: Mapping[str, Environment], limits: Limits, store: Store, control: Control
+    environments: Mapping[str, Environment], study: Study, store: Store, control: Control
 ) -> dict[str, Stage]:
     """Environments share the slots for open episodes, unless one asks for fewer of its own."""
+    limits = study.keys.limits
 
     def slots(count: int) -> Slots:
         return Slots(count, limits.outage_seconds, lambda: control.stop(JAMMED))
@@ -66,6 +67,7 @@ def make_stages(
         own = shared
         if environment.max_episodes and not limits.episodes:
             own = slots(min(most, environment.max_episodes))
-        services = Services(label, store, control, limits)
+        accepted = study.environments[label].keys.accept_served
+        services = Services(label, store, control, limits, accepted)
         stages[label] = Stage(label, environment, own, seconds, store, control, services)
     return stages

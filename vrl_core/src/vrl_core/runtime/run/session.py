@@ -46,7 +46,7 @@ class Session:
         self.callers = make_callers(
             study, prepared.models, prepared.tariffs, store.call_table, self.caps, self.control
         )
-        stages = make_stages(environments, limits, store, self.control)
+        stages = make_stages(environments, study, store, self.control)
         self._player = Player(stages, self.callers, self.control, limits)
         self._lifetimes = Lifetimes(environments, store, study.source, self.control.secrets)
 

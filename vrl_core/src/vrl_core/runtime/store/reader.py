@@ -172,10 +172,13 @@ class Tables:
         query = "SELECT text FROM archive WHERE environment = ? AND key = ?"
         return self.value(query, environment, key)  # type: ignore[no-any-return]
 
-    def served(self, environment: str) -> dict[str, str]:
-        """Return what each outside service of an environment said that it is."""
-        query = "SELECT service, served FROM services WHERE environment = ? ORDER BY service"
-        return dict(self.db.execute(query, (environment,)))
+    def services(self, environment: str) -> dict[str, list[str]]:
+        """Return what each outside service of an environment has said that it is, oldest first."""
+        query = "SELECT service, served FROM services WHERE environment = ? ORDER BY rowid"
+        found: dict[str, list[str]] = {}
+        for service, served in self.db.execute(query, (environment,)):
+            found.setdefault(service, []).append(served)
+        return found
 
     def blob(self, number: int | None) -> Any:
         return number and self.value("SELECT content FROM blobs WHERE id = ?", number)

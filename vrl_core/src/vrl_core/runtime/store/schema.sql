@@ -160,12 +160,12 @@ CREATE TABLE service_calls (
     PRIMARY KEY (pair, arm, trial, position)
 );
 
--- What each such service said that it is, which every later reply has to agree with.
+-- What each such service has said that it is. A second row means that the user accepted a change.
 CREATE TABLE services (
     environment TEXT NOT NULL,
     service TEXT NOT NULL,
     served TEXT NOT NULL,
-    PRIMARY KEY (environment, service)
+    PRIMARY KEY (environment, service, served)
 );
 
 -- Text that an environment fetched from outside.

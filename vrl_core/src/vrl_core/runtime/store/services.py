@@ -28,11 +28,6 @@ class ServiceTable:
             row = (*trial, position, call.service, call.request, call.reply)
             db.execute("INSERT INTO service_calls VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
-    def standard(self, environment: str, service: str, served: str) -> str:
-        """Return what the service said that it is at its first answer. If this is that, keep it."""
-        query = "SELECT served FROM services WHERE environment = ? AND service = ?"
-        if row := self._database.db.execute(query, (environment, service)).fetchone():
-            return str(row[0])
+    def note_served(self, environment: str, service: str, served: str) -> None:
         with self._database.transaction() as db:
             db.execute("INSERT INTO services VALUES (?, ?, ?)", (environment, service, served))
-        return served

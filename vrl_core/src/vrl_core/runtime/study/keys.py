@@ -125,6 +125,8 @@ class EnvironmentKeys:
     """The options that differ for the training cases. A memory learns on those, and is frozen."""
     group: str | None = None
     """Environments with one group, such as a policy's checkpoints, are training seeds."""
+    accept_served: list[str] = attrs.field(factory=list)
+    """What its policy server may switch to within the run, in its own words. Reports say so."""
 
 
 @attrs.frozen

@@ -53,6 +53,8 @@ def check_study(study: Study) -> Iterator[Check]:
         yield "ok", f"environments.{label}: its data and programs are there; {len(cases):,} cases"
     working = True
     for label in prepared.models:
+        if study.is_idle(label):
+            continue
         checks = asyncio.run(check_server(prepared, label))
         working &= all(status != "FAILED" for status, _ in checks)
         yield from checks

@@ -62,7 +62,7 @@ def worst_case(prepared: Prepared, environment: str, model: str) -> Most:
         said, written = (
             getattr(each, "max_tokens", 0) or ASSUMED_REPLY_TOKENS for each in (actor, update)
         )
-        turns = min(budget.steps, budget.turns or budget.steps)
+        turns = min(budget.steps, budget.turns or budget.steps) if actor.calls_model else 0
         writes = ASSUMED_CALLS if update.calls_per_trial is None else update.calls_per_trial
         for failures in range(condition.most_trials):
             memory = failures * (written * writes or history(writer) * advises(condition))

@@ -199,9 +199,10 @@ def _with_details(
 
     study = run.study
     notes = list(study.environments[setting.environment or ""].notes)
-    for service, served in run.served(setting.environment or "").items():
-        if served:
-            notes.append(f"The {service} of {setting.environment}: {shorten(served, 300)}")
+    for service, served in run.services(setting.environment or "").items():
+        names = ", and then ".join(shorten(each, 300) for each in served)
+        changed = " changed within the run, so its results mix" if len(served) > 1 else ""
+        notes.append(f"The {service} of {setting.environment}{changed}: {names}")
     if caveat := study.models[setting.model or ""].plugin.caveat:
         notes.append(caveat)
     return attrs.evolve(

@@ -64,7 +64,8 @@ def cost(part: Part) -> Table:
         yield [
             *(say.number(total / pairs) for total in (used.trials, used.steps, used.turns)),
             *(say.number((used.counts or {}).get(name, 0) / pairs) for name in counted),
-            " + ".join(say.number(used.calls_by_role.get(role, 0) / pairs) for role in roles),
+            " + ".join(say.number(used.calls_by_role.get(role, 0) / pairs) for role in roles)
+            or "0",
             *(say.tokens(count, spend, per=pairs) for count in tokens),
             say.dollars(spend, per=pairs),
             say.number(used.seconds / pairs, 2 if used.seconds < pairs else 1),
