@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 
@@ -23,6 +24,11 @@ class Driver:
 
     def crash(self):
         print("the last words", flush=True)
+        os._exit(3)
+
+    def fork_and_crash(self):
+        if os.fork() == 0:
+            time.sleep(600)
         os._exit(3)
 
     def hang(self, mark):

@@ -16,7 +16,7 @@ from vrl_core import ConfigError, Outage
 from vrl_plugins_envs.workers import DriverError, Pool, wire
 
 DRIVER = Path(__file__).with_name("driver.py")
-posix = pytest.mark.skipif(sys.platform == "win32", reason="it uses a shell script")
+posix = pytest.mark.skipif(sys.platform == "win32", reason="it uses a shell script or a fork")
 
 
 @pytest.fixture
@@ -91,6 +91,17 @@ async def test_a_worker_that_hangs_is_killed_with_its_children(pool, tmp_path):
     wait_until(lambda: all(map(has_ended, family)))
     with pool.worker() as worker:
         assert await worker.ask("echo", 1) == 1
+
+
+@posix
+async def test_a_dead_worker_whose_child_holds_its_pipes_is_given_up(pool):
+    with pool.worker() as worker:
+        process = psutil.Process(worker.pid)
+        waiting = asyncio.create_task(worker.ask("fork_and_crash"))
+        await asyncio.to_thread(wait_until, lambda: has_ended(process))
+        waiting.cancel()
+        await asyncio.wait([waiting])
+    assert waiting.cancelled() and not worker.reusable
 
 
 @posix

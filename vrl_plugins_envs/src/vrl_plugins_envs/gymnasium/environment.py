@@ -69,7 +69,7 @@ class Gymnasium(Environment):
     """Another interpreter, to run the episodes in. It needs Gymnasium and nothing of vrl."""
 
     def __attrs_post_init__(self) -> None:
-        self._pool = Pool(self.python, DRIVER) if self.python else None
+        self._pool = Pool(self.python, DRIVER, pictures.HEADLESS) if self.python else None
         self._seeds = whole_numbers("seeds", self.seeds, "a seed")
         if len(self._seeds) * len(self.states) > MAX_CASES:
             raise ConfigError(f"seeds: that makes over {MAX_CASES:,} cases. Name fewer.")

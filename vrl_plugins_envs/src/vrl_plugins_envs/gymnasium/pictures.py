@@ -12,16 +12,20 @@ import numpy as np
 from vrl_core import ConfigError
 from vrl_plugins_envs.images import png
 
+HEADLESS = {
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_AUDIODRIVER": "dummy",
+    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+}
+"""No window is wanted, and macOS ends a process that sets one up off its main thread."""
 _DRAWING = threading.Lock()
 
 
 def prepare() -> None:
     if not importlib.util.find_spec("PIL"):
         raise ConfigError("pictures: they need Pillow. Install it: pip install pillow")
-    # No window is wanted, and macOS ends a process that sets one up off its main thread.
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    for name, value in HEADLESS.items():
+        os.environ.setdefault(name, value)
 
 
 def draw(env: gymnasium.Env[Any, Any]) -> bytes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -39,7 +40,8 @@ class Worker:
         with contextlib.ExitStack() as resources:
             self._output = resources.enter_context(tempfile.TemporaryFile())
             self._process = _start(python, driver, variables, self._output, resources)
-            resources.callback(_kill, self._process)
+            self._kill_once = functools.cache(functools.partial(_kill, self._process))
+            resources.callback(self._kill_once)
             self._thread = ThreadPoolExecutor(1, "vrl worker")
             self._release = weakref.finalize(self, resources.pop_all().close)
 
@@ -85,7 +87,7 @@ class Worker:
     def kill(self) -> None:
         """End the process and whatever it has started. A call that is waiting for it raises."""
         self._failed = True
-        _kill(self._process)
+        self._kill_once()
 
     def close(self) -> None:
         self._failed = True
@@ -138,13 +140,12 @@ def _start(
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:
-    """Kill its whole group. If it was dead already, closing the lifeline does that."""
-    if process.poll() is None:
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-        else:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+    """Kill its whole group, even if it has died: a child that it forked may hold its pipes."""
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    elif process.poll() is None:
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     process.wait()
 
 
