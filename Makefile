@@ -5,14 +5,14 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 .NOTPARALLEL:
 
 help:
-	@echo "make demo      compare three memory methods on MiniWoB, with a local model and no key"
-	@echo "make test      run the tests"
+	@echo "make demo        compare three memory methods on MiniWoB, with a local model and no key"
+	@echo "make test        run the tests"
 	@echo "make simulators  test against the real BrowserGym and LIBERO (installs 3 GB)"
-	@echo "make versions  run a sample with the lowest versions, Python 3.11.2 and the newest Python"
-	@echo "               (TESTS=tests runs them all; ONLY=lowest, debian or newest picks one)"
-	@echo "make lint      check style, types and the import rules"
-	@echo "make bench     measure speed against other tools"
-	@echo "make setup     only install: .venv, with vrl and its extras, a browser and a tagger"
+	@echo "make versions    run a sample with the lowest versions, Python 3.11.2 and the newest Python"
+	@echo "                 (TESTS=tests runs them all; ONLY=lowest, debian or newest picks one)"
+	@echo "make lint        check style, types and the import rules"
+	@echo "make bench       measure speed against other tools"
+	@echo "make setup       only install: .venv, with vrl and its extras, a browser and a tagger"
 
 packages:
 	@$(PYTHON) scripts/install_packages.py
