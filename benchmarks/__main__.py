@@ -7,6 +7,7 @@ from benchmarks.figures import PEERS
 
 NAMES = [
     "overhead",
+    "endpoint",
     "latency",
     "scale",
     "long_trials",

@@ -12,6 +12,7 @@ import pytest
 import vrl_core
 from tests.models.hosted import both, prompt, started
 from tests.models.vault import exported, write_study
+from tests.studies import calls, run, study, trials
 
 SERVER, WEIGHTS = os.environ.get("VRL_LLAMA_SERVER"), os.environ.get("VRL_LLAMA_MODEL")
 pytestmark = pytest.mark.skipif(
@@ -31,10 +32,16 @@ def is_ready(port):
 
 @pytest.fixture(scope="module")
 def url():
+    with serving() as address:
+        yield address
+
+
+@contextlib.contextmanager
+def serving(*more):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     options = f"--host 127.0.0.1 --port {port} --ctx-size 1024 --parallel 1 --threads 1 --offline"
-    with subprocess.Popen([SERVER, "--model", WEIGHTS, *options.split()]) as server:
+    with subprocess.Popen([SERVER, "--model", WEIGHTS, *options.split(), *more]) as server:
         try:
             while not is_ready(port):
                 assert server.poll() is None, "llama-server did not start"
@@ -64,19 +71,56 @@ async def test_the_default_limit_works_although_it_passes_the_context(url, backe
 
 
 def test_a_study_finishes_and_an_overflow_stays_in_it(url, tmp_path):
-    study = write_study(
+    config = write_study(
         tmp_path,
         f"plugin = 'openai'\nmodel = 'small'\nbase_url = '{url}'\nmax_tokens = 24",
         environment="count = 3\nscenery = 300",
         conditions=("retry", "reflexion"),
         limits="concurrency = 2",
     )
-    run = vrl_core.run(study, progress=False)
-    assert run.complete
-    calls = exported(run.path, "--calls")
-    assert {call["case"] for call in calls if call["stop_reason"] == "overflow"} == {"2"}
-    assert {call["case"] for call in calls if call["stop_reason"] in ("end", "length")} == {
+    result = vrl_core.run(config, progress=False)
+    assert result.complete
+    made = exported(result.path, "--calls")
+    assert {call["case"] for call in made if call["stop_reason"] == "overflow"} == {"2"}
+    assert {call["case"] for call in made if call["stop_reason"] in ("end", "length")} == {
         "0",
         "1",
     }
-    assert {trial["case"] for trial in exported(run.path)} == {"0", "1", "2"}
+    assert {trial["case"] for trial in exported(result.path)} == {"0", "1", "2"}
+
+
+TOOLS_TEMPLATE = """\
+{%- for message in messages %}<|im_start|>{{ message.role }}
+{{ message.content or "" }}
+{%- for call in message.tool_calls or [] %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>{% endfor %}<|im_end|>
+{% if tools and message.role == "system" %}{% for _ in range(2) %}<|im_start|>user
+Task: Find the prize.<|im_end|>
+<|im_start|>assistant
+<tool_call>
+{"name": "act", "arguments": {"thought": "I will look first.", "action": "look"}}
+</tool_call><|im_end|>
+{% endfor %}{% endif %}
+{%- endfor %}
+{%- if add_generation_prompt %}<|im_start|>assistant
+{% endif %}"""
+"""A small model has not been trained to call tools, so this chat template shows it two calls."""
+
+
+def test_the_actor_tools_plays(tmp_path):
+    (tmp_path / "chat.jinja").write_text(TOOLS_TEMPLATE)
+    options = ["--jinja", "--chat-template-file", tmp_path / "chat.jinja", "--ctx-size", "4096"]
+    with serving(*options) as url:
+        model = {"plugin": "openai", "model": "small", "base_url": url, "max_tokens": 60}
+        config = study(
+            {"tools": {"actor": {"plugin": "tools", "tool_choice": "required"}}},
+            model=model | {"temperature": 0},
+            environment={"rooms": 2, "steps": 2},
+            limits={"concurrency": 1},
+            trials=1,
+        )
+        result = run(config, tmp_path / "run")
+    assert result.complete and not result.errors
+    assert any(step["sent"] for trial in trials(result.path) for step in trial["steps"])
+    assert any(call["messages"][-1]["role"] == "tool" for call in calls(result.path))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import attrs
 
@@ -41,6 +41,8 @@ class Tools(ReAct):
 
     prompt: Prompt = Prompt.beside(__file__, "tools.md", "rules", "examples")
     """The system prompt."""
+    tool_choice: Literal["auto", "required"] = "auto"
+    """With "required", the server makes the model call the tool. Some refuse that with thinking."""
     choice_prompt: Prompt = attrs.field(
         default=attrs.fields(ReAct).choice_prompt.default, init=False
     )
@@ -54,7 +56,9 @@ class Tools(ReAct):
             if verifier and verifier.is_due(history):
                 await verifier.judge(trial, history)
             messages = _as_tool_turns(history.messages(), replies)
-            reply = await trial.model.complete(messages, max_tokens=self.max_tokens, tools=[ACT])
+            reply = await trial.model.complete(
+                messages, max_tokens=self.max_tokens, tools=[ACT], tool_choice=self.tool_choice
+            )
             move = self.read_reply(reply, trial)
             steps_before = len(trial.steps)
             await self.act(move, trial)
