@@ -174,6 +174,16 @@ def test_it_works_in_ones_own_loop():
         assert memory.failed("A hall.", [("open 1", "Empty.")]) == "Try 2."
 
 
+def test_embeddings_work_in_ones_own_loop():
+    class Measures(Diary):
+        def advise(self, ctx):
+            with agents.client_of(ctx.endpoint) as client:
+                return str(len(client.embeddings.create(model="m", input=["a", "b"]).data))
+
+    with Memory(Measures(), ScriptedModel(), task="Find it.") as memory:
+        assert memory.failed("A hall.", []) == "2"
+
+
 def test_it_works_in_the_checks():
     check("update", Diary)
     check("actor", Planner, random_ids=True)

@@ -14,7 +14,8 @@ import pytest
 from tests.endpoint.agents import client_of
 from tests.loopback import Answer, Call, Loopback
 from tests.models.hosted import started
-from vrl_core import ConfigError, Reply, Usage
+from vrl_core import ConfigError, Embeddings, Reply, Usage
+from vrl_core.contract.vectors import as_reply
 from vrl_core.protocol.faults import PluginFault
 from vrl_core.protocol.guard import Guard
 from vrl_core.protocol.model import Channel, ModelHandle, for_plugins
@@ -150,6 +151,18 @@ async def test_a_client_cannot_change_the_model_under_test(hosted):
     assert not [each for each in ("gpt-9", "1.75", "4242") if each in str(sent.body)]
     assert key not in str(sent.headers)
     assert models == ["vrl"]
+
+
+@pytest.mark.parametrize("options", [{}, {"encoding_format": "float"}], ids=["base64", "float"])
+async def test_embeddings_come_in_order_in_either_encoding(options):
+    async def send(request, role):
+        vectors = tuple((float(each.content), 0.5) for each in request.messages)
+        return as_reply(Embeddings(vectors, Usage(len(vectors), 0)), len(vectors))
+
+    texts = list(map(str, range(100)))
+    made = await through(send, lambda c: c.embeddings.create(model="m", input=texts, **options))
+    assert [each.embedding for each in made.data] == [[n, 0.5] for n in range(100)]
+    assert made.usage.total_tokens == 100
 
 
 async def test_stop_strings_limits_and_pictures_are_kept():

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import attrs
 
+from vrl_core.contract.calls import Endpoint
 from vrl_core.contract.records import Step
 from vrl_core.contract.specs import MeteredModel, Plugin
 from vrl_core.contract.vectors import Vector
@@ -50,6 +51,11 @@ class MemoryContext:
     """Call it with a reason when a writer's reply could not be used. Reports count these."""
     embed: Callable[[Sequence[str]], Awaitable[list[Vector]]]
     """Returns a vector for each text. It is journalled and capped like any call."""
+
+    @property
+    def endpoint(self) -> Endpoint:
+        """The model's and the embedder's address for a library, valid until this call returns."""
+        return self.model.endpoint
 
 
 class CrossTaskMemory(Plugin):

@@ -9,7 +9,7 @@ import attrs
 from aiohttp import web
 
 from vrl_core.contract.calls import Message, Reply, Request
-from vrl_core.endpoint import chat, responses
+from vrl_core.endpoint import chat, embeddings, responses
 from vrl_core.endpoint.parts import Json
 from vrl_core.endpoint.service import Refusal, Service
 from vrl_core.endpoint.stalls import StallWatch
@@ -45,6 +45,11 @@ class Grant:
             return web.json_response(response)
         events = responses.events(response)
         return _stream([f"event: {each['type']}\ndata: {json.dumps(each)}" for each in events])
+
+    async def embeddings(self, content: bytes) -> web.Response:
+        body, texts = _parsed(content, embeddings.read)
+        embedded = await self._watch.run(self.service, lambda: self.service.embed(texts))
+        return web.json_response(embeddings.write(body, embedded))
 
     async def _complete(self, body: Json, request: Request) -> Reply:
         if self._continuations:

@@ -35,6 +35,7 @@ async def _models(grant: Grant, content: bytes) -> web.Response:
 _ROUTES: dict[tuple[str, str], Callable[[Grant, bytes], Awaitable[web.Response]]] = {
     ("POST", "/v1/chat/completions"): Grant.chat,
     ("POST", "/v1/responses"): Grant.responses,
+    ("POST", "/v1/embeddings"): Grant.embeddings,
     ("GET", "/v1/models"): _models,
 }
 

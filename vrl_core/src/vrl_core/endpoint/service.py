@@ -1,9 +1,10 @@
 """What stands behind one key of the endpoint, and the ways in which a request is turned down."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Protocol
 
-from vrl_core.contract.calls import Reply, Request
+from vrl_core.contract.calls import Embeddings, Reply, Request
 
 MODEL_NAME = "vrl"
 """Whichever name a client sends, it is the study's model that answers."""
@@ -39,6 +40,8 @@ class Service(Protocol):
         """The key's time has passed, so `loop` may no longer be running."""
 
     async def complete(self, request: Request) -> Reply: ...
+
+    async def embed(self, texts: Sequence[str]) -> Embeddings: ...
 
     def stop_study(self, reason: str) -> None:
         """Keep the plugin's turn from being scored, whatever its library makes of the error."""

@@ -2,14 +2,17 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
-from vrl_core.contract.calls import Endpoint, Reply, Request
+from vrl_core.contract.calls import Embeddings, Endpoint, Reply, Request
 from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.specs import MeteredModel
 from vrl_core.endpoint.service import MODEL_NAME, Refusal
 from vrl_core.protocol.faults import Interrupted, TrialOver
 from vrl_core.protocol.guard import Guard
+
+Embed = Callable[[Sequence[str], str], Awaitable[Embeddings]]
+"""Takes the texts, and the role to book their calls under."""
 
 _SUFFIX = "-endpoint"
 
@@ -21,9 +24,9 @@ def is_endpoint_role(role: str) -> bool:
 class EndpointService:
     """Implements `endpoint.service.Service`. Make it on the thread that runs the event loop."""
 
-    def __init__(self, model: MeteredModel, guard: Guard, role: str) -> None:
+    def __init__(self, model: MeteredModel, embed: Embed, guard: Guard, role: str) -> None:
         self.loop, self.thread = guard.loop, threading.get_ident()
-        self._model, self._guard = model, guard
+        self._model, self._embed, self._guard = model, embed, guard
         self._role = role + _SUFFIX
         self._opening = threading.Lock()
         self._endpoint: Endpoint | None = None
@@ -54,6 +57,10 @@ class EndpointService:
                 tool_choice=request.tool_choice,
                 output_format=request.output_format,
             )
+
+    async def embed(self, texts: Sequence[str]) -> Embeddings:
+        with self._as_refusals():
+            return await self._guard.serve(lambda: self._embed(texts, "embedder" + _SUFFIX))
 
     def stop_study(self, reason: str) -> None:
         self._guard.not_the_plugins(ConfigError(f"its endpoint refused a request: {reason}"))

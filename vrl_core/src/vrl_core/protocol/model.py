@@ -4,7 +4,16 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import attrs
 
-from vrl_core.contract.calls import Endpoint, Message, OutputFormat, Reply, Request, Tool
+from vrl_core.contract.calls import (
+    Embeddings,
+    Endpoint,
+    Message,
+    OutputFormat,
+    Reply,
+    Request,
+    Tool,
+    Usage,
+)
 from vrl_core.contract.codec import encode, well_formed
 from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.transcripts import HISTORY_CHARS
@@ -40,7 +49,7 @@ class ModelHandle:
         self.history_chars = channel.history_chars
         self._send, self._guard, self._role = channel.send, guard, role
         self._side_calls, self._most_side_calls = 0, most_side_calls
-        self._service = EndpointService(self, guard, role)
+        self._service = EndpointService(self, self._embeddings, guard, role)
         self._successor: ModelHandle | None = None
 
     def hand_over_to(self, successor: "ModelHandle") -> None:
@@ -91,16 +100,21 @@ class ModelHandle:
         if listed is None or not all(isinstance(text, str) for text in listed):
             raise TypeError("embed() takes a list of strings, such as [task]")
         self._count_side_call()
-        messages = tuple(Message("user", well_formed(text)) for text in listed)
 
-        async def in_batches() -> list[Vector]:
-            vectors = []
-            for start in range(0, len(messages), TEXTS_PER_CALL):
-                request = Request(messages[start : start + TEXTS_PER_CALL], embed=True)
-                vectors += unpacked((await self._send(request, "embedder")).vectors)
-            return vectors
+        async def vectors() -> list[Vector]:
+            return list((await self._embeddings(listed, "embedder")).vectors)
 
-        return self._guard.serve(in_batches)
+        return self._guard.serve(vectors)
+
+    async def _embeddings(self, texts: Sequence[str], role: str) -> Embeddings:
+        messages = tuple(Message("user", well_formed(text)) for text in texts)
+        replies = []
+        for start in range(0, len(messages), TEXTS_PER_CALL):
+            request = Request(messages[start : start + TEXTS_PER_CALL], embed=True)
+            replies.append(await self._send(request, role))
+        vectors = tuple(vector for reply in replies for vector in unpacked(reply.vectors))
+        tokens = [reply.usage.input_tokens for reply in replies if reply.usage]
+        return Embeddings(vectors, Usage(sum(tokens), 0) if len(tokens) == len(replies) else None)
 
     def _count_side_call(self) -> None:
         self._side_calls += 1

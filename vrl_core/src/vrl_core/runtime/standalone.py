@@ -13,6 +13,7 @@ from vrl_core.contract.records import Step
 from vrl_core.contract.retries import Retries
 from vrl_core.contract.specs import CrossTrialUpdate, Model, Scheduler
 from vrl_core.contract.transcripts import Failure
+from vrl_core.contract.vectors import as_reply
 from vrl_core.protocol.adviser import Adviser
 from vrl_core.protocol.deadlines import NO_DEADLINE
 from vrl_core.protocol.faults import Interrupted, PluginFault
@@ -97,6 +98,10 @@ class Memory:
         self.guidance = briefing.guidance
 
     async def _send(self, request: Request, role: str) -> Reply:
+        if request.embed:
+            texts = [message.content for message in request.messages]
+            made = await Retries(attempts=ATTEMPTS).run(lambda: call(self._model.embed, texts))
+            return for_plugins(as_reply(made, len(texts)))
         seeded = attrs.evolve(request, seed=next(self._seeds))
         retries = Retries(attempts=ATTEMPTS)
         reply = await retries.run(lambda: generate_with_less_room(self._model, seeded))

@@ -91,7 +91,8 @@ class _Reader:
         if memories and "repeats" not in table:
             keys = attrs.evolve(keys, repeats=STREAMS)
         with at("learning"), at("embedder"):
-            embedder = self.embedder(keys.learning.embedder, memories) if memories else None
+            given = keys.learning.embedder  # An Actor or an update can reach it by the endpoint.
+            embedder = self.embedder(given, memories) if memories or given else None
         study = Study(
             source,
             self.folder,
