@@ -9,7 +9,7 @@ from vrl_core.runtime.plugins.registry import KINDS
 
 
 def test_a_new_plugin_of_each_kind_installs_and_passes_as_generated(tmp_path):
-    packages = [tmp_path / kind for kind in KINDS if kind != "memory"]
+    packages = [tmp_path / kind for kind in KINDS]
     for folder in packages:
         assert vrl("new", folder.name, f"my-{folder.name}", "--out", folder).exit_code == 0
     install = ["uv", "pip", "install", "--no-deps", "--target", tmp_path / "site", *packages]
@@ -24,7 +24,7 @@ def test_a_new_plugin_of_each_kind_installs_and_passes_as_generated(tmp_path):
             check=False,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-    assert "10 passed" in done.stdout
+    assert "12 passed" in done.stdout
 
 
 @pytest.mark.parametrize(

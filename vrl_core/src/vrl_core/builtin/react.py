@@ -35,14 +35,15 @@ class ReAct(Actor):
     """The system prompt."""
     task_prompt: Prompt = Prompt.beside(__file__, "task.md", "guidance", "task")
     """The opening of the first user message."""
+    recalled_prompt: Prompt = Prompt.beside(__file__, "recalled.md", "recalled")
+    """What goes before that, if a memory across tasks has recalled something."""
     choice_prompt: Prompt = Prompt.beside(
         __file__, "choose.md", "rules", "guidance", "task", "done", "observation", "choices"
     )
     """The whole prompt, for a model that picks among the possible actions."""
 
     async def play(self, trial: Trial) -> None:
-        opening = self.task_prompt.render(guidance=trial.guidance, task=trial.task)
-        history = History(trial, self.system_prompt(trial), opening, self.window)
+        history = History(trial, self.system_prompt(trial), self.opening(trial), self.window)
         verifier = self._verifier()
         while not trial.done:
             if verifier and verifier.is_due(history):
@@ -66,6 +67,14 @@ class ReAct(Actor):
             rules=trial.rules, examples=trial.examples if self.examples else (), thinks=self.thinks
         )
         return f"{system}\n\n{_VERBATIM}" if Syntax(trial.read).is_verbatim else system
+
+    def opening(self, trial: Trial) -> str:
+        """Return the start of the first user message: what was recalled, any advice, the task."""
+        if not trial.recalled:
+            return self.task_prompt.render(guidance=trial.guidance, task=trial.task)
+        advice = trial.guidance.removeprefix(trial.recalled).removeprefix("\n\n")
+        task = self.task_prompt.render(guidance=advice, task=trial.task)
+        return f"{self.recalled_prompt.render(recalled=trial.recalled)}\n\n{task}"
 
     def read_reply(self, reply: Reply, trial: Trial) -> Move:
         """Return what a reply says to do. A subclass may read another format."""

@@ -48,8 +48,7 @@ class Tools(ReAct):
     )
 
     async def play(self, trial: Trial) -> None:
-        opening = self.task_prompt.render(guidance=trial.guidance, task=trial.task)
-        history = History(trial, self.system_prompt(trial), opening, self.window)
+        history = History(trial, self.system_prompt(trial), self.opening(trial), self.window)
         verifier = self._verifier()
         replies: list[Reply] = []
         while not trial.done:

@@ -12,6 +12,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from vrl_core.inference.streams import Spread
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -35,6 +37,8 @@ class Sample:
     strata: Ints | None = None
     """The stratum of each unit. Differences between strata do not count as chance."""
     cases_per_unit: float = 1.0
+    spread: Spread | None = None
+    """How its streams differ, if its cases share a memory."""
 
 
 @attrs.frozen
@@ -67,6 +71,17 @@ class Estimate:
 
     def interval(self, level: float) -> Interval:
         margin = critical(level, self.freedom) * self.error
+        return hull([self.centre - margin, self.mean, self.centre + margin])
+
+    def over_streams(self, level: float, spreads: Sequence[Spread], samples: int) -> Interval:
+        """Return the interval that counts streams as well as units. See `streams.py`."""
+        squared = (critical(level, self.freedom) * self.error) ** 2
+        for spread in spreads:
+            if spread.streams < 2:
+                return [-1.0, 1.0]
+            between = critical(level, spread.streams - 1) ** 2 * spread.variance
+            squared += max(0.0, between - critical(level) ** 2 * spread.noise) / samples**2
+        margin = math.sqrt(squared)
         return hull([self.centre - margin, self.mean, self.centre + margin])
 
     def score_interval(self, level: float) -> Interval:
@@ -107,6 +122,8 @@ class Inference:
     def intervals(self, samples: Sequence[Sample]) -> list[Interval]:
         """Return both intervals for the mean of independent samples' means."""
         estimate = Estimate.of(samples)
+        if spreads := [sample.spread for sample in samples if sample.spread]:
+            return [estimate.over_streams(level, spreads, len(samples)) for level in self.levels]
         if self.method == "bootstrap":
             return [hull(each, [estimate.mean]) for each in _bootstrap(samples, self.levels)]
         if self.method == "score":

@@ -32,3 +32,11 @@ def reach(finished: Mask, tried: Mask) -> int:
     few_gaps = np.cumsum(~finished[:end]) <= gaps_allowed(lengths)
     ends_well = finished[:end] | (lengths == len(tried))
     return int(lengths[few_gaps & ends_well].max(initial=0))
+
+
+def whole_streams(stream_of: Ints, length: int) -> int:
+    """Return the length of the longest prefix, up to `length`, that cuts no stream short."""
+    last_of = np.zeros(stream_of.max(initial=0) + 1, np.intp)
+    np.maximum.at(last_of, stream_of, np.arange(len(stream_of)))
+    needed = np.maximum.accumulate(last_of[stream_of[:length]]) + 1
+    return int(needed[needed == np.arange(1, length + 1)].max(initial=0))

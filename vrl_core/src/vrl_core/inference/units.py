@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrl_core.inference.intervals import Floats, Ints, Mask, Sample
+from vrl_core.inference.streams import Spread
 
 Unit = Literal["case", "family"]
 
@@ -35,6 +36,8 @@ class Units:
     family_of: Ints
     """The number of each case's family. A case that has none is a family of its own."""
     chosen: Unit
+    stream_of: Ints | None = None
+    """The number of each pair's stream, if the cases of a stream share a memory."""
 
     @classmethod
     def of(
@@ -61,6 +64,19 @@ class Units:
 
     def sample(self, values: NDArray[Any], pairs: Mask) -> Sample:
         """Return the mean of `values` in each unit, over `pairs`."""
+        sample = self._by_unit(values, pairs)
+        if self.stream_of is None or not pairs.any():
+            return sample
+        chosen = values[pairs].astype(float), self.case_of[pairs], self.stream_of[pairs]
+        return attrs.evolve(sample, spread=Spread.of(self.by_stream(values, pairs), *chosen))
+
+    def by_stream(self, values: NDArray[Any], pairs: Mask) -> Floats:
+        """Return the mean of `values` in each stream that `pairs` touch, over its units."""
+        assert self.stream_of is not None
+        streams = (pairs & (self.stream_of == each) for each in np.unique(self.stream_of[pairs]))
+        return np.array([self._by_unit(values, own).values.mean() for own in streams], float)
+
+    def _by_unit(self, values: NDArray[Any], pairs: Mask) -> Sample:
         cases, means = self.by_case(values, pairs)
         if not self.families:
             return Sample(means)

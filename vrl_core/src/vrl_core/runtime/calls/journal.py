@@ -47,6 +47,8 @@ class Journal:
     ) -> None:
         """If the trial is `finished`, every call has to be in the store, and none is sent."""
         self.calls = 0
+        self.sent = 0
+        """How many of them the store could not serve."""
         self._caller, self._origin, self._finished = caller, origin, finished
         self._embedder = embedder
         self._table = caller.ledger.table
@@ -73,6 +75,10 @@ class Journal:
             for reply in sorted(replies, key=lambda reply: reply.row):  # The last attempt stood.
                 if is_endpoint_role(reply.role):
                     self._by_position[reply.role, reply.position] = reply
+
+    def allow_new_calls(self) -> None:
+        """Send what the store cannot serve, though the work has been finished once."""
+        self._finished = False
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Channel]:
@@ -123,6 +129,7 @@ class Journal:
         caller = self._embedder if request.embed else self._caller
         if caller is None:
             raise ConfigError(NO_EMBEDDER)
+        self.sent += 1
         origin, place = self._origin, self._origin.place
         name = f"{origin.seed}/{place.arm}/{place.trial}/{place.phase}/{position}"
         seeded = attrs.evolve(request, seed=int.from_bytes(digest(name)[:7]))

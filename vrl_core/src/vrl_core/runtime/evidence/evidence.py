@@ -13,7 +13,7 @@ import numpy as np
 from vrl_core.inference.claims import ACROSS, Claim
 from vrl_core.inference.intervals import ALPHA, Ints, Mask
 from vrl_core.inference.looks import Look, anytime_level, fixed_level, paid_looks
-from vrl_core.inference.prefix import leading, reach
+from vrl_core.inference.prefix import leading, reach, whole_streams
 from vrl_core.inference.stopping import Decision, Rule, Series
 from vrl_core.inference.units import Units
 from vrl_core.runtime.evidence.benchmarks import benchmarks
@@ -166,8 +166,21 @@ class Evidence:
         prefix = np.zeros(len(self.pairs), bool)
         for setting in self.study.settings:
             at = np.flatnonzero(self.in_settings([setting]))
-            prefix[at[: reach(finished[at], tried[at])]] = True
+            seen = reach(finished[at], tried[at])
+            if self.is_over_streams(label, self.study.baseline) and not self.is_pilot:
+                repeats = np.array([self.pairs[n].repeat for n in at.tolist()], np.intp)
+                seen = whole_streams(repeats, seen)
+            prefix[at[:seen]] = True
         return prefix
+
+    @property
+    def is_pilot(self) -> bool:
+        """Whether nothing but a pilot has been played, so that no comparison is shown."""
+        return bool(self.study.pilot) and not self.history.shown
+
+    def is_over_streams(self, *labels: str) -> bool:
+        """Tell whether a comparison of these conditions involves cases that share a memory."""
+        return any(self.study.conditions[label].learns for label in labels)
 
     def settings_of(self, claim: Claim) -> list[SettingKey]:
         study, (kind, *place) = self.study, claim.scope

@@ -21,10 +21,14 @@ class SpendingMatch:
 
     table: CallTable
     other: ArmPlan
-    other_outcome: Awaitable[object]
+    other_outcome: Awaitable[object] | None
+    """None if it is known to be finished."""
+    learning: float = 0.0
+    """The pair's share of what the other's memory spent on learning."""
 
     async def has_room(self, pair: PlannedPair, plan: ArmPlan, trial: int) -> bool:
-        await self.other_outcome
+        if self.other_outcome:
+            await self.other_outcome
         measure = plan.condition.keys.match_on
 
         def spent(arm: ArmPlan, through: int) -> float:
@@ -32,7 +36,9 @@ class SpendingMatch:
             names = (arm.first.name, arm.name)
             return sum(self.table.spent(pair.id, name, measure, through) for name in names)
 
-        return spent(plan, trial - 1) < spent(self.other, self.other.condition.trials)
+        return (
+            spent(plan, trial - 1) < spent(self.other, self.other.condition.trials) + self.learning
+        )
 
 
 @attrs.define
@@ -46,6 +52,8 @@ class PairArm:
     shared_first: Awaitable[TrialResult]
     match: SpendingMatch | None
     plugin_seconds: float
+    recalled: str = ""
+    """What a memory across tasks recalled for the case. It joins every trial's guidance."""
     reached: int = attrs.field(default=1, init=False)
     """The last trial that has ended."""
     _latest: TrialResult = attrs.field(init=False)
@@ -81,6 +89,7 @@ class PairArm:
             self._advising_calls = journal.calls
 
     async def play(self, trial: int, briefing: Briefing) -> TrialResult:
+        briefing = briefing.after(self.recalled)
         advised = Advised(briefing, self._advising_calls, learnt=self._latest.eligible)
         self._latest = await self.trials.trial(self.pair, self.plan, trial, advised)
         self.reached = max(self.reached, trial)

@@ -19,6 +19,13 @@ from vrl_core.runtime.store.writer import Store
 CASES_TO_STOP_EARLY = 10
 FEWEST_CASES = 5
 """With exceptions on fewer cases than this in the whole study, they count as outcomes."""
+PARTS = {
+    "play": ("Actor", "cases"),
+    "memory": ("update or scheduler", "cases"),
+    "recall": ("memory's recall()", "cases"),
+    "learn": ("memory's remember()", "windows"),
+}
+"""By phase, what may be broken, and what it works on."""
 
 
 class SetAside(Interrupted):
@@ -28,7 +35,7 @@ class SetAside(Interrupted):
 
 @attrs.frozen
 class Suspect:
-    """The Actor (`phase` is "play") or the update and scheduler of one arm in one setting."""
+    """One of the `PARTS` of one arm in one setting."""
 
     environment: str
     model: str
@@ -107,9 +114,9 @@ class Breakdowns:
                 evidence.cleared = True
 
     def _stop(self, suspect: Suspect, evidence: _Evidence) -> None:
-        part = "Actor" if suspect.phase == "play" else "update or scheduler"
+        part, work = PARTS[suspect.phase]
         self._control.stop(
             f"conditions.{suspect.condition}: its {part} raised an exception on each of the "
-            f"{len(evidence.raised_on)} cases that it met, so there is no verdict. None of them "
+            f"{len(evidence.raised_on)} {work} that it met, so there is no verdict. None of them "
             f"has been scored. Mend it, and the run goes on from here.\n{evidence.traceback}"
         )

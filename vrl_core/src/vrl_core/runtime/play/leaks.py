@@ -85,7 +85,9 @@ async def find_leak(plugin: Configured[Any], script: Script) -> str | None:
     if leak := await _leak_with(plugin, script, first.said, lambda word: None):
         return leak
     prompts = [text for text in first.said if text.startswith("prompt: ")]
-    quotes_replies = any(text.startswith("guidance: ") and "Lesson" in text for text in first.said)
+    quotes_replies = any(
+        text.startswith(("guidance: ", "recalled: ")) and "Lesson" in text for text in first.said
+    )
     if not prompts or quotes_replies or plugin.plugin.kind == "actor":
         return None
     # A plugin that wants JSON or tags learns nothing from prose, and so would leak nothing.

@@ -12,7 +12,7 @@ from vrl_core.runtime.play.arm import PairArm, SpendingMatch
 from vrl_core.runtime.play.player import PlannedPair, Player
 from vrl_core.runtime.play.setbacks import GaveUp
 from vrl_core.runtime.play.trials import Advised, Trials
-from vrl_core.runtime.store.calls import CallTable
+from vrl_core.runtime.store.writer import Store
 from vrl_core.runtime.study.arms import ArmPlan
 
 
@@ -23,13 +23,15 @@ class PairRun:
     environment: Environment
     trials: Trials
     player: Player
-    table: CallTable
+    store: Store
+    recalled: Advised = attrs.field(factory=Advised)
+    """How a memory prepared the first trial. Such a run plays that memory's condition alone."""
     _first_trials: dict[str, asyncio.Task[TrialResult]] = attrs.field(factory=dict, init=False)
     _outcomes: dict[str, asyncio.Task[int | None]] = attrs.field(factory=dict, init=False)
 
     def first_trial(self, first: ArmPlan) -> asyncio.Task[TrialResult]:
         if first.name not in self._first_trials:
-            playing = self.trials.trial(self.pair, first, 1, Advised())
+            playing = self.trials.trial(self.pair, first, 1, self.recalled)
             self._first_trials[first.name] = asyncio.create_task(playing)
         return self._first_trials[first.name]
 
@@ -45,11 +47,21 @@ class PairRun:
 
     def _arm(self, plan: ArmPlan) -> PairArm:
         assert plan.first
-        match = None
-        if other := plan.condition.keys.match:
-            match = SpendingMatch(self.table, self.plans[other], self.outcome(other))
+        match, recalled = self._match(plan), self.recalled.briefing.recalled
         first, seconds = self.first_trial(plan.first), self.player.limits.plugin_deadline
-        return PairArm(self.pair, plan, self.environment, self.trials, first, match, seconds)
+        return PairArm(
+            self.pair, plan, self.environment, self.trials, first, match, seconds, recalled
+        )
+
+    def _match(self, plan: ArmPlan) -> SpendingMatch | None:
+        keys, table = plan.condition.keys, self.store.call_table
+        if keys.match is None:
+            return None
+        other = self.plans[keys.match]
+        if other.condition.memory is None:
+            return SpendingMatch(table, other, self.outcome(other.name))
+        learning = self.store.streams.learning_share(self.pair.entry, other, keys.match_on)
+        return SpendingMatch(table, other, None, learning)
 
     async def _walk(self, arm: PairArm) -> int | None:
         """After an update's outage, fresh objects walk the arm again, as they do on a resume.

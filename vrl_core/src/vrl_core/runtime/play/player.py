@@ -3,18 +3,18 @@
 import random
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import attrs
 
-from vrl_core.protocol.records import TrialResult
+from vrl_core.protocol.records import Briefing, TrialResult
 from vrl_core.protocol.trial import LiveTrial
 from vrl_core.runtime.calls.caller import Caller
 from vrl_core.runtime.calls.control import Control
 from vrl_core.runtime.calls.journal import Journal, Origin
 from vrl_core.runtime.play import setbacks
 from vrl_core.runtime.play.stage import Stage
-from vrl_core.runtime.store.records import Place
+from vrl_core.runtime.store.records import Phase, Place
 from vrl_core.runtime.study.arms import ArmPlan
 from vrl_core.runtime.study.keys import Limits
 from vrl_core.runtime.study.manifest import Entry
@@ -54,9 +54,10 @@ class Player:
     callers: Mapping[str, Caller]
     control: Control
     limits: Limits
+    embedder: Caller | None = None
 
     async def play(
-        self, pair: PlannedPair, plan: ArmPlan, number: int, guidance: str, *, finished: bool
+        self, pair: PlannedPair, plan: ArmPlan, number: int, briefing: Briefing, *, finished: bool
     ) -> Attempt:
         """Play a trial, again after each fault. One that is `finished` makes no new call."""
 
@@ -73,9 +74,10 @@ class Player:
                         episode,
                         channel,
                         plan.budget,
-                        guidance,
+                        briefing.guidance,
                         random.Random(f"{pair.seed}/{number}/actor"),
                         self.limits.plugin_deadline,
+                        recalled=briefing.recalled,
                     )
                     result, images = await trial.run(plan.condition.actor.make(), number)
             result = attrs.evolve(result, service_calls=tuple(services.made))
@@ -88,17 +90,20 @@ class Player:
         pair: PlannedPair,
         plan: ArmPlan,
         number: int,
-        phase: Literal["memory", "play"],
+        phase: Phase,
         *,
         finished: bool,
     ) -> Journal:
         entry = pair.entry
-        model = entry.model if phase == "play" else plan.condition.writer or entry.model
+        caller = self.callers[entry.model] if phase == "play" else self.writer(pair, plan)
         seed = f"{pair.seed}/{entry.environment}/{entry.model}"
         origin = Origin(
             Place(pair.id, plan.name, number, phase), entry.environment, seed, pair.rank
         )
-        return Journal(self.callers[model], origin, finished=finished)
+        return Journal(caller, origin, finished=finished, embedder=self.embedder)
+
+    def writer(self, pair: PlannedPair, plan: ArmPlan) -> Caller:
+        return self.callers[plan.condition.writer or pair.entry.model]
 
     async def outlast(
         self, work: Callable[[], Awaitable[T]], pair: PlannedPair, plan: ArmPlan

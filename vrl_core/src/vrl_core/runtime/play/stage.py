@@ -67,7 +67,7 @@ def make_stages(
         own = shared
         if environment.max_episodes and not limits.episodes:
             own = slots(min(most, environment.max_episodes))
-        accepted = study.environments[label].keys.accept_served
+        accepted = study.every_environment[label].keys.accept_served
         services = Services(label, store, control, limits, accepted)
         stages[label] = Stage(label, environment, own, seconds, store, control, services)
     return stages

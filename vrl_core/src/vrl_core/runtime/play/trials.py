@@ -25,7 +25,7 @@ class Advised:
     briefing: Briefing = attrs.field(factory=Briefing)
     calls: int = 0
     learnt: bool = False
-    """There was an eligible failure for the update to learn from."""
+    """There was an eligible failure for the update to learn from, or a window for the memory."""
 
 
 class Trials(Protocol):
@@ -55,7 +55,7 @@ class RecordedTrials:
     ) -> AsyncIterator[Journal]:
         self.player.control.check()
         finished = self.store.has_trial(pair.id, plan.name, number)
-        with self.breakdowns.at_work(_suspect(pair, plan, "memory")):
+        with self.breakdowns.at_work(suspect_in(pair, plan, "memory")):
             journal = self.player.journal(pair, plan, number, "memory", finished=finished)
             journal.allow_changing_prompts()
             yield journal
@@ -68,16 +68,16 @@ class RecordedTrials:
             return stored.played
         briefing = advised.briefing
         if briefing.error or briefing.advice or advised.learnt:
-            self._weigh(_suspect(pair, plan, "memory"), pair, briefing.error)
-        actor = _suspect(pair, plan, "play")
+            self.weigh(suspect_in(pair, plan, "memory"), pair, briefing.error)
+        actor = suspect_in(pair, plan, "play")
         with self.breakdowns.at_work(actor):
-            attempt = await self.player.play(pair, plan, number, briefing.guidance, finished=False)
+            attempt = await self.player.play(pair, plan, number, briefing, finished=False)
         result = attempt.result
-        self._weigh(actor, pair, result.error if result.ending == "actor_error" else None)
+        self.weigh(actor, pair, result.error if result.ending == "actor_error" else None)
         acted_without_calls = bool(result.steps) and not attempt.calls
         record = TrialRecord(
-            attrs.evolve(briefing, error=self._redacted(briefing.error)),
-            attrs.evolve(result, error=self._redacted(result.error)),
+            attrs.evolve(briefing, error=self.redacted(briefing.error)),
+            attrs.evolve(result, error=self.redacted(result.error)),
             attempt.seconds,
             advised.calls,
             attempt.calls,
@@ -89,13 +89,13 @@ class RecordedTrials:
             raise self.player.control.stop(why, bad_input=True)
         return record.played
 
-    def _weigh(self, suspect: Suspect, pair: PlannedPair, error: str | None) -> None:
+    def weigh(self, suspect: Suspect, pair: PlannedPair, error: str | None) -> None:
         if error:
             self.breakdowns.raised(suspect, pair.id, error)
         else:
             self.breakdowns.worked(suspect)
 
-    def _redacted(self, error: str | None) -> str | None:
+    def redacted(self, error: str | None) -> str | None:
         return error and self.player.control.secrets.redact(error)
 
 
@@ -112,6 +112,8 @@ def first_difference(was: str, now: str) -> str:
     return f"was {was[window]!r}, now {now[window]!r}"
 
 
-def _suspect(pair: PlannedPair, plan: ArmPlan, phase: str) -> Suspect:
+def suspect_in(pair: PlannedPair, plan: ArmPlan, phase: str) -> Suspect:
     entry = pair.entry
+    if phase == "memory" and plan.first is None:
+        phase = "recall"
     return Suspect(entry.environment, entry.model, plan.name, phase, plan.condition.label)

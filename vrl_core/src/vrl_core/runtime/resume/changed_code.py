@@ -51,8 +51,7 @@ class ReplayedTrials:
         if advised.calls < stored.memory_calls:
             raise Diverged(f"it makes fewer calls before trial {number} than were recorded")
         if plan.name in self.played_again:
-            guidance = advised.briefing.guidance
-            attempt = await self.player.play(pair, plan, number, guidance, finished=True)
+            attempt = await self.player.play(pair, plan, number, advised.briefing, finished=True)
             if (
                 _story(attempt.result) != _story(stored.played)
                 or attempt.calls != stored.play_calls
@@ -98,12 +97,14 @@ class CodeCheck:
             plan = by_name[pair.entry.environment].get(arm) if pair else None
             if pair is None or plan is None or redo.covers(arm, pair.entry.case.id):
                 continue
+            if plan.condition.memory and plan.condition.label in redo.conditions:
+                continue
             if play_code != plan.code.play:
                 self._stale[pair_id][arm] = StaleArm(plan, plays_differently=True)
             elif advice_code != plan.code.advice:
                 self._stale[pair_id].setdefault(arm, StaleArm(plan, plays_differently=False))
         self.pairs = [by_id[pair_id] for pair_id in self._stale]
-        """The pairs that have to be replayed."""
+        """The pairs that have to be replayed. A memory's arms are replayed with their stream."""
 
     def environments(self) -> Iterator[str]:
         """Yield the environments in which trials will be played."""
@@ -116,8 +117,9 @@ class CodeCheck:
         played_again = [name for name, arm in stale.items() if arm.plays_differently]
         trials = ReplayedTrials(player, self._store, played_again)
         plans = self._plans[entry.environment]
-        run = PairRun(pair, plans, environment, trials, player, self._store.call_table)
-        firsts_first = sorted(stale.values(), key=lambda arm: arm.plan.first is not None)
+        run = PairRun(pair, plans, environment, trials, player, self._store)
+        on_their_own = [arm for arm in stale.values() if arm.plan.condition.memory is None]
+        firsts_first = sorted(on_their_own, key=lambda arm: arm.plan.first is not None)
         for plan in (arm.plan for arm in firsts_first if arm.plan.name not in self._diverged):
             labels = self._study.sharing(entry.environment, plan.name) or [plan.name]
             try:
@@ -131,6 +133,16 @@ class CodeCheck:
             except (Interrupted, Halt) as fault:
                 player.control.stop(f"changed code could not be checked: {fault}")
         await run.finish()
+
+    def stale_among(self, pairs: Sequence[PlannedPair], arms: Collection[str]) -> list[StaleArm]:
+        found = (self._stale.get(pair.id, {}) for pair in pairs)
+        return [arm for stale in found for name, arm in stale.items() if name in arms]
+
+    def has_diverged(self, label: str) -> bool:
+        return label in self._diverged
+
+    def diverges(self, label: str, why: str) -> None:
+        self._diverged.setdefault(label, ([label], why))
 
     def conclude(self) -> list[Discard]:
         """Refuse the run, or accept the code and return what has to be thrown away."""

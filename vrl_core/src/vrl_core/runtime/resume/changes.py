@@ -11,6 +11,7 @@ from vrl_core.runtime.resume.redo import redo_flags
 from vrl_core.runtime.store.records import (
     ConditionRecord,
     EnvironmentRecord,
+    MemoryRecord,
     ModelRecord,
     PluginRecord,
     StudyRecord,
@@ -22,6 +23,7 @@ Facts = dict[str, Any]
 """What has to stay the same about one table of the config, by the name that a user knows."""
 
 SHOWN = 20
+_TAUGHT_ON = "what its memory learns on in"
 
 
 def check_comparable(store: Store, now: StudyRecord, redo: Collection[str]) -> None:
@@ -30,7 +32,8 @@ def check_comparable(store: Store, now: StudyRecord, redo: Collection[str]) -> N
     lasting, redoable = _lasting_changes(earlier, now), _redoable_changes(earlier, now, redo)
     if not lasting and not redoable:
         return
-    held = [holding for holding in store.holdings() if holding[2] not in redo]
+    redone = {*redo, *_own_first_trials(now, redo)}
+    held = [holding for holding in store.holdings() if holding[2] not in redone]
     arms = {arm for _, _, arm in held}
     used = {f"environments.{environment}" for environment, _, _ in held}
     used |= {f"models.{model}" for _, model, _ in held}
@@ -49,6 +52,11 @@ def check_comparable(store: Store, now: StudyRecord, redo: Collection[str]) -> N
     disclose(store, lasting)
 
 
+def _own_first_trials(study: StudyRecord, labels: Collection[str]) -> set[str]:
+    conditions = (study.conditions[label] for label in labels)
+    return {first for each in conditions if each.memory for first in each.first.values()}
+
+
 def latest(newest_first: Sequence[Mapping[str, T]]) -> dict[str, T]:
     """Merge the mappings, so that each key has its newest value."""
     return {key: value for each in reversed(newest_first) for key, value in each.items()}
@@ -63,6 +71,11 @@ def _refusal(
         cure = "start a new run with --out, or give the changed table a new label"
     else:
         cure = f"run it again with {redo_flags(redoable)}, or give it a new label"
+    if any(_TAUGHT_ON in line for line in lines):
+        cure += (
+            ". Other cases make another stream, in which every result would differ. For more "
+            "evidence, raise `repeats` instead"
+        )
     listed = "".join(f"\n  {line}" for line in lines[:SHOWN])
     return (
         f"these changes would mix incomparable results in {store.path.parent}:{listed}\n"
@@ -145,6 +158,22 @@ def _condition_facts(condition: ConditionRecord) -> Facts:
     for label, budget in condition.budgets.items():
         facts |= {f"steps in {label}": budget.steps, f"turns in {label}": budget.turns}
         facts[f"first trial in {label}"] = condition.first[label]
+    for label, cases in condition.learning_shared_over.items():
+        facts[f"the number of cases in {label} that share the cost of learning"] = cases
+    return facts | _memory_facts(condition.memory)
+
+
+def _memory_facts(memory: MemoryRecord | None) -> Facts:
+    if memory is None:
+        return {"memory.plugin": None}
+    facts = _plugin_facts(memory.plugin, "memory.") | {"blank": memory.blank}
+    if memory.blank:
+        return facts
+    for key in ("window", "feedback", "training_trials"):
+        facts[f"learning.{key}"] = getattr(memory, key)
+    facts["learning.judge_prompt"] = memory.judge
+    for label, cases in memory.taught_on.items():
+        facts[f"{_TAUGHT_ON} {label}"] = cases
     return facts
 
 

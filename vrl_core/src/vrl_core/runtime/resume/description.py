@@ -34,7 +34,7 @@ def describe(
     plans: ArmPlans,
     priced: Collection[str],
 ) -> StudyRecord:
-    keys = study.keys
+    keys, scored = study.keys, {label: plans[label] for label in study.environments}
     return StudyRecord(
         name=study.name,
         trials=keys.trials,
@@ -47,13 +47,13 @@ def describe(
         stopping=keys.stopping,
         limits=keys.limits,
         environments={
-            label: _environment(config, environments[label], len(cases[label]))
+            label: environment_record(config, environments[label], len(cases[label]))
             for label, config in study.environments.items()
         },
         models={
             label: _model(study.models[label], label in priced) for label in study.called_models
         },
-        conditions={label: _condition(each, plans) for label, each in study.conditions.items()},
+        conditions={label: _condition(each, scored) for label, each in study.conditions.items()},
     )
 
 
@@ -91,7 +91,7 @@ def _text(value: object) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _environment(
+def environment_record(
     config: EnvironmentConfig, environment: Environment, cases: int
 ) -> EnvironmentRecord:
     configured = config.environment

@@ -44,8 +44,8 @@ async def recorded_environment(
     with at(f"environments.{label}"), contextlib.ExitStack() as guards:
         if study is None:
             environment = _as_recorded(record, guards).ready()
-        elif label in study.environments:
-            environment = study.environments[label].environment.ready()
+        elif label in study.every_environment:
+            environment = study.every_environment[label].environment.ready()
         else:
             raise ConfigError(f"{study.source} lacks it. {suggest(label, study.environments)}")
         await call(environment.start, RecordedArchive(run, label))

@@ -62,6 +62,11 @@ def read_redo(names: Iterable[str], study: StudyRecord, known_cases: Collection[
         case = name.removeprefix(f"{table}:")
         if case not in known_cases:
             raise ConfigError(f"--redo: there is no case {case!r}. {suggest(case, known_cases)}")
+        if any(study.conditions[label].learns for label in tables[table]):
+            raise ConfigError(
+                f"--redo: the cases of {table} share a memory, so none can be redone alone. Write "
+                f"{redo_flags([table])}."
+            )
         for label, condition in study.conditions.items():
             if label in tables[table] or condition.match in tables[table]:
                 cases[label].append(case)

@@ -30,7 +30,8 @@ _NAMES_CODE = re.compile(r"\.py:|^[\w.]+:[A-Za-z_]")
 
 def remember(study: StudyRecord) -> None:
     """Note that this user has run these environments, so that replaying them is safe."""
-    for record in study.environments.values():
+    tables = study.environments.values()
+    for record in (*tables, *(each.training for each in tables if each.training)):
         with contextlib.suppress(OSError):  # `vrl verify` then asks for the study file.
             _mark(record).parent.mkdir(parents=True, exist_ok=True)
             _mark(record).touch()

@@ -31,6 +31,10 @@ class Admission:
             each.trials * max(budget.turns or budget.steps for budget in each.budgets.values())
             for each in study.conditions.values()
         )
+        self._slots, self._conditions = limits.concurrency, len(study.conditions)
+        self._conditions -= sum(each.memory is not None for each in study.conditions.values())
+        self.reserved = 0
+        """The calls in flight that streams need, which open their own pairs."""
         self._open = self._closed = 0
         self._changed = asyncio.Event()
 
@@ -61,6 +65,9 @@ class Admission:
                         await self._changed.wait()
 
     def _has_room(self, queued: int) -> bool:
+        if self.reserved:
+            calls = self._open * self._conditions
+            return calls < max(1, self._slots - self.reserved) and self._affords_another()
         # The last wave starts early, or the run would end on a few long chains of calls.
         last_wave = queued + self._open < 2 * self._most_open
         return (self._open < self._most_open or last_wave) and self._affords_another()

@@ -11,10 +11,12 @@ from vrl_core.runtime.play.leaks import require_fresh_defaults
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.plugins.secrets import Secrets, is_secret
 from vrl_core.runtime.resume.description import describe
+from vrl_core.runtime.resume.memories import with_memories
 from vrl_core.runtime.store.records import StudyRecord
 from vrl_core.runtime.study.arms import ArmPlans, plan_arms
 from vrl_core.runtime.study.cases import checked_cases
 from vrl_core.runtime.study.claims import check_stoppable
+from vrl_core.runtime.study.learning import require_apart
 from vrl_core.runtime.study.manifest import Entry, manifest
 from vrl_core.runtime.study.no_model import NoModel
 from vrl_core.runtime.study.seeds import check_seed_groups
@@ -33,6 +35,8 @@ class Prepared:
     manifest: list[Entry]
     plans: ArmPlans
     record: StudyRecord
+    training: list[Entry]
+    """The training pairs. `environments` and `plans` have their environments too."""
 
     @property
     def secrets(self) -> Secrets:
@@ -49,7 +53,10 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
         for label in study.called_models:
             with at(f"models.{label}"):
                 config, idle = study.models[label], study.is_idle(label)
-                model = config.model.ready() if check_models and not idle else config.model.make()
+                checked = (
+                    check_models and not idle and (label != study.embedder or study.needs_embedder)
+                )
+                model = config.model.ready() if checked else config.model.make()
                 models[label] = NoModel() if idle else model
                 tariffs[label] = tariff_of(model, config.keys.price)
                 if tariffs[label] is None and not idle:
@@ -61,10 +68,16 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
                 if environments[label].shows_pictures and _any_actor_looks(study):
                     _require_sight({each: models[each] for each in study.acting_models})
         check_seed_groups(study, cases)
+        taught = {}
+        for label, table in study.environments.items():
+            if table.training and table.training.label in study.training:
+                with at(f"environments.{label}"), at("train"):
+                    name, keys = table.training.label, table.training.keys
+                    environments[name] = table.training.environment.ready()
+                    taught[name] = checked_cases(environments[name], keys)
+                    require_apart(table, cases[label], taught[name])
         for label, condition in study.conditions.items():
             with at(f"conditions.{label}"):
-                if condition.memory:
-                    raise ConfigError("memory: this version cannot play a stream.")
                 for part in condition.parts:
                     part.ready()
                     require_fresh_defaults(part.plugin.cls)
@@ -73,9 +86,11 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
         entries, plans = manifest(study, cases), plan_arms(study)
         priced = [label for label, tariff in tariffs.items() if tariff]
         record = describe(study, environments, cases, plans, priced)
+        training = manifest(study, taught)
+        record = with_memories(record, study, environments, [*entries, *training])
         if record.stopping:
             check_stoppable(claims_of(record))
-    return Prepared(study, models, tariffs, environments, cases, entries, plans, record)
+    return Prepared(study, models, tariffs, environments, cases, entries, plans, record, training)
 
 
 def _refuse_dollars(study: Study) -> None:

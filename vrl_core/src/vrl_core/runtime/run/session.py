@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import traceback
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping, Sequence
 
 from vrl_core.contract.errors import Halt
 from vrl_core.contract.specs import Environment
@@ -17,8 +17,10 @@ from vrl_core.runtime.play.breakdowns import Breakdowns
 from vrl_core.runtime.play.pairs import PairRun
 from vrl_core.runtime.play.player import PlannedPair, Player
 from vrl_core.runtime.play.stage import make_stages
+from vrl_core.runtime.play.streams import Stream, streams_of
 from vrl_core.runtime.play.trials import RecordedTrials
 from vrl_core.runtime.resume.changed_code import CodeCheck
+from vrl_core.runtime.resume.changed_memories import check_streams
 from vrl_core.runtime.resume.changes import latest
 from vrl_core.runtime.resume.description import versions
 from vrl_core.runtime.resume.redo import Redo, redo_flags
@@ -27,9 +29,11 @@ from vrl_core.runtime.run.lifetimes import Lifetimes
 from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.run.schedule import Round, rounds
 from vrl_core.runtime.run.standing import Standing
+from vrl_core.runtime.run.streams import Streams
 from vrl_core.runtime.store.files import unreadable
 from vrl_core.runtime.store.reader import UNREADABLE
 from vrl_core.runtime.store.writer import Store
+from vrl_core.runtime.study.manifest import Entry
 
 
 class Session:
@@ -47,7 +51,8 @@ class Session:
             study, prepared.models, prepared.tariffs, store.call_table, self.caps, self.control
         )
         stages = make_stages(environments, study, store, self.control)
-        self._player = Player(stages, self.callers, self.control, limits)
+        embedder = self.callers[study.embedder] if study.embedder else None
+        self._player = Player(stages, self.callers, self.control, limits, embedder)
         self._lifetimes = Lifetimes(environments, store, study.source, self.control.secrets)
 
     async def run(self, redo: Redo) -> None:
@@ -65,20 +70,25 @@ class Session:
     async def _begin(self, redo: Redo) -> None:
         """Check any changed code by replay, throw away what is redone, and record the session."""
         prepared = self._prepared
-        check = CodeCheck(self._store, prepared.record, prepared.plans, self._stored_pairs(), redo)
+        entries = [*prepared.manifest, *prepared.training]
+        check = CodeCheck(self._store, prepared.record, prepared.plans, self._stored(entries), redo)
         await self._lifetimes.start_environments(check.environments())
 
         async def replay(pair: PlannedPair) -> None:
             await check.replay(pair, prepared.environments[pair.entry.environment], self._player)
 
         await self._admission().work_through(deque(check.pairs), replay)
+        learning = prepared.study.keys.learning
+        await check_streams(
+            check, self._streams(), prepared.plans, learning, self._player, self._store
+        )
         if self.control.reason:
             raise Halt(self.control.reason)
         discards = check.conclude()
         self._reprice()
         self._store.begin(
             prepared.record,
-            prepared.manifest,
+            entries,
             versions(prepared.study),
             redo.conditions,
             redo.cases,
@@ -92,7 +102,9 @@ class Session:
         breakdowns = Breakdowns(self._store, self.control, tried_before)
         admission, reached = self._admission(), 0
         count_earlier_sessions(self.callers, self._store.call_table, self.caps)
-        for work in rounds(self._prepared.record, self._stored_pairs(), self._store):
+        for work in rounds(
+            self._prepared.record, self._stored(self._prepared.manifest), self._store
+        ):
             reached += len(work)
             if self._prepared.record.pilot:
                 self.standing.pairs = reached
@@ -106,33 +118,39 @@ class Session:
         self, queue: deque[PlannedPair], admission: Admission, breakdowns: Breakdowns
     ) -> None:
         await self._lifetimes.start_environments(pair.entry.environment for pair in queue)
-        await self._lifetimes.start_models(self._prepared.models)
         trials = RecordedTrials(self._player, self._store, breakdowns)
+        streams = Streams(
+            self._prepared, self._streams(), self.standing, admission, trials, self._settle
+        )
+        await self._lifetimes.start_environments(streams.environments())
+        await streams.require_apart()
+        await self._lifetimes.start_models(self._prepared.models)
 
         async def play(pair: PlannedPair) -> None:
-            await self._play(pair, trials)
+            await self._play(pair, trials, streams)
             breakdowns.closed(pair)
             queue.extendleft(reversed(breakdowns.release()))
 
-        while queue and not (self.control.reason or self.caps.reached):
-            await admission.work_through(queue, play)
+        while (queue or streams.waiting) and not (self.control.reason or self.caps.reached):
+            await asyncio.gather(streams.play(), admission.work_through(queue, play))
             if not (self.control.reason or self.caps.reached):
                 breakdowns.conclude()
-                queue += breakdowns.release()
+                released = [*breakdowns.release(), *streams.release()]
+                queue += {pair.id: pair for pair in released}.values()
 
-    async def _play(self, pair: PlannedPair, trials: RecordedTrials) -> None:
+    async def _play(self, pair: PlannedPair, trials: RecordedTrials, streams: Streams) -> None:
         label = pair.entry.environment
         plans, environment = self._prepared.plans[label], self._prepared.environments[label]
-        run = PairRun(pair, plans, environment, trials, self._player, self._store.call_table)
-        left = self.standing.left_on(pair.id)
-        await asyncio.gather(*(self._settle(run, condition) for condition in left))
+        run = PairRun(pair, plans, environment, trials, self._player, self._store)
+        left = [each for each in self.standing.left_on(pair.id) if streams.is_free(pair, each)]
+        await asyncio.gather(*(self._settle(pair, each, run.outcome(each)) for each in left))
         await run.finish()
 
-    async def _settle(self, run: PairRun, label: str) -> None:
+    async def _settle(self, pair: PlannedPair, label: str, outcome: Awaitable[int | None]) -> None:
         """Store how a condition fared on a pair, or why it stays unfinished."""
         try:
-            first_success, reason = await self._outcome(run, label)
-            self._store.save_arm(run.pair.id, label, first_success, reason)
+            first_success, reason = await self._outcome(pair, label, outcome)
+            self._store.save_arm(pair.id, label, first_success, reason)
         except Stopped:
             return
         except Halt as halt:
@@ -142,17 +160,20 @@ class Session:
             self.control.stop(str(unreadable(self._store.path, error)), bad_input=True)
             return
         if reason:
-            self.standing.leave(run.pair.id, label, reason)
+            self.standing.leave(pair.id, label, reason)
         else:
-            self.standing.finish(run.pair.id, label, first_success)
+            self.standing.finish(pair.id, label, first_success)
 
-    async def _outcome(self, run: PairRun, label: str) -> tuple[int | None, str | None]:
+    async def _outcome(
+        self, pair: PlannedPair, label: str, outcome: Awaitable[int | None]
+    ) -> tuple[int | None, str | None]:
         try:
-            return await run.outcome(label), None
+            return await outcome, None
         except (Stopped, Halt, *UNREADABLE):
             raise
         except Diverged as change:
-            flag = redo_flags([f"{label}:{run.pair.entry.case.id}"])
+            learns = self._prepared.study.conditions[label].learns
+            flag = redo_flags([label if learns else f"{label}:{pair.entry.case.id}"])
             reason = f"{label} behaves differently on replay ({change}). Use {flag}."
         except Interrupted as fault:
             reason = str(fault)
@@ -163,11 +184,18 @@ class Session:
     def _admission(self) -> Admission:
         return Admission(self._prepared.record, self.caps, self.control)
 
-    def _stored_pairs(self) -> list[PlannedPair]:
+    def _streams(self) -> list[Stream]:
+        prepared = self._prepared
+        if not prepared.study.has_memory:
+            return []
+        pairs = [*self._stored(prepared.manifest), *self._stored(prepared.training)]
+        return streams_of(pairs, prepared.plans, prepared.study.keys.learning.window)
+
+    def _stored(self, entries: Sequence[Entry]) -> list[PlannedPair]:
         ids, seed = self._store.pair_ids(), self._prepared.study.keys.seed
         return [
             PlannedPair(entry, ids[entry.key], rank, seed)
-            for rank, entry in enumerate(self._prepared.manifest)
+            for rank, entry in enumerate(entries)
             if entry.key in ids
         ]
 

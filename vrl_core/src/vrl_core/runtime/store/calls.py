@@ -9,7 +9,7 @@ from vrl_core.contract.codec import encode
 from vrl_core.runtime.store.database import Database
 from vrl_core.runtime.store.findings import Findings
 from vrl_core.runtime.store.reader import decode_stored
-from vrl_core.runtime.store.records import Place
+from vrl_core.runtime.store.records import LEARNING_PHASES, Place
 from vrl_core.runtime.store.requests import RequestTable, StoredRequest
 
 CONTROL_ROLE = "control"
@@ -198,6 +198,7 @@ class CallTable:
         query = (
             f"SELECT total({column}) FROM calls"
             " WHERE pair = ? AND arm = ? AND trial <= ? AND NOT redone AND NOT void"
+            f" AND phase NOT IN {LEARNING_PHASES}"
         )
         return float(self._db.execute(query, (pair, arm, through)).fetchone()[0])
 

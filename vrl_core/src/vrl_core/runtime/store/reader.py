@@ -27,6 +27,7 @@ from vrl_core.runtime.store.records import (
     loads,
 )
 from vrl_core.runtime.store.requests import RequestTable
+from vrl_core.runtime.store.streams import StreamTables
 
 T = TypeVar("T")
 
@@ -69,7 +70,7 @@ class Tables:
         """The planned pairs, by setting and then in the environment's order."""
         rows = self.db.execute(
             "SELECT id, environment, model, case_id, repeat, family, ordinal,"
-            " coalesce(position, id) FROM pairs WHERE ordinal IS NOT NULL"
+            " coalesce(position, id), stream_position FROM pairs WHERE ordinal IS NOT NULL"
             " ORDER BY environment, model, ordinal, repeat"
         )
         return [Pair(*row) for row in rows]
@@ -151,6 +152,10 @@ class Tables:
     @functools.cached_property
     def requests(self) -> RequestTable:
         return RequestTable(self.db)
+
+    @functools.cached_property
+    def streams(self) -> StreamTables:
+        return StreamTables(self.db)
 
     def summaries(self, pair: int) -> dict[tuple[str, int], dict[str, Any]]:
         """By arm and trial, the columns that reports read in place of the whole record."""

@@ -15,6 +15,10 @@ from vrl_core.runtime.study.sweeps import Sweep
 
 T = TypeVar("T")
 
+Phase = Literal["memory", "play", "judge", "learn"]
+LEARNING_PHASES = ("judge", "learn")
+"""Their calls serve a whole stream, and are filed under the first trial of one of its cases."""
+
 
 @attrs.frozen
 class PluginRecord:
@@ -42,6 +46,8 @@ class EnvironmentRecord:
     versions: dict[str, str] = attrs.field(factory=dict)
     """The packages of the other interpreter in which its episodes ran, if any."""
     group: str | None = None
+    training: "EnvironmentRecord | None" = None
+    """The same with its `train` options, if a memory is trained there."""
 
 
 @attrs.frozen
@@ -54,6 +60,21 @@ class ModelRecord:
     group: str | None = None
     writer_only: bool = False
     sweep: Sweep | None = None
+
+
+@attrs.frozen
+class MemoryRecord:
+    """A memory across tasks, and how it is taught."""
+
+    plugin: PluginRecord
+    blank: bool
+    window: int
+    feedback: str
+    judge: str | None
+    """A digest of the judge's prompt."""
+    training_trials: int | None
+    taught_on: dict[str, str]
+    """By environment, how many cases it learns on, with a digest of them and their order."""
 
 
 @attrs.frozen
@@ -73,6 +94,14 @@ class ConditionRecord:
     """It goes on past `trials` until it has spent on a pair what this condition did."""
     match_on: str = "tokens"
     sweep: Sweep | None = None
+    memory: MemoryRecord | None = None
+    learning_shared_over: dict[str, int] = attrs.Factory(dict)
+    """If it matches a memory: by environment, the cases over which its learning is spread."""
+
+    @property
+    def learns(self) -> bool:
+        """Whether its cases share a memory, and so are not independent."""
+        return self.memory is not None and not self.memory.blank
 
     def budget_in(self, environment: str) -> Hashable:
         """Return a value that is equal for conditions with equal budgets."""
@@ -97,6 +126,10 @@ class StudyRecord:
     stopping: Stopping | None = None
     pilot: int | None = None
     """The session played only this many pairs of each setting, and showed no comparison."""
+
+    @property
+    def has_memory(self) -> bool:
+        return any(condition.memory for condition in self.conditions.values())
 
     @property
     def settings(self) -> list[tuple[str, str]]:
@@ -149,6 +182,9 @@ class Pair:
     ordinal: int
     position: int
     """It sorts the pairs into their order of play."""
+    stream_position: int | None = None
+    """Its place in its repeat's order, in a study that has a memory across tasks."""
+    training: bool = False
 
 
 @attrs.frozen
@@ -201,7 +237,7 @@ class Place:
     pair: int
     arm: str
     trial: int
-    phase: Literal["memory", "play"]
+    phase: Phase
     """The calls that advise a trial come before those that play it."""
 
 
@@ -236,6 +272,7 @@ class Exchange:
     """None for a call that is in flight or was lost."""
 
 
+attrs.resolve_types(EnvironmentRecord)
 _converter = cattrs.preconf.json.make_converter()
 
 

@@ -27,6 +27,7 @@ CREATE TABLE pairs (
     identity TEXT NOT NULL,     -- JSON {suite, task, state, seed}
     ordinal INTEGER,            -- the case's place in its environment; null if no longer planned
     position INTEGER,           -- its place in the order of play; in format 1 that was the id
+    stream_position INTEGER,    -- from 0, with a memory across tasks. A training pair has only this
     UNIQUE (environment, model, case_id, repeat)
 );
 
@@ -75,7 +76,7 @@ CREATE TABLE calls (
     pair INTEGER NOT NULL,
     arm TEXT NOT NULL,
     trial INTEGER NOT NULL,
-    phase TEXT NOT NULL,        -- 'memory' or 'play'
+    phase TEXT NOT NULL,        -- 'memory' or 'play'; in a stream also 'judge' and 'learn'
     role TEXT NOT NULL,         -- 'actor', 'writer', 'verifier', 'control', or a plugin's own
     position INTEGER NOT NULL,  -- from 0, within the phase
     model TEXT NOT NULL,
@@ -103,6 +104,25 @@ CREATE TABLE calls (
     cost_usd REAL               -- null if the model has no price
 );
 CREATE INDEX calls_by_trial ON calls (pair, arm, trial);
+
+-- Finished calls of `remember`, each under the last pair of its window and its first trial's arm.
+CREATE TABLE lessons (
+    pair INTEGER NOT NULL,
+    arm TEXT NOT NULL,
+    cases INTEGER NOT NULL,     -- how many the memory has been taught, with this window
+    calls INTEGER NOT NULL,
+    unusable TEXT NOT NULL,     -- JSON [reason]
+    error TEXT,                 -- the traceback of the memory
+    size INTEGER,               -- the characters that it then held, if they were counted
+    PRIMARY KEY (pair, arm)
+);
+
+-- Where a resume rebuilt a memory, and the memory did not do what was recorded of it.
+CREATE TABLE rebuilds (
+    pair INTEGER NOT NULL,
+    arm TEXT NOT NULL,
+    PRIMARY KEY (pair, arm)
+) WITHOUT ROWID;
 
 -- A conversation sends its past again with every turn. So each request, as JSON, is compressed by
 -- Zstandard with an earlier one as its dictionary, and takes up only what is new in it.

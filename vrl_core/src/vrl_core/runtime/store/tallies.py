@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrl_core.runtime.store.reader import Tables
+from vrl_core.runtime.store.records import LEARNING_PHASES
+from vrl_core.runtime.study.study import scored_label
 
 Rows = NDArray[Any]
 """A structured array, with a field for each column."""
@@ -38,6 +40,7 @@ _CALLS = {
     "model": ("model", "O"),
     "stop_reason": ("stop_reason", "O"),
     "memory": ("phase = 'memory'", "?"),
+    "learning": (f"phase IN {LEARNING_PHASES}", "?"),
     "redone": ("redone", "?"),
     "void": ("void", "?"),
     "calls": ("count(id)", "i8"),
@@ -92,7 +95,8 @@ def lost_calls(run: Tables) -> Rows:
 
 def settings(run: Tables) -> dict[int, tuple[str, str]]:
     """Return the environment and model of every pair, including those no longer planned."""
-    return {row[0]: row[1:] for row in run.db.execute("SELECT id, environment, model FROM pairs")}
+    rows = run.db.execute("SELECT id, environment, model FROM pairs")
+    return {pair: (scored_label(environment), model) for pair, environment, model in rows}
 
 
 def sizes(run: Tables) -> tuple[int, int]:

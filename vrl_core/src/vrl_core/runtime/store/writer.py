@@ -17,6 +17,7 @@ from vrl_core.runtime.store.files import unreadable
 from vrl_core.runtime.store.reader import UNREADABLE, Run, Tables
 from vrl_core.runtime.store.records import StudyRecord, TrialRecord, dumps
 from vrl_core.runtime.store.services import ServiceTable
+from vrl_core.runtime.store.stream_writer import StreamWriter
 from vrl_core.runtime.study.arms import Code
 from vrl_core.runtime.study.manifest import Entry
 
@@ -30,6 +31,12 @@ class Discard:
     """None stands for every pair."""
 
 
+def _columns(entry: Entry) -> tuple[object, ...]:
+    """A training pair has no ordinal, so nothing that reads the scored pairs can meet it."""
+    ordinal = None if entry.training else entry.ordinal
+    return *entry.key, entry.case.family, json.dumps(entry.identity), ordinal, entry.stream_position
+
+
 class Store(Tables):
     """The run in `folder`, held open by one process at a time. Use it in a `with` block."""
 
@@ -39,6 +46,7 @@ class Store(Tables):
         self.db, self.path = self._database.db, self._database.path
         self.call_table = CallTable(self._database)
         self.service_table = ServiceTable(self._database)
+        self.streams: StreamWriter = StreamWriter(self._database)
         self.session = 0
 
     def __enter__(self) -> Self:
@@ -95,15 +103,15 @@ class Store(Tables):
                     " WHERE EXISTS (SELECT 1 FROM trials WHERE pair = pairs.id)"
                     " OR EXISTS (SELECT 1 FROM service_calls WHERE pair = pairs.id))"
                 )
-            db.execute("UPDATE pairs SET ordinal = NULL")
+            db.execute("UPDATE pairs SET ordinal = NULL, stream_position = NULL")
             db.executemany(
                 "INSERT INTO pairs (environment, model, case_id, repeat, family, identity, ordinal,"
-                " position) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                " stream_position, position) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (environment, model, case_id, repeat) DO UPDATE SET"
                 " ordinal = excluded.ordinal, position = excluded.position,"
-                " family = excluded.family",
+                " stream_position = excluded.stream_position, family = excluded.family",
                 (
-                    (*e.key, e.case.family, json.dumps(e.identity), e.ordinal, position)
+                    (*_columns(e), position)
                     for position, e in sorted(enumerate(manifest), key=lambda each: each[1].ordinal)
                 ),
             )
@@ -125,6 +133,8 @@ class Store(Tables):
             "DELETE FROM trials WHERE arm = :arm",
             "DELETE FROM service_calls WHERE arm = :arm",
             "DELETE FROM images WHERE arm = :arm",
+            "DELETE FROM lessons WHERE arm = :arm",
+            "DELETE FROM rebuilds WHERE arm = :arm",
             "DELETE FROM arms WHERE condition = :arm",
         ):
             self.db.execute(statement + pairs, attrs.asdict(discard))
@@ -220,6 +230,7 @@ class Store(Tables):
     def errors(self) -> list[tuple[str, str]]:
         """Return the arm and the traceback of each exception in a plugin, on a planned pair."""
         return self.db.execute(
-            "SELECT arm, error FROM trials JOIN pairs ON pairs.id = pair"
-            " WHERE error IS NOT NULL AND ordinal IS NOT NULL"
+            "SELECT arm, error FROM (SELECT pair, arm, error FROM trials"
+            " UNION ALL SELECT pair, arm, error FROM lessons) JOIN pairs ON pairs.id = pair"
+            " WHERE error IS NOT NULL AND coalesce(ordinal, stream_position) IS NOT NULL"
         ).fetchall()

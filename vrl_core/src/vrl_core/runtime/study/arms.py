@@ -22,7 +22,7 @@ class Code:
     environment: str
     actor: str
     advice: str
-    """Of the update and the scheduler. It is empty for a first trial."""
+    """Of the update and the scheduler. For a first trial, of the memory if there is one."""
 
     @property
     def play(self) -> str:
@@ -50,20 +50,32 @@ ArmPlans = dict[str, dict[str, ArmPlan]]
 def plan_arms(study: Study) -> ArmPlans:
     digests = CodeDigests()
     plans: ArmPlans = {}
-    for label, environment in study.environments.items():
+    for label, environment in study.every_environment.items():
         plans[label] = {}
         firsts: dict[str, ArmPlan] = {}
-        for condition in study.conditions.values():
+        for condition in _playing(study, label):
             budget = condition.budget(environment)
             code = Code(digests.of(environment.environment), digests.of(condition.actor), "")
             actor = [condition.actor.plugin.name, _own_options(study, condition.actor)]
             # No label may start with "#", so this name can never be a condition's.
             name = f"#{short([label, actor, budget.steps, budget.turns])}"
+            if condition.memory:  # Its first trial is its own, on scored and training cases alike.
+                name = f"#{short([condition.label, condition.memory.plugin.name])}"
+                code = attrs.evolve(code, advice=digests.of(condition.memory))
             first = firsts.setdefault(name, ArmPlan(name, condition, budget, code))
             _require_same_actor(condition, first.condition)
             code = attrs.evolve(code, advice=digests.of(condition.update, condition.scheduler))
             plans[label][condition.label] = ArmPlan(condition.label, condition, budget, code, first)
     return plans
+
+
+def _playing(study: Study, environment: str) -> list[Condition]:
+    """Return the conditions as they play an environment. Only memories play training cases."""
+    if environment in study.environments:
+        return list(study.conditions.values())
+    trials = study.keys.learning.training_trials
+    learners = (each for each in study.conditions.values() if each.learns)
+    return [attrs.evolve(each, trials=trials or each.trials) for each in learners]
 
 
 def _own_options(study: Study, actor: Configured[Any]) -> dict[str, Any]:

@@ -5,7 +5,9 @@ from typing import Any, Literal
 import attrs
 from attrs.validators import ge, gt, le, optional
 
+from vrl_core.contract.prompts import Prompt
 from vrl_core.contract.specs import CALL_SECONDS
+from vrl_core.protocol.feedback import JUDGE_PROMPT
 
 _count = [ge(1), le(1_000_000)]
 _trials = [ge(1), le(1000)]
@@ -78,6 +80,8 @@ class Learning:
     """Cases played side by side between two calls of `remember`."""
     feedback: Literal["success", "judge", "none"] = "success"
     """What a memory is told of a case's outcome: the truth, a model's opinion, or nothing."""
+    judge_prompt: Prompt = JUDGE_PROMPT
+    """What the judge is asked. It is the condition's writer."""
     training_trials: int | None = attrs.field(default=None, validator=optional(_trials))
     """The most trials on a training case; by default as many as on a scored one."""
     embedder: Any = None

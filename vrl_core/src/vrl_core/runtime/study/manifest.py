@@ -6,7 +6,7 @@ import attrs
 
 from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.records import Case
-from vrl_core.runtime.study.order import shuffled
+from vrl_core.runtime.study.order import shuffled, stream_order
 from vrl_core.runtime.study.study import Study
 
 MAX_PAIRS = 2_000_000
@@ -24,6 +24,10 @@ class Entry:
     """The case's place in its environment."""
     suite: str
     """The name of the environment's plugin."""
+    stream_position: int | None = None
+    """Its place in its repeat's order, in a study that has a memory across tasks."""
+    training: bool = False
+    """It only teaches a memory. Its `environment` is then a `training_label`."""
 
     @property
     def key(self) -> tuple[str, str, str, int]:
@@ -45,18 +49,35 @@ def manifest(study: Study, cases: Mapping[str, Sequence[Case]]) -> list[Entry]:
     models, repeats = study.acting_models, study.keys.repeats
     if sum(map(len, cases.values())) * len(models) * repeats > MAX_PAIRS:
         raise ConfigError(f"it has more than {MAX_PAIRS:,} pairs. Split it into several.")
+    tables, seed = study.every_environment, study.keys.seed
+    entries = []
+    unit = study.keys.report.unit
+    queue = _queue({label: shuffled(each, seed, unit) for label, each in cases.items()})
+    for repeat in range(1, repeats + 1):
+        if study.has_memory:  # Each repeat is a stream, with an order of its own.
+            queue = _queue({k: stream_order(each, seed, repeat) for k, each in cases.items()})
+        entries += [
+            Entry(
+                label,
+                model,
+                cases[label][ordinal],
+                repeat,
+                ordinal,
+                tables[label].environment.plugin.name,
+                place if study.has_memory else None,
+                label not in study.environments,
+            )
+            for label, place, ordinal in queue
+            for model in models
+        ]
+    return entries
+
+
+def _queue(orders: Mapping[str, Sequence[int]]) -> list[tuple[str, int, int]]:
+    """Return each case's environment, its place in that environment's order, and its ordinal."""
     queue = [
-        (place / len(cases[label]), label, ordinal)
-        for label in cases
-        for place, ordinal in enumerate(
-            shuffled(cases[label], study.keys.seed, study.keys.report.unit)
-        )
+        (label, place, ordinal)
+        for label, order in orders.items()
+        for place, ordinal in enumerate(order)
     ]
-    queue.sort(key=lambda queued: queued[0])
-    suites = {label: each.environment.plugin.name for label, each in study.environments.items()}
-    return [
-        Entry(label, model, cases[label][ordinal], repeat, ordinal, suites[label])
-        for repeat in range(1, repeats + 1)
-        for _, label, ordinal in queue
-        for model in models
-    ]
+    return sorted(queue, key=lambda queued: queued[1] / len(orders[queued[0]]))

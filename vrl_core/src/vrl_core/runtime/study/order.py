@@ -30,7 +30,7 @@ def evenly(cases: Sequence[Case], limit: int, kept: Collection[int] = ()) -> lis
     return sorted(ordinal for *_, ordinal in sorted(turns)[:limit])
 
 
-def shuffled(cases: Sequence[Case], seed: int, unit: Unit | None) -> list[int]:
+def shuffled(cases: Sequence[Case], seed: int | str, unit: Unit | None) -> list[int]:
     """Return the cases' ordinals in an order whose every prefix is a fair sample of them all.
 
     Each kind is spread over the whole order in proportion to its size. Where the family is the
@@ -51,6 +51,11 @@ def shuffled(cases: Sequence[Case], seed: int, unit: Unit | None) -> list[int]:
         for rank, (_, ordinal) in enumerate(sorted(drawn)):
             places.append(((rank + start) / len(drawn), luck, ordinal))
     return [ordinal for *_, ordinal in sorted(places)]
+
+
+def stream_order(cases: Sequence[Case], seed: int, repeat: int) -> list[int]:
+    """Return the cases' ordinals as the streams of one repeat meet them."""
+    return shuffled(cases, f"{seed}/{repeat}", None)
 
 
 def _draw(seed: int | str, name: str | None) -> float:

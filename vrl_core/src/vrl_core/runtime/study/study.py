@@ -21,6 +21,11 @@ def training_label(environment: str) -> str:
     return f"#train {environment}"
 
 
+def scored_label(environment: str) -> str:
+    """Return an environment's own label, whether it is given that or its `training_label`."""
+    return environment.removeprefix(training_label(""))
+
+
 @attrs.frozen
 class EnvironmentConfig:
     label: str
@@ -111,8 +116,29 @@ class Study:
         return self.folder / "runs" / self.name
 
     @property
+    def has_memory(self) -> bool:
+        return any(condition.memory for condition in self.conditions.values())
+
+    @property
+    def needs_embedder(self) -> bool:
+        """The default embedder is not checked, nor fetched, for memories that may never call it."""
+        memories = [each.memory for each in self.conditions.values() if each.memory]
+        return bool(self.keys.learning.embedder) or any(m.plugin.cls.embeds for m in memories)
+
+    @property
+    def training(self) -> dict[str, EnvironmentConfig]:
+        """The environments that memories are trained in, each under its `training_label`."""
+        if not any(condition.learns for condition in self.conditions.values()):
+            return {}
+        return {e.training.label: e.training for e in self.environments.values() if e.training}
+
+    @property
+    def every_environment(self) -> dict[str, EnvironmentConfig]:
+        return self.environments | self.training
+
+    @property
     def plugins(self) -> Iterator[Configured[Plugin]]:
-        yield from (each.environment for each in self.environments.values())
+        yield from (each.environment for each in self.every_environment.values())
         yield from (each.model for each in self.models.values())
         for each in self.conditions.values():
             yield from each.parts

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 import attrs
 
-from vrl_core.protocol.threads import call_now
+from vrl_core.contract.errors import ConfigError, Halt, Outage
+from vrl_core.protocol.threads import call, call_now
 from vrl_core.runtime.plugins import installs
 from vrl_core.runtime.plugins.options import options_of
 from vrl_core.runtime.plugins.registry import Registered, Registry
-from vrl_core.runtime.run.prepared import prepare
+from vrl_core.runtime.run.prepared import Prepared, prepare
 from vrl_core.runtime.run.run import run
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.study.study import Study
@@ -55,11 +56,26 @@ def check_study(study: Study) -> Iterator[Check]:
     for label in prepared.models:
         if study.is_idle(label):
             continue
-        checks = asyncio.run(check_server(prepared, label))
+        if label == study.embedder:
+            checks = [asyncio.run(_embeds(prepared, label))] if study.needs_embedder else []
+        else:
+            checks = asyncio.run(check_server(prepared, label))
         working &= all(status != "FAILED" for status, _ in checks)
         yield from checks
     for label in study.environments if working else ():
         yield _one_case(study, label)
+
+
+async def _embeds(prepared: Prepared, label: str) -> Check:
+    model = prepared.models[label]
+    try:
+        await call(model.start)
+        (vector,) = (await call(model.embed, ["Is this working?"])).vectors
+    except (ConfigError, Halt, Outage) as fault:
+        return "FAILED", prepared.secrets.redact(f"{label}: {fault}")
+    finally:
+        await call(model.close)
+    return "ok", f"{label}: it gives vectors of {len(vector):,} numbers"
 
 
 def _one_case(study: Study, label: str) -> Check:
@@ -76,7 +92,10 @@ def _one_case(study: Study, label: str) -> Check:
             label: attrs.evolve(environment, keys=attrs.evolve(environment.keys, limit=1))
         },
         models={model: study.models[model]},
-        conditions={baseline.label: attrs.evolve(baseline, trials=1, writer=None, keys=keys)},
+        conditions={
+            baseline.label: attrs.evolve(baseline, trials=1, writer=None, keys=keys, memory=None)
+        },
+        embedder=None,
     )
     with tempfile.TemporaryDirectory() as folder:
         result = run(small, folder, progress=False)

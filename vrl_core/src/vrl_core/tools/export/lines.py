@@ -13,12 +13,13 @@ from vrl_core.runtime.store.records import Pair, StudyRecord
 
 def trial_lines(run: Run) -> Iterator[dict[str, Any]]:
     study = run.study
-    for pair in run.pairs():
+    for pair in (*run.pairs(), *run.streams.training_pairs()):
         for arm in study.arms(pair.environment):
             for record in run.trials(pair.id, arm):
                 played, briefing = record.played, record.briefing
                 left_out = exclude("brief") if played.counts else exclude("brief", "cost")
                 yield _place(study, pair, arm, played.trial) | {
+                    **({"position": pair.stream_position} if study.has_memory else {}),
                     "trial": played.trial,
                     "success": played.success,
                     "reward": played.reward,
@@ -40,12 +41,13 @@ def trial_lines(run: Run) -> Iterator[dict[str, Any]]:
 
 def call_lines(run: Run, text: bool) -> Iterator[dict[str, Any]]:
     study = run.study
-    for pair in run.pairs():
+    for pair in (*run.pairs(), *run.streams.training_pairs()):
         for call in run.calls(pair.id):
             usage = attrs.asdict(call.usage)
             line = _place(study, pair, call.arm, call.trial) | {
                 "trial": call.trial,
                 "role": call.role,
+                **({"phase": call.phase} if study.has_memory else {}),
                 "position": call.position,
                 "called": call.model,
                 "served": attrs.asdict(call.served),
@@ -87,4 +89,5 @@ def _place(study: StudyRecord, pair: Pair, arm: str, trial: int) -> dict[str, An
         "case": pair.case,
         "family": pair.family,
         "repeat": pair.repeat,
+        **({"training": pair.training} if study.has_memory else {}),
     }

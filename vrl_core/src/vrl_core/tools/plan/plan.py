@@ -143,7 +143,8 @@ def _notes(prepared: Prepared, evidence: Evidence) -> Iterator[str]:
     study, record = prepared.study, prepared.record
     for change in evidence.history.changes(record, evidence.families):
         yield f"Changed after results could be seen, and still counted: {change}."
-    for label, environment in prepared.environments.items():
+    for label in study.environments:
+        environment = prepared.environments[label]
         yield from (f"{label}: {note}" for note in record.environments[label].notes)
         fixed = environment.describe(prepared.cases[label][0]) is None
         for model in study.acting_models:

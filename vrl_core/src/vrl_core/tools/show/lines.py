@@ -13,7 +13,7 @@ SHOWN_CHARS = 1200
 
 
 def case_lines(run: Run, case: str, conditions: Sequence[str], full: bool) -> Iterator[str]:
-    study, planned, arms = run.study, run.pairs(), run.arms()
+    study, planned, arms = run.study, [*run.pairs(), *run.streams.training_pairs()], run.arms()
     pairs = [pair for pair in planned if pair.case == case]
     if not pairs:
         hint = suggest(case, (pair.case for pair in planned))
@@ -23,8 +23,10 @@ def case_lines(run: Run, case: str, conditions: Sequence[str], full: bool) -> It
     labels = list(conditions or study.conditions)
     for pair in pairs:
         repeat = f", repeat {pair.repeat}" if study.repeats > 1 else ""
+        if pair.stream_position is not None:
+            repeat += f", {'training ' if pair.training else ''}position {pair.stream_position}"
         yield f"== {pair.environment}/{pair.model}, case {pair.case}{repeat} =="
-        for label in labels:
+        for label in () if pair.training else labels:
             arm = arms.get((pair.id, label))
             if arm is None or arm.unfinished:
                 yield f"{label}: unfinished{f': {arm.unfinished}' if arm else ''}"
@@ -44,6 +46,9 @@ def _trials(run: Run, pair: Pair, labels: Sequence[str], full: bool) -> Iterator
             for name, text in _fields(record, _tool_calls(run, pair, arm, record.played.trial)):
                 shown = text if full or name == "Error" else clip(text, SHOWN_CHARS)
                 yield f"{name + ':':<13}{textwrap.indent(shown, ' ' * 13).lstrip()}"
+        record_of_lesson = run.streams.lesson(pair.id, arm) if sharing else None
+        if record_of_lesson and record_of_lesson.lesson.error:
+            yield f"\n-- Remembering this window, {sharing[0]} --\n{record_of_lesson.lesson.error}"
 
 
 def _tool_calls(run: Run, pair: Pair, arm: str, trial: int) -> Iterator[str]:

@@ -14,14 +14,17 @@ from vrl_core.runtime.study.study import MATCHED_TRIALS
 class Finding:
     pair: Pair
     arm: str
-    trial: int
+    trial: int | None
+    """None for a finding about a stream."""
     problem: str
 
     def __str__(self) -> str:
         pair = self.pair
         arm = "shared first trial" if self.trial == 1 else f"condition {self.arm}"
-        place = f"{pair.environment}/{pair.model}, case {pair.case}, repeat {pair.repeat}"
-        return f"{place}, {arm}, trial {self.trial}: {self.problem}"
+        case = f"{'training case' if pair.training else 'case'} {pair.case}"
+        place = f"{pair.environment}/{pair.model}, {case}, repeat {pair.repeat}"
+        trial = f", trial {self.trial}" if self.trial else ""
+        return f"{place}, {arm}{trial}: {self.problem}"
 
 
 def audit(
@@ -35,6 +38,8 @@ def audit(
     calls = [call for call in run.calls(pair.id) if not (call.redone or call.void)]
     for arm, records in trials.items():
         condition = study.conditions[(study.sharing(pair.environment, arm) or [arm])[0]]
+        if pair.training and condition.memory and condition.memory.training_trials:
+            condition = attrs.evolve(condition, trials=condition.memory.training_trials)
         own = [call for call in calls if call.arm == arm]
         for record in records:
             number = record.played.trial
@@ -57,7 +62,11 @@ def _trial_problems(
     record: TrialRecord, condition: ConditionRecord, environment: str
 ) -> Iterator[str]:
     played, budget = record.played, condition.budgets[environment]
-    if played.trial == 1 and (record.briefing.guidance or record.memory_calls):
+    if (
+        played.trial == 1
+        and not condition.memory
+        and (record.briefing.guidance or record.memory_calls)
+    ):
         yield "the first trial had guidance"
     if (steps := sum(step.cost for step in played.steps)) > budget.steps:
         yield f"it took {steps} steps of {budget.steps}"
@@ -77,7 +86,9 @@ def _call_problems(
     exchanges = (run.exchange(call.id) for call in calls if call.phase == "play")
     prompts = (message.content for each in exchanges if each for message in each.request.messages)
     quotes_guidance = condition.actor.package == "vrl-core" and record.played.turns
-    if quotes_guidance and not any(record.briefing.guidance in prompt for prompt in prompts):
+    recalled = record.briefing.recalled
+    parts = recalled, record.briefing.guidance.removeprefix(recalled).lstrip("\n")
+    if quotes_guidance and not any(all(part in each for part in parts) for each in prompts):
         yield "its guidance is in none of its prompts"
 
 

@@ -18,9 +18,10 @@ from vrl_core.runtime.play.trials import first_difference
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.resume.recorded import recorded_environment
 from vrl_core.runtime.store.reader import Run
-from vrl_core.runtime.store.records import Pair
-from vrl_core.runtime.study.study import Study
+from vrl_core.runtime.store.records import EnvironmentRecord, Pair
+from vrl_core.runtime.study.study import Study, training_label
 from vrl_core.tools.verify.audit import Finding, audit
+from vrl_core.tools.verify.streams import order_problems, stream_findings
 
 AT_ONCE = 8
 ATTEMPTS = 3
@@ -35,17 +36,28 @@ class Verification:
 
     async def perform(self) -> None:
         self.problems += self.run.damage()
+        tables, training = self.run.study.environments, self.run.streams.training_pairs()
         for label, pairs in itertools.groupby(self.run.pairs(), lambda pair: pair.environment):
-            await self._environment(label, list(pairs))
+            await self._environment(label, tables[label], list(pairs))
+        for label, pairs in itertools.groupby(training, lambda pair: pair.environment):
+            if record := tables[label].training:
+                await self._environment(training_label(label), record, list(pairs))
+        if self.run.study.has_memory:
+            try:
+                self.problems += map(str, stream_findings(self.run))
+            except Exception as error:
+                self.problems.append(f"its streams are unreadable: {error!r}")
         self.problems.sort()
 
-    async def _environment(self, label: str, pairs: Sequence[Pair]) -> None:
-        record, arms = self.run.study.environments[label], self.run.arms()
+    async def _environment(
+        self, label: str, record: EnvironmentRecord, pairs: Sequence[Pair]
+    ) -> None:
+        arms, names = self.run.arms(), self.run.study.arms(pairs[0].environment)
 
         async def work(queue: Iterator[Pair]) -> None:
             for pair in queue:
                 try:
-                    trials = {a: self.run.trials(pair.id, a) for a in self.run.study.arms(label)}
+                    trials = {a: self.run.trials(pair.id, a) for a in names}
                     findings = list(audit(self.run, pair, trials, arms))
                 except Exception as error:
                     self.problems.append(f"{label}, case {pair.case}: unreadable: {error!r}")
@@ -64,6 +76,8 @@ class Verification:
             for key, value in call_now(environment.provenance).items():
                 if record.provenance.get(key, str(value)) != str(value):
                     self.problems.append(f"{label}: the data ({key}) is not what the run used")
+            if self.run.study.has_memory:
+                self.problems += order_problems(self.run, pairs, cases)
             queue = iter(pairs)
             at_once = min(AT_ONCE, environment.max_episodes or AT_ONCE)
             await asyncio.gather(*(work(queue) for _ in range(at_once)))

@@ -17,8 +17,9 @@ def on_cluster(address: str, prepared: Prepared) -> Iterator[dict[str, Environme
         # Only now: Ray reads the variables that keep it on loopback when it is first imported.
         from vrl_core.runtime.run.cluster.remote import RemoteEnvironment
 
+        tables = prepared.study.every_environment
         yield {
-            label: RemoteEnvironment(local, prepared.study.environments[label], workers, variables)
+            label: RemoteEnvironment(local, tables[label], workers, variables)
             if local.portable
             else local
             for label, local in prepared.environments.items()

@@ -24,6 +24,7 @@ Measure = Callable[[Setting, Outcomes, Outcomes], Sample]
 """Gives one value for each unit of a setting, from a condition's outcomes and its rival's."""
 
 UNFINISHED_REASON = "the unfinished pairs could overturn it"
+ONE_STREAM_REASON = "one stream gives no verdict on a method"
 UNREACHED_REASON = "one of its settings has no pair to compare yet"
 
 
@@ -53,6 +54,8 @@ class PlannedComparison:
         if len(settings) > 1:
             groups = grouped(s.benchmark or s.environment for s in settings).values()
             strata = [pooled([settings[number] for number in group], labels) for group in groups]
+        if any(settings[0].outcomes[label].learns for label in labels):
+            strata = [attrs.evolve(each, over_streams=True) for each in strata]
         seeds = settings if claim.scope[0] == "seeds" else []
         unreached = not all(setting.outcomes[claim.label].counted.any() for setting in settings)
         return cls(
@@ -97,6 +100,8 @@ class PlannedComparison:
             for side in self._sides(setting):
                 if side.fault:
                     return "unclear", side.fault
+        if any(s.spread and s.spread.streams < 2 for s in self._samples(_success, self._streamed)):
+            return "unclear", ONE_STREAM_REASON
         seen = verdict_of(sr.interval_adjusted, self.effect)
         if seen == "unclear":
             return seen, None
@@ -106,6 +111,10 @@ class PlannedComparison:
         bounds = hull(*(case.interval_adjusted or [] for case in cases))
         verdict = verdict_of(bounds, self.effect)
         return verdict, UNFINISHED_REASON if verdict == "unclear" else None
+
+    @property
+    def _streamed(self) -> list[Setting]:
+        return [setting for setting in self.strata if setting.over_streams]
 
     def _sides(self, setting: Setting) -> tuple[Outcomes, Outcomes]:
         return setting.outcomes[self.label], setting.outcomes[self.other]
@@ -139,6 +148,9 @@ class PlannedComparison:
         if self.seeds:
             unit = "seed"
             units = np.array(self._means(_success))
+        elif self._streamed:
+            unit = "stream"
+            units = np.concatenate([_stream_success(s, *self._sides(s)) for s in self.strata])
         else:
             unit = " or ".join(sorted({setting.units.unit for setting in self.strata}))
             units = np.concatenate([[], *(sample.values for sample in samples)])
@@ -197,6 +209,10 @@ def _gain(own: Outcomes, other: Outcomes) -> NDArray[Any]:
 
 def _case_success(setting: Setting, own: Outcomes, other: Outcomes) -> NDArray[Any]:
     return setting.units.by_case(_gain(own, other), own.finished & other.finished)[1]
+
+
+def _stream_success(setting: Setting, own: Outcomes, other: Outcomes) -> NDArray[Any]:
+    return setting.units.by_stream(_gain(own, other), own.finished & other.finished)
 
 
 def _solved(setting: Setting, own: Outcomes, other: Outcomes) -> Sample:

@@ -10,7 +10,7 @@ import numpy as np
 
 from vrl_core.inference.claims import Recipe
 from vrl_core.inference.intervals import Floats, Ints, Mask
-from vrl_core.inference.units import Unit, Units
+from vrl_core.inference.units import Unit, Units, numbered
 
 K = TypeVar("K", bound=Hashable)
 
@@ -39,6 +39,9 @@ class Outcomes:
     """The pairs beyond the analysed prefix. They read as unfinished, but are not missing."""
     left: Mask | None = None
     """The pairs that are still to be played, if those are not just the unfinished ones."""
+
+    learns: bool = False
+    """The cases of each repeat share a memory."""
 
     def within(self, prefix: Mask) -> "Outcomes":
         first = np.where(prefix, self.first, UNFINISHED)
@@ -93,9 +96,13 @@ class Setting:
     positions: Ints | None = None
     """Each pair's place in the order of play. A table has no order."""
 
+    over_streams: bool = False
+    """Its repeats are streams, for the comparison that it has been prepared for."""
+
     @functools.cached_property
     def units(self) -> Units:
-        return Units.of(self.cases, self.families, self.asked_unit)
+        units = Units.of(self.cases, self.families, self.asked_unit)
+        return attrs.evolve(units, stream_of=numbered(self.repeats)) if self.over_streams else units
 
     @property
     def case_of(self) -> Ints:

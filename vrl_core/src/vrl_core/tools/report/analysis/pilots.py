@@ -39,7 +39,12 @@ def _conditions(conditions: Mapping[str, ConditionResult]) -> dict[str, Conditio
             first_trial_differs=[],
             run=each.run
             and attrs.evolve(
-                each.run, scores={}, novelty=attrs.evolve(each.run.novelty, bins=[]), verifier=None
+                each.run,
+                scores={},
+                novelty=attrs.evolve(each.run.novelty, bins=[]),
+                verifier=None,
+                learning=each.run.learning
+                and attrs.evolve(each.run.learning, streams=[], curve=[]),
             ),
         )
         for label, each in conditions.items()

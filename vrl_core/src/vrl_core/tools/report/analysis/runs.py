@@ -23,6 +23,7 @@ from vrl_core.tools.report.analysis import effort, treatments
 from vrl_core.tools.report.analysis.choices import Choices
 from vrl_core.tools.report.analysis.design import Design
 from vrl_core.tools.report.analysis.faults import with_faults
+from vrl_core.tools.report.analysis.learning import Memories
 from vrl_core.tools.report.analysis.ledger import ledger
 from vrl_core.tools.report.analysis.novelty import novelty
 from vrl_core.tools.report.analysis.outcomes import (
@@ -78,11 +79,16 @@ def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
     truths = Labels.read(labels) if labels else None
     planned = _planned(run)
     all_calls, arms, sessions = tallies.calls(run), run.arms(), run.sessions()
-    played = _Index(tallies.trials(run), planned, cut)
-    called = _Index(all_calls.compress(~(all_calls["redone"] | all_calls["void"])), planned, cut)
+    all_trials = tallies.trials(run)
+    used_calls = all_calls.compress(~(all_calls["redone"] | all_calls["void"]))
+    memories = Memories(run, planned, all_trials) if study.has_memory else None
+    played = _Index(all_trials, planned, cut)
+    called = _Index(memories.with_training(used_calls) if memories else used_calls, planned, cut)
 
     settings = [_with_matched_trials(_setting(study, p, arms, cut), played) for p in planned]
     settings = with_faults(settings, played.of)
+    if memories:
+        settings = [memories.with_faults(setting, played.of) for setting in settings]
     recorded = Evidence.of(run, study, arms)
     asked = _as_asked(study, baseline, choices)
     evidence = recorded
@@ -98,17 +104,20 @@ def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
 
     detailed = []
     for setting, result in zip(settings, results.settings, strict=True):
-        details = {
-            label: _details(setting, label, pairs, played, called, truths)
-            for label, pairs in analysed_pairs(setting, baseline).items()
-        }
+        details = {}
+        for label, pairs in analysed_pairs(setting, baseline).items():
+            own = _details(setting, label, pairs, played, called, truths)
+            if memories:
+                rows = played.of(setting, label), called.of(setting, label)
+                own = memories.added_to(own, setting, (label, baseline), pairs, rows)
+            details[label] = own
         detailed.append(_with_details(run, setting, result, details))
 
     trials_of = {
         label: [played.of(setting, label)[["trial", "session"]] for setting in settings]
         for label in study.conditions
     }
-    current = {pair.id for pairs in planned for pair in pairs}
+    current = {pair.id for pairs in (*planned, run.streams.training_pairs()) for pair in pairs}
     run_details = RunDetails(
         cut_at=cut,
         conditions=treatments.describe(study, baseline, sessions, trials_of),
@@ -116,7 +125,7 @@ def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
         ledger=ledger(study, tallies.settings(run), current, all_calls, tallies.lost_calls(run)),
         sessions=sessions,
         servers=servers(run),
-        pilot=bool(study.pilot) and not evidence.history.shown,
+        pilot=evidence.is_pilot,
         changes=list(dict.fromkeys(evidence.history.changes(asked, evidence.families))),
     )
     results = attrs.evolve(results, settings=detailed, run=run_details)
@@ -219,6 +228,11 @@ def _cut(study: StudyRecord, baseline: str, trials: int | None) -> int | None:
         hint = suggest(baseline, study.conditions)
         raise ConfigError(f"--baseline: the run has no condition {baseline!r}. {hint}")
     most = study.conditions[baseline].trials
+    if trials and trials < most and any(each.learns for each in study.conditions.values()):
+        raise ConfigError(
+            "--trials: a memory has learnt from the later trials, so they cannot be ignored. Read "
+            "SR by trial in the full report."
+        )
     if trials and trials > most:
         raise ConfigError(f"--trials: the run gave {baseline} {most}. Choose that many or fewer.")
     return trials if trials != most else None
@@ -241,6 +255,7 @@ def _setting(
             start=condition.first[environment],
             budget=condition.budget_in(environment),
             match=None if cut else condition.match,
+            learns=condition.learns,
         )
     cases, families, repeats = zip(*((p.case, p.family, p.repeat) for p in pairs), strict=True)
     return Setting(

@@ -6,7 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from vrl_core.runtime.store.records import ConditionRecord, PluginRecord, SessionRecord, StudyRecord
+from vrl_core.runtime.store.records import (
+    ConditionRecord,
+    MemoryRecord,
+    PluginRecord,
+    SessionRecord,
+    StudyRecord,
+)
 from vrl_core.runtime.store.tallies import Rows
 from vrl_core.tools.report.analysis.measures import overlap
 from vrl_core.tools.report.analysis.outcomes import Setting
@@ -29,13 +35,16 @@ def describe(
     for label, condition in study.conditions.items():
         changes = list(_changes(study, condition, study.conditions[baseline]))
         twins = alike[tuple(changes)]
+        caveats = [condition.update.caveat]
+        if condition.memory:
+            caveats.append(condition.memory.plugin.caveat)
         update, trials = condition.update, np.concatenate(played[label])
         first = trials["trial"] == 1
         found[label] = Treatment(
             title=update.title if update.title and label == update.name else label,
             update=update.name,
             update_title=update.title or update.name,
-            caveat=update.caveat,
+            caveat=" ".join(filter(None, caveats)) or None,
             differs=changes,
             identical_to=twins[0] if twins else None,
             redone_cases=sorted({c for each in sessions for c in each.redone_cases.get(label, ())}),
@@ -76,6 +85,7 @@ def _changes(
     for kind in _KINDS:
         others = [getattr(other, kind) for other in study.conditions.values()]
         yield from _plugin_changes(kind, getattr(condition, kind), getattr(base, kind), others)
+    yield from _memory_changes(study, condition.memory, base.memory)
     if condition.writer != base.writer:
         yield f"writer {condition.writer}" if condition.writer else "the Actor's model as writer"
     if condition.trials != base.trials:
@@ -86,6 +96,26 @@ def _changes(
             yield f"{limit} {'/'.join(own)}, not {'/'.join(other)}"
     if _match(condition) != _match(base):
         yield _match(condition) or "no matching of spend"
+
+
+def _memory_changes(
+    study: StudyRecord, memory: MemoryRecord | None, base: MemoryRecord | None
+) -> Iterator[str]:
+    if memory is None:
+        if base:
+            yield "no memory across tasks"
+        return
+    others = [each.memory.plugin for each in study.conditions.values() if each.memory]
+    unnamed = PluginRecord("", "", "", {}, {})
+    changes = list(
+        _plugin_changes("memory", memory.plugin, base.plugin if base else unnamed, others)
+    )
+    if base and base.plugin.name == memory.plugin.name:
+        if memory.blank != base.blank:
+            changes.append("its memory is left blank" if memory.blank else "its memory is taught")
+    elif memory.blank:
+        changes[0] += ", left blank"
+    yield from changes
 
 
 def _limits(condition: ConditionRecord, limit: str) -> list[str]:

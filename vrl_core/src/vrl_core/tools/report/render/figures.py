@@ -86,6 +86,15 @@ def _of_setting(setting: SettingResult) -> Iterator[Chart]:
     if setting.trials > 1:
         yield Chart("success", "Success by trial.", lambda plots: plots.success(setting))
 
+    learnt = {
+        k: each.run.learning for k, each in analysed.items() if each.run and each.run.learning
+    }
+    if curves := {label: each.curve for label, each in learnt.items() if len(each.curve) > 1}:
+        caption = "Success by position in the stream, with the baseline on the same cases."
+        yield Chart("learning", caption, lambda plots: plots.learning(curves))
+    if sizes := {label: each.sizes for label, each in learnt.items() if each.sizes}:
+        yield Chart("sizes", "The size of each memory over time.", lambda plots: plots.sizes(sizes))
+
     costs = {label: each.run.cost for label, each in analysed.items() if each.run}
     estimated = any(cost.spend.estimated_calls for cost in costs.values())
     if costs and all(cost.spend.tokens for cost in costs.values()):

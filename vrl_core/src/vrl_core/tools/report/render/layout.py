@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from vrl_core.tools.report.render import analyses, sections, verdicts
+from vrl_core.tools.report.render import analyses, learning, sections, verdicts
 from vrl_core.tools.report.render.blocks import Block, Gallery, Heading, Notes, Picture, Row, Table
 from vrl_core.tools.report.render.figures import Chart, forest, of_settings
 from vrl_core.tools.report.render.parts import Part
@@ -27,7 +27,7 @@ def brief(results: Results) -> list[Block]:
     blocks: list[Block] = []
     for part in parts(results):
         if _is_pilot(results):
-            blocks += [sections.cost(part), sections.mishaps(part, full=True)]
+            blocks += [sections.cost(part), learning.cost(part), sections.mishaps(part, full=True)]
             continue
         blocks += [*_verdicts(part), *_sections(part, full=False)]
     return _tidied([*blocks, sections.treatments(results), Notes(results.notes)])
@@ -73,7 +73,10 @@ def _verdicts(part: Part) -> Iterator[Block]:
 
 def _sections(part: Part, full: bool) -> Iterator[Block]:
     yield sections.success(part)
+    yield learning.streams(part, full)
+    yield learning.curve(part)
     yield sections.cost(part)
+    yield learning.cost(part)
     yield sections.mishaps(part, full)
     yield sections.verifier(part)
 
@@ -83,6 +86,7 @@ def _analyses(part: Part) -> Iterator[Block]:
     yield analyses.hazard(part)
     yield analyses.novelty(part)
     yield analyses.memory(part)
+    yield learning.sizes(part)
 
 
 def _tidied(blocks: Iterable[Block]) -> list[Block]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from vrl_core.tools.report.analysis.summary import DIAGNOSTIC_BELOW
 from vrl_core.tools.report.render.design_notes import design_notes
+from vrl_core.tools.report.render.learning import learning_notes
 from vrl_core.tools.report.render.phrases import counted, listed, place, title
 from vrl_core.tools.report.render.run_notes import run_notes
 from vrl_core.tools.report.results.details import ConditionDetails, Treatment
@@ -51,6 +52,7 @@ def _of_setting(results: Results, setting: SettingResult) -> Iterator[str]:
         yield from _unfinished(results, setting)
     yield from _first_trials(results, setting)
     yield from _unit(setting)
+    yield from learning_notes(results, setting)
     for labels in setting.same_outcomes:
         names = listed(title(results, label) for label in labels)
         yield f"{names} have identical outcomes on every case. Check that they really differ."
@@ -99,8 +101,12 @@ def _first_trials(results: Results, setting: SettingResult) -> Iterator[str]:
             )
         elif condition.vs_baseline and not condition.vs_baseline.first_trial_shared:
             own.append(title(results, label))
-    if own:
+    if own and (setting.trials > 1 or not _has_memory(setting)):
         yield f"The first trial of {baseline} is not shared by {listed(own)}: RR is not compared."
+
+
+def _has_memory(setting: SettingResult) -> bool:
+    return any(each.run and each.run.learning for each in setting.all_conditions.values())
 
 
 def _unit(setting: SettingResult) -> Iterator[str]:

@@ -19,6 +19,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from vrl_core.tools.report.render import phrases as say
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.results.comparisons import Comparison
+from vrl_core.tools.report.results.learning import Size, Stretch
 from vrl_core.tools.report.results.measures import Overlap, SweepResult
 from vrl_core.tools.report.results.study import Results, SettingResult
 
@@ -115,6 +116,24 @@ class Plots:
         axes.set_xlim(left=0)
         return figure
 
+    def learning(self, curves: Mapping[str, Sequence[Stretch]]) -> Figure:
+        fullest = max(curves.values(), key=lambda curve: curve[0].pairs)
+        lines = {self._results.baseline: [100 * each.baseline_sr for each in fullest]}
+        lines |= {label: [100 * each.sr for each in curve] for label, curve in curves.items()}
+        middles = [(each.from_ + each.to) / 2 for each in fullest]
+        figure, axes = self._lines({label: (middles, ys) for label, ys in lines.items()})
+        axes.set_xlabel("position in the stream")
+        _percent_axis(axes, "cases solved (%)")
+        return figure
+
+    def sizes(self, sizes: Mapping[str, Sequence[Size]]) -> Figure:
+        figure, axes = self._lines(
+            {k: ([s.cases for s in own], [s.chars / 1000 for s in own]) for k, own in sizes.items()}
+        )
+        axes.set(xlabel="cases taught", ylabel="thousands of characters", ylim=(0, None))
+        axes.grid(True, axis="y")
+        return figure
+
     def overlap(self, overlap: Overlap) -> Figure:
         labels = list(overlap.recovered)[:MOST_ROWS]
         names = [*map(self._name, labels), "any of them"]
@@ -182,7 +201,17 @@ class Plots:
         self, setting: SettingResult, xs: Mapping[str, Sequence[float]]
     ) -> tuple[Figure, Axes]:
         """Plot each condition's success by trial, with its trials placed at its own `xs`."""
-        labels = [label for label, each in setting.conditions.items() if each.analysed][:MOST_ROWS]
+        curves = {k: each.rates.curve for k, each in setting.conditions.items() if each.analysed}
+        percents = {k: (xs[k], [100 * rate for rate in curve]) for k, curve in curves.items()}
+        figure, axes = self._lines(percents)
+        _percent_axis(axes, "cases solved (%)")
+        return figure, axes
+
+    def _lines(
+        self, points: Mapping[str, tuple[Sequence[float], Sequence[float]]]
+    ) -> tuple[Figure, Axes]:
+        """Plot a line for each condition, from its xs and its ys, under a legend."""
+        labels = list(points)[:MOST_ROWS]
         names = list(map(self._name, labels))
         widest = 0.55 + max(map(_inches, names))
         columns = max(1, int(4.5 / widest))
@@ -190,9 +219,8 @@ class Plots:
         figure, axes = _canvas(0.6, 3.9, max(0.2, widest - 4.3), 2.2, top=0.15 + ROW * rows)
         lines = []
         for label in labels:
-            curve = setting.conditions[label].rates.curve
-            look = self._look(label, markevery=1 + len(curve) // 20)
-            lines += axes.plot(xs[label], [100 * rate for rate in curve], **look)
+            xs, ys = points[label]
+            lines += axes.plot(xs, ys, **self._look(label, markevery=1 + len(ys) // 20))
         axes.legend(
             lines,
             names,
@@ -204,7 +232,6 @@ class Plots:
             handlelength=2.4,
             handletextpad=0.4,
         )
-        _percent_axis(axes, "cases solved (%)")
         return figure, axes
 
     def _name(self, label: str) -> str:

@@ -4,7 +4,8 @@ from typing import Literal
 
 import attrs
 
-from vrl_core.tools.report.results.json_form import INLINE
+from vrl_core.tools.report.results.json_form import INLINE, OPTIONAL
+from vrl_core.tools.report.results.learning import LearningDetails
 from vrl_core.tools.report.results.spending import Cost, Spend
 
 
@@ -110,6 +111,7 @@ class ConditionDetails:
     scores: dict[str, MeanScore]
     novelty: Novelty
     verifier: VerifierScore | None
+    learning: LearningDetails | None = attrs.field(default=None, metadata=OPTIONAL)
 
 
 @attrs.frozen

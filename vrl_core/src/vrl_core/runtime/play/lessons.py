@@ -1,0 +1,100 @@
+"""Asks and teaches a stream's memory in a run, and stores how that went.
+
+The code is unchanged here, so a memory that does not repeat itself on a resume is one that reads
+the date or draws random ids. It is rebuilt from the same cases all the same. What was played
+stands, a call that the journal cannot serve is paid for again, and the report says so.
+"""
+
+from typing import ClassVar
+
+import attrs
+
+from vrl_core.protocol.faults import Diverged
+from vrl_core.protocol.keeper import Keeper
+from vrl_core.runtime.calls.journal import Journal
+from vrl_core.runtime.play.player import PlannedPair
+from vrl_core.runtime.play.streams import Teaching
+from vrl_core.runtime.play.trials import Advised, RecordedTrials, Trials, suspect_in
+from vrl_core.runtime.store.streams import LessonRecord
+from vrl_core.runtime.study.arms import ArmPlan
+
+
+@attrs.frozen
+class RecordedLessons:
+    """Implements `streams.Lessons`."""
+
+    finished: ClassVar[bool] = False
+
+    trials: RecordedTrials
+    _starts: dict[tuple[str, str], tuple[str, int]] = attrs.field(factory=dict, init=False)
+
+    async def start_of(self, pair: PlannedPair, first: ArmPlan) -> tuple[str, int]:
+        """Return a case's task, and a hash of what it first shows. One reset serves all streams."""
+        key = pair.entry.environment, pair.entry.case.id
+        if key not in self._starts:
+            stage = self.trials.player.stages[pair.entry.environment]
+            async with stage.episode(pair.entry.case, 1, first.code.environment) as episode:
+                self._starts[key] = episode.task, hash(episode.observation)
+        return self._starts[key]
+
+    async def recall(self, keeper: Keeper, pair: PlannedPair, first: ArmPlan) -> Advised:
+        stored = self.trials.store.trial(pair.id, first.name, 1)
+        if stored is None:
+            task, _ = await self.start_of(pair, first)
+            return await ask(keeper, task, pair, first, self.trials)
+        try:
+            again = await ask(keeper, stored.played.task, pair, first, self.trials)
+        except Diverged:
+            again = None
+        if again is None or again.briefing.guidance != stored.briefing.guidance:
+            self.trials.store.streams.note_rebuild(pair.id, first.name)
+        if stored.briefing.guidance:
+            self.trials.breakdowns.worked(suspect_in(pair, first, "memory"))
+        return Advised(stored.briefing, stored.memory_calls)
+
+    async def remember(self, keeper: Keeper, teaching: Teaching) -> None:
+        pair, first, trials = teaching.pair, teaching.first, self.trials
+        stored = trials.store.streams.lesson(pair.id, first.name)
+        suspect = suspect_in(pair, first, "learn")
+        trials.player.control.check()
+        journal = trials.player.journal(pair, first, 1, "learn", finished=stored is not None)
+        journal.allow_changing_prompts()
+        journal.allow_new_calls()
+        try:
+            with trials.breakdowns.at_work(suspect):
+                record = await teach(keeper, teaching, journal)
+        finally:
+            if stored and journal.sent:
+                trials.store.streams.note_rebuild(pair.id, first.name)
+        if stored is None:
+            trials.weigh(suspect, pair, record.lesson.error)
+            lesson = attrs.evolve(record.lesson, error=trials.redacted(record.lesson.error))
+            trials.store.streams.save_lesson(attrs.evolve(record, lesson=lesson))
+            return
+        trials.breakdowns.worked(suspect)
+        if not same_course(record, stored):
+            trials.store.streams.note_rebuild(pair.id, first.name)
+
+
+async def ask(
+    keeper: Keeper, task: str, pair: PlannedPair, first: ArmPlan, trials: Trials
+) -> Advised:
+    async with trials.advising(pair, first, 1) as journal, journal.open() as writer:
+        briefing = await keeper.recall(task, pair.entry.case.id, writer)
+    return Advised(briefing, journal.calls)
+
+
+async def teach(keeper: Keeper, teaching: Teaching, journal: Journal) -> LessonRecord:
+    async with journal.open() as writer:
+        lesson = await keeper.remember(
+            teaching.experiences, teaching.number, writer, measure=teaching.measure
+        )
+    lesson = attrs.evolve(lesson, unusable=teaching.unusable + lesson.unusable)
+    return LessonRecord(
+        teaching.pair.id, teaching.first.name, teaching.cases, journal.calls, lesson
+    )
+
+
+def same_course(now: LessonRecord, stored: LessonRecord) -> bool:
+    """Tell whether a lesson went as recorded. A traceback's line numbers may move."""
+    return (now.calls, bool(now.lesson.error)) == (stored.calls, bool(stored.lesson.error))
