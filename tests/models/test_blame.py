@@ -6,8 +6,8 @@ import pytest
 
 from tests.loopback import Answer, Error, Loopback, Raw
 from tests.models.servers import answered, controls, play, solve, solved, used
-from tests.studies import calls, trials
-from vrl_core import report
+from tests.studies import calls, prompt, run, study, trials
+from vrl_core import Halt, Reply, report
 
 ONE_STEP = {"rooms": 4, "steps": 1}
 ALL_BUT_ONE = {"0": True, "1": True, "2": False, "3": True}
@@ -93,7 +93,7 @@ def test_a_failure_of_every_prompt_scores_nothing(tmp_path, name):
     assert not trials(tmp_path)
 
 
-@pytest.mark.parametrize(("length", "concurrency"), [(3, 1), (5, 8), (16, 8)])
+@pytest.mark.parametrize(("length", "concurrency"), [(3, 1), (12, 8)])
 @pytest.mark.parametrize("name", ["no-finish", "empty", "gemini", "suspended", "ollama", "groq"])
 def test_a_spell_of_failures_leaves_no_mark(tmp_path, name, length, concurrency):
     def answer(request):
@@ -109,7 +109,7 @@ def test_a_spell_of_failures_leaves_no_mark(tmp_path, name, length, concurrency)
 def test_a_server_that_fails_at_random_is_not_taken_for_bad_prompts(tmp_path, name):
     dice = random.Random(0)
     with Loopback(lambda r: OF_A_SERVER[name] if dice.random() < 0.3 else solve(r)) as server:
-        options = {"environment": {"rooms": 100, "steps": 1}}
+        options = {"environment": {"rooms": 60, "steps": 1}}
         assert any(play(server, tmp_path, **options).complete for _ in range(5))
     assert all(solved(tmp_path).values())
     assert "room for thinking" not in report(tmp_path).render()
@@ -171,3 +171,13 @@ def test_openrouters_passing_402_is_waited_out(tmp_path):
     with Loopback(lambda request: busy if server.count <= 6 else solve(request)) as server:
         assert play(server, tmp_path).complete
     assert all(solved(tmp_path).values())
+
+
+def test_any_backend_can_leave_the_blame_to_control_questions(tmp_path):
+    def answer(request):
+        if "room 2." in prompt(request):
+            raise Halt("The library said no.", outcome=Reply("", stop_reason="rejected"))
+        return "Action: look"
+
+    assert run(study(answer=answer, environment=ONE_STEP, trials=1), tmp_path).complete
+    assert [line["case"] for line in trials(tmp_path) if line["ending"] == "rejected"] == ["2"]

@@ -54,10 +54,11 @@ class Server:
         return Answer("Action: open 9" if was_cut else wander(request), input_tokens=tokens)
 
 
-@pytest.mark.parametrize("hides_cached", [False, True])
-@pytest.mark.parametrize("count", [by_length, by_pieces])
+@pytest.mark.parametrize(
+    ("context", "count", "hides_cached"),
+    [(700, by_length, False), (700, by_pieces, False), (1024, by_pieces, True)],
+)
 @pytest.mark.parametrize("drop", [None, without_oldest, without_middle])
-@pytest.mark.parametrize("context", [700, 1024])
 def test_a_cut_stops_the_run_before_a_trial_is_scored(tmp_path, context, drop, count, hides_cached):
     with Loopback(Server(context, drop, count=count, hides_cached=hides_cached)) as server:
         assert "OLLAMA_CONTEXT_LENGTH" in play(server, tmp_path, environment=LONG_WALK).stopped

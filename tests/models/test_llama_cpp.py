@@ -7,11 +7,13 @@ import socket
 import subprocess
 import time
 
+import aiohttp
 import pytest
 
 import vrl_core
+from tests.loopback import Loopback, Raw
 from tests.models.hosted import both, prompt, started
-from tests.models.vault import exported, write_study
+from tests.models.vault import exported, vrl, write_study
 from tests.studies import calls, run, study, trials
 
 SERVER, WEIGHTS = os.environ.get("VRL_LLAMA_SERVER"), os.environ.get("VRL_LLAMA_MODEL")
@@ -80,7 +82,7 @@ def test_a_study_finishes_and_an_overflow_stays_in_it(url, tmp_path):
     )
     result = vrl_core.run(config, progress=False)
     assert result.complete
-    made = exported(result.path, "--calls")
+    made = [call for call in exported(result.path, "--calls") if not call["void"]]
     assert {call["case"] for call in made if call["stop_reason"] == "overflow"} == {"2"}
     assert {call["case"] for call in made if call["stop_reason"] in ("end", "length")} == {
         "0",
@@ -124,3 +126,46 @@ def test_the_actor_tools_plays(tmp_path):
     assert result.complete and not result.errors
     assert any(step["sent"] for trial in trials(result.path) for step in trial["steps"])
     assert any(call["messages"][-1]["role"] == "tool" for call in calls(result.path))
+
+
+def small(url, max_tokens=8):
+    return f"plugin = 'openai'\nmodel = 'small'\nbase_url = '{url}'\nmax_tokens = {max_tokens}\n"
+
+
+def test_doctor_finds_the_model_and_the_small_context(url, tmp_path):
+    said = vrl("doctor", write_study(tmp_path, small(url, 200))).output
+    assert "it is served as model" in said
+    assert "it refuses a prompt of 60,000 characters" in said
+    said = vrl("doctor", write_study(tmp_path, small(url, 200) + "history_chars = 1500")).output
+    assert "it reads the whole of a prompt of 1,500 characters" in said
+
+
+def test_a_template_with_no_system_role_is_adapted_to(tmp_path):
+    template = (
+        "{% for m in messages %}{% if 'Open the vault' in m.content and m.role == 'system' %}"
+        "{{ raise_exception('Not this role') }}{% endif %}"
+        "<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
+    )
+    with serving("--jinja", "--chat-template", template) as url:
+        config = write_study(tmp_path, small(url), environment="count = 1")
+        result = vrl_core.run(config, progress=False)
+    assert result.complete, result.stopped
+    assert "no system role" in " ".join(vrl_core.report(result.path).render().split())
+
+
+@pytest.mark.parametrize("most_messages", [100, 6])
+def test_a_real_tokenizer_and_cache_tell_a_cut_from_a_low_count(url, tmp_path, most_messages):
+    async def like_ollama(request):
+        system, *turns = request.body["messages"]
+        body = request.body | {"messages": [system, *turns[-most_messages:]]}
+        async with aiohttp.request("POST", f"{url}/chat/completions", json=body) as response:
+            answer = await response.json()
+        if usage := answer.get("usage"):
+            usage["prompt_tokens"] -= usage.pop("prompt_tokens_details")["cached_tokens"]
+            del usage["total_tokens"]
+        return Raw(answer, response.status)
+
+    with Loopback(like_ollama) as proxy:
+        config = write_study(tmp_path, small(proxy.url), environment="count = 1\nsteps = 6")
+        result = vrl_core.run(config, progress=False)
+    assert result.complete if most_messages == 100 else "drops part of a prompt" in result.stopped

@@ -66,7 +66,7 @@ class Questions:
         return result
 
     async def _ask_anew(self, call: Call, messages: Sequence[Message], form: Form) -> _Asked:
-        last = attrs.evolve(messages[-1], content=f"{QUESTION} (Check {nonce()}.)")
+        last = attrs.evolve(messages[-1], content=f"(This is check {nonce()}.)\n{QUESTION}")
         try:
             attempt = await self.send(call, [*messages[:-1], last], form)
         except Outage as outage:

@@ -39,7 +39,8 @@ async def check_server(prepared: Prepared, label: str) -> list[Check]:
             reply = (await caller.call(question)).reply
             if reply.is_blank:
                 raise Halt(
-                    f"its reply was empty ({reply.stop_reason}). If it reasons, raise max_tokens."
+                    f"it gave no whole answer to a one-word question ({reply.stop_reason}). "
+                    "If it was cut off, raise max_tokens."
                 )
             checks += _what_a_reply_shows(reply)
             checks += [("note", note) for note in caller.findings.notes()]
