@@ -3,10 +3,11 @@
 A trial is a clean reset and three real clicks on the task's text, with an observation after each
 and no screenshot where one can be declined. Trials run one after another. Ours go round the
 families, so that none follows its own family. A peer gets a warmed-up environment for each family,
-and its start is not counted. The package reloads its page at every reset.
+and its start is not counted. The package reloads its page at every reset. Ours is timed as a study
+plays it, and through `gymnasium.make`, which also lists `info["actions"]` every time.
 
-Memory is that of this process and the browser together: proportional set sizes on Linux, unique
-ones elsewhere.
+Memory is that of this process, Playwright and the browser together: proportional set sizes on
+Linux, unique ones elsewhere.
 
 The package needs `chromium` and `chromedriver` on PATH. By default every eighth family is timed and
 1,000 trials are run for memory. `--full` takes all 64 and 5,000.
@@ -14,6 +15,7 @@ The package needs `chromium` and `chromedriver` on PATH. By default every eighth
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import shutil
 import statistics
@@ -22,12 +24,15 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 import psutil
 
 from benchmarks.figures import peer_python, show
 from vrl_plugins_envs.miniwob import MiniWoB, find_browser
 
 CLICK = "click_xpath(\"//*[@id='query']\")"
+PACKAGE = "miniwob==1.1.0"
+BROWSERGYM = "browsergym-miniwob==0.14.3"
 
 
 async def trial(env, case, number, latency=0):
@@ -39,10 +44,15 @@ async def trial(env, case, number, latency=0):
             assert result.valid, result.observation
 
 
+def schedule(cases, trials):
+    """That many pairs of a case and a trial number, going round the cases."""
+    rounds = ((case, number) for number in itertools.count(1) for case in cases)
+    return itertools.islice(rounds, trials)
+
+
 async def run(env, trials, width=1, latency=0):
     """Seconds for that many trials, `width` at a time."""
-    rounds = ((case, number) for number in itertools.count(1) for case in env.cases())
-    queue = itertools.islice(rounds, trials)
+    queue = schedule(env.cases(), trials)
 
     async def worker():
         for case, number in queue:
@@ -76,17 +86,62 @@ def peer_seconds(name, browser, trials, families, *requirements):
     return float(subprocess.check_output(command, text=True).split()[-1])
 
 
-async def compare(name, browser, trials, families, *requirements, at_least):
-    """Ours is timed before and after the peer, in case the machine's load changes."""
+async def in_a_study(families):
+    """Mean seconds of a trial, after as many to warm up."""
+    count = max(100, 4 * len(families))
     async with started(families) as env:
-        count = max(100, 4 * len(families))
         await run(env, count)
-        before = await run(env, count) / count
-        theirs = peer_seconds(name, browser, trials, families, *requirements)
-        ours = (before + await run(env, count) / count) / 2
+        return await run(env, count) / count
+
+
+def through_gymnasium(families):
+    """The same, through Gymnasium."""
+    count = max(100, 4 * len(families))
+    name = "vrl_plugins_envs:vrl/MiniWoB-v0"
+    with gymnasium.make(name, families=families, episodes=100) as env:
+
+        def play():
+            start = time.perf_counter()
+            for case, number in schedule(env.unwrapped.cases, count):
+                env.reset(options={"case": case.id, "trial": number})
+                for _ in range(3):
+                    observation, *_, info = env.step(CLICK)
+                    assert info["valid"], observation
+            return time.perf_counter() - start
+
+        play()
+        return play() / count
+
+
+def compare(name, families, time_peer, targets):
+    """Ours is timed before and after the peer, in case the machine's load changes."""
+    timers = {
+        "in a study": lambda: asyncio.run(in_a_study(families)),
+        "through Gymnasium": lambda: through_gymnasium(families),
+    }
+    before = {way: timers[way]() for way in targets}
+    theirs = time_peer()
     show(f"trial, {name}, {len(families)} families", 1000 * theirs, "ms")
-    show("trial, ours, the same families", 1000 * ours, "ms")
-    show(f"times as fast as {name}", theirs / ours, "x", at_least=at_least)
+    for way, target in targets.items():
+        ours = (before[way] + timers[way]()) / 2
+        show(f"trial, ours {way}", 1000 * ours, "ms")
+        show(f"  times as fast as {name}", theirs / ours, "x", at_least=target)
+
+
+def against_the_package(families):
+    chromium = shutil.which("chromium")
+    if not chromium or not shutil.which("chromedriver"):
+        print("The miniwob package is left out: it needs chromium and chromedriver on PATH.")
+        return
+    time_peer = functools.partial(peer_seconds, "miniwob", chromium, 5, families, PACKAGE)
+    compare("miniwob", families, time_peer, {"in a study": 5, "through Gymnasium": 4})
+
+
+def against_browsergym(families):
+    time_peer = functools.partial(
+        peer_seconds, "browsergym", find_browser(), 1, families, BROWSERGYM, PACKAGE
+    )
+    compare("browsergym", families, time_peer, {"in a study": 60})
 
 
 def megabytes():
@@ -132,16 +187,12 @@ async def memory(trials):
         )
 
 
-async def main(full):
-    families = [case.family for case in MiniWoB(episodes=0).cases()][:: 1 if full else 8]
-    if (chromium := shutil.which("chromium")) and shutil.which("chromedriver"):
-        await compare("miniwob", chromium, 5, families, "miniwob==1.1.0", at_least=4)
-    else:
-        print("The miniwob package is left out: it needs chromium and chromedriver on PATH.")
-    gym = "browsergym-miniwob==0.14.3", "miniwob==1.1.0"
-    await compare("browsergym", find_browser(), 1, families[:: 8 if full else 4], *gym, at_least=60)
-    await memory(5000 if full else 1000)
+def main(full):
+    families = [case.family for case in MiniWoB(episodes=0).cases()]
+    against_the_package(families if full else families[::8])
+    against_browsergym(families[::8] if full else families[::32])
+    asyncio.run(memory(5000 if full else 1000))
 
 
 if __name__ == "__main__":
-    asyncio.run(main("--full" in sys.argv))
+    main("--full" in sys.argv)

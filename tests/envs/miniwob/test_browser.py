@@ -12,10 +12,11 @@ import pytest
 
 from tests.envs.miniwob.play import play
 from vrl_core import Halt, Outage
-from vrl_plugins_envs.miniwob import MiniWoB, browser, devtools
+from vrl_plugins_envs.miniwob import MiniWoB, browser
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 CLICK = 'click_xpath("//button")'
+DEADLINE = "vrl_plugins_envs.miniwob.process.DEADLINE"
 
 
 def browser_processes(parent=None):
@@ -36,6 +37,15 @@ def survivors(processes):
     while (left := list(filter(alive, processes))) and time.monotonic() < deadline:
         time.sleep(0.05)
     return left
+
+
+def drivers():
+    found = []
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.Error):
+            if "run-driver" in child.cmdline():
+                found.append(child)
+    return found
 
 
 def signal_all(processes, number, only=""):
@@ -69,10 +79,30 @@ async def test_a_dead_or_hung_browser_is_an_outage_and_is_replaced(own, monkeypa
         async with own.open(own.cases()[0], 1) as episode:
             first = browser_processes()
             signal_all(first, getattr(signal, blow), victim)
-            patch.setattr(devtools, "DEADLINE", 1 if blow == "SIGSTOP" else 600)
+            patch.setattr(DEADLINE, 1 if blow == "SIGSTOP" else 600)
             await episode.step(CLICK)
     assert not survivors(first)
     assert await play(own, "login-user/20") == expected
+
+
+@posix
+async def test_a_dead_driver_is_an_outage_and_takes_its_browser_along(own):
+    with pytest.raises(Outage):
+        async with own.open(own.cases()[0], 1) as episode:
+            first = browser_processes()
+            signal_all(drivers(), signal.SIGKILL)
+            await episode.step(CLICK)
+    assert not survivors(first)
+    assert (await play(own, "click-test/20")).success
+
+
+async def test_a_start_that_is_cancelled_leaves_nothing_running(own):
+    starting = asyncio.create_task(play(own, "click-test/20"))
+    while not (running := drivers()):
+        await asyncio.sleep(0.001)
+    starting.cancel()
+    await asyncio.wait([starting])
+    assert not survivors(running)
 
 
 @posix
@@ -116,16 +146,6 @@ async def test_an_aged_browser_finishes_its_trials_and_is_replaced(own, monkeypa
         assert (await episode.step(CLICK)).success
     assert not survivors(aged)
     assert browser_processes()
-
-
-async def test_playwright_can_relay_the_same_trial(own, monkeypatch):
-    expected = await play(own, "use-autocomplete/20")
-    await own.close()
-    monkeypatch.setattr(devtools, "Connection", devtools.Relayed)
-    assert await play(own, "use-autocomplete/20") == expected
-    running = browser_processes()
-    await own.close()
-    assert not survivors(running)
 
 
 @pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="needs root, which has none")
@@ -179,8 +199,12 @@ with contextlib.suppress(KeyboardInterrupt):
 
 
 @posix
-@pytest.mark.parametrize("blow", ["SIGKILL", "SIGINT"])
-def test_nothing_outlives_python_and_nothing_is_printed(blow, tmp_path):
+@pytest.mark.parametrize(
+    ("blow", "to_group"),
+    [("SIGKILL", False), ("SIGKILL", True), ("SIGINT", True)],
+    ids=["kill -9", "kill -9 of the group", "Ctrl-C"],
+)
+def test_nothing_outlives_python_and_nothing_is_printed(blow, to_group, tmp_path):
     with subprocess.Popen(
         [sys.executable, "-c", PLAYER],
         stdout=subprocess.PIPE,
@@ -191,8 +215,11 @@ def test_nothing_outlives_python_and_nothing_is_printed(blow, tmp_path):
     ) as python:
         assert python.stdout.readline() == b"open\n"
         running = psutil.Process(python.pid).children(recursive=True)
-        os.killpg(python.pid, getattr(signal, blow))  # as a terminal does
+        send = os.killpg if to_group else os.kill
+        send(python.pid, getattr(signal, blow))
         assert python.communicate(timeout=30) == (b"", b"")
     assert running
     assert not survivors(running)
-    assert not list(tmp_path.iterdir())
+    driver_was_killed = to_group and blow == "SIGKILL"
+    if not driver_was_killed:  # It is the driver that removes the browser's temporary folders.
+        assert not list(tmp_path.iterdir())

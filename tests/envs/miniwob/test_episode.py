@@ -163,6 +163,20 @@ async def test_keys_in_a_read_only_field_are_refused(opened, action):
     assert result.observation.startswith(result.brief) and not result.valid
 
 
+async def test_a_page_still_hears_the_keys_in_a_read_only_field(opened):
+    async with opened("choose-date/20") as episode:
+        result = await after(episode, FIELD, 'type("1\\n")')
+    assert result.brief.startswith("Note: The field that has the focus is read-only")
+    assert "ui-datepicker-calendar" not in result.observation
+
+
+async def test_a_long_text_arrives_in_order(opened):
+    text = "".join(random.Random(0).choices("abcXYZ019", k=300))
+    async with opened("enter-text/20") as episode:
+        result = await after(episode, FIELD, f'type("{text}")')
+    assert f'value="{text}"' in result.observation
+
+
 async def test_typing_into_nothing_is_pointed_out(opened):
     async with opened("enter-text/20") as episode:
         result = await after(episode, 'movemouse("//button")', 'type("Ann")')
@@ -252,6 +266,22 @@ async def test_typed_markup_runs_nothing_and_fetches_nothing(opened):
 async def test_actions_are_listed_under_short_labels(opened, case, labels):
     async with opened(case) as episode:
         assert list(await episode.actions()) == labels
+
+
+async def test_rows_out_of_view_are_listed_and_listing_scrolls_nothing(opened):
+    async with opened("social-media-all/20") as episode:
+        before = await episode.picture()
+        listed = await episode.actions()
+        assert await episode.picture() == before
+    assert sum(label.startswith("like") for label in listed) == episode.observation.count('"like"')
+
+
+async def test_actions_are_the_same_whether_or_not_they_were_listed_before(opened):
+    async with opened("email-inbox/20") as one, opened("email-inbox/20") as other:
+        first = await one.actions()
+        for episode in (one, other):
+            await episode.step(next(iter(first.values())))
+        assert await one.actions() == await other.actions() != first
 
 
 async def test_listed_actions_are_valid_and_no_input_breaks_a_page(env, opened):

@@ -54,15 +54,18 @@ class Adapter(gymnasium.Env[str, str]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
-        """Begin `options["trial"]` (1) of `options["case"]` (one drawn from `cases`)."""
+        """Begin a trial. `options` may name the "case", by default one drawn from `cases`, and the
+        "trial", by default 1."""
         if not self._close.alive:
             raise ClosedEnvironmentError("This environment is closed. Make another.")
         super().reset(seed=seed)
         case, trial = self._choose(options or {})
-        self._steps_left = 0
+        self._steps_left = 0  # If `begin` raises, no episode is in progress.
         view = self._player.begin(case, trial)
         self._identity = {"case": case.id, "trial": trial, "task": self._player.task}
-        self._observation, self._steps_left, self._score = view.result.observation, self.steps, 0.0
+        self._observation = view.result.observation
+        self._steps_left = self.steps
+        self._score = 0.0
         return self._observation, self._info(view)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
@@ -77,7 +80,7 @@ class Adapter(gymnasium.Env[str, str]):
         self._steps_left = 0 if terminated else self._steps_left - 1
         reward = float(result.reward - self._score)
         self._observation, self._score = result.observation, result.reward
-        truncated = not (terminated or self._steps_left)
+        truncated = not terminated and self._steps_left == 0
         return result.observation, reward, terminated, truncated, self._info(view)
 
     def render(self) -> Any:
@@ -88,8 +91,10 @@ class Adapter(gymnasium.Env[str, str]):
         self._close()
 
     def _choose(self, options: dict[str, Any]) -> tuple[Case, int]:
-        for key in (key for key in options if key not in _RESET_OPTIONS):
-            raise ConfigError(f"reset has no option {key!r}. {suggest(str(key), _RESET_OPTIONS)}")
+        for key in options:
+            if key not in _RESET_OPTIONS:
+                hint = suggest(str(key), _RESET_OPTIONS)
+                raise ConfigError(f"reset has no option {key!r}. {hint}")
         trial = options.get("trial", 1)
         if not hasattr(trial, "__index__") or trial < 1:
             raise ConfigError(f"trial: expected a whole number from 1 on, not {trial!r}.")

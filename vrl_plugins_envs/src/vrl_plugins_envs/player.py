@@ -32,6 +32,8 @@ RETRIES = Retries(attempts=4, seconds=LONGEST_PAUSE, may_pass=_may_pass)
 
 
 class View(NamedTuple):
+    """What there is to see after a reset or a step."""
+
     result: StepResult
     actions: list[str]
     picture: bytes | None
@@ -53,14 +55,16 @@ class Player:
         self._open = contextlib.AsyncExitStack()
         self._episode: Episode | None = None
         self._history: list[tuple[str, str]] = []
-        self._first: str | None = None
-        self._failure: Exception | None = None
+        self._first_observation: str | None = None
+        self._closing_error: Exception | None = None
         self._case, self._trial = Case(""), 1
         self.task = ""
 
     def begin(self, case: Case, trial: int) -> View:
         self._case, self._trial = case, trial
-        self._episode, self._first, self._history = None, None, []
+        self._episode = None
+        self._first_observation = None
+        self._history = []
         return self.act(None)
 
     def act(self, action: str | None) -> View:
@@ -78,12 +82,12 @@ class Player:
         return view
 
     def close(self) -> None:
-        if self._loop and self._thread.is_alive():  # it is not, in a forked child
+        if self._loop and self._thread.is_alive():  # In a forked child it is not alive.
             self._loop.call_soon_threadsafe(self._loop.stop)
-            if threading.current_thread() is not self._thread:  # as a garbage collection may be
+            if threading.current_thread() is not self._thread:  # A finalizer may run on it.
                 self._thread.join()
-            if self._failure:
-                raise self._failure
+            if self._closing_error:
+                raise self._closing_error
 
     async def _advance(self, episode: Episode | None, action: str | None) -> tuple[Episode, View]:
         episode = episode or await self._reopen()
@@ -93,6 +97,7 @@ class Player:
         return episode, View(result, actions, await episode.picture() if self._pictures else None)
 
     async def _reopen(self) -> Episode:
+        """Open the episode, and bring it to where it was by sending its actions again."""
         if not self._started:
             await self._environment.start(MemoryArchive())
             self._started = True
@@ -100,9 +105,9 @@ class Player:
         episode = await self._open.enter_async_context(
             self._environment.open(self._case, self._trial)
         )
-        if self._first is None:
-            self.task, self._first = episode.task, episode.observation
-        same = episode.observation == self._first
+        if self._first_observation is None:
+            self.task, self._first_observation = episode.task, episode.observation
+        same = episode.observation == self._first_observation
         for action, observation in self._history:
             same = same and (await episode.step(action)).observation == observation
         if not same:
@@ -111,7 +116,7 @@ class Player:
 
     def _on_loop(self, work: Coroutine[Any, Any, tuple[Episode, View]]) -> tuple[Episode, View]:
         if self._loop is None:
-            if sys.platform == "win32":  # Jupyter's default loop there cannot start a browser
+            if sys.platform == "win32":  # Jupyter's default loop there cannot start a browser.
                 self._loop = asyncio.ProactorEventLoop()
             else:
                 self._loop = asyncio.new_event_loop()
@@ -133,7 +138,7 @@ class Player:
             try:
                 runner.run(self._release())
             except Exception as error:
-                self._failure = error
+                self._closing_error = error
 
     async def _release(self) -> None:
         try:

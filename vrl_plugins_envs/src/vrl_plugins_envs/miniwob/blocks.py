@@ -15,11 +15,15 @@ MAX_ACTIONS = 1000
 
 _CALL = re.compile(syntax.PATTERN, re.IGNORECASE)
 _ROUGH_CALL = re.compile(rf"{syntax.NAME}\((.*)\)", re.IGNORECASE)
+"""A call whose quotes may not match."""
 _NAMES_A_CALL = re.compile(rf"\b{syntax.NAME}\(", re.IGNORECASE)
 _ENDS_CALL = re.compile(r"[`*]*(?:[\s.;,#]|$)")
 _DECORATION = re.compile(r"(?:```\w*$|[-*>`\s]|\d+[.)]|action(?: ?\d+)?\**:|await\b)*", re.I)
+"""What a chat model puts before a line: a fence, a bullet, a number or a label."""
 _BETWEEN = re.compile(r"(?:[`;,\s]|\*\*(?![ \d])|\.(?!\w)|and\b|then\b|await\b)*", re.IGNORECASE)
+"""What may stand between two calls on one line."""
 _WRAPPED = re.compile(r"\(\r?\n[ \t]*([\"'].*[\"']),?\r?\n[ \t]*\)")
+"""A string argument on a line of its own, as a code formatter leaves it."""
 _LOOP = re.compile(r"for\s+\w+\s+in\s+range\(([^:]{1,100})\)\s*:")
 _COUNT = r"\b(?:twice|thrice|times|repeat\w*|\d+x)\b|[x×*] ?\d"
 _CODE = re.compile(
@@ -29,10 +33,13 @@ _CODE = re.compile(
     | .*(?:{_COUNT}).*:$""",
     re.VERBOSE,
 )
+"""The start of a line of code: a call, an assignment, a keyword, or a heading like "Twice:"."""
 _QUALIFIES = re.compile(
     rf"^(?:if|else|for|or|unless|until|while)\b|^[-+*/%&|=<>]\S|\w\(|{_COUNT}", re.IGNORECASE
 )
+"""Words after a call that change whether or how often it is meant to run."""
 _ORDER = re.compile(r"[a-z][\w ]*|Repeat\b.*")
+"""A line such as "scroll down", which is an instruction and not a sentence of comment."""
 _COMMENT = ("#", "// ")
 _ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
     ast.Add: operator.add,
@@ -77,12 +84,13 @@ def actions_in(text: str) -> list[str]:
     try:
         return _unrolled(_statements(lines))
     except Refusal as refusal:
-        if _CALL.fullmatch(text.strip()):
+        if _CALL.fullmatch(text.strip()):  # It is a single action, and no block.
             raise
         raise Refusal(f"Nothing in this block was done. {refusal}") from None
 
 
 def _gives_a_call(line: str) -> bool:
+    """Return whether a line is a call or code around one, and not prose that mentions one."""
     bare = _undecorated(line)
     if _ROUGH_CALL.match(bare):
         return True
@@ -94,16 +102,14 @@ def _undecorated(line: str) -> str:
 
 
 def _statements(lines: list[str]) -> list[_Statement]:
-    """Prose may come before and after the block, but not in it."""
+    """Return the lines that hold calls or loops. Prose may surround them, but not part them."""
     statements: list[_Statement] = []
     interruption = None
     for line in lines:
         bare = _undecorated(line)
         if not bare or bare.startswith(_COMMENT):
             continue
-        if statement := _statement(
-            bare, len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
-        ):
+        if statement := _statement(bare, _indent(line)):
             if interruption:
                 raise _not_allowed(interruption)
             statements.append(statement)
@@ -114,12 +120,18 @@ def _statements(lines: list[str]) -> list[_Statement]:
     return statements
 
 
+def _indent(line: str) -> int:
+    spaced = line.expandtabs(4)
+    return len(spaced) - len(spaced.lstrip())
+
+
 def _is_order(line: str) -> bool:
     """Return whether prose after a call asks for something more, and is not just a remark."""
     return bool(_ORDER.fullmatch(line) or _NAMES_A_CALL.search(line))
 
 
 def _statement(line: str, indent: int) -> _Statement | None:
+    """Return the loop and the calls that a line starts with, or None if it starts with neither."""
     loop = _LOOP.match(line)
     position = _skip(_BETWEEN, line, loop.end()) if loop else 0
     calls = []
@@ -132,7 +144,7 @@ def _statement(line: str, indent: int) -> _Statement | None:
     if remark and not remark.startswith(_COMMENT) and (not calls or _QUALIFIES.search(remark)):
         raise _not_allowed(line)
     for each in calls:
-        syntax.parse(each, syntax.ALL_ACTIONS)
+        syntax.parse(each, syntax.ALL_ACTIONS)  # A malformed call refuses the whole block.
     return _Statement(line, indent, calls, _repeats(loop[1], line) if loop else None)
 
 
@@ -210,5 +222,6 @@ def _short(line: str) -> str:
 
 
 def _skip(pattern: re.Pattern[str], line: str, start: int) -> int:
+    """Return the position after what the pattern matches at `start`."""
     match = pattern.match(line, start)
     return match.end() if match else start

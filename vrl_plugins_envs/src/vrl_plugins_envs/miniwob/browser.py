@@ -6,140 +6,137 @@ import os
 from collections import deque
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any
 
 import attrs
 
 from vrl_core import Halt, Outage
-from vrl_plugins_envs.miniwob import devtools
-from vrl_plugins_envs.miniwob.devtools import DevTools
 from vrl_plugins_envs.miniwob.pages import Page
-from vrl_plugins_envs.miniwob.tab import Tab
+from vrl_plugins_envs.miniwob.process import BrowserProcess
+from vrl_plugins_envs.miniwob.tab import Start, Tab
 
 TRIALS_PER_TAB = 500
 """Each trial leaves some 20 kB behind in the browser, so it is replaced now and then."""
+_FEWEST_TABS = 2
+"""Tabs take turns even when trials run one by one, so that one clears while the other plays."""
+_TRIALS_PER_COLLECTION = 12
+"""A tab collects garbage after this many trials, times the number of tabs that share the heap."""
 _MOST_FAILED_STARTS = 3
-_FLAGS = (
-    f"--renderer-process-limit={max(2, min(os.cpu_count() or 2, 8))}",
-    "--js-flags=--expose-gc --heap-growing-percent=60",
-    # The same page on every machine.
-    "--lang=en-US",
-    "--disable-gpu",
-    "--disable-smooth-scrolling",
-    "--disable-field-trial-config",
-    "--hide-scrollbars",
-    "--force-color-profile=srgb",
-    # Every tab runs at full speed.
-    "--allow-pre-commit-input",
-    "--disable-background-timer-throttling",
-    "--disable-backgrounding-occluded-windows",
-    "--disable-renderer-backgrounding",
-    "--disable-ipc-flooding-protection",
-    "--disable-hang-monitor",
-    "--disable-dev-shm-usage",
-    # No calls home, and nothing of the user's.
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    "--no-proxy-server",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-breakpad",
-    "--disable-extensions",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-    "--password-store=basic",
-    "--use-mock-keychain",
-)
 
 
 @attrs.define(eq=False)
-class _Instance:
-    """One run of the browser, and its tabs."""
+class _TabPool:
+    """The tabs of one run of the browser."""
 
-    devtools: DevTools
+    process: BrowserProcess
     idle: deque[Tab] = attrs.field(factory=deque)
     tabs: int = 0
-    lent: int = 0
+    open_trials: int = 0
     trials: int = 0
 
     @property
-    def spent(self) -> bool:
-        return bool(self.devtools.failure) or self.trials >= TRIALS_PER_TAB * max(2, self.tabs)
+    def is_retired(self) -> bool:
+        """Whether it has failed or aged, and so takes no new trial."""
+        aged = self.trials >= TRIALS_PER_TAB * max(_FEWEST_TABS, self.tabs)
+        return aged or bool(self.process.failure)
 
-    async def take(self) -> Tab:
-        """Two tabs take turns even in a plain loop, so that one clears while the other plays."""
+    @property
+    def can_close(self) -> bool:
+        return bool(self.process.failure) or (self.is_retired and not self.open_trials)
+
+    @contextlib.asynccontextmanager
+    async def lend(self) -> AsyncIterator[Tab]:
         self.trials += 1
-        if self.idle and self.tabs >= 2:
+        self.open_trials += 1
+        try:
+            tab = await self._take()
+            try:
+                yield tab
+            finally:
+                tab.clear(collect_every=_TRIALS_PER_COLLECTION * self.tabs)
+                self.idle.append(tab)
+        finally:
+            self.open_trials -= 1
+
+    async def _take(self) -> Tab:
+        if self.idle and self.tabs >= _FEWEST_TABS:
             return self.idle.popleft()
         self.tabs += 1
-        return await Tab.create(self.devtools)
+        return await Tab.create(self.process)
 
 
 class Browser:
     def __init__(self, program: Path) -> None:
         self._program = program
-        self._instances: list[_Instance] = []  # the last is in use; others finish their trials
+        self._pools: list[_TabPool] = []  # The last takes new trials, and the others finish theirs.
         self._starting = asyncio.Lock()
         self._failed_starts = 0
 
     @contextlib.asynccontextmanager
-    async def open(self, page: Page, seed: int, boxes: bool) -> AsyncIterator[tuple[Tab, Any]]:
-        """A tab of its own with the task started, and the task's first state."""
-        for last_try in (False, True):  # a browser that died while idle has cost nobody anything
-            instance = await self._current()
-            instance.lent += 1
-            tab = first = None
+    async def open(self, page: Page, seed: int, boxes: bool) -> AsyncIterator[tuple[Tab, Start]]:
+        """Give a tab with the task started in it, and the task's text and first observation.
+
+        A failure before the task has started gets a second try, since the browser may have died
+        while it was idle.
+        """
+        for is_last_try in (False, True):
+            pool = await self._current_pool()
+            start = None
             try:
-                tab = await instance.take()
-                first = await tab.load(page, seed, boxes)
-                yield tab, first
+                async with pool.lend() as tab:
+                    start = await tab.load(page, seed, boxes)
+                    yield tab, start
                 return
             except Outage:
-                if first or last_try:
+                if start or is_last_try:
                     raise
             finally:
-                instance.lent -= 1
-                if tab:
-                    tab.clear(collect_every=12 * instance.tabs)  # more tabs, slower collection
-                    instance.idle.append(tab)
-                await self._close_spent()
+                await self._close_retired()
 
     async def close(self) -> None:
-        while self._instances:
-            await self._instances.pop().devtools.close()
+        while self._pools:
+            await self._pools.pop().process.close()
 
-    async def _close_spent(self) -> None:
-        for each in list(self._instances):
-            if each in self._instances and each.spent and (each.devtools.failure or not each.lent):
-                self._instances.remove(each)
-                await each.devtools.close()
+    async def _close_retired(self) -> None:
+        while pool := next((each for each in self._pools if each.can_close), None):
+            self._pools.remove(pool)
+            await pool.process.close()
 
-    async def _current(self) -> _Instance:
+    async def _current_pool(self) -> _TabPool:
         async with self._starting:
-            if not self._instances or self._instances[-1].spent:
-                await self._close_spent()
-                self._instances.append(_Instance(await self._start()))
-            return self._instances[-1]
+            if not self._pools or self._pools[-1].is_retired:
+                await self._close_retired()
+                self._pools.append(_TabPool(await self._start()))
+            return self._pools[-1]
 
-    async def _start(self) -> DevTools:
-        """In its sandbox if it can have one, which root and many containers cannot."""
-        root = hasattr(os, "geteuid") and os.geteuid() == 0
-        for sandbox in (False,) if root else (True, False):
-            async with contextlib.AsyncExitStack() as unless_started:
-                started = devtools.Connection()
-                unless_started.push_async_callback(started.close)
-                try:
-                    await started.launch(self._program, _FLAGS, sandbox=sandbox)
-                except Outage as error:
-                    outage = error
-                    continue
-                unless_started.pop_all()
-                self._failed_starts = 0
-                return started
-        self._failed_starts += 1
-        if self._failed_starts < _MOST_FAILED_STARTS:
-            raise outage
-        raise Halt(
-            f"{outage}\nIf it lacks libraries, run `python -m playwright install-deps chromium`. "
-            "Or name another Chromium with the option `browser` or VRL_BROWSER."
-        )
+    async def _start(self) -> BrowserProcess:
+        try:
+            process = await _start_with_sandbox_if_possible(self._program)
+        except Outage as outage:
+            self._failed_starts += 1
+            if self._failed_starts < _MOST_FAILED_STARTS:
+                raise
+            raise Halt(
+                f"{outage}\nIf it lacks libraries, run `python -m playwright install-deps "
+                "chromium`. Or name another Chromium with the option `browser` or VRL_BROWSER."
+            ) from None
+        self._failed_starts = 0
+        return process
+
+
+async def _start_with_sandbox_if_possible(program: Path) -> BrowserProcess:
+    """Chromium's sandbox does not start as root, nor in many containers."""
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    if not is_root:
+        with contextlib.suppress(Outage):
+            return await _start_process(program, sandbox=True)
+    return await _start_process(program, sandbox=False)
+
+
+async def _start_process(program: Path, *, sandbox: bool) -> BrowserProcess:
+    process = BrowserProcess()
+    try:
+        await process.start(program, sandbox=sandbox)
+    except BaseException:
+        await process.close()
+        raise
+    return process

@@ -27,8 +27,9 @@ from vrl_plugins_envs.miniwob.browser import Browser
 from vrl_plugins_envs.miniwob.episode import MiniWoBEpisode
 
 SEED_STRIDE = 1_000_003
+"""What each further trial adds to an episode's seed, as in the paper."""
 MAX_CASES = 1_000_000
-_EPISODE = re.compile(r"[0-9]{1,15}")  # so that every seed is exact as a JavaScript number
+_EPISODE = re.compile(r"[0-9]{1,15}")  # With more, a seed is not exact as a JavaScript number.
 
 
 @attrs.define
@@ -63,6 +64,7 @@ class MiniWoB(Environment):
     _families: list[str] = attrs.field(init=False, repr=False)
     _episodes: list[int] = attrs.field(init=False, repr=False)
     _played: set[str] = attrs.field(init=False, repr=False)
+    """The families of the selected cases, which decide the rules and the notes."""
     _running: Browser | None = attrs.field(default=None, init=False, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
@@ -118,19 +120,26 @@ class MiniWoB(Environment):
     @contextlib.asynccontextmanager
     async def open(self, case: Case, trial: int) -> AsyncIterator[Episode]:
         family, episode = _split(case.id)
-        seed = episode + (SEED_STRIDE * (trial - 1) if self.reset == "fresh" else 0)
+        seed = episode
+        if self.reset == "fresh":
+            seed += SEED_STRIDE * (trial - 1)
         further = family not in catalogue.PAPER
-        full = catalogue.GRADED_PASS if family in catalogue.GRADED else 1.0
-        passing = full if self.success == "full" else math.ulp(0)
+        passing = self._passing_reward(family)
         page = pages.page(family)
         self._running = self._running or Browser(require_browser(self.browser))
-        async with self._running.open(page, seed, further) as (tab, first):
-            yield MiniWoBEpisode(first["task"], first["html"], tab, page.size, further, passing)
+        async with self._running.open(page, seed, boxes=further) as (tab, start):
+            yield MiniWoBEpisode(start.task, start.html, tab, page.size, further, passing)
 
     async def close(self) -> None:
         running, self._running = self._running, None
         if running:
             await running.close()
+
+    def _passing_reward(self, family: str) -> float:
+        """Return the least raw reward that is a success."""
+        if self.success == "positive":
+            return math.nextafter(0, 1)
+        return catalogue.GRADED_PASS if family in catalogue.GRADED else 1.0
 
 
 def _case(family: str, episode: int) -> Case:
@@ -153,7 +162,9 @@ def _episode_numbers(spec: int | str | list[int | str]) -> list[int]:
         names = expand_ids(spec)
     except ConfigError as error:
         raise ConfigError(f"episodes: {error}") from None
-    for name in names or [""]:
+    if not names:
+        raise ConfigError('episodes: there are none. Write them like "20-29" or [0, 5].')
+    for name in names:
         if not _EPISODE.fullmatch(name):
             raise ConfigError(
                 f"episodes: {name!r} is not a whole number of up to 15 digits. "

@@ -8,8 +8,7 @@ import attrs
 
 from vrl_core import Episode, StepResult
 from vrl_plugins_envs.miniwob import blocks, devices, syntax
-from vrl_plugins_envs.miniwob.devices import Point, mouse
-from vrl_plugins_envs.miniwob.devtools import Command
+from vrl_plugins_envs.miniwob.devices import Command, Point, mouse
 from vrl_plugins_envs.miniwob.syntax import Action, Refusal
 from vrl_plugins_envs.miniwob.tab import HEIGHT, OUTSIDE, WIDTH, Tab
 
@@ -18,7 +17,9 @@ LONGEST_WAIT = 60
 MAX_FIELD = 2000
 """The most characters in one field. Pasting a field into itself doubles it every time."""
 _DRAG_MOVES = 8
+_DOWN, _UP = True, False
 _EDITING_KEYS = ("backspace", "delete", "ctrl+v", "ctrl+x")
+_READ_ONLY = "The field that has the focus is read-only, so keys cannot change it."
 
 
 @attrs.define
@@ -27,6 +28,7 @@ class MiniWoBEpisode(Episode):
     observation: str
     _tab: Tab
     _size: tuple[int, int]
+    """The width and height of a picture."""
     _further: bool
     """The family is not one of the paper's, so it takes every action and key."""
     _passing: float
@@ -36,9 +38,14 @@ class MiniWoBEpisode(Episode):
     _focus: str | None = attrs.field(default=None, init=False)
     """What has the focus: "nothing", "read-only" or "other". None until the first action."""
     _filled: int = attrs.field(default=0, init=False)
+    """How many characters the focused field holds."""
+    _lists_choices: bool = attrs.field(default=False, init=False)
+    """Once `actions` has been called, each observation brings them, which saves a round trip."""
+    _choices: list[tuple[str, str]] | None = attrs.field(default=None, init=False)
     _clipboard: str = attrs.field(default="", init=False)
     _pointer: Point | None = attrs.field(default=None, init=False)
     _held: bool = attrs.field(default=False, init=False)
+    """Whether the mouse button is down."""
     _key_time: float = attrs.field(factory=time.time, init=False)
 
     def __attrs_post_init__(self) -> None:
@@ -47,39 +54,59 @@ class MiniWoBEpisode(Episode):
     async def step(self, action: str) -> StepResult:
         if self._last.done:
             return attrs.evolve(self._last, valid=False)
-        offered = syntax.ALL_ACTIONS if self._further else syntax.PAPER_ACTIONS
+        self._choices = None
         try:
-            if len(blocks.actions_in(action)) > 1:
-                raise Refusal("Nothing in this block was done. Send one action at a time.")
-            parsed = syntax.parse(action, offered)
+            parsed = self._parse(action)
             note = await self._perform(parsed)
         except Refusal as refusal:
-            error = f"Error: {refusal}"
-            return StepResult(f"{error}\n{self._last.observation}", valid=False, brief=error)
-        seconds = parsed.numbers[0] if parsed.name == "wait" else SECONDS_PER_ACTION
-        state = await self._tab.call("observe", 1000 * seconds)
-        self._last = self._judge(state)
-        self._filled, self._focus = state.get("filled", 0), state.get("focus")
+            return self._error(str(refusal))
+        before = self._last.observation
+        await self._observe(parsed.numbers[0] if parsed.name == "wait" else SECONDS_PER_ACTION)
+        # Keys are sent to a read-only field all the same, since a date picker listens for them.
+        if note == _READ_ONLY and self._last.observation == before:
+            return self._error(note)
         if not note:
             return self._last
         observation = f"Note: {note}\n{self._last.observation}"
         return attrs.evolve(self._last, observation=observation, brief=f"Note: {note}")
 
     async def actions(self) -> dict[str, str]:
-        return {} if self._last.done else dict(await self._tab.call("choices"))
+        if self._last.done:
+            return {}
+        self._lists_choices = True
+        if self._choices is None:
+            return dict(await self._tab.call("choices"))
+        return dict(self._choices)
 
     async def picture(self) -> bytes:
-        if not self._pointer:  # it is where the tab's last trial left it, and may shade a button
+        if not self._pointer:  # It is where the tab's last trial left it, and may shade a button.
             await self._tab.send([mouse("mouseMoved", OUTSIDE)])
         await self._tab.call("reveal")
         clip = {"x": 0, "y": 0, "width": self._size[0], "height": self._size[1], "scale": 1}
         [shot] = await self._tab.send([("Page.captureScreenshot", {"clip": clip})])
         return base64.b64decode(shot["data"])
 
+    def _parse(self, action: str) -> Action:
+        if len(blocks.actions_in(action)) > 1:
+            raise Refusal("Nothing in this block was done. Send one action at a time.")
+        return syntax.parse(action, syntax.ALL_ACTIONS if self._further else syntax.PAPER_ACTIONS)
+
+    def _error(self, reason: str) -> StepResult:
+        error = f"Error: {reason}"
+        return StepResult(f"{error}\n{self._last.observation}", valid=False, brief=error)
+
+    async def _observe(self, seconds: float) -> None:
+        """Let page time pass, and take in the page's new state."""
+        state = await self._tab.call("observe", 1000 * seconds, self._lists_choices)
+        self._last = self._judge(state)
+        self._filled = state.get("filled", 0)
+        self._focus = state.get("focus")
+        self._choices = state.get("choices")
+
     def _judge(self, state: dict[str, Any]) -> StepResult:
         if not state["done"]:
             return StepResult(state["html"], brief="Done.")
-        reward = float(state.get("reward") or 0)  # JSON has no NaN, which a few pages can pay
+        reward = float(state.get("reward") or 0)  # A few pages can pay NaN, which comes as None.
         success = reward >= self._passing
         told = f"The episode is over: the task was {'solved' if success else 'not solved'}."
         return StepResult(told, done=True, success=success, reward=reward)
@@ -91,18 +118,25 @@ class MiniWoBEpisode(Episode):
                 target = await self._tab.call("aim", action.name, action.text)
                 if action.name == "movemouse":
                     await self._mouse(target["point"])
-                elif target["point"]:
-                    await self._mouse(target["point"], True, False)
+                elif target["point"]:  # An option has none, and is chosen already.
+                    await self._mouse(target["point"], _DOWN, _UP)
                 return _note_on_target(action, target["matches"], target["description"])
             case "type", _:
-                self._check_writable()
-                await self._keys(devices.type_text(action.text), len(action.text))
+                events = devices.type_text(action.text)
+                self._check_room(len(action.text))
+                await self._keys(events)
                 if self._focus == "nothing":
                     return "No field has the focus. Click a field before you type."
+                if self._focus == "read-only":
+                    return _READ_ONLY
             case "press", _:
-                await self._press(action.text)
+                offered = devices.ALL_KEYS if self._further else devices.PAPER_KEYS
+                key = devices.key_name(action.text, offered)
+                await self._press(key)
+                if self._focus == "read-only" and key in _EDITING_KEYS:
+                    return _READ_ONLY
             case "click_at", (x, y):
-                await self._mouse(_on_page(x, y), True, False)
+                await self._mouse(_on_page(x, y), _DOWN, _UP)
             case "move_to", (x, y):
                 await self._mouse(_on_page(x, y))
             case "drag", (x1, y1, x2, y2):
@@ -110,38 +144,35 @@ class MiniWoBEpisode(Episode):
             case "mouse_down" | "mouse_up", _:
                 if not self._pointer:
                     raise Refusal("Move the mouse onto the page first.")
-                await self._mouse(self._pointer, action.name == "mouse_down")
+                await self._mouse(self._pointer, _DOWN if action.name == "mouse_down" else _UP)
             case "scroll", (pixels,):
                 await self._tab.call("scroll", action.text, pixels)
             case "wait", (seconds,) if not 0 < seconds <= LONGEST_WAIT:
                 raise Refusal(f"Wait for more than 0 and at most {LONGEST_WAIT} seconds.")
         return None
 
-    async def _mouse(self, point: Point, *buttons: bool) -> None:
-        """Move there, then put the button in each of these states: down or up."""
+    async def _mouse(self, point: Point, *states: bool) -> None:
+        """Move the mouse to a point, then put its button in each of `states` in turn."""
         commands = [mouse("mouseMoved", point, held=self._held)]
-        for down in buttons:
+        for down in states:
             if down != self._held:
-                commands.append(
-                    mouse("mousePressed" if down else "mouseReleased", point, held=down)
-                )
+                kind = "mousePressed" if down else "mouseReleased"
+                commands.append(mouse(kind, point, held=down))
             self._held = down
         self._pointer = point
         await self._tab.send(commands)
 
     async def _drag(self, start: Point, end: Point) -> None:
         """Each move is awaited, or the browser would merge some of them."""
-        await self._mouse(start, True)
-        for share in (move / _DRAG_MOVES for move in range(1, _DRAG_MOVES + 1)):
+        await self._mouse(start, _DOWN)
+        for move in range(1, _DRAG_MOVES + 1):
+            share = move / _DRAG_MOVES
             x, y = (round(a + (b - a) * share) for a, b in zip(start, end, strict=True))
             await self._mouse((x, y))
-        await self._mouse(end, False)
+        await self._mouse(end, _UP)
 
-    async def _press(self, spelling: str) -> None:
+    async def _press(self, key: str) -> None:
         """The browser has one clipboard for all its tabs, so each trial keeps its own here."""
-        key = devices.key_name(spelling, devices.ALL_KEYS if self._further else devices.PAPER_KEYS)
-        if key in _EDITING_KEYS:
-            self._check_writable()
         if key == "ctrl+v":
             if self._clipboard:
                 self._check_room(len(self._clipboard))
@@ -154,16 +185,15 @@ class MiniWoBEpisode(Episode):
         else:
             await self._keys(devices.press(key))
 
-    async def _keys(self, commands: list[Command], characters: int = 0) -> None:
-        """A list joins keys that come within a second into one search, so their times are set."""
-        self._check_room(characters)
+    async def _keys(self, commands: list[Command]) -> None:
+        """Send key events, dated two seconds after those of the last action.
+
+        A `<select>` joins keys that come within a second into one search. With real times, the
+        model's latency would decide which option is found.
+        """
         self._key_time += 2
         stamp = {"timestamp": self._key_time}
         await self._tab.send([(method, event | stamp) for method, event in commands])
-
-    def _check_writable(self) -> None:
-        if self._focus == "read-only":
-            raise Refusal("The field that has the focus is read-only, so keys cannot change it.")
 
     def _check_room(self, characters: int) -> None:
         if characters and self._filled + characters > MAX_FIELD:

@@ -9,6 +9,7 @@ import json
 import mimetypes
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
@@ -21,19 +22,30 @@ _BUILT_ADDRESS = re.compile(r"'src', '([\w./-]+/)' \+ (\S+) \+ ?'\.png'")
 _HANDLER = re.compile(r' on(?:click|change|submit)="([^"]+)"')
 
 
+class _Part(NamedTuple):
+    name: str
+    content: str
+
+
+_EMPTY = _Part("", "")
+
+
 @attrs.frozen
 class Page:
+    """What a tab needs to build one family's page."""
+
     documents: list[list[str]]
     """The names of each one's parts, in order: markup, a script, markup, and so on. An airline's
     site is a second document, inside the one that sets and judges the task."""
     sources: dict[str, str]
     """The parts by name. A tab is sent each once, and families share the libraries among them."""
     size: tuple[int, int]
+    """The width and height of the task's area, in pixels."""
 
 
 @functools.cache
 def root() -> Path:
-    """Found without importing the package, which would load Selenium and Gymnasium."""
+    """Return the folder of the pages, without importing the package, which would load Selenium."""
     spec = importlib.util.find_spec("miniwob")
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError("No module named 'miniwob'", name="miniwob")
@@ -48,13 +60,14 @@ def page(family: str) -> Page:
     else:
         files, size = [root() / "miniwob" / f"{family}.html"], (160, 210)
     documents = [_parts(file) for file in files]
-    names = [[name for name, _ in parts] for parts in documents]
-    return Page(names, dict(part for parts in documents for part in parts), size)
+    names = [[part.name for part in parts] for parts in documents]
+    sources = {part.name: part.content for parts in documents for part in parts}
+    return Page(names, sources, size)
 
 
 @functools.cache
 def handler_hashes() -> str:
-    """The airlines' inline event handlers, in the form that a content security policy allows."""
+    """Return the airlines' inline event handlers, as a content security policy names them."""
     files = [*root().glob("flight/*/index.html"), *root().glob("flight/*/scripts/*.js")]
     codes = {html.unescape(code) for file in files for code in _HANDLER.findall(_text(file))}
     digests = (base64.b64encode(hashlib.sha256(code.encode()).digest()) for code in sorted(codes))
@@ -62,7 +75,7 @@ def handler_hashes() -> str:
 
 
 def digest() -> str:
-    """A hash of all the task files."""
+    """Return a hash of all the task files."""
     summed = hashlib.sha256()
     files = {file.relative_to(root()).as_posix(): file for file in root().rglob("*.*")}
     for name in sorted(files):
@@ -71,25 +84,35 @@ def digest() -> str:
     return summed.hexdigest()
 
 
-def _parts(file: Path) -> list[tuple[str, str]]:
-    text, start = _text(file), 0
-    parts: list[tuple[str, str]] = []
-
-    def add(content: str, name: Path | None = None) -> None:
-        place = (name or file / str(len(parts))).relative_to(root()).as_posix()
-        parts.append((place if content.strip() else "", content.strip() and content))
-
-    for script in (each for each in _COMMENT_OR_SCRIPT.finditer(text) if each[1] is not None):
-        add(_markup(text[start : script.start()], file.parent))
-        if source := _SOURCE.search(script[1]):
-            add(_script(file.parent / source[1]), file.parent / source[1])
+def _parts(file: Path) -> list[_Part]:
+    """Cut a document at its scripts: markup, a script, markup, and so on."""
+    text = _text(file)
+    uses_jquery = "$" in text or "/common/special/" in text  # Some pages load it for nothing.
+    parts: list[_Part] = []
+    start = 0
+    for script in _COMMENT_OR_SCRIPT.finditer(text):
+        attributes, code = script.groups()
+        if attributes is None:  # It is a comment, and any script in it is left as markup.
+            continue
+        markup = _markup(text[start : script.start()], file.parent)
+        parts.append(_part(file / str(len(parts)), markup))
+        source = _SOURCE.search(attributes)
+        if not source:
+            parts.append(_part(file / str(len(parts)), _with_images(code, file.parent)))
+        elif "/jquery" in source[1] and not uses_jquery:
+            parts.append(_EMPTY)
         else:
-            add(_with_images(script[2], file.parent))
+            parts.append(_part(file.parent / source[1], _script(file.parent / source[1])))
         start = script.end()
-    add(_markup(text[start:], file.parent))
-    if "$" not in text and "/common/special/" not in text:  # some load jQuery and never use it
-        return [("", "") if "/jquery" in name else (name, content) for name, content in parts]
+    parts.append(_part(file / str(len(parts)), _markup(text[start:], file.parent)))
     return parts
+
+
+def _part(place: Path, content: str) -> _Part:
+    """Name a part by its place: a library's own file, or a document and a number within it."""
+    if not content.strip():
+        return _EMPTY
+    return _Part(place.relative_to(root()).as_posix(), content)
 
 
 @functools.cache
@@ -98,27 +121,32 @@ def _text(file: Path) -> str:
 
 
 def _script(file: Path) -> str:
-    airports = file.with_name("airports.json")  # which the script would fetch on first use
-    return _text(file) + (f";$miniwob.airports = {_text(airports)}" if airports.exists() else "")
+    """Return a script, with the list of airports that an airline's would fetch on first use."""
+    airports = file.with_name("airports.json")
+    if airports.exists():
+        return f"{_text(file)};$miniwob.airports = {_text(airports)}"
+    return _text(file)
 
 
 def _markup(text: str, folder: Path) -> str:
+    """Return markup with its style sheets and images inside it."""
+
     def inline(link: re.Match[str]) -> str:
         sheet = folder / link[1]
-        return f"<style>{_stilled(_text(sheet), sheet.parent)}</style>"
+        return f"<style>{_steady_css(_text(sheet), sheet.parent)}</style>"
 
-    text = _SHEET.sub(inline, _stilled(text, folder))
+    text = _SHEET.sub(inline, _steady_css(text, folder))
     return _IMAGE.sub(lambda image: image[1] + _data_url(folder / image[2]), text)
 
 
-def _stilled(css: str, folder: Path) -> str:
-    """A late image or a hover style would move the page at a moment that nobody controls."""
+def _steady_css(css: str, folder: Path) -> str:
+    """Inline the images and turn off hover styles, either of which could move the page late."""
     css = css.replace(":hover", ":not(*)")
     return _CSS_IMAGE.sub(lambda url: f"url({_data_url(folder / url[1])})", css)
 
 
 def _with_images(code: str, folder: Path) -> str:
-    """Where a script puts together the address of an image, it looks the image up instead."""
+    """Make a script that puts together the address of an image look the image up instead."""
 
     def look_up(address: re.Match[str]) -> str:
         images = {file.stem: _data_url(file) for file in (folder / address[1]).glob("*.png")}

@@ -12,6 +12,7 @@ from vrl_core import suggest
 MAX_TEXT = 1000
 """The longest XPath or typed text, in characters."""
 
+# These give each action's parameters.
 PAPER_ACTIONS = {
     "click_xpath": ("xpath",),
     "type": ("text",),
@@ -29,7 +30,9 @@ ALL_ACTIONS = PAPER_ACTIONS | {
     "wait": ("seconds",),
 }
 _TEXTS = {"xpath", "text", "key"}
-_FARTHEST = 100_000
+"""The parameters that are strings. The others are numbers."""
+_LARGEST_NUMBER = 100_000
+_TOO_LONG = f"A text or an XPath may have at most {MAX_TEXT} characters."
 
 NAME = rf"(?:agent\.)?({'|'.join(ALL_ACTIONS)})"
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
@@ -48,8 +51,9 @@ class Action:
 
 
 def parse(action: str, offered: Mapping[str, tuple[str, ...]]) -> Action:
-    if len(action) > 8 * MAX_TEXT:
-        raise Refusal(f"A text or an XPath may have at most {MAX_TEXT} characters.")
+    """Return the action that a text spells, or raise `Refusal`."""
+    if len(action) > 8 * MAX_TEXT:  # A character may be written as a long escape.
+        raise Refusal(_TOO_LONG)
     call = re.fullmatch(r"(?:agent\.)?(\w+)\s*\((.*)\)", action.strip(), re.I | re.DOTALL)
     if not call:
         raise Refusal('That is not an action. Write one like click_xpath("//button").')
@@ -63,21 +67,23 @@ def parse(action: str, offered: Mapping[str, tuple[str, ...]]) -> Action:
         raise Refusal(f"Write it as {name}({usage}), with plain values and matching quotes.")
     text = "".join(value for value in values if isinstance(value, str))
     if len(text) > MAX_TEXT:
-        raise Refusal(f"A text or an XPath may have at most {MAX_TEXT} characters.")
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins \ud83d\ude00
+        raise Refusal(_TOO_LONG)
+    # This joins the halves of a character that was written as in JSON, such as \ud83d\ude00.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return Action(name, text, tuple(value for value in values if isinstance(value, int | float)))
 
 
 def _literals(arguments: str) -> list[object] | None:
+    """Return the values of a call's arguments, or None if they are not all plain values."""
     try:
-        with warnings.catch_warnings(action="ignore"):  # about escapes such as \d
+        with warnings.catch_warnings(action="ignore"):  # Python warns of escapes such as \d.
             call = ast.parse(f"f({arguments})", mode="eval").body
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
             return None
         nodes: Iterable[ast.expr] = (*call.args, *(each.value for each in call.keywords))
         return [ast.literal_eval(node) for node in nodes]
     except SyntaxError:
-        # As in '//a[text()='x']', where the inner quotes are the outer ones too.
+        # An XPath may use the same quotes inside as outside, as in '//a[text()='x']'.
         nested = re.fullmatch(r"""\s*(["'])(\(*/.*)\1\s*""", arguments)
         return [nested[2]] if nested else None
     except (ValueError, TypeError, RecursionError, MemoryError):
@@ -87,4 +93,4 @@ def _literals(arguments: str) -> list[object] | None:
 def _fits(parameter: str, value: object) -> bool:
     if parameter in _TEXTS:
         return isinstance(value, str)
-    return isinstance(value, int | float) and abs(value) <= _FARTHEST
+    return isinstance(value, int | float) and abs(value) <= _LARGEST_NUMBER

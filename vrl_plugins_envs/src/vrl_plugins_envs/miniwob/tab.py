@@ -1,16 +1,23 @@
-"""A tab that stays on the host page (scripts/host.js) and plays one trial after another."""
+"""A tab that stays on the host page (scripts/host.js) and plays one trial after another.
+
+It sends commands of the DevTools protocol through Playwright. Playwright's own `mouse`, `keyboard`
+and `evaluate` wait for each event in turn and cannot set its time.
+"""
 
 import asyncio
 import json
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from vrl_plugins_envs.miniwob.devices import mouse
-from vrl_plugins_envs.miniwob.devtools import Command, DevTools
+from vrl_plugins_envs.miniwob.devices import Command, mouse
 from vrl_plugins_envs.miniwob.pages import Page, handler_hashes
+from vrl_plugins_envs.miniwob.process import BrowserProcess
 from vrl_plugins_envs.miniwob.syntax import Refusal
+
+if TYPE_CHECKING:
+    from playwright.async_api import CDPSession
 
 WIDTH, HEIGHT = 500, 700
 """The size of a task's frame."""
@@ -19,91 +26,93 @@ OUTSIDE = (WIDTH + 1, HEIGHT + 1)
 
 _SCRIPTS = ("clock", "tame", "mirror", "xpath", "reach", "choices", "host")
 _BATCH = 100
-_COLLECT = "Runtime.evaluate", {"expression": "gc()"}
-_CLEAR = "Runtime.evaluate", {"expression": "vrl.clear()"}
+"""The most commands in flight, which bounds what a cancelled trial leaves to wait for."""
+
+
+class Start(NamedTuple):
+    task: str
+    html: str
 
 
 class Tab:
-    def __init__(self, devtools: DevTools, session: str) -> None:
-        self._devtools = devtools
+    def __init__(self, process: BrowserProcess, session: "CDPSession") -> None:
+        self._process = process
         self._session = session
-        self._sources: set[str] = set()
-        self._last: list[asyncio.Future[dict[str, Any]]] = []
+        self._known_sources: set[str] = set()
+        self._in_flight: list[asyncio.Task[Any]] = []
         self._button_down = False
-        self._used = False
-        self._dropped = 0
+        self._is_clear = True
+        self._trials_since_collection = 0
 
     @classmethod
-    async def create(cls, devtools: DevTools) -> Self:
-        target = await devtools.send("Target.createTarget", url="about:blank", newWindow=True)
-        attached = await devtools.send("Target.attachToTarget", **target, flatten=devtools.flat)
-        tab = cls(devtools, attached["sessionId"])
-        # Refused, harmlessly, if another tab of the same process has set it already.
-        devtools.post(("Emulation.setLocaleOverride", {"locale": "en-US"}), tab._session)
-        size = {"width": WIDTH + 2, "height": HEIGHT + 2, "deviceScaleFactor": 1, "mobile": False}
-        await tab.send(
-            [
-                ("Emulation.setTimezoneOverride", {"timezoneId": "UTC"}),
-                ("Emulation.setDeviceMetricsOverride", size),
-                ("Emulation.setFocusEmulationEnabled", {"enabled": True}),
-                ("Page.setDocumentContent", {"frameId": target["targetId"], "html": _host_page()}),
-            ]
-        )
-        return tab
+    async def create(cls, process: BrowserProcess) -> Self:
+        return cls(process, await process.open_tab(_host_page(), WIDTH + 2, HEIGHT + 2))
 
     async def send(self, commands: Sequence[Command]) -> list[Any]:
-        """Send them without waiting in between, a batch at a time."""
+        """Send commands a batch at a time, without waiting in between, and return their results."""
         results = []
         for start in range(0, len(commands), _BATCH):
-            self._post(commands[start : start + _BATCH])
-            results += await self._devtools.results(self._last)
+            self._submit(commands[start : start + _BATCH])
+            results += await self._process.results(self._in_flight)
         return results
 
     async def call(self, method: str, *arguments: object) -> Any:
         """Call a method of the present `Task` in the host page."""
-        return await self._evaluate("call", method, *arguments)
-
-    async def load(self, page: Page, seed: int, boxes: bool) -> Any:
-        await self._devtools.results(self._last)  # a cancelled trial's input must not land here
-        if self._used:
-            await self.send([_CLEAR])
-        self._used = True
-        if self._button_down:
-            await self.send([mouse("mouseReleased", OUTSIDE)])
-        if new := {name: text for name, text in page.sources.items() if name not in self._sources}:
-            await self._evaluate("define", new)
-            self._sources.update(new)
-        return await self.call("start", page.documents, seed, boxes)
-
-    def clear(self, collect_every: int) -> None:
-        """Drop the trial's frame and make the next one now, while nobody waits for it.
-
-        Left to itself, V8 lets dropped frames pile up to hundreds of megabytes.
-        """
-        if all(reply.done() for reply in self._last):
-            self._dropped = (self._dropped + 1) % collect_every
-            self._post([_CLEAR] if self._dropped else [_CLEAR, _COLLECT])
-            self._used = False
-
-    def _post(self, commands: Sequence[Command]) -> None:
-        self._last = [self._devtools.post(command, self._session) for command in commands]
-        for _, parameters in commands:
-            self._button_down = bool(parameters.get("buttons", self._button_down))
-
-    async def _evaluate(self, function: str, *arguments: object) -> Any:
-        expression = f"vrl.{function}(...{json.dumps(arguments)})"
-        options = {"expression": expression, "returnByValue": True, "awaitPromise": True}
-        [reply] = await self.send([("Runtime.evaluate", options)])
+        [reply] = await self.send([_host_command("call", method, *arguments)])
         if "exceptionDetails" in reply:
-            raise self._devtools.fail(f"a page raised {reply['result'].get('description')}")
-        answer = reply["result"]["value"]
+            raise self._process.fail(f"a page raised {reply['result'].get('description')}")
+        answer = json.loads(reply["result"]["value"])
         if "refusal" in answer:
             raise Refusal(answer["refusal"])
         return answer.get("value")
 
+    async def load(self, page: Page, seed: int, boxes: bool) -> Start:
+        """Start a task, once nothing is left of the tab's last trial."""
+        await self._process.results(self._in_flight)
+        if not self._is_clear:
+            await self.send([_host_command("clear")])
+        self._is_clear = False
+        if self._button_down:
+            await self.send([mouse("mouseReleased", OUTSIDE)])
+        new_sources = {
+            name: text for name, text in page.sources.items() if name not in self._known_sources
+        }
+        state = await self.call("start", page.documents, new_sources, seed, boxes)
+        self._known_sources.update(new_sources)
+        return Start(state["task"], state["html"])
+
+    def clear(self, collect_every: int) -> None:
+        """Drop the trial's frame and make the next one now, while nobody waits for it.
+
+        Left to itself, V8 lets dropped frames pile up to hundreds of megabytes. If the trial was
+        cancelled with input still in flight, `load` clears the tab once that has landed.
+        """
+        if self._process.failure or not all(request.done() for request in self._in_flight):
+            return
+        self._trials_since_collection += 1
+        collects_garbage = self._trials_since_collection >= collect_every
+        if collects_garbage:
+            self._trials_since_collection = 0
+        self._submit([_host_command("clear", collects_garbage)])
+        self._is_clear = True
+
+    def _submit(self, commands: Sequence[Command]) -> None:
+        self._in_flight = []
+        for method, parameters in commands:
+            self._in_flight.append(self._process.submit(self._session.send(method, parameters)))
+            if "buttons" in parameters:
+                self._button_down = bool(parameters["buttons"])
+
+
+def _host_command(function: str, *arguments: object) -> Command:
+    """Return the command that calls a function of the host page's `vrl`."""
+    expression = f"vrl.{function}(...{json.dumps(arguments)})"
+    return "Runtime.evaluate", {"expression": expression, "awaitPromise": True}
+
 
 def _host_page() -> str:
-    """Its frames inherit its policy: they fetch nothing, and run only the scripts that it adds."""
+    """Return the HTML of the host page. Its frames inherit its content security policy, so they
+    fetch nothing, and run only the scripts that it adds."""
     folder = Path(__file__).with_name("scripts")
     code = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
     nonce = secrets.token_hex(16)

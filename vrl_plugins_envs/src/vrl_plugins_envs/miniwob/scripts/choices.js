@@ -4,6 +4,7 @@ const CONTROLS = "a, button, input, textarea, option, [role=tab], .ui-menu-item-
 const NO_CHOICE = "#query, #query *, svg, select, [role=dialog], label:has(input)";
 const LONGEST_LABEL = 40;
 
+// Returns pairs of a label and an action.
 function listChoices(mirror, listeners) {
   const original = (copy) => mirror.originals.get(copy);
   const responds = (element) =>
@@ -36,30 +37,17 @@ function listChoices(mirror, listeners) {
   return [...choices];
 }
 
-// Whether `reach` would succeed. Whatever it scrolls is put back.
-function canReach(element) {
-  const offsets = [];
-  for (let each = element; each; each = each.parentElement) {
-    offsets.push([each, each.scrollLeft, each.scrollTop]);
-  }
-  try {
-    return Boolean(reach(element));
-  } catch {
-    return false;
-  } finally {
-    for (const [each, left, top] of offsets) each.scrollTo(left, top);
-  }
-}
-
+// Names an element by its words or its colour or, if it is an icon, by its kind and its row.
 function nameOf(copy, element) {
   if (copy.matches("input, textarea")) return fieldName(copy, element);
   const words = wordsIn(copy);
   const colour = copy.getAttribute("data-color") ?? copy.getAttribute("fill");
-  if (/^\(.*\)$/.test(copy.id)) return copy.id; // a point of a grid
+  if (/^\(.*\)$/.test(copy.id)) return copy.id; // It is a point of a grid.
   if (/^[a-z]+$/.test(colour ?? "")) {
     return `${colour} ${words || (element.ownerSVGElement ? copy.localName : "box")}`;
   }
   if (words) return words;
+  // The classes of jQuery UI say nothing, except on a spinner's arrows.
   const kind = [...copy.classList].find((name) => /^(?!ui-)|-(up|down)$/.test(name));
   const icon = copy.title || copy.id || kind || copy.localName;
   const row = copy.id || copy.title ? "" : wordsBeside(copy, () => true);
@@ -81,6 +69,7 @@ function wordsIn(node) {
   return [...all(node).replace(/\s+/g, " ").trim()].slice(0, LONGEST_LABEL).join("").trim();
 }
 
+// Returns the words of the nearest ancestor that has further ones, going up while `belongs` holds.
 function wordsBeside(copy, belongs) {
   let around = copy.parentElement;
   for (; !around.matches("#area, #wrap, body") && belongs(around); around = around.parentElement) {
@@ -89,6 +78,7 @@ function wordsBeside(copy, belongs) {
   return "";
 }
 
+// Returns an XPath whose first match is the element: by its text, its id or its position.
 function pathTo(copy, mirror) {
   const plain = (text) => /^[\p{L}\d (),.#!-]{1,40}$/u.test(text);
   const spaced = (each) => each.textContent.replace(/ +/g, " ").replace(/^ | $/g, "");

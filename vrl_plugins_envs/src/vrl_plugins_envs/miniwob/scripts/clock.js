@@ -1,9 +1,9 @@
 // Page time. It stands still, except in `advance`, which runs the timers that fall due.
 
 const EPOCH = Date.UTC(2017, 0, 2, 12);
-const FRAME = 500; // nobody watches an animation, so a few frames do
+const FRAME = 500; // Times are in milliseconds. Nobody watches an animation, so few frames do.
 const LONGEST_ANIMATION = 2000;
-const SHORTEST_DELAY = 4; // as in a browser, so that a timer that sets itself lets time pass
+const SHORTEST_DELAY = 4; // As in a browser, even a timer that sets itself lets time pass.
 
 class Clock {
   now = 0;
@@ -29,6 +29,7 @@ class Clock {
     view.cancelAnimationFrame = view.webkitCancelAnimationFrame = view.clearTimeout;
   }
 
+  // Advances, and then a little further if an animation is still running.
   settle(milliseconds) {
     this.advance(milliseconds);
     const latest = this.now + LONGEST_ANIMATION;

@@ -2,24 +2,27 @@
 // new JavaScript globals, for a fraction of the cost of a navigation. Python calls `vrl`.
 
 const NONCE = document.currentScript.nonce;
-const START_UP = 1000;
-const sources = new Map();
+const START_UP = 1000; // Milliseconds of page time pass after loading, and again after the start.
+const sources = new Map(); // The parts of pages, by name.
 
 class Task {
   clock = new Clock();
   listeners = new WeakMap();
   frame = document.body.appendChild(document.createElement("iframe"));
-  judge = this.#blank(this.frame); // the window that sets and scores the task
-  view = this.judge; // the window that is played in
+  judge = this.#blank(this.frame); // This window sets and scores the task.
+  view = this.judge; // This one is played in. It differs only on an airline's site.
 
-  async start([page, site], seed, boxes) {
+  // `page` and `site` name their parts. `newSources` holds those that this tab has not seen yet.
+  async start([page, site], newSources, seed, boxes) {
+    for (const [name, source] of Object.entries(newSources)) sources.set(name, source);
     this.boxes = boxes;
     await this.#write(this.frame, page);
     this.clock.advance(START_UP);
     const { core, document } = this.judge;
     const inner = site && document.getElementById("wrap");
-    if (inner) Object.defineProperty(inner, "src", { set() {} }); // written below, not fetched
+    if (inner) Object.defineProperty(inner, "src", { set() {} }); // It is written below.
 
+    // The package's click markers and its time limit are turned off.
     document.body.removeEventListener("click", core.canvasDrawClick);
     core.canvasClear = core.countdownTimer = () => {};
     core.EPISODE_MAX_TIME = Number.MAX_SAFE_INTEGER;
@@ -40,7 +43,8 @@ class Task {
     return { task: said.utterance ?? said, ...this.observe(START_UP) };
   }
 
-  observe(milliseconds) {
+  // Lets page time pass, and returns the state that the page is then in.
+  observe(milliseconds, withChoices = false) {
     dropStaleFocus(this.view);
     this.clock.settle(milliseconds);
     dropStaleFocus(this.view);
@@ -49,12 +53,11 @@ class Task {
     this.mirror = new Mirror(this.view, this.boxes);
     const field = this.view.document.activeElement;
     const filled = (field.isContentEditable ? field.textContent : field.value)?.length ?? 0;
-    const other = field.readOnly ? "read-only" : "other";
-    const focus = field === this.view.document.body ? "nothing" : other;
-    return { done, html: this.mirror.html, filled, focus };
+    const choices = withChoices ? this.choices() : null;
+    return { done, html: this.mirror.html, filled, focus: kindOfFocus(field), choices };
   }
 
-  // Where to send the mouse, what is there, and how many elements the XPath matches.
+  // Returns where to send the mouse, what is there, and how many elements the XPath matches.
   aim(name, xpath) {
     const copies = findAll(this.mirror, xpath);
     const point = this.#pointOn(this.mirror.originals.get(copies[0]), name);
@@ -84,7 +87,7 @@ class Task {
     return listChoices(this.mirror, this.listeners);
   }
 
-  // Until then the frame is transparent, which spares drawing it.
+  // The frame is transparent until a picture is wanted, which spares drawing it.
   reveal() {
     this.frame.style.opacity = 1;
   }
@@ -100,6 +103,7 @@ class Task {
     return null;
   }
 
+  // Returns the frame's window, empty and with page time installed, before any script has run.
   #blank({ contentWindow: view }) {
     view.document.open();
     this.clock.install(view);
@@ -113,7 +117,8 @@ class Task {
     const page = frame.contentDocument;
     const loaded = new Promise((resolve) => frame.addEventListener("load", resolve));
     parts.forEach((name, place) => {
-      if (place % 2 === 0) return page.write(sources.get(name), place === 0 ? STILL : "");
+      const isMarkup = place % 2 === 0;
+      if (isMarkup) return page.write(sources.get(name), place === 0 ? STILL : "");
       const script = page.createElement("script");
       script.nonce = NONCE;
       script.text = sources.get(name);
@@ -124,25 +129,27 @@ class Task {
   }
 }
 
+function kindOfFocus(element) {
+  if (element === element.ownerDocument.body) return "nothing";
+  return element.readOnly ? "read-only" : "other";
+}
+
 let task = new Task();
 
 window.vrl = {
-  define(newSources) {
-    for (const [name, source] of Object.entries(newSources)) sources.set(name, source);
-    return {};
-  },
-
+  // The answer is JSON text, which crosses Playwright faster than an object does.
   async call(method, ...args) {
     try {
-      return { value: await task[method](...args) };
+      return JSON.stringify({ value: await task[method](...args) });
     } catch (error) {
-      if (error instanceof Refusal) return { refusal: error.message };
+      if (error instanceof Refusal) return JSON.stringify({ refusal: error.message });
       throw error;
     }
   },
 
-  clear() {
+  clear(collectsGarbage) {
     task.frame.remove();
     task = new Task();
+    if (collectsGarbage) gc();
   },
 };

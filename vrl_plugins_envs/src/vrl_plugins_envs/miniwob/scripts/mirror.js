@@ -1,17 +1,19 @@
 // What a person can see of a page, copied into an inert document. The observation is its HTML, and
 // XPaths are run on it, so they match just what was shown and cannot probe what was not.
 
+// These are the ids of the package's own panels, which are no part of a task.
 const FURNITURE = new Set(["reward-display", "sync-task-cover", "click-canvas"]);
 const NEVER_SHOWN = new Set(["script", "style", "defs", "desc", "noscript"]);
 const STATE = new Set(["value", "checked", "selected"]);
-const SHOWN_DATA = new Set(["data-color", "data-type"]); // these only name what is drawn
+const SHOWN_DATA = new Set(["data-color", "data-type"]); // These only name what is drawn.
+const BODY_DEPTH = 3; // The document and <html> lie above it.
 
 class Mirror {
   static #paper = document.implementation.createHTMLDocument();
 
-  originals = new Map();
+  originals = new Map(); // It gives the page's element for each copy.
   root;
-  size = 1;
+  size = 1; // The number of nodes and the depth bound the work of an XPath.
   depth = 1;
   #view;
   #boxes;
@@ -22,7 +24,7 @@ class Mirror {
     this.root = Mirror.#paper.createElement("body");
     Mirror.#paper.body = this.root;
     this.originals.set(this.root, view.document.body);
-    this.#copyChildren(view.document.body, this.root, true, 3);
+    this.#copyChildren(view.document.body, this.root, true, BODY_DEPTH);
     this.#markSelection();
   }
 
@@ -66,7 +68,7 @@ class Mirror {
     if (tag === "input" && /^(checkbox|radio)$/.test(element.type)) {
       copy.toggleAttribute("checked", element.checked);
     } else if (tag === "input" && element.value) copy.setAttribute("value", element.value);
-    if (element.validity?.badInput) copy.toggleAttribute("incomplete"); // as is half of a date
+    if (element.validity?.badInput) copy.toggleAttribute("incomplete"); // Half of a date is.
     // A label may be drawn in place of its checkbox.
     if (element.control?.checked && !element.control.checkVisibility())
       copy.toggleAttribute("checked");
@@ -96,12 +98,13 @@ function isShown(element, name) {
   return /^(?!on|xmlns)[a-z][\w-]*$/i.test(name);
 }
 
+// Cuts coordinates to two decimals, and drops styles that are written twice with a vendor prefix.
 function tidy(name, value) {
   if (!/^(style|d|points|transform|[cd]?[xy][12]?)$/.test(name)) return value;
   return value.replace(/(\.\d\d)\d+/g, "$1").replace(/-webkit-[^;]*; ?/g, "");
 }
 
-// As are the items of a closed pie menu, and the notes left for screen readers.
+// The items of a closed pie menu, and notes for screen readers, are hidden by having no size.
 function isShrunkAway(element, style) {
   if (!element.ownerSVGElement && style.overflow !== "hidden") return false;
   const { width, height } = element.getBoundingClientRect();

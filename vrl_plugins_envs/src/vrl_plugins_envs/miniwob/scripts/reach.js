@@ -1,13 +1,16 @@
 // From an element to a point where the mouse can reach it.
 
+// The points to try, as fractions of an element's width and height, from the middle outwards.
 const GRID = [0.5, 0.3, 0.7, 0.1, 0.9, 0.4, 0.6, 0.2, 0.8, 0.03, 0.97];
 // Where a person clicks before typing: on the first part of a date, and after the end of a text.
 const TYPING_STARTS = { date: 0.1, time: 0.1, text: 0.95, password: 0.95, number: 0.95 };
+const LEAST_SCROLL = { block: "nearest", inline: "nearest", behavior: "instant" };
 
+// Returns a point on the element, after scrolling to it if need be.
 function reach(element) {
   let point = exposedPoint(element);
   if (!point) {
-    element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+    element.scrollIntoView(LEAST_SCROLL);
     point = exposedPoint(element);
   }
   if (point) return point;
@@ -19,6 +22,25 @@ function reach(element) {
   );
 }
 
+// Whether `reach` would succeed. Whatever it scrolls is put back.
+//
+// It scrolls first and looks second, the other way round from `reach`. A search that finds nothing
+// takes hundreds of hit tests, and most rows of a long list are out of view.
+function canReach(element) {
+  const offsets = [];
+  for (let each = element; each; each = each.parentElement) {
+    offsets.push([each, each.scrollLeft, each.scrollTop]);
+  }
+  element.scrollIntoView(LEAST_SCROLL);
+  const exposedInView = Boolean(exposedPoint(element));
+  const moved = offsets.filter(
+    ([each, left, top]) => each.scrollLeft !== left || each.scrollTop !== top,
+  );
+  for (const [each, left, top] of moved) each.scrollTo(left, top);
+  return exposedInView || (moved.length > 0 && Boolean(exposedPoint(element)));
+}
+
+// Returns a point at which a click would land on the element or inside it, or else null.
 function exposedPoint(element) {
   const page = element.ownerDocument;
   const across = [TYPING_STARTS[element.localName === "input" && element.type] ?? 0.5, ...GRID];

@@ -4,6 +4,7 @@ const BOUNDARY_EVENTS = ["mouseover", "mouseout", "mouseenter", "mouseleave"];
 const LATE_EVENTS = ["scroll", "resize", "select", "selectionchange"];
 const PICKERS = "select:not([multiple], [size]), input:is([type=date], [type=time], [type=color])";
 
+// This style sheet stops whatever moves in real time, and hides the package's panels.
 const STILL = `<style>
   *, ::before, ::after { transition: none !important; animation: none !important; caret-color: transparent !important }
   ::-webkit-calendar-picker-indicator, ::-webkit-inner-spin-button { pointer-events: none }
@@ -11,31 +12,31 @@ const STILL = `<style>
 </style>`;
 
 function tame(view) {
-  const first = (type, listener) => view.addEventListener(type, listener, true);
+  const intercept = (type, listener) => view.addEventListener(type, listener, true);
 
   // The browser sends these with its next frame, whenever that is. Those that pages need, we send.
   for (const type of [...BOUNDARY_EVENTS, ...LATE_EVENTS]) {
-    first(type, (event) => event.isTrusted && event.stopImmediatePropagation());
+    intercept(type, (event) => event.isTrusted && event.stopImmediatePropagation());
   }
   let hovered = null;
-  first("mousemove", (event) => {
+  intercept("mousemove", (event) => {
     if (event.target !== hovered) crossBoundary(view, hovered, event);
     hovered = event.target;
   });
 
   // Native pop-ups lie outside the page, and would swallow the keys that follow.
-  first("mousedown", (event) => {
+  intercept("mousedown", (event) => {
     if (!event.target.matches?.("select") || !event.target.matches(PICKERS)) return;
     event.preventDefault();
     event.target.focus();
   });
-  first("keydown", (event) => {
+  intercept("keydown", (event) => {
     if (/^( |Enter)$/.test(event.key) && event.target.matches(PICKERS)) event.preventDefault();
   });
 
-  first("click", (event) => event.target.closest?.("a[href]") && event.preventDefault());
-  first("submit", (event) => event.preventDefault());
-  first("dragstart", (event) => event.isTrusted && event.preventDefault());
+  intercept("click", (event) => event.target.closest?.("a[href]") && event.preventDefault());
+  intercept("submit", (event) => event.preventDefault());
+  intercept("dragstart", (event) => event.isTrusted && event.preventDefault());
   view.alert = view.confirm = view.prompt = view.open = view.console.log = () => null;
   Object.defineProperty(view.document, "cookie", { get: () => "", set() {} });
 
@@ -44,6 +45,7 @@ function tame(view) {
   view.Math.random = () => (state = (state * 48271) % 2147483647) / 2147483647;
 }
 
+// Sends the events that tell a page that the mouse has gone from one element to another.
 function crossBoundary(view, from, { target: to, clientX, clientY, buttons }) {
   const send = (element, type, bubbles, relatedTarget) =>
     element.dispatchEvent(

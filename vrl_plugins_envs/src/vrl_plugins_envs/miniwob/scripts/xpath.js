@@ -44,9 +44,12 @@ function describe(copy) {
   return `<${copy.localName}${attributes.join("")}>${wordsIn(copy)}`;
 }
 
-// Roughly the most nodes that it can visit. An expression is evaluated `calls` times. Over all of
-// those, a path has come to one of `count` nodes, and to each at most `times` times. It is
-// `single` while each evaluation holds one node.
+// Returns roughly the most nodes that an XPath can visit, in one pass over its tokens.
+//
+// `scope` is the innermost predicate, which is evaluated `calls` times. `path` is the location path
+// being read: over all those calls it has come to `count` different nodes, and to each at most
+// `times` times. It is `single` while each call holds just one node. Each step of a path adds its
+// work to `total`, where `spread` is the number of starting nodes from which one node is reached.
 function visits(xpath, { root, size, depth }) {
   const outer = [];
   let scope = { calls: 1, start: { times: 1, count: 1, single: true } };
@@ -77,7 +80,7 @@ function visits(xpath, { root, size, depth }) {
     } else {
       const pairs =
         /^[!<>=]/.test(token) && !path.single && /^[./(]|::/.test(tokens[place + 1] ?? "");
-      if (pairs) total += scope.calls * path.count * size; // two sets are compared node by node
+      if (pairs) total += scope.calls * path.count * size; // Two sets are compared node by node.
       path = scope.start;
     }
   });
