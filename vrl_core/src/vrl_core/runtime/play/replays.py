@@ -30,3 +30,20 @@ async def send_again(episode: MeteredEpisode, step: StepRecord) -> StepResult:
     """Send a step's action, with as much of the budget as it took."""
     episode.steps_left = step.cost
     return await episode.step(step.action)
+
+
+def shows_the_same(step: StepRecord, result: StepResult) -> bool:
+    """Return whether a replayed step shows what was recorded.
+
+    An environment may since have begun to make remarks: a `brief` that is the observation's first
+    line. So where the record holds no brief, only the page below the remark has to be the same.
+    """
+    if result.observation == step.observation:
+        return True
+    remark, _, page = result.observation.partition("\n")
+    if step.brief is not None or remark != result.brief:
+        return False
+    if step.valid:
+        return page == step.observation
+    # The action was rejected then too, and the first line said why, perhaps in other words.
+    return not result.valid and page == step.observation.partition("\n")[2]

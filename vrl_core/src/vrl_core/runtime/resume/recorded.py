@@ -9,6 +9,8 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
+import attrs
+
 from vrl_core.contract.errors import ConfigError, Halt, suggest
 from vrl_core.contract.specs import Environment
 from vrl_core.protocol.threads import call
@@ -17,6 +19,7 @@ from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.plugins.registry import find
 from vrl_core.runtime.plugins.secrets import REDACTED
 from vrl_core.runtime.resume import trust
+from vrl_core.runtime.resume.former_defaults import former_defaults
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import EnvironmentRecord
 from vrl_core.runtime.study.study import Study
@@ -43,11 +46,12 @@ async def recorded_environment(
     """Give the environment, started. With `study`, it is that file's table of the same label."""
     with at(f"environments.{label}"), contextlib.ExitStack() as guards:
         if study is None:
-            environment = _as_recorded(record, guards).ready()
+            configured = _as_recorded(record, guards)
         elif label in study.every_environment:
-            environment = study.every_environment[label].environment.ready()
+            configured = study.every_environment[label].environment
         else:
             raise ConfigError(f"{study.source} lacks it. {suggest(label, study.environments)}")
+        environment = _with_former_defaults(configured, record, guards).ready()
         await call(environment.start, RecordedArchive(run, label))
         try:
             yield environment
@@ -70,3 +74,21 @@ def _as_recorded(
         return Configured.of(plugin, options, Path())
     except ConfigError as error:
         raise ConfigError(f"{error} {_NAME_A_STUDY}") from None
+
+
+def _with_former_defaults(
+    configured: Configured[Environment], record: EnvironmentRecord, guards: contextlib.ExitStack
+) -> Configured[Environment]:
+    """Set each option whose default has changed to the value that the run had.
+
+    The user has vouched only for what a config says, so these count as a stranger's options.
+    """
+    former = former_defaults(configured, record)
+    if not former:
+        return configured
+    plugin = configured.plugin
+    former = trust.harmless_options(attrs.evolve(record, given=former))
+    former = trust.without_programs(former, plugin)
+    if not all(isinstance(value, int | float) for value in former.values()):
+        guards.enter_context(trust.running_none_of(former, plugin))
+    return Configured.of(plugin, {**configured.arguments, **former}, Path())

@@ -12,7 +12,7 @@ from vrl_core.contract.specs import Environment
 from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.records import TrialResult
 from vrl_core.protocol.threads import call_now
-from vrl_core.runtime.play.replays import reopen, send_again
+from vrl_core.runtime.play.replays import reopen, send_again, shows_the_same
 from vrl_core.runtime.play.setbacks import may_pass
 from vrl_core.runtime.play.trials import first_difference
 from vrl_core.runtime.plugins.options import at
@@ -108,7 +108,7 @@ async def _difference(
                 return f"step {number} comes after the episode's end"
             if step.sent:
                 result = await send_again(episode, step)
-                if result.observation != step.observation:
+                if not shows_the_same(step, result):
                     change = first_difference(step.observation, result.observation)
                     return f"the observation after step {number} differs: {change}"
     recorded, replayed = (played.success, played.reward), (result.success, result.reward)

@@ -13,7 +13,7 @@ from vrl_core.contract.specs import Environment
 from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.records import TrialResult
 from vrl_core.protocol.threads import call
-from vrl_core.runtime.play.replays import reopen, send_again
+from vrl_core.runtime.play.replays import reopen, send_again, shows_the_same
 from vrl_core.runtime.plugins.contents import short
 from vrl_core.runtime.resume.recorded import recorded_environment
 from vrl_core.runtime.store.records import EnvironmentRecord, Pair
@@ -133,7 +133,7 @@ class Replayer:
         await keep(same_state and same_view)
         for step in played.steps:
             if step.sent:
-                await keep((await send_again(episode, step)).observation == step.observation)
+                await keep(shows_the_same(step, await send_again(episode, step)))
             else:
                 film.frames.append(film.frames[-1])
 
