@@ -116,3 +116,10 @@ def test_any_reply_gives_actions_or_refusals(reply):
             assert parse(action, ALL_ACTIONS).name in ALL_ACTIONS
         except Refusal as refusal:
             assert str(refusal).endswith((".", "?"))
+
+
+def test_named_values_go_to_the_parameters_that_they_name():
+    assert parse("drag(1, y2=4, x2=3, y1=2)", ALL_ACTIONS) == Action("drag", "", (1, 2, 3, 4))
+    assert parse('type(characters="a")', ALL_ACTIONS) == Action("type", "a")
+    with pytest.raises(Refusal, match=r"click_at\(x, y\)"):
+        parse("click_at(top=1, left=2)", ALL_ACTIONS)

@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 MAX_LENGTH = 10_000
-_STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _LEAD = r"(?:[-*>`\s]|\d+[.)])*"
 
 
@@ -28,7 +28,7 @@ def first_call(text: str, names: Iterable[str]) -> list[str]:
 
     One whose quotes do not match is returned too, so that the Actor is told what is wrong with it.
     """
-    call = rf"""(?:{"|".join(map(re.escape, names))})\((?:(?:{_STRING}|[^"'()])*\)|.*\))"""
+    call = rf"""(?:{"|".join(map(re.escape, names))})\((?:(?:{STRING}|[^"'()])*\)|.*\))"""
     for line in text.splitlines():
         if found := re.match(rf"{_LEAD}({call})", line, re.IGNORECASE):
             return [found[1]]

@@ -3,11 +3,12 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import attrs
 
 from vrl_core import suggest
+from vrl_plugins_envs.calls import STRING, parse_call
 
 MAX_TEXT = 1000
 """The longest XPath or typed text, in characters."""
@@ -35,8 +36,8 @@ _LARGEST_NUMBER = 100_000
 _TOO_LONG = f"A text or an XPath may have at most {MAX_TEXT} characters."
 
 NAME = rf"(?:agent\.)?({'|'.join(ALL_ACTIONS)})"
-_STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
-PATTERN = rf"""{NAME}\((?:{_STRING}|[^"'()])*\)"""
+PATTERN = rf"""{NAME}\((?:{STRING}|[^"'()])*\)"""
+_NESTED_QUOTES = re.compile(r"""\s*(["'])(\(*/.*)\1\s*""")
 
 
 class Refusal(Exception):
@@ -61,33 +62,41 @@ def parse(action: str, offered: Mapping[str, tuple[str, ...]]) -> Action:
     if name not in offered:
         raise Refusal(f"There is no action {name!r} here. {suggest(name, offered)}")
     wanted = offered[name]
-    values = _literals(call[2])
+    values = _values(call[2], wanted)
     if values is None or len(values) != len(wanted) or not all(map(_fits, wanted, values)):
         usage = ", ".join(f'"{each}"' if each in _TEXTS else each for each in wanted)
         raise Refusal(f"Write it as {name}({usage}), with plain values and matching quotes.")
     text = "".join(value for value in values if isinstance(value, str))
     if len(text) > MAX_TEXT:
         raise Refusal(_TOO_LONG)
-    # This joins the halves of a character that was written as in JSON, such as \ud83d\ude00.
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return Action(name, text, tuple(value for value in values if isinstance(value, int | float)))
 
 
-def _literals(arguments: str) -> list[object] | None:
-    """Return the values of a call's arguments, or None if they are not all plain values."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # Python warns of escapes such as \d.
-            call = ast.parse(f"f({arguments})", mode="eval").body
-        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
-            return None
-        nodes: Iterable[ast.expr] = (*call.args, *(each.value for each in call.keywords))
-        return [ast.literal_eval(node) for node in nodes]
-    except SyntaxError:
-        # An XPath may use the same quotes inside as outside, as in '//a[text()='x']'.
-        nested = re.fullmatch(r"""\s*(["'])(\(*/.*)\1\s*""", arguments)
-        return [nested[2]] if nested else None
-    except (ValueError, TypeError, RecursionError, MemoryError):
+def _values(arguments: str, wanted: tuple[str, ...]) -> list[object] | None:
+    """Return a call's values in the order of its parameters, or None if they are not plain."""
+    call = parse_call(f"f({arguments})")
+    if call is None:
+        # As in '//a[text()='x']', where the inner quotes are the outer ones too.
+        nested = _NESTED_QUOTES.fullmatch(arguments)
+        return [nested[2]] if nested and not _is_python(arguments) else None
+    if len(wanted) == 1:  # Whatever the model calls it, it can only be the one parameter.
+        return [*call.arguments, *call.keywords.values()]
+    named = wanted[len(call.arguments) :]
+    if set(named) != set(call.keywords):
         return None
+    return [*call.arguments, *(call.keywords[name] for name in named)]
+
+
+def _is_python(arguments: str) -> bool:
+    """Return whether arguments are well formed, as `"//a[" + n + "]"` is, so need no mending."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about escapes such as \d
+            ast.parse(f"f({arguments})", mode="eval")
+    except SyntaxError:
+        return False
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    return True
 
 
 def _fits(parameter: str, value: object) -> bool:
