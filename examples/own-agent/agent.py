@@ -1,14 +1,15 @@
 """An agent that knows nothing of vrl, and the few lines that make it an Actor."""
 
-from vrl_core import Actor
+from vrl_core import Actor, read_move
 
 
 def my_agent(ask, act, briefing):
-    """Plans once, then acts. `ask` calls a model, and `act` returns an observation."""
-    log = [briefing, "Plan: " + ask(f"{briefing}\nWrite a short plan.", planning=True)]
+    """Plans once, then acts. `ask` returns a model's reply, and `act` an observation."""
+    plan = ask(f"{briefing}\nWrite a short plan.", planning=True)
+    log = [briefing, f"Plan: {plan.text}"]
     while True:
         reply = ask("\n".join([*log, "Reply with the next action alone."]))
-        log += [f"> {reply}", act(reply)]
+        log += [f"> {reply.text}", act(reply)]
 
 
 class MyAgent(Actor):
@@ -17,11 +18,13 @@ class MyAgent(Actor):
     def play(self, trial):
         def ask(prompt, planning=False):
             # Each reply under the role "actor" has to lead to an action, or it costs a step.
-            return trial.model.complete(prompt, role="planner" if planning else "actor").text
+            return trial.model.complete(prompt, role="planner" if planning else "actor")
 
         def act(reply):
-            actions = trial.read(reply.split("Action:")[-1])
-            return trial.step(actions[0]) if actions else trial.skip("That was not an action.")
+            move = read_move(reply, trial.read)
+            if not move.actions:
+                return trial.skip(move.remark)
+            return "\n".join(trial.step(action) for action in move.actions)
 
         # The loop needs no exit: vrl ends it when the episode or the budget does.
         my_agent(ask, act, f"{trial.rules}\n{trial.guidance}\n{trial.task}\n{trial.observation}")
