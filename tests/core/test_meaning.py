@@ -1,12 +1,15 @@
 """What is played is the action that the model meant, or nothing."""
 
+import tomllib
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.core.test_thinking import THINKING, UNKNOWN_THINKING
 from tests.envs.alfworld.games import write_games
-from vrl_core import Environment, Reply
+from vrl_core import Environment, Reply, split_thinking
 from vrl_core.builtin.replies import read_move
 from vrl_core.builtin.replies.moves import LONGEST_REPLY
 from vrl_plugins_envs.alfworld import ALFWorld
@@ -15,6 +18,13 @@ from vrl_plugins_envs.miniwob import MiniWoB
 from vrl_plugins_envs.webshop import WebShop
 
 A, B, SUBMIT = 'click_xpath("//a")', 'type("b")', 'click_xpath("//button")'
+
+
+WRITTEN = tomllib.loads(Path(__file__).with_name("written_replies.toml").read_text("utf-8"))
+
+
+class Verbatim(Environment):
+    verbatim = True
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +37,7 @@ def readers(tmp_path_factory):
         "alfworld": ALFWorld(data=folder).read,
         "miniwob": MiniWoB().read,
         "free": Environment().read,
+        "verbatim": Verbatim().read,
     }
 
 
@@ -172,6 +183,33 @@ def test_each_benchmarks_own_cases(readers, name, text, actions):
 )
 def test_a_block_that_cannot_run_reaches_miniwob_whole_to_be_refused(readers, layout, block):
     assert read_move(Reply(layout.format(block)), readers["miniwob"]).actions == [block]
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_written_replies_are_read_as_they_are_meant(readers, name):
+    misread = []
+    for case in WRITTEN[name]:
+        as_the_backend_gives_it = Reply(split_thinking(case["reply"])[0])
+        played = read_move(as_the_backend_gives_it, readers[name]).actions
+        if played != case["means"] and (played or not case.get("may_ask")):
+            misread.append((case["reply"], played))
+    assert misread == []
+
+
+THOUGHT_WORDS = """I not never would tried instead avoid was wrong failed previous attempt below the
+following last time but wait mistake , . ; - {wrong} `{wrong}`""".split()  # noqa: SIM905
+THOUGHT_LINE = st.lists(st.sampled_from(THOUGHT_WORDS), min_size=1, max_size=8).map(" ".join)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    name=st.sampled_from(sorted(ACTIONS)),
+    thought=THOUGHT_LINE,
+    ending=st.sampled_from([" here.", " was", " not", " tried", " below $40."]),
+)
+def test_no_word_of_a_thought_counts_against_its_action(readers, name, thought, ending):
+    text = spelt(f"Thought: {thought}{ending}\nAction: {{right}}", name)
+    assert read_move(Reply(text), readers[name]).actions == [ACTIONS[name][0]]
 
 
 def test_the_model_is_told_of_an_action_that_was_passed_over_in_a_block(readers):

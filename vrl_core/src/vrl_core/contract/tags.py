@@ -15,9 +15,9 @@ _TAG = re.compile(
     """,
     re.VERBOSE,
 )
-_MAY_HOLD_TAG = re.compile(r"[<◁]|\[(?:[/|]|(?<!\w\[))")
-_STRING = re.compile(r"""(?<![\w"'`])[rbf]{0,2}(["'`])(?:(?!\1).)+\1(?!\w)""")
-_FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
+_SQUARE_TAG = re.compile(r"\[(?:[/|]|(?<!\w\[))")
+_STRING = re.compile(r"""(?<![\w"'`\\])[rbf]{0,2}(["'`])(?:\\.|(?!\1)[^\\\n])+\1(?!\w)""")
+_FENCE = re.compile(r"^[ \t]*(?:```|~~~)|(?<=[:*] )```\w*\r?$", re.MULTILINE)
 _SENTENCE_GOES_ON = re.compile(r" [a-z]+ (?!to )|[,.] ")
 _OPENING_WORDS = {"begin", "start", "open", "prefix"}
 _CLOSING_WORDS = {"end", "close", "suffix"}
@@ -47,8 +47,13 @@ class Tag:
         return "|" in self.text or "｜" in self.text
 
 
+def may_hold_tags(text: str) -> bool:
+    """Rule tags out quickly, since most replies hold none."""
+    return "<" in text or "◁" in text or ("[" in text and _SQUARE_TAG.search(text) is not None)
+
+
 def find_tags(text: str) -> list[Tag]:
-    if not _MAY_HOLD_TAG.search(text):  # Most replies hold none, and this search is far quicker.
+    if not may_hold_tags(text):
         return []
     string_edges = [edge for string in _STRING.finditer(text) for edge in string.span()]
     fence_edges = [fence.start() for fence in _FENCE.finditer(text)]

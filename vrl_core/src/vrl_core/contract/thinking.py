@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from vrl_core.contract.tags import Tag, closers, find_tags, is_in_sentence
+from vrl_core.contract.tags import Tag, closers, find_tags, is_in_sentence, may_hold_tags
 
 _THINKING_NAME = re.compile(r"think|thought|reasoning|scratch_?pad|monologue|^inner$|^channel$")
 _TURN_NAME = re.compile(r"(?:\w+_)?(?:|s|im|inst|turn|text|sentence|header_id|eo[smt]|bos|pad)")
@@ -14,23 +14,31 @@ _PLAIN_TOKEN = re.compile(
 _ROLE = re.compile(r"\s*(?:assistant|model)[ \t]*(?:\n|\Z)")
 _INVENTED_OBSERVATION = re.compile(r"^Observation(?: \d+)?:", re.MULTILINE)
 
-# What opens the thinking and what opens the answer, where these are no pair of tags. The first two
-# are gpt-oss's channels, with their tokens and with the tokens stripped.
+# Thinking that has no pair of tags: a word that such a reply always holds, what opens the thinking,
+# and what opens the answer. The first three are gpt-oss's channels, with their tokens and without.
 _PREAMBLES = [
-    (re.compile(opening, re.DOTALL), re.compile(answer))
-    for opening, answer in [
+    (word, re.compile(opening, re.DOTALL), re.compile(answer))
+    for word, opening, answer in [
         (
+            "<|channel|>",
             r"[^`\"]{0,40}?<\|channel\|>(?!final)\w*(?:<\|message\|>)?"
             r"|(?=.*(?<![`\"'])<\|channel\|>final.{0,40}<\|message\|>)",
             r"<\|channel\|>final.{0,40}?<\|message\|>",
         ),
         (
-            r"(?:assistant)?analysis(?=\s*[A-Z]|.*assistant ?final)|(?=.*\Sassistantfinal)",
+            "analysis",
+            r"(?:assistant)?analysis(?=\s*[A-Z]|.*assistant ?final)",
             r"assistant ?final",
         ),
-        (r"```(?:think|thought|reasoning)\w*[ \t]*\r?\n", r"\n```[ \t]*\r?\n"),
-        (r"Thinking\.\.\.\r?\n(?=.*done thinking\.)", r"\.\.\.done thinking\."),
-        (r"Here is my thought process:(?=.*Here is my response:)", r"Here is my response:"),
+        ("assistantfinal", r"(?=.*\Sassistantfinal)", r"assistant ?final"),
+        ("```", r"```(?:think|thought|reasoning)\w*[ \t]*\r?\n", r"\n```[ \t]*\r?\n"),
+        ("<!--", r"<!--", r"-->"),
+        ("Thinking...", r"Thinking\.\.\.\r?\n(?=.*done thinking\.)", r"\.\.\.done thinking\."),
+        (
+            "thought process",
+            r"Here is my thought process:(?=.*Here is my response:)",
+            r"Here is my response:",
+        ),
     ]
 ]
 
@@ -43,6 +51,8 @@ def split_thinking(text: str, expected: Collection[str] | None = None) -> tuple[
     comes before the answer is then thinking too, whatever it is called.
     """
     answer, preamble = _split_preamble(text)
+    if not may_hold_tags(answer):
+        return answer, preamble.strip()
     answer, opened_by_template = _split_at_lone_closer(answer, expected)
     answer, blocks = _split_blocks(answer)
     answer = _without_control_tokens(answer)
@@ -59,8 +69,8 @@ def _is_thinking(tag: Tag) -> bool:
 
 def _split_preamble(text: str) -> tuple[str, str]:
     stripped = text.lstrip()
-    for opening, answer_mark in _PREAMBLES:
-        if opened := opening.match(stripped):
+    for word, opening, answer_mark in _PREAMBLES:
+        if word in stripped and (opened := opening.match(stripped)):
             mark = answer_mark.search(stripped, opened.end())
             if not mark:
                 return "", stripped[opened.end() :]
@@ -72,9 +82,13 @@ def _split_preamble(text: str) -> tuple[str, str]:
 def _split_at_lone_closer(text: str, expected: Collection[str] | None) -> tuple[str, str]:
     """A closing tag with no opening one ends thinking that the chat template began."""
     tags = find_tags(text)
-    paired = set(closers(tags).values())
+    closer_of = closers(tags)
+    paired = set(closer_of.values())
     lone = []
+    answer_ends = 0
     for tag in tags:
+        if expected and tag.name in expected and tag in closer_of and tag.starts_line:
+            answer_ends = closer_of[tag].start
         if not tag.closes or tag in paired or tag.in_string:
             continue
         stands_alone = tag.starts_line and tag.ends_line
@@ -83,7 +97,7 @@ def _split_at_lone_closer(text: str, expected: Collection[str] | None) -> tuple[
                 lone.append(tag)
         elif expected is not None and tag.name not in expected and not _ends_turn(tag):
             is_before_answer = bool(text[tag.end : tag.end + 200].strip())
-            if stands_alone and is_before_answer and not tag.in_fence:
+            if stands_alone and is_before_answer and not tag.in_fence and tag.start > answer_ends:
                 lone.append(tag)
     if not lone:
         return text, ""
@@ -167,7 +181,8 @@ def _split_unasked(text: str, expected: Collection[str]) -> tuple[str, str]:
         if tag.closes or tag.name in expected or text[position : tag.start].strip():
             break
         if tag not in closer_of:
-            if tag.text.startswith("[") or is_in_sentence(tag, text):
+            is_html = "=" in tag.text  # such as `<input id="a">`, which is never closed
+            if tag.text.startswith("[") or is_html or is_in_sentence(tag, text):
                 break
             return "", text
         if is_in_sentence(closer_of[tag], text):

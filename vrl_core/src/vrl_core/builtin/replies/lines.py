@@ -34,12 +34,13 @@ _LABEL = re.compile(
 _INLINE_LABEL = re.compile(rf"(?<=\S) {{1,3}}(?=[*_]{{0,2}}Action{_COLON})")
 _OTHER_LABEL = re.compile(r"[*_]{0,2}([^\W\d_]{2,20})[*_]{0,2} ?[:：][*_]{0,2}")
 _OPEN_CALL = re.compile(r"\w[(\[][^)\]\n]*\Z")
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _MARKER = re.compile(r"(?P<quote>(?:>[ \t]*)+)|(?P<bullet>[-*•][ \t]+)|(?P<number>\d+[.)][ \t]+)")
-_WRAPPED = re.compile(r"""`+([^`]+)`+(.*)|\*\*(.+)\*\*(\.?)|"([^"]+)"(\.?)""")
+_WRAPPED = re.compile(r"""`+([^`]+)`+(.*)|\*\*(.+)\*\*(.*)|\*([^*]+)\*(\.?)|"([^"]+)"(\.?)""")
 _FENCE_AT_END = re.compile(r"(?<=\s)`{3,}[\w+-]*$|(?<!`)`{3,}$")
 
 
-@attrs.frozen
+@attrs.define
 class Line:
     raw: str
     body: str = ""
@@ -79,8 +80,8 @@ def lines_of(text: str, syntax: Syntax) -> list[Line]:
                 fence = 0 if fence else number + 1
                 lines.append(Line(piece, is_fence_mark=True))
                 continue
-            line = attrs.evolve(_parse(piece, fence), inline=inline)
-            if whole := _whole_action(line, rows, number, syntax):
+            line = _parse(piece, fence, inline=inline)
+            if line.label == "action" and (whole := _whole_action(line, rows, number, syntax)):
                 break
             lines.append(line)
         if whole:
@@ -94,28 +95,39 @@ def _pieces(row: str, syntax: Syntax) -> Iterator[tuple[str, bool]]:
     fence_mark = None
     if not syntax.is_verbatim:
         row = row.rstrip("\r")
-    if row.count("```") == 1 and not FENCE.fullmatch(row.strip()) and not syntax.is_verbatim:
+    if not syntax.is_verbatim and row.count("```") == 1 and not FENCE.fullmatch(row.strip()):
         if found := _FENCE_AT_END.search(row.rstrip()):
             row, fence_mark = row[: found.start()], found[0]
         elif row.lstrip().startswith("```"):
             yield "```", False
             row = row.lstrip().lstrip("`")
-    marker = _MARKER.match(row.lstrip())
-    begins = len(row) - len(row.lstrip()) + (marker.end() if marker else 0)
-    label = _LABEL.match(row, begins)
-    start, in_action = 0, bool(label and label["action"])
-    for gap in _INLINE_LABEL.finditer(row, label.end() if label else begins + 1):
-        if in_action and syntax.is_verbatim:
-            break
-        if not _OPEN_CALL.search(row, max(0, gap.start() - 200), gap.start()):
-            yield row[start : gap.start()], start > 0
-            start, in_action = gap.end(), True
+    start = 0
+    for gap in _gaps_before_labels(row, syntax):
+        yield row[start : gap.start()], start > 0
+        start = gap.end()
     yield row[start:], start > 0
     if fence_mark:
         yield fence_mark, False
 
 
-def _parse(row: str, fence: int) -> Line:
+def _gaps_before_labels(row: str, syntax: Syntax) -> Iterator[re.Match[str]]:
+    """Find each `Action:` in the middle of a row that is no part of an action's argument."""
+    if row.find("Action", 1) < 0:
+        return
+    marker = _MARKER.match(row.lstrip())
+    begins = len(row) - len(row.lstrip()) + (marker.end() if marker else 0)
+    label = _LABEL.match(row, begins)
+    in_action = bool(label and label["action"])
+    for gap in _INLINE_LABEL.finditer(row, label.end() if label else begins + 1):
+        if in_action and syntax.is_verbatim:
+            return
+        before = _BRACKETED.sub(" ", row[max(0, gap.start() - 200) : gap.start()])
+        if not _OPEN_CALL.search(before):
+            yield gap
+            in_action = True
+
+
+def _parse(row: str, fence: int, *, inline: bool = False) -> Line:
     rest = row.lstrip()
     indent = row[: len(row) - len(rest)]
     marker, rest = _split_marker(rest)
@@ -128,7 +140,7 @@ def _parse(row: str, fence: int) -> Line:
         elif found[0].count("`") % 2:
             rest = rest.replace("`", "", 1)
     body, tail = _unwrapped(_split_marker(rest.strip())[1] if label else rest.strip())
-    return Line(row, body, tail, label, marker, indent, fence=fence, after_label=rest)
+    return Line(row, body, tail, label, marker, indent, inline, fence, after_label=rest)
 
 
 def _split_marker(text: str) -> tuple[Marker, str]:
@@ -150,7 +162,7 @@ def _whole_action(
     line: Line, rows: list[str], number: int, syntax: Syntax
 ) -> tuple[Line, int] | None:
     """Return an action that has to be read in one piece, and the number of the row after it."""
-    if line.label != "action" or line.marker == "quote":
+    if line.marker == "quote":
         return None
     if not syntax.is_verbatim and (syntax.is_free or syntax.read(line.body)):
         return None
@@ -176,9 +188,11 @@ def _whole_fence(rows: list[str], number: int) -> tuple[Line, int] | None:
 
 def _with_foreign_labels(lines: list[Line], syntax: Syntax) -> list[Line]:
     """Label a reply that has the form that was asked for, in a language that is not listed."""
+    if any(line.label for line in lines):
+        return lines
     written = [line for line in lines if not line.is_blank]
     labels = [_OTHER_LABEL.match(line.raw) for line in written]
-    if len(written) < 2 or any(line.label for line in written) or any(labels[1:-1]):
+    if len(written) < 2 or any(labels[1:-1]):
         return lines
     first, last = labels[0], labels[-1]
     if not first or not last or wording.stance(last[1]) is not wording.Stance.NEUTRAL:

@@ -20,16 +20,17 @@ _MOST_OBJECTS = 50
 
 def with_plain_labels(text: str, syntax: Syntax) -> str:
     """Return a reply without its thinking, and with each marked action under `Action:`."""
-    own_tags = {
-        tag.name for tag in find_tags(text) if tag.starts_line and _is_action(tag, text, syntax)
-    }
+    tags = find_tags(text)
+    own_tags = {tag.name for tag in tags if tag.starts_line and _is_action(tag, text, syntax)}
     text = split_thinking(text, _KNOWN_TAGS | own_tags)[0]
     if syntax.is_verbatim:
         # After a label, tags are part of the action.
         first_mark = _LABEL_OR_TAG.search(text)
         is_tagged = first_mark is not None and first_mark[0].startswith("<")
         return _tags_as_labels(text, syntax, own_tags) if is_tagged else text
-    return _objects_as_labels(_tags_as_labels(text, syntax, own_tags), syntax)
+    if tags:
+        text = _tags_as_labels(text, syntax, own_tags)
+    return _objects_as_labels(text, syntax) if "{" in text else text
 
 
 def fenced(text: str) -> str:

@@ -1,5 +1,8 @@
 """Decides what a reply does: the one proposal that has no rival, or nothing, with the reason."""
 
+import functools
+from collections.abc import Iterator
+
 import attrs
 
 from vrl_core.builtin.replies import wording
@@ -66,11 +69,14 @@ def read_move(reply: Reply, read: Read) -> Move:
         return Move(_thought(lines, proposals), [], _NOT_MEANT if proposals else NO_ACTION)
     chosen = min(meant, key=lambda each: each.form)
     others = [each for each in proposals if each is not chosen]
+    is_all_said = chosen.run.last == len(lines) - 1 and not chosen.run.tail
+    if is_all_said and not others and chosen.form is Form.LABELLED:
+        return Move(_thought(lines, [chosen]), list(chosen.run.actions))
     contest = _Contest(chosen, lines, syntax, finder.in_blocks)
-    named = contest.named_in_prose(proposals)
-    if any(map(contest.is_rival, others)) or any(is_open for _, is_open in named):
+    mentions = list(contest.mentions(proposals))
+    if any(map(contest.is_rival, others)) or any(mentions):
         return Move(_thought(lines, proposals), [], _RIVALS)
-    passed_over = named or any(each.run.actions != chosen.run.actions for each in others)
+    passed_over = mentions or any(each.run.actions != chosen.run.actions for each in others)
     remark = _PASSED_OVER if finder.in_blocks and passed_over else ""
     return Move(_thought(lines, [chosen]), list(chosen.run.actions), remark)
 
@@ -93,7 +99,7 @@ def _is_set_apart(line: Line) -> bool:
     return bool(line.marker or line.fence or line.indent)
 
 
-@attrs.frozen
+@attrs.define
 class _Contest:
     """Looks for anything else in the reply that the model may have meant."""
 
@@ -109,10 +115,9 @@ class _Contest:
             return self.in_blocks and other.form is chosen.form and other.standing is Standing.MEANT
         is_earlier = other.run.first < chosen.run.first
         is_set_apart = other.form > max(chosen.form, Form.UNLABELLED)
-        if is_earlier and not is_set_apart and not other.is_recounted:
-            between = self.lines[other.run.last : chosen.run.first]
-            if any(line.label == "observation" and not _is_set_apart(line) for line in between):
-                return True  # The chosen one may answer an invented observation.
+        is_observed = other.run.last <= self._last_observation
+        if is_observed and not is_set_apart and not other.is_recounted:
+            return True  # The chosen one may answer an invented observation.
         if other.standing in (Standing.REJECTED, Standing.POSTPONED):
             return False
         if not is_earlier:
@@ -123,35 +128,41 @@ class _Contest:
             return True
         if other.standing is Standing.RETRACTED:
             return chosen.form > other.form and not chosen.run.lead
-        if self.in_blocks and not self.syntax.is_free:
-            return other.form <= chosen.form or not set(other.run.actions) <= set(
-                chosen.run.actions
-            )
-        return other.form <= chosen.form
+        if other.form <= chosen.form:
+            return True
+        may_open_block = self.in_blocks and not self.syntax.is_free
+        return may_open_block and not self._chosen_actions.issuperset(other.run.actions)
 
-    def named_in_prose(self, proposals: list[Proposal]) -> list[tuple[str, bool]]:
-        """Return the sentences that name another action, and whether each may mean it."""
+    @functools.cached_property
+    def _chosen_actions(self) -> set[str]:
+        return set(self.chosen.run.actions)
+
+    @functools.cached_property
+    def _last_observation(self) -> int:
+        """The line of the last plain observation before the chosen run, or -1."""
+        before = enumerate(self.lines[: self.chosen.run.first])
+        plain = (n for n, line in before if line.label == "observation" and not _is_set_apart(line))
+        return max(plain, default=-1)
+
+    def mentions(self, proposals: list[Proposal]) -> Iterator[bool]:
+        """Yield, for each other action that the prose names, whether the model may mean it."""
         run = self.chosen.run
+        # What comes before an action is the thought that led to it, unless it may open the block.
+        may_open_block = self.in_blocks and self.chosen.form >= Form.UNLABELLED
+        start = 0 if may_open_block else run.last + 1
         in_runs = {n for each in proposals for n in range(each.run.first, each.run.last + 1)}
-        texts = [(line.words, n) for n, line in enumerate(self.lines) if n not in in_runs]
-        spellings = tuple(action.casefold() for action in set(run.actions))
-        named = []
-        for text, number in [*texts, (run.tail, run.last + 1)]:
-            is_later = number > run.last
-            # What comes before a labelled action is the thought that led to it.
-            counts = is_later or (self.in_blocks and self.chosen.form >= Form.UNLABELLED)
-            if not is_later and not self.in_blocks:
-                continue
-            for sentence in wording.sentences(text):
-                for before, rest in self.syntax.mentions(sentence):
-                    if not rest.casefold().removeprefix("agent.").startswith(spellings):
-                        named.append((sentence, counts and not self._is_dismissed(before, rest)))
-        return named
+        prose = [self.lines[n].words for n in range(start, len(self.lines)) if n not in in_runs]
+        spellings = tuple({action.casefold() for action in run.actions})
+        for sentence in wording.sentences("\n".join([*prose, run.tail])):
+            for before, rest in self.syntax.mentions(sentence):
+                if not rest.casefold().removeprefix("agent.").startswith(spellings):
+                    yield not self._is_dismissed(before, rest)
 
     def _is_dismissed(self, before: str, rest: str) -> bool:
         if wording.is_fallback(before) or wording.dismisses(before, self.syntax.after_action(rest)):
             return True
-        return not self.in_blocks and wording.postpones(before)
+        # Where blocks are allowed, a bare "and then ..." may as well continue the block.
+        return wording.foresees(before, in_future_tense=self.in_blocks)
 
 
 def _thought(lines: list[Line], proposals: list[Proposal]) -> str:

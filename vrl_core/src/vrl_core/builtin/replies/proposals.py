@@ -33,35 +33,25 @@ class Standing(enum.Enum):
     """It is recounted from the past, or named as one to avoid."""
 
 
-@attrs.frozen
-class Proposal:
-    run: Run
-    form: Form
-    standing: Standing
-    is_exhibit: bool
-    """An unfinished sentence points to it, and does not say why."""
-    observation: int | None
-    """The line of the observation that follows it, if one does."""
-    is_recounted: bool
-    """The words around it plainly put it in the past."""
-    may_be_past: bool
-
-
-@attrs.frozen
+@attrs.define
 class _Place:
     """A run with what stands around it, up to the runs before and after."""
 
     run: Run
+    form: Form
     own: list[Line]
     before: list[Line]
     after: list[Line]
     next_lead: str
     transcript_ends_apart: bool
     """The paragraph that it is in ends with an observation, and more of the reply follows."""
+    is_only_answer: bool
+    """It is the reply's only run, and has the plain label that the prompt asks for."""
 
     @property
-    def form(self) -> Form:
-        return _form(self.own[0], self.run)
+    def follows_thought(self) -> bool:
+        labels = [line.label for line in self.before if line.label]
+        return labels[-1:] == ["thought"]
 
     @property
     def lines_to_observation(self) -> int | None:
@@ -73,6 +63,11 @@ class _Place:
         end = self.lines_to_observation
         remarks = [self.run.tail, *(line.words for line in self.after[:end])]
         return [*remarks, self.next_lead] if end is None else remarks
+
+    @property
+    def sentence_goes_on(self) -> bool:
+        """Whether the line below continues a sentence, as "which failed." does."""
+        return "".join(self.remarks[1:])[:1].islower()
 
 
 @attrs.frozen
@@ -88,6 +83,48 @@ class _Lead:
     @property
     def stance(self) -> Stance:
         return wording.stance(self.sentence)
+
+
+@attrs.define
+class Proposal:
+    """A run, with what the text around it says about it."""
+
+    run: Run
+    form: Form
+    standing: Standing
+    _place: _Place
+    _lead: _Lead
+
+    @property
+    def is_exhibit(self) -> bool:
+        """Whether an unfinished sentence points to it, and does not say why."""
+        return self._lead.is_open and self._lead.stance is not Stance.FOR
+
+    @property
+    def observation(self) -> int | None:
+        """The line of the observation that follows it, if one does."""
+        distance = self._place.lines_to_observation
+        return None if distance is None else self.run.last + 1 + distance
+
+    @property
+    def is_recounted(self) -> bool:
+        """Whether the words around it plainly put it in the past."""
+        around = " ".join([self._lead.sentence, *self._place.remarks[:2]])
+        return self.standing is Standing.REJECTED and wording.is_past(around)
+
+    @property
+    def may_be_past(self) -> bool:
+        place, sentence = self._place, self._lead.sentence
+        # A thought often recalls a failure and then acts, so there it has to point at the run.
+        may_introduce = not place.follows_thought or wording.points(sentence)
+        if may_introduce and wording.recalls(sentence) and self._lead.stance is not Stance.FOR:
+            return True
+        # A model that invents an observation seldom lets itself fail.
+        observed = " ".join(line.words for line in place.after if line.label == "observation")
+        if sentence and wording.reports_failure(observed):
+            return True
+        prose = " ".join(line.words for line in place.after if not line.label)
+        return self.is_exhibit or wording.recalls(prose)
 
 
 @attrs.define
@@ -121,15 +158,43 @@ class _Heading:
 def proposals_in(lines: list[Line], runs: list[Run], *, in_blocks: bool) -> list[Proposal]:
     proposals: list[Proposal] = []
     heading = None
+    is_answered = False
     for place in _places(lines, runs):
+        if _closes_a_thought(place):
+            return [Proposal(place.run, place.form, Standing.MEANT, place, _Lead())]
         lead = _lead(place)
         if heading := _heading_over(place.before, heading):
             lead = heading.govern(place, lead)
         standing = _standing(place, lead)
-        if lead.is_open and _follows_on(proposals, lead.sentence, in_blocks=in_blocks):
+        if lead.is_open and proposals and _follows_on(proposals[-1], place, lead, in_blocks):
             standing = Standing.POSTPONED
-        proposals.append(_proposal(place, lead, standing))
+        elif standing is Standing.REJECTED and is_answered and _may_correct(place, lead):
+            standing = Standing.DOUBTFUL
+        is_answered = is_answered or standing is Standing.MEANT
+        proposals.append(Proposal(place.run, place.form, standing, place, lead))
     return proposals
+
+
+def _closes_a_thought(place: _Place) -> bool:
+    """Return whether a reply has just the form that was asked for: a thought, then its action.
+
+    No word of such a thought counts against the action, unless the thought ends by introducing it.
+    """
+    if not place.is_only_answer or place.run.tail or any(line.body for line in place.after):
+        return False
+    written = [line for line in place.before if not line.is_blank]
+    if not written:
+        return True
+    if written[0].label != "thought":
+        return False
+    sentence = _last_sentence(written[-1].words)
+    return not wording.introduces(sentence)
+
+
+def _may_correct(place: _Place, lead: _Lead) -> bool:
+    """Return whether the words against a run may be about an earlier one, which it replaces."""
+    is_against = lead.is_open and lead.stance is Stance.AGAINST
+    return is_against and place.form < Form.LISTED and not wording.sets_aside(lead.sentence)
 
 
 def _places(lines: list[Line], runs: list[Run]) -> Iterator[_Place]:
@@ -144,31 +209,17 @@ def _places(lines: list[Line], runs: list[Run]) -> Iterator[_Place]:
     for index, run in enumerate(runs):
         start = runs[index - 1].last + 1 if index else 0
         following = runs[index + 1] if index + 1 < len(runs) else None
+        form = _form(lines[run.first], run)
         yield _Place(
             run,
+            form,
             own=lines[run.first : run.last + 1],
             before=lines[start : run.first],
             after=lines[run.last + 1 : following.first if following else None],
             next_lead=following.lead if following else "",
             transcript_ends_apart=ends_apart[run.last],
+            is_only_answer=len(runs) == 1 and form is Form.LABELLED,
         )
-
-
-def _proposal(place: _Place, lead: _Lead, standing: Standing) -> Proposal:
-    is_exhibit = lead.is_open and lead.stance is not Stance.FOR
-    is_past = wording.is_past(" ".join([lead.sentence, *place.remarks[:2]]))
-    follows_recollection = wording.recalls(lead.sentence) and lead.stance is not Stance.FOR
-    prose_after = " ".join(line.words for line in place.after if not line.label)
-    distance = place.lines_to_observation
-    return Proposal(
-        place.run,
-        place.form,
-        standing,
-        is_exhibit,
-        observation=None if distance is None else place.run.last + 1 + distance,
-        is_recounted=standing is Standing.REJECTED and is_past,
-        may_be_past=is_exhibit or follows_recollection or wording.recalls(prose_after),
-    )
 
 
 def _form(line: Line, run: Run) -> Form:
@@ -188,7 +239,15 @@ def _last_sentence(text: str) -> str:
 
 
 def _is_title(line: Line) -> bool:
-    return not line.label and line.raw.lstrip().startswith(("#", "**")) and line.words[-1] != "."
+    """Return whether a line is a Markdown heading, or bold from end to end."""
+    raw = line.raw.strip()
+    is_marked = raw.startswith("#") or (raw.startswith("**") and raw.endswith(("**", ":")))
+    return is_marked and not line.label and not line.words.endswith(".")
+
+
+def _runs_on(line: Line, sentence: str) -> bool:
+    """An item of a list needs no full stop, so it runs on only if it says so."""
+    return wording.introduces(sentence) if line.marker else wording.runs_on(sentence)
 
 
 def _heading_over(before: list[Line], heading: _Heading | None) -> _Heading | None:
@@ -200,7 +259,7 @@ def _heading_over(before: list[Line], heading: _Heading | None) -> _Heading | No
                 heading = None
             continue
         sentence = _last_sentence(line.words)
-        is_fresh = line.label != "observation" and (wording.runs_on(sentence) or _is_title(line))
+        is_fresh = line.label != "observation" and (_runs_on(line, sentence) or _is_title(line))
         if is_fresh:
             heading = _Heading(sentence)
         elif not line.label and not line.marker:
@@ -221,11 +280,14 @@ def _lead(place: _Place) -> _Lead:
     is_unpunctuated = sentence[-1:].isalnum()
     if place.own[0].inline and not line.label and is_unpunctuated:
         return _Lead(f"{sentence} action:", is_open=True)
-    may_be_title = _is_title(line) or (
-        is_unpunctuated and place.form is not Form.LABELLED and not line.marker
+    # A thought and an action that each open a line belong together, in a code fence as elsewhere.
+    is_plain = place.form is Form.LABELLED or (
+        line.label == "thought" and place.own[0].label == "action" and not place.own[0].inline
     )
-    is_against = wording.stance(sentence) is Stance.AGAINST
-    is_open = wording.runs_on(sentence) or (may_be_title and is_against)
+    may_be_title = _is_title(line) or (is_unpunctuated and not is_plain and not line.marker)
+    is_open = _runs_on(line, sentence) or (
+        may_be_title and wording.stance(sentence) is Stance.AGAINST
+    )
     # Of several `Action:` lines in one block, the sentence may be about the first alone.
     labels = sum(line.label == "action" for line in place.own)
     return _Lead(sentence, is_open, is_unsure=is_open and labels > 1)
@@ -235,11 +297,37 @@ def _standing(place: _Place, lead: _Lead) -> Standing:
     said = [remark for remark in place.remarks if re.search(r"\w|❌|✗", remark)]
     if lead.is_unsure and lead.stance is not Stance.FOR:
         return Standing.DOUBTFUL
+    if lead.is_open and _is_own_answer(place, lead, said):
+        lead = _Lead()
     if (lead.is_open and lead.stance is Stance.AGAINST) or (said and wording.condemns(said[0])):
         return Standing.REJECTED
-    if any(map(wording.retracts, wording.sentences("\n".join(said)))):
+    if any(_takes_back(sentence, place) for sentence in wording.sentences("\n".join(said))):
         return Standing.RETRACTED
     return Standing.DOUBTFUL if _is_doubtful(place, lead, said) else Standing.MEANT
+
+
+def _is_own_answer(place: _Place, lead: _Lead, said: list[str]) -> bool:
+    """Return whether a reply's only action stands, though an unfinished sentence leads to it."""
+    if not place.is_only_answer or place.lines_to_observation is not None:
+        return False
+    if place.sentence_goes_on or _is_discussed_in_another_language(lead, said):
+        return False
+    return not wording.disowns(lead.sentence)
+
+
+def _is_discussed_in_another_language(lead: _Lead, said: list[str]) -> bool:
+    words = " ".join([lead.sentence, *said])
+    return lead.is_open and len(" ".join(said)) > 5 and not wording.is_english(words)
+
+
+def _takes_back(sentence: str, place: _Place) -> bool:
+    if wording.retracts(sentence):
+        return True
+    if not wording.objects(sentence):
+        return False
+    # After an answer in the form that was asked for, "But ..." only adds a caveat.
+    is_caveat = place.is_only_answer and place.follows_thought
+    return not is_caveat or wording.is_past(sentence) or wording.reports_failure(sentence)
 
 
 def _is_doubtful(place: _Place, lead: _Lead, said: list[str]) -> bool:
@@ -247,12 +335,18 @@ def _is_doubtful(place: _Place, lead: _Lead, said: list[str]) -> bool:
     labels_before = [line.label for line in place.before if line.label]
     if not first.label and labels_before[-1:] == ["observation"]:
         return True
+    tail = place.run.tail
+    if len(tail.split()) > 1 and not wording.explains(tail) and not wording.is_english(tail):
+        return True  # It is the subject of a sentence that no cue can read.
     if stance is Stance.FOR:
         return False
+    if first.inline and said and lead.sentence[-1:].isalnum():
+        return True  # The label stands in the middle of a sentence.
+    if _is_discussed_in_another_language(lead, said):
+        return True
     if lead.is_open:
         is_marked = place.form is Form.LABELLED or (first.fence > 0 and not first.marker)
-        sentence_goes_on = "".join(place.remarks[1:])[:1].islower()
-        return stance is Stance.MIXED or not is_marked or sentence_goes_on
+        return stance is Stance.MIXED or not is_marked or place.sentence_goes_on
     if place.form is Form.QUOTED and lead.sentence:
         is_discussed = bool(said) or any(line.marker == "quote" for line in place.after)
         return is_discussed or bool(first.label) or stance is not Stance.NEUTRAL
@@ -263,14 +357,16 @@ def _is_doubtful(place: _Place, lead: _Lead, said: list[str]) -> bool:
     return place.form is Form.LISTED or wording.points(lead.sentence)
 
 
-def _follows_on(earlier: list[Proposal], lead: str, *, in_blocks: bool) -> bool:
-    """Return whether a run is only what the model plans to do after an earlier one.
+def _follows_on(last: Proposal, place: _Place, lead: _Lead, in_blocks: bool) -> bool:
+    """Return whether a run is only what the model plans to do after the one before it.
 
     Where blocks are allowed, "Then:" may as well continue the block, so only a fallback counts.
     """
-    is_later = wording.is_fallback(lead) if in_blocks else wording.postpones(lead)
-    if not is_later or not earlier:
+    is_fallback = wording.is_fallback(lead.sentence)
+    if not is_fallback and (in_blocks or not wording.postpones(lead.sentence)):
         return False
-    last = earlier[-1]
+    between = wording.sentences("\n".join(line.words for line in place.before))
+    if not is_fallback and place.form is Form.LABELLED and len(between) > 1:
+        return False  # What came before "Next:" may have taken the last run back.
     is_firm = last.standing is Standing.MEANT and not last.may_be_past and last.form < Form.LISTED
     return is_firm or last.standing is Standing.POSTPONED

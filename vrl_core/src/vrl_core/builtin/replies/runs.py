@@ -21,10 +21,11 @@ _CODE = re.compile(
 _ORDER = re.compile(r"[a-z][\w ]*|Repeat\b.*")
 _NO_ACTION = "(none)"
 """How the history shows a turn with no action, which a model may copy."""
+_BLANK = re.compile(r"\W*(?:none|null|n/a)?\W*", re.IGNORECASE)
 _LEAD_IN = re.compile(r"(.{1,300}?[:：])[ \t]+`?(?=\w)")
 
 
-@attrs.frozen
+@attrs.define
 class Run:
     first: int
     last: int
@@ -41,7 +42,9 @@ class RunFinder:
         self._lines, self._syntax = lines, syntax
         self._has_label = any(line.label == "action" for line in lines)
         self.in_blocks = any(
-            syntax.allows_block_of(line.body) for line in lines if line.body and not line.whole
+            syntax.allows_block_of(line.body)
+            for line in lines
+            if line.body and line.label != "thought" and not line.whole
         )
         """The environment takes several actions from one reply."""
 
@@ -59,7 +62,33 @@ class RunFinder:
             if run and run.actions:
                 runs.append(run)
             number = (number if last is None else last) + 1
-        return runs
+        return runs if self.in_blocks else self._without_musings(runs)
+
+    def _without_musings(self, runs: list[Run]) -> list[Run]:
+        """Drop what the opening thought only names, on its way to a plainly labelled action."""
+        answer = next(filter(self._is_answer, runs), None) if len(runs) > 1 else None
+        if answer is None:
+            return runs
+        before = self._lines[: answer.first]
+        thoughts = [number for number, line in enumerate(before) if line.label == "thought"]
+        if len(thoughts) != 1:
+            return runs
+        kept = [run for run in runs if not thoughts[0] <= run.first < answer.first]
+        musings = [run for run in runs if thoughts[0] <= run.first < answer.first]
+        return runs if any(map(self._may_be_a_turn, musings)) else kept
+
+    def _is_answer(self, run: Run) -> bool:
+        line = self._lines[run.first]
+        is_plain = line.label == "action" and not (line.marker or line.inline or line.fence)
+        return is_plain and not line.indent and bool(self._syntax.read(run.actions[0]))
+
+    def _may_be_a_turn(self, run: Run) -> bool:
+        """Return whether a run is labelled as an action, and not just as in "Act 2: he dies"."""
+        line = self._lines[run.first]
+        if line.label != "action":
+            return False
+        is_readable = self._syntax.read(run.actions[0]) or _CODE.match(line.body)
+        return bool(is_readable) or "action:" in line.raw.lower()
 
     def _is_action(self, line: Line) -> bool:
         """Return whether a line is an action, and not a sentence that begins with one."""
@@ -126,11 +155,18 @@ class RunFinder:
             return False
         if has_gap and not line.fence and line.marker != previous.marker:
             return False
-        if wording.condemns(self._tail(previous)):
+        tail = self._tail(previous)
+        if wording.condemns(tail):
+            return False
+        if self.in_blocks and line.body and not self._is_whole_order(previous, tail):
             return False
         # An order in words, right under a block, goes with it, for the environment to refuse.
         is_order = self.in_blocks and not has_gap and _ORDER.fullmatch(line.body)
         return self._is_code(line) or bool(is_order and not _is_afterthought(line))
+
+    def _is_whole_order(self, line: Line, tail: str) -> bool:
+        """Return False if words after an action may change it, as "three times" would."""
+        return wording.explains(tail) or len(self._syntax.read(line.words)) > 1
 
     def _read(self, first: int, last: int) -> Run:
         lines = [line for line in self._lines[first : last + 1] if line.body]
@@ -143,7 +179,8 @@ class RunFinder:
             # That holds before a readable line too, which may be a later step of a plan.
             is_attempt = not self.in_blocks and (opening[0].islower() or _CODE.match(opening))
             if not actions or (is_attempt and any(map(self._is_action, lines))):
-                actions = [] if wording.is_sentence(opening) else [opening]
+                is_prose = wording.is_statement(opening) or _BLANK.fullmatch(opening)
+                actions = [] if is_prose else [opening]
         if actions == [_NO_ACTION]:
             actions = []
         return Run(first, last, actions, self._tail(lines[-1] if self.in_blocks else lines[0]))
@@ -170,4 +207,4 @@ class RunFinder:
 
 
 def _is_afterthought(line: Line) -> bool:
-    return wording.retracts(line.words) or wording.condemns(line.words)
+    return any(cue(line.words) for cue in (wording.retracts, wording.objects, wording.condemns))

@@ -1,6 +1,5 @@
 """What an environment's `read` says about its actions."""
 
-import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -11,18 +10,31 @@ Read = Callable[[str], list[str]]
 _PROSE = "Well, is this only a remark?"
 _SEVERAL_LINES = "First, this line\n\n    and then, that one"
 _WORD_END = re.compile(r"\w\b|[\])]")
-_CALL_OR_CODE = re.compile(r"(?<![\w.])[\w.]{1,40}(?=[\[(])|(?<=`)\w[^`]{0,200}(?=`)")
+_MAY_BEGIN_ACTION = re.compile(
+    r"""(?<![\w.])(?=[\w.]{1,40}[\[(])               # a call
+    | (?<=[^\x00-\x7f])(?=[A-Za-z_]{1,40}[\[(])      # a call in a script that has no spaces
+    | (?<=`)(?=\w[^`]{0,200}`)                       # code
+    | (?:^|(?<=\w[,;:][ ]))(?=\w+[ ]\w)              # a clause
+    """,
+    re.VERBOSE,
+)
 _MOST_WORDS = 40
 _LONGEST_MENTION = 1000
 
 
 class Syntax:
     def __init__(self, read: Read) -> None:
-        self.read = functools.cache(read)
+        self._read = read
+        self._known: dict[str, list[str]] = {}
         self.is_free = bool(read(_PROSE))
         """Any line is an action, so the syntax cannot tell one from prose."""
-        self.is_verbatim = read(_SEVERAL_LINES) == [_SEVERAL_LINES]
+        self.is_verbatim = self.is_free and read(_SEVERAL_LINES) == [_SEVERAL_LINES]
         """An action is taken as it stands, over however many lines."""
+
+    def read(self, text: str) -> list[str]:
+        if text not in self._known:
+            self._known[text] = self._read(text)
+        return self._known[text]
 
     def allows_block_of(self, line: str) -> bool:
         """Return whether a reply may hold several actions such as the one on this line."""
@@ -43,10 +55,10 @@ class Syntax:
         return ""
 
     def mentions(self, prose: str) -> Iterator[tuple[str, str]]:
-        """Split a sentence before each call, or piece of code, that is an action."""
+        """Split a sentence before each call, piece of code or clause that is an action."""
         if self.is_free:
             return
-        for start in itertools.islice(_CALL_OR_CODE.finditer(prose), _MOST_WORDS):
+        for start in itertools.islice(_MAY_BEGIN_ACTION.finditer(prose), _MOST_WORDS):
             rest = prose[start.start() : start.start() + _LONGEST_MENTION].partition("`")[0]
             if self.read(rest):
                 yield prose[max(0, start.start() - _LONGEST_MENTION) : start.start()], rest

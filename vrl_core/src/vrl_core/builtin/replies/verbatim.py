@@ -5,7 +5,10 @@ Each function returns the rows that it takes, and the number of the row after th
 
 import re
 
-FENCE = re.compile(r"`{3,}[\w+-]*")
+from vrl_core.builtin.replies import wording
+
+FENCE = re.compile(r"(`{3,}|~{3,}) ?[\w+#-]*(?: \w+=\S+)*")
+"""A row that opens or closes a code fence, with its language and attributes."""
 _NEXT_PART = re.compile(r"(?:Thought|Action|Observation)(?: \d+)?:(?! [\w.\[\]]+ = )")
 
 
@@ -18,6 +21,11 @@ def rows_after_label(
         if _NEXT_PART.match(rows[start]):
             return [], start
         first, start = rows[start], start + 1
+    if first.rstrip().endswith(":") and wording.is_sentence(first.strip()):
+        # Words such as "Here is the code:" may introduce the fence.
+        below = next((n for n in range(start, len(rows)) if rows[n].strip()), None)
+        if below is not None and FENCE.fullmatch(rows[below].strip()):
+            first, start = rows[below], below + 1
     if FENCE.fullmatch(first.strip()):
         return fenced_rows(first, rows, start)
     taken, in_string = [first], _toggles_string(first)
@@ -35,7 +43,8 @@ def rows_after_label(
 
 def fenced_rows(opening: str, rows: list[str], start: int) -> tuple[list[str], int]:
     """Take the rows up to the mark that closes a fence. A docstring may hold fences of its own."""
-    closing = opening[: opening.rindex("`") + 1]
+    mark = opening.lstrip()[0]
+    closing = opening[: len(opening) - len(opening.lstrip().lstrip(mark))]
     inner_fences, in_string = 0, False
     closings = []
     for number in range(start, len(rows)):
@@ -47,8 +56,20 @@ def fenced_rows(opening: str, rows: list[str], start: int) -> tuple[list[str], i
         elif row.startswith(closing) and FENCE.fullmatch(row.strip()):
             inner_fences += -1 if row == closing else 1
         in_string ^= _toggles_string(row)
-    end = closings[-1] if closings else len(rows)
-    return rows[start:end], end + 1
+    if closings:
+        return rows[start : closings[-1]], closings[-1] + 1
+    return _loosely_closed(rows[start:], closing.strip()), len(rows)
+
+
+def _loosely_closed(rows: list[str], mark: str) -> list[str]:
+    """Take the rows up to a closing mark that is indented, or that ends the last row of code."""
+    ends = [number for number, row in enumerate(rows) if row.rstrip().endswith(mark)]
+    if not ends:
+        return rows
+    if len(ends) > 1:
+        return []  # Nothing shows which of them closes the fence.
+    last = rows[ends[0]].rstrip().removesuffix(mark)
+    return [*rows[: ends[0]], last] if last.strip() else rows[: ends[0]]
 
 
 def _toggles_string(row: str) -> bool:

@@ -37,16 +37,30 @@ _REASON = _cues(
     r"""^(?: based[ ]on | given | per | considering | learning[ ]from | in[ ]light[ ]of | since
     | because | to[ ]avoid[ ](?=\w) | avoiding )[^,:]*"""
 )
-_POINTS_AHEAD = _cues(r"\b(?:the[ ]following|below|as[ ]follows)\b")
+_INTENDS = _cues(r"\b(?:will|\w+['’]ll|let['’]s|let[ ](?:me|us)|going[ ]to|should|need[ ]to)\b")
+_NEGATES = _cues(r"\b(?:avoid\w*|skip\w*|not|never|\w+n['’]t)\b")
+_SHUNS = _cues(
+    r"""\b(?: avoid\w* | (?:not|never|\w+n['’]t)[ ](?:to[ ])?(?:repeat|use|try|send|do[ ]this) )
+    (?:[ ]\w+){0,3} \W{0,9}$"""
+)
+_UNTRIED = _cues(r"\b(?:ha(?:ve|s|d)(?:[ ]not|n['’]t)(?:[ ]yet)?|not[ ]yet)[ ]\w+(?:[ ]before)?")
+_NUMBERS_AN_ATTEMPT = _cues(r"\W{0,9}(?:attempt|trial|try)[ ]\#?\d+\W{0,9}")
+_ACTION_NOUN = r"(?:action|answer|command|step|move|call|line|one)s?"
+_POINTS_AHEAD = _cues(
+    rf"""\b(?: the[ ]following(?:[ ]again)?\W{{0,9}}$ | the[ ]following[ ]{_ACTION_NOUN}\b
+    | {_ACTION_NOUN}[ ]below\b(?![ ][$\d]) | as[ ]follows\b )"""
+)
 _POINTS = _cues(r"\b(?:this|these|here[ ](?:is|are|was))\b")
 _DANGLING = _cues(
     r"""\b(?: with | was | were | tried | did | used | sent | wrote | answered | said | says | chose
     | ran | typed | avoid | repeat | like | as | use | do | not | never ) $"""
 )
 _LATER = _cues(
-    r"""\W*(?:and[ ]|but[ ])? (?: (?:i['’]ll[ ]|i[ ]will[ ])?then | after\w* | later | once | next
-    | finally | if | otherwise | in[ ]case )\b"""
+    r"""\W*(?:and[ ]|but[ ])? (?: (?:i['’]ll[ ]|i[ ]will[ ])?then | after[ ](?:that|this|which)
+    | afterwards? | later | once(?![ ](?:more|again)) | next | if | otherwise | in[ ]case )\b"""
 )
+_FUTURE = _cues(r"\b(?:will|\w+['’]ll|can)\b")
+_FORESEES = _cues(r"\W*(?:after|finally|(?:this|it)[ ](?:will|should|(?!is\b|was\b)\w+s))\b")
 _FALLBACK = _cues(r"\W*if[ ](?:that|this|it)[ ](?:fails|does[ ]?n\S+t[ ]work)")
 _REPLACES = _cues(r"\b(?:instead|rather|better|correction|actually|wait)\b")
 _CONDEMNS = _cues(
@@ -59,10 +73,15 @@ _CONDEMNS = _cues(
     | \W*[❌✗]"""
 )
 _RETRACTS = _cues(
-    r"""\W*(?: (?:but|however)(?!,?[ ]if) | wait(?![ ]for) | no(?=\W*$|,) | nope | hm+ | oops
-    | actually | sorry | scratch[ ]that | never[ ]?mind | ignore[ ]that | hold[ ]on | correction
-    | on[ ](?:second[ ]thought|reflection)s? | let[ ]me[ ]re(?:consider|think) )\b"""
+    r"""\W*(?:(?:but|however),?[ ])? (?: wait(?![ ]for) | no(?=\W*$|,) | nope | hm+ | oops
+    | actually | sorry(?![ ]for) | scratch[ ]that | never[ ]?mind | ignore[ ]that | hold[ ]on
+    | correction | on[ ](?:second[ ]thought|reflection)s? | let[ ]me[ ]re(?:consider|think) )\b"""
 )
+_OBJECTS = _cues(r"\W*(?:but|however)\b(?!,?[ ]if)")
+_FAILURE = _cues(r"\b(?:incorrect|wrong|failed|failure)\b")
+_SUBJECT = re.compile(r"(?:I|I['’]\w+|We|The|This|That|There|It|No)[ ]")
+_ENGLISH = _cues(r"\b(?:the|this|that|it|is|to|and|of|for|my|me|you|now|here|with|should)\b")
+_CLAUSE_END = _cues(r"[,;]|\b(?:but|so)\b(?![ ]far)")
 _EXPLAINS = _cues(
     r"\W*$|[`*\s.]*(?:[(\#–—]|-[ ]|//)|\W*(?:to|because|since|so|(?:and[ ])?then)\b(?!.*\bwould\b)"
 )
@@ -85,7 +104,7 @@ def sentences(text: str) -> list[str]:
 @functools.lru_cache(maxsize=256)
 def stance(sentence: str) -> Stance:
     """The last cue decides: "Lyon failed, so I will answer" is for what follows it."""
-    sentence = _REASON.sub("", sentence)
+    sentence = _UNTRIED.sub("", _REASON.sub("", sentence))
     against = max(_last(cues, sentence) for cues in (_EARLIER, _PAST, _AGAINST))
     commits = _last(_COMMITS, sentence)
     last_clause = max(map(sentence.rstrip(",; ").rfind, ",;"))
@@ -102,10 +121,43 @@ def _last(cues: re.Pattern[str], text: str) -> int:
     return max((cue.start() for cue in cues.finditer(text)), default=-1)
 
 
+def introduces(sentence: str) -> bool:
+    """Return whether a sentence announces the next line, as with a colon."""
+    return sentence.endswith((":", "：")) or _POINTS_AHEAD.search(sentence) is not None
+
+
 def runs_on(sentence: str) -> bool:
     """Return whether a sentence is unfinished, so that the next line completes it."""
-    is_unfinished = sentence.endswith((":", "：")) or _DANGLING.search(sentence)
-    return bool(is_unfinished or _POINTS_AHEAD.search(sentence))
+    may_dangle = sentence[-1:].isalpha()
+    return introduces(sentence) or (may_dangle and _DANGLING.search(sentence[-20:]) is not None)
+
+
+def disowns(lead: str) -> bool:
+    """Return whether the words that introduce an action show no intention to take it.
+
+    "Let me go back, since that was wrong:" shows one, whatever else it says.
+    """
+    if stance(lead) in (Stance.FOR, Stance.NEUTRAL) or _NUMBERS_AN_ATTEMPT.fullmatch(lead):
+        return False
+    if _SHUNS.search(lead):
+        return True
+    clauses = _CLAUSE_END.split(_UNTRIED.sub("", lead))
+    return not any(_INTENDS.search(each) and not _NEGATES.search(each) for each in clauses)
+
+
+def sets_aside(lead: str) -> bool:
+    """Return whether a lead is surely about the action below it, and surely against it.
+
+    "Do not repeat:" is. "My mistake:" may as well be about the action above.
+    """
+    if _SHUNS.search(lead) or "example" in lead.lower():
+        return True
+    return recalls(lead) and not _NEGATES.search(lead)
+
+
+def is_english(text: str) -> bool:
+    """Return whether the cues stand a chance of telling what a text says."""
+    return _ENGLISH.search(text) is not None
 
 
 def points(sentence: str) -> bool:
@@ -114,6 +166,15 @@ def points(sentence: str) -> bool:
 
 def is_sentence(line: str) -> bool:
     return line[:1].isupper() and line.endswith((".", "!", "?", ":")) and " " in line
+
+
+def is_statement(line: str) -> bool:
+    """Return whether a line is prose, with or without a full stop, and not an order."""
+    return is_sentence(line) or _SUBJECT.match(line) is not None
+
+
+def reports_failure(text: str) -> bool:
+    return _FAILURE.search(text) is not None
 
 
 def recalls(text: str) -> bool:
@@ -129,13 +190,25 @@ def postpones(sentence: str) -> bool:
     return _LATER.match(sentence) is not None and not _REPLACES.search(sentence)
 
 
+def foresees(before: str, *, in_future_tense: bool) -> bool:
+    """Return whether the words before an action name it as a step for a later turn."""
+    if in_future_tense and not _FUTURE.search(before):
+        return False
+    if _FORESEES.match(before) and _FUTURE.search(before) and not _REPLACES.search(before):
+        return _AGAINST.search(before) is None
+    return postpones(before)
+
+
 def dismisses(before: str, after: str) -> bool:
-    """Return whether the words around an action name it only to recall it or to set it aside."""
+    """Return whether the clause that names an action only recalls it or sets it aside."""
     if _REPLACES.search(f"{before} {after}"):
         return False
-    clause = re.split(r"[,;]", before)[-1]
-    is_recalled = recalls(f"{before} {after}") and stance(before) is not Stance.FOR
-    return is_recalled or _AGAINST.search(clause) is not None or condemns(after)
+    *earlier, clause = _CLAUSE_END.split(before)
+    if _AGAINST.search(clause) or condemns(after):
+        return True
+    if earlier and is_past(clause):  # as in "Last time, I sent"
+        clause = before
+    return recalls(f"{clause} {after}") and not _COMMITS.search(f"{clause} {after}")
 
 
 def is_fallback(sentence: str) -> bool:
@@ -148,6 +221,11 @@ def condemns(words_after: str) -> bool:
 
 def retracts(sentence: str) -> bool:
     return _RETRACTS.match(sentence) is not None
+
+
+def objects(sentence: str) -> bool:
+    """Return whether a sentence begins with "but", which may take back or only add a caveat."""
+    return _OBJECTS.match(sentence) is not None
 
 
 def explains(words_after: str) -> bool:
