@@ -68,6 +68,12 @@ SHEET = "- Look first.\n- Then <b>open</b>."
         f"Here: <cheatsheet>{SHEET}</cheatsheet> Done.",
         f"Here: <cheatsheet>{SHEET}",
         f"```xml\n<Cheatsheet>\n{SHEET}\n</Cheatsheet>\n```",
+        f"<cheatsheet>\n{SHEET}\n</cheatsheet>\nZwischen\n<cheatsheet> und </cheatsheet>\ngesetzt.",
+        f"<cheatsheet>\n{SHEET}\n</cheatsheet>\n<cheatsheet> and its closing tag are there.",
+        f'<cheatsheet version="2">\n{SHEET}\n</cheatsheet>',
+        f"**<cheatsheet>**\n{SHEET}\n**</cheatsheet>**",
+        f"<cheatsheet>\n{SHEET}\n<cheatsheet>",
+        f"```xml\n<cheatsheet>\n{SHEET}\n```",
         f"<cheatsheet>\nA draft.\n</cheatsheet>\nBetter:\n<cheatsheet>\n{SHEET}\n</cheatsheet>",
     ],
 )
@@ -85,3 +91,40 @@ def test_a_sheet_may_name_its_own_tags():
 )
 def test_talk_about_the_tags_is_no_sheet(reply):
     assert guidance_after(Cheatsheet(), reply)[0] == ""
+
+
+def test_a_stray_closing_tag_in_a_sheet_is_not_the_end_of_thinking():
+    sheet = "- Look.\n</item>\n- Open."
+    assert guidance_after(Cheatsheet(), f"<cheatsheet>\n{sheet}\n</cheatsheet>")[0] == sheet
+
+
+def test_a_draft_does_not_stand_in_for_a_sheet_that_was_cut_off():
+    text = "<cheatsheet>\nA draft.\n</cheatsheet>\nBetter:\n<cheatsheet>\n- Lo"
+    assert guidance_after(Cheatsheet(), Reply(text, stop_reason="length"))[0] == ""
+
+
+def test_the_old_sheet_quoted_after_the_new_one_does_not_replace_it():
+    old, new = "<cheatsheet>\nOld.\n</cheatsheet>", "<cheatsheet>\nNew.\n</cheatsheet>"
+    replies = iter([old, f"{new}\nIt replaces:\n{old}"])
+    model = ScriptedModel(answer=lambda request: next(replies))
+    with Memory(Cheatsheet(), model, task="Find it.") as memory:
+        sheets = [memory.failed("start", [("look", "Nothing.")]) for _ in range(2)]
+    assert sheets == ["Old.", "New."]
+
+
+BULLET = 'Never type </s> or <think>, and click["a"].'
+ADDITION = json.dumps({"reasoning": "So.", "operations": [{"content": BULLET}]})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        ADDITION,
+        ADDITION.replace("operations", "Operations"),
+        ADDITION + '\nMind the 12" size in click[large]',
+        ADDITION + '\nWith nothing new I would send {"operations": []}.',
+        'The format is {"operations": [{"content": "..."}]}:\n' + ADDITION,
+    ],
+)
+def test_aces_additions_are_found_among_other_json(reply):
+    assert guidance_after(ACE(), reply)[0] == f"## Others\n- [b1] {BULLET}"

@@ -1,3 +1,4 @@
+import json
 import re
 from typing import Any, ClassVar
 
@@ -16,6 +17,8 @@ SECTIONS = (
     "troubleshooting",
     "others",
 )
+_OBJECT = re.compile(r"""\{\s*["']?(?:reasoning|operations)\b""", re.IGNORECASE)
+_MOST_OBJECTS = 50
 _KNOWN = ("task", "rules", "playbook", "failure")
 
 
@@ -76,8 +79,27 @@ class ACE(CrossTrialUpdate):
 
 
 def _additions(text: str) -> list[tuple[str, str]] | None:
-    """The `ADD` operations in a reply. None if it has operations that are no use, or no list."""
-    operations = _operations(text)
+    """Return the last additions that a reply makes, or None if it has no usable answer.
+
+    A reply may also hold a draft, or show the format. Only broken JSON is read leniently.
+    """
+    answers, end = [], 0
+    for _ in range(_MOST_OBJECTS):
+        if not (start := _OBJECT.search(text, end)):
+            break
+        try:
+            fields, end = json.JSONDecoder().raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            break
+        answers.append(_added_by({key.lower(): fields[key] for key in fields}.get("operations")))
+    if not answers or _OBJECT.search(text, end):
+        answers.append(_added_by(_repaired_operations(text[end:])))
+    usable = [answer for answer in answers if answer is not None]
+    return next(filter(None, reversed(usable)), []) if usable else None
+
+
+def _added_by(operations: object) -> list[tuple[str, str]] | None:
+    """Return what the `ADD` operations add. None means no list, or operations that are no use."""
     if not isinstance(operations, list):
         return None
     additions = [
@@ -91,7 +113,7 @@ def _additions(text: str) -> list[tuple[str, str]] | None:
     return additions if additions or not operations else None
 
 
-def _operations(text: str) -> Any:
+def _repaired_operations(text: str) -> Any:
     import json_repair
 
     start = re.search(r"""\{\s*["']?(?:reasoning|operations)\b|\[\s*\{|\{\s*["']|^\[\s*\]$""", text)
