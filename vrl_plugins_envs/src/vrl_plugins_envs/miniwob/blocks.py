@@ -25,12 +25,12 @@ _BETWEEN = re.compile(r"(?:[`;,\s]|\*\*(?![ \d])|\.(?!\w)|and\b|then\b|await\b)*
 _WRAPPED = re.compile(r"\(\r?\n[ \t]*([\"'].*[\"']),?\r?\n[ \t]*\)")
 """A string argument on a line of its own, as a code formatter leaves it."""
 _LOOP = re.compile(r"for\s+\w+\s+in\s+range\(([^:]{1,100})\)\s*:")
-_COUNT = r"\b(?:twice|thrice|times|repeat\w*|\d+x)\b|[x×*] ?\d"
+_COUNT = r"\b(?:twice|thrice|times|repeat\w*|\d+x)\b|[x×*][ ]?\d"
 _CODE = re.compile(
     rf"""[\w.]+[(\[] | [\w.\[\], ]{{1,80}}[-+*/]?=[^=] | [)\]}}"']
     | (?:break|continue|return|raise|import)\b
     | (?i:if|elif|else|for|while|with|def|class|try|except|finally|async)\b.*:
-    | .*(?:{_COUNT}).*:$""",
+    | (?=.*:$).*(?:{_COUNT})""",
     re.VERBOSE,
 )
 """The start of a line of code: a call, an assignment, a keyword, or a heading like "Twice:"."""
