@@ -6,6 +6,7 @@ import subprocess
 import threading
 from pathlib import Path
 
+import openai
 import pytest
 
 from tests.endpoint import agents
@@ -14,9 +15,11 @@ from tests.loopback import Answer, Call, Error, Loopback
 from tests.studies import VRL, calls, guess, run, save, served_by, study, trials, vrl
 from vrl_core import Actor, ConfigError, Memory
 from vrl_core.endpoint import stalls
+from vrl_core.runtime.study.loading import load
 from vrl_core.testing import ScriptedModel, check
 
-SDK_AGENT = f"{Path(__file__).parents[2]}/examples/agents-sdk/agent.py:SdkAgent"
+EXAMPLE = Path(__file__).parents[2] / "examples/agents-sdk"
+SDK_AGENT = f"{EXAMPLE}/agent.py:SdkAgent"
 PLANNER = f"{agents.__file__}:Planner"
 each_agent = pytest.mark.parametrize("actor", [PLANNER, SDK_AGENT], ids=["client", "agents-sdk"])
 
@@ -85,6 +88,29 @@ def test_a_kill_repeats_only_the_calls_in_flight(tmp_path, actor):
         run(planned, tmp_path / "clean")
     assert trials(tmp_path / "run") == trials(tmp_path / "clean")
     assert 0 <= sent - (server.count - sent) <= 2
+
+
+def test_a_key_from_a_finished_trial_is_refused_in_the_next(tmp_path):
+    endpoints, refusals = [], []
+
+    class Hoarder(Actor):
+        def play(self, trial):
+            for old in endpoints:
+                with pytest.raises(openai.AuthenticationError) as refusal:
+                    ask(old, "Still there?")
+                refusals.append(refusal)
+            if "room" in trial.task:  # It is no rehearsal.
+                endpoints.append(trial.endpoint)
+            trial.step(ask(trial.endpoint, "Which door?"))
+
+    conditions, doors = {"retry": {"actor": Hoarder}}, {"rooms": 1}
+    result = run(study(conditions, answer=lambda _: "open 9", environment=doors), tmp_path)
+    assert not result.errors
+    assert (len(refusals), len(calls(tmp_path))) == (0 + 1 + 2, 3)
+
+
+def test_the_example_study_loads():
+    assert load(EXAMPLE / "study.toml").conditions.keys() == {"retry", "reflexion"}
 
 
 def test_an_outage_is_not_scored_although_the_agent_swallows_it(tmp_path):

@@ -186,7 +186,7 @@ class Questions(Environment):
             self._has_warned = True
             _log.warning(
                 "An answer to %s could not be scored, and counts as wrong. The report's score "
-                "`unscored` counts such answers. The cause: %s",
+                "`unscored` is the share of cases that end so. The cause: %s",
                 question.id,
                 verdict.unscored,
             )

@@ -1,0 +1,122 @@
+"""Memories across tasks that have clients of their own, on a stream of questions."""
+
+import json
+import os
+import subprocess
+import threading
+import tomllib
+import uuid
+import zlib
+from pathlib import Path
+
+import attrs
+
+from benchmarks.figures import peer_python
+from tests.endpoint.agents import ask, client_of
+from tests.endpoint.test_studies import billed, booked
+from tests.loopback import Error, Loopback
+from tests.studies import VRL, calls, run, save, served_by, study, trials, vrl
+from vrl_core import Actor, CrossTaskMemory
+
+EXAMPLE = Path(__file__).parents[2] / "examples/mem0"
+
+
+def answer(request):
+    if "response_format" in request.body:
+        task = request.text.rpartition("Task: ")[2].partition("\n")[0]
+        return json.dumps({"memory": [{"text": f"A fact about {task}"}]})
+    return f"Action: Finish[{zlib.crc32(request.text.encode()) % 50}]"
+
+
+def with_mem0(folder):
+    """Return an environment for a process in which mem0 can be imported.
+
+    mem0 pins an older protobuf than Ray takes, so it is installed apart.
+    """
+    home = peer_python("mem0", "mem0ai==2.2.1").parent.parent
+    (folder / "spacy.py").write_text("raise ImportError('mem0 would download a model for it')")
+    path = os.pathsep.join(map(str, [folder, *home.glob("**/site-packages")]))
+    return {**os.environ, "PYTHONPATH": path, "MEM0_DIR": str(folder)}
+
+
+def test_mem0_is_counted_capped_and_resumed_after_a_kill(tmp_path):
+    config = tomllib.loads((EXAMPLE / "study.toml").read_text(encoding="utf-8"))
+    questions = {"data": str(EXAMPLE.parent / "own-tasks/maths.csv"), "scorer": "exact", "limit": 6}
+    config["environments"]["questions"] |= questions
+    config["conditions"]["mem0"]["memory"] = f"{EXAMPLE}/memory.py:Mem0"
+    config["repeats"] = 1
+    environment, time_to_kill = with_mem0(tmp_path), threading.Event()
+
+    def start(**limits):
+        path = save(config | {"limits": {"concurrency": 1, **limits}}, tmp_path)
+        command = [*VRL, "run", path, "--out", tmp_path / "run"]
+        return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+
+    def watched(request):
+        if sum("response_format" in each.body for each in server.answered) >= 3:
+            time_to_kill.set()
+        return answer(request)
+
+    with Loopback(watched) as server:
+        config["models"]["openai"] |= served_by(server, max_tokens=100)
+        config["learning"]["embedder"] |= served_by(server)
+        assert start(tokens=50_000).wait() == 1
+        assert 0 < sum(map(sum, billed(server))) <= 50_000
+        assert booked(tmp_path / "run") == billed(server)
+        with start() as process:
+            assert time_to_kill.wait(120)
+            process.kill()
+        assert start().wait() == 0
+    made = calls(tmp_path / "run")
+    assert 0 <= server.count - len(made) <= 1
+    assert {"writer-endpoint", "embedder-endpoint"} <= {call["role"] for call in made}
+    recalled = [each["guidance"] for each in trials(tmp_path / "run")]
+    assert sum("A fact about" in text for text in recalled) == 4
+    assert vrl("verify", tmp_path / "run").exit_code == 0
+
+
+@attrs.define
+class Journal(CrossTaskMemory):
+    """Its prompts hold a random id."""
+
+    notes: list[str] = attrs.field(factory=list, init=False)
+
+    def remember(self, experiences, ctx):
+        self.notes.append(ask(ctx.endpoint, f"Note {uuid.uuid4()}"))
+
+    def recall(self, task, ctx):
+        return "\n".join(self.notes)
+
+
+def test_a_memory_with_random_ids_is_rebuilt_without_paying_again(tmp_path):
+    last_good = 5
+
+    def numbered(request):
+        return Error(401) if server.count > last_good else f"Action: open 9 #{server.count}"
+
+    with Loopback(numbered) as server:
+        config = study(
+            {"journal": {"memory": Journal}},
+            model=served_by(server),
+            environment={"rooms": 4, "steps": 1},
+            learning={"window": 1, "embedder": "scripted"},
+            trials=1,
+            repeats=1,
+        )
+        assert not run(config, tmp_path).complete
+        before, last_good = trials(tmp_path), 100
+        assert run(config, tmp_path).complete
+    assert len(before) == 3 and all(trial in trials(tmp_path) for trial in before)
+    assert len(calls(tmp_path)) == len(server.answered) == 4 + 3
+
+
+class Embeds(Actor):
+    def play(self, trial):
+        with client_of(trial.endpoint) as client:
+            trial.step(f"open {len(client.embeddings.create(model='m', input='a door').data)}")
+
+
+def test_an_actor_gets_embeddings_from_the_studys_embedder(tmp_path):
+    config = study({"retry": {"actor": Embeds}}, learning={"embedder": "scripted"}, trials=1)
+    assert run(config, tmp_path).complete
+    assert [call["role"] for call in calls(tmp_path)] == ["embedder-endpoint"] * 4
