@@ -1,12 +1,18 @@
+import functools
+import http.server
 import io
 import re
+import threading
+from pathlib import Path
 
+import miniwob
 import psutil
+import pytest
 from PIL import Image
 
 from tests.envs.workers.pythons import has_ended, wait_until, workers_of
 from tests.studies import prompt, run, study, trials, vrl
-from vrl_core import build_environment
+from vrl_core import Outage, build_environment
 from vrl_plugins_envs.browsergym import BrowserGym
 
 
@@ -50,6 +56,34 @@ async def test_a_page_has_a_picture_and_names_no_folder_of_this_machine(browserg
         wanted = re.match(r"Select (.*) from the list", episode.task)[1]
         await episode.step(f"select_option({bid(episode.observation, 'combobox')!r}, {wanted!r})")
         assert (await episode.step(f"click({bid(episode.observation, 'button')!r})")).success
+    await environment.close()
+
+
+async def test_a_site_that_is_down_is_an_outage_and_one_bad_page_is_not(browsergym_python):
+    down = threading.Event()
+
+    class Pages(http.server.SimpleHTTPRequestHandler):
+        def send_head(self):
+            if down.is_set() or "broken" in self.path:
+                return self.send_error(503)
+            return super().send_head()
+
+    handler = functools.partial(Pages, directory=Path(miniwob.__file__).with_name("html"))
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        site = f"http://127.0.0.1:{server.server_port}"
+        options = {"python": browsergym_python, "tasks": "miniwob.click-test", "actions": ["nav"]}
+        options["kwargs"] = {"base_url": f"{site}/miniwob/"}
+        environment, [case], _ = build_environment(BrowserGym, options)
+        async with environment.open(case, 1) as episode:
+            assert "503" in (await episode.step(f"goto('{site}/broken')")).observation
+            down.set()
+            with pytest.raises(Outage, match="does not answer"):
+                await episode.step(f"goto('{site}/other')")
+        server.shutdown()
+    with pytest.raises(Outage, match="ERR_CONNECTION_REFUSED"):
+        async with environment.open(case, 1):
+            pass
     await environment.close()
 
 

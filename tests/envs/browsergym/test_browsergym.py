@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tests.studies import run, study, trials, vrl
-from vrl_core import ConfigError, build_environment
+from vrl_core import ConfigError, Outage, build_environment
 from vrl_plugins_envs.browsergym import BrowserGym
 from vrl_plugins_envs.calls import Call, first_call, parse_call
 
@@ -35,8 +35,11 @@ def test_a_study_runs_and_verifies(tmp_path):
     assert vrl("verify", tmp_path).exit_code == 0
 
 
-async def test_actions_are_parsed_and_reach_only_the_tasks_sites(tmp_path):
-    options = {"tasks": "shop.1", "actions": ["bid", "nav", "chat"], "sites": ["http://wiki.test"]}
+async def test_actions_are_parsed_and_reach_only_the_tasks_sites_whose_outage_is_no_failure(
+    tmp_path,
+):
+    sites = ["http://wiki.test", "http://down.test"]
+    options = {"tasks": "shop.1", "actions": ["bid", "nav", "chat"], "sites": sites}
     environment, [case], _ = build_environment(BrowserGym, options)
     assert "fill(bid, value)" in environment.rules and "upload" not in environment.rules
     assert environment.max_episodes == 1
@@ -56,6 +59,9 @@ async def test_actions_are_parsed_and_reach_only_the_tasks_sites(tmp_path):
         assert not mark.exists()
         for url in ("http://shop.test:7770/cart?a=1", "http://wiki.test"):
             assert f"at {url}\n" in (await episode.step(f"goto({url!r})")).observation
+        assert not (await episode.step("goto('http://wiki.test/broken')")).valid
+        with pytest.raises(Outage, match=r"down\.test does not answer"):
+            await episode.step("goto('http://down.test/page')")
         failed = await episode.step("click('9')")
         assert failed.observation.startswith(
             "The action failed: ValueError: Could not find '9'\nTab"

@@ -114,7 +114,8 @@ def test_cases_and_the_budget_follow_the_suite(options):
         ({"states": "0-3"}, "states: there is no number 3. They are 0-2"),
         ({"tasks": "soup"}, "tasks: 'soup' is not a task's number"),
         ({"cases": "2/0"}, "Write task/state, from '0/0' to '1/2'"),
-        ({"policy": "localhost:8000"}, "policy: write 'localhost:8000' like"),
+        ({"policy": "localhost:8000"}, "policy: write the address like"),
+        ({"policy": "ws://localhost:80000"}, "policy: write the address like"),
         ({"policy": "ws://me:word@localhost"}, "put the key in `api_key_env`"),
         ({"python": None}, "Run `vrl data fetch libero`"),
     ],
@@ -133,6 +134,8 @@ def test_a_broken_install_is_named(options, packages, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     assert "LIBERO is not installed. Run `vrl data fetch libero`" in refusal()
     shutil.copytree(packages, tmp_path, dirs_exist_ok=True)
+    shutil.rmtree(tmp_path / "robosuite")
+    assert "No module named 'robosuite'. Run `vrl data fetch libero`" in refusal()
     (tmp_path / "mujoco.py").write_text("raise OSError('no OSMesa')")
     assert "install libosmesa6" in refusal()
     states = tmp_path / "libero/libero/init_files/libero_goal/reach_the_mark.pruned_init"

@@ -77,6 +77,15 @@ async def test_a_reply_is_the_first_actions_and_what_the_server_says_it_is():
         assert reply.served == (served or f"no metadata, at {url}")
 
 
+async def test_a_server_on_this_machine_is_reached_without_the_proxy(monkeypatch):
+    with no_server() as proxy, policy_server(reach) as url:
+        monkeypatch.setenv("https_proxy", proxy.replace("ws:", "http:"))
+        monkeypatch.setenv("no_proxy", "")
+        client = PolicyClient(url, None, 5)
+        assert (await client.infer(REQUEST)).text
+        await client.close()
+
+
 async def test_no_server_is_an_outage_and_one_that_keeps_raising_stops_the_study():
     with no_server() as url, pytest.raises(Outage, match="does not answer"):
         await PolicyClient(url, None, 5).infer(REQUEST)

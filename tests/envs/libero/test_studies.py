@@ -11,7 +11,7 @@ import pytest
 from tests.envs.libero.policies import no_server, reach, sampling
 from tests.envs.workers.pythons import has_ended, wait_until, workers_of
 from tests.loopback import Loopback
-from tests.studies import VRL, run, save, served_by, trials, vrl
+from tests.studies import VRL, run, save, served_by, study, trials, vrl
 from vrl_core import report
 from vrl_core.runtime.store.reader import Run
 from vrl_core.tools.view.pictures import Replayer
@@ -82,11 +82,18 @@ def test_an_agent_and_the_policy_alone_have_one_budget_and_six_measures(
 
 def test_an_update_advises_the_agent_and_a_retry_samples_afresh(options, model, tmp_path):
     with policy_server(sampling()) as url:
-        study = config(options | {"cases": ["0/2"]}, model, url, retry={}, reflexion={})
-        assert run(study | {"trials": 2}, tmp_path).complete
+        twice = config(options | {"cases": ["0/2"]}, model, url, retry={}, reflexion={})
+        assert run(twice | {"trials": 2}, tmp_path).complete
     lines = trials(tmp_path)
     assert ["Reach further." in line["guidance"] for line in lines].count(True) == 1
     assert len({line["steps"][-1]["observation"] for line in lines}) == 3
+
+
+def test_passthrough_is_not_scored_where_there_is_no_policy(tmp_path):
+    named = save(study({"direct": {"actor": "passthrough"}}), tmp_path)
+    refused = vrl("run", named, "--out", tmp_path / "run")
+    assert refused.exit_code == 2 and "as `libero`'s does" in refused.output
+    assert not trials(tmp_path / "run")
 
 
 def test_killing_the_worker_or_the_run_changes_no_result(options, model, tmp_path):
@@ -109,12 +116,12 @@ def test_killing_the_worker_or_the_run_changes_no_result(options, model, tmp_pat
         return policy(observation)
 
     with policy_server(hostile) as url:
-        study = save(config(options, model, url, **direct), tmp_path)
-        with subprocess.Popen([*VRL, "run", study, "--out", tmp_path / "rough"]) as process:
+        file = save(config(options, model, url, **direct), tmp_path)
+        with subprocess.Popen([*VRL, "run", file, "--out", tmp_path / "rough"]) as process:
             process.wait()
         assert killed.is_set() and family
         wait_until(lambda: all(map(has_ended, family)))
-        assert vrl("run", study, "--out", tmp_path / "rough").exit_code == 0
+        assert vrl("run", file, "--out", tmp_path / "rough").exit_code == 0
     assert trials(tmp_path / "rough") == trials(tmp_path / "calm")
     assert len(asked) == 8 + 1  # only the call that was in flight is made again
 

@@ -23,7 +23,7 @@ class Driver:
         return loop
 
     def crash(self):
-        print("the last words", flush=True)
+        print("the last words")
         os._exit(3)
 
     def fork_and_crash(self):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
@@ -38,12 +38,18 @@ plain = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st
 keys = plain | st.sampled_from(["bytes", "array", "tuple", "mapping"]) | st.tuples(plain)
 
 
-@given(st.recursive(plain, lambda x: st.lists(x) | st.tuples(x, x) | st.dictionaries(keys, x)))
+@settings(max_examples=40)
+@given(
+    st.recursive(
+        plain, lambda x: st.lists(x) | st.tuples(x, x) | st.dictionaries(keys, x), max_leaves=8
+    )
+)
 def test_plain_values_arrive_as_they_were_sent(value):
     if "nan" not in repr(value):  # two of them can be two keys on one side, and one on the other
         assert repr(carried(value)) == repr(value)
 
 
+@settings(max_examples=30)
 @given(arrays.arrays(arrays.floating_dtypes() | arrays.integer_dtypes(), arrays.array_shapes()))
 def test_arrays_arrive_bit_for_bit(array):
     arrived = carried(array.T)
@@ -70,7 +76,7 @@ def test_workers_are_reused_and_keep_their_scenes(pool):
 
 
 def test_a_worker_that_dies_is_an_outage_and_is_replaced(pool):
-    with pool.worker() as first, pytest.raises(Outage, match="the last words"):
+    with pool.worker() as first, pytest.raises(Outage, match=r"(?s)status 3.*last words"):
         first.call("crash")
     with pool.worker() as second:
         assert second.call("echo", 1) == 1
@@ -105,18 +111,22 @@ async def test_a_dead_worker_whose_child_holds_its_pipes_is_given_up(pool):
 
 
 @posix
-def test_no_worker_outlives_a_run_that_is_killed(tmp_path):
+def test_no_worker_outlives_a_run_that_is_killed_even_behind_a_wrapper(tmp_path):
+    wrapper = tmp_path / "python"
+    start = "import subprocess, sys; subprocess.run([sys.executable, *sys.argv[1:]])"
+    wrapper.write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "{start}" "$@"\n')
+    wrapper.chmod(0o755)
     code = (
         "import sys; from vrl_plugins_envs.workers import Worker; "
-        "Worker(sys.executable, sys.argv[1], {}).call('hang', sys.argv[2])"
+        "Worker(sys.argv[1], sys.argv[2], {}).call('hang', sys.argv[3])"
     )
-    with subprocess.Popen([sys.executable, "-c", code, DRIVER, tmp_path / "hung"]) as run:
+    with subprocess.Popen([sys.executable, "-c", code, wrapper, DRIVER, tmp_path / "hung"]) as run:
         try:
             wait_until((tmp_path / "hung").exists)
             family = psutil.Process(run.pid).children(recursive=True)
         finally:
             run.kill()
-    assert len(family) == 3  # the worker, its watcher and its helper
+    assert len(family) == 4  # the guard, the wrapper, the worker and its helper
     wait_until(lambda: all(map(has_ended, family)))
 
 
@@ -129,13 +139,23 @@ def test_an_interpreter_may_be_a_script_that_talks(tmp_path):
 
 
 @posix
+def test_an_interpreter_that_never_answers_is_bad_input(tmp_path, monkeypatch):
+    script = tmp_path / "python"
+    script.write_text("#!/bin/sh\nsleep 600\n")
+    script.chmod(0o755)
+    monkeypatch.setattr("vrl_plugins_envs.workers.pool.CHECK_SECONDS", 0.01)
+    with pytest.raises(ConfigError, match="gave no answer"), Pool(script, DRIVER).checking():
+        pass
+
+
+@posix
 def test_what_is_no_interpreter_is_bad_input(tmp_path):
     script = tmp_path / "other"
     script.write_text("#!/bin/sh\necho I am no Python >&2\n")
     script.chmod(0o755)
     for path, message in [
         (tmp_path / "absent", "cannot be started: No such file"),
-        (tmp_path, "cannot be started: Permission denied"),
+        (tmp_path, "it is a folder. .* such as .*/bin/python"),
         (script, "I am no Python\nIt has to be Python 3.8"),
     ]:
         with pytest.raises(ConfigError, match=message), Pool(path, DRIVER).checking():

@@ -22,6 +22,10 @@ class Call:
     arguments: tuple[Any, ...]
     keywords: dict[str, Any]
 
+    @property
+    def values(self) -> list[Any]:
+        return [*self.arguments, *self.keywords.values()]
+
 
 def first_call(text: str, names: Iterable[str]) -> list[str]:
     """Return the first call of one of `names` that begins a line, if there is one.

@@ -21,6 +21,8 @@ from browsergym.utils import obs
 
 UPLOADS = ("upload_file", "mouse_upload_file")
 """These would hand any file of the user's to a page."""
+GATEWAY_ERRORS = (502, 503, 504)
+LOAD_STATUS = "performance.getEntriesByType('navigation')[0]?.responseStatus"
 
 
 class Chat:
@@ -42,6 +44,8 @@ class Driver:
         browsergym.core.env.Chat = Chat
         self._env: Any = None
         self._screenshot: Any = None
+        self._unanswered: list[str] = []
+        """The addresses that the browser has failed to load since the last observation."""
 
     def benchmarks(self) -> list[str]:
         installed = {module.name for module in pkgutil.iter_modules(browsergym.__path__)}
@@ -77,6 +81,7 @@ class Driver:
             f"browsergym/{task}", task_kwargs=kwargs, disable_env_checker=True
         ).unwrapped
         observation, _ = self._env.reset(seed=seed)
+        self._watch_requests()
         goal = [part["text"] for part in observation["goal_object"] if part["type"] == "text"]
         pictured = len(goal) < len(observation["goal_object"])
         return {"goal": "\n".join(goal), "pictured": pictured, **self._shown(observation)}
@@ -99,6 +104,13 @@ class Driver:
         outcome = {"reward": float(reward), "done": bool(done), "error": error, "answers": answers}
         return {**outcome, **self._shown(observation)}
 
+    def is_up(self, site: str) -> bool:
+        try:
+            answer = self._env.context.request.head(site, max_redirects=0, ignore_https_errors=True)
+        except Exception:
+            return False
+        return answer.status not in GATEWAY_ERRORS
+
     def screenshot(self) -> Any:
         return self._screenshot
 
@@ -107,12 +119,26 @@ class Driver:
         if env:
             env.close()
 
+    def _watch_requests(self) -> None:
+        def note_response(response: Any) -> None:
+            if response.status in GATEWAY_ERRORS:
+                self._unanswered.append(response.url)
+
+        context = self._env.context
+        context.on("response", note_response)
+        context.on("requestfailed", lambda request: self._unanswered.append(request.url))
+        self._unanswered = [
+            page.url for page in context.pages if page.evaluate(LOAD_STATUS) in GATEWAY_ERRORS
+        ]
+
     def _shown(self, observation: dict[str, Any]) -> dict[str, Any]:
+        unanswered, self._unanswered = self._unanswered, []
         self._screenshot = observation["screenshot"]
         tabs = zip(observation["open_pages_titles"], observation["open_pages_urls"], strict=True)
         return {
             "tree": obs.flatten_axtree_to_str(observation["axtree_object"]),
             "tabs": list(tabs),
+            "unanswered": unanswered,
             "active": int(observation["active_page_index"][0]),
         }
 

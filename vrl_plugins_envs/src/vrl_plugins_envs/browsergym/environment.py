@@ -12,12 +12,12 @@ from typing import Any, ClassVar, Literal
 
 import attrs
 
-from vrl_core import NEUTRAL, PROGRAM, Case, ConfigError, Environment, Episode, suggest
+from vrl_core import NEUTRAL, PROGRAM, Case, ConfigError, Environment, Episode, Outage, suggest
 from vrl_plugins_envs.browsergym.episode import BrowserGymEpisode, site_of
 from vrl_plugins_envs.calls import first_call
 from vrl_plugins_envs.chromium import find_browser, require_browser
 from vrl_plugins_envs.seeds import WHOLE_NUMBER, fresh_seed, whole_numbers
-from vrl_plugins_envs.workers import Pool, Worker
+from vrl_plugins_envs.workers import DriverError, Pool, Worker
 
 DRIVER = Path(__file__).with_name("driver.py")
 MAX_CASES = 1_000_000
@@ -202,14 +202,21 @@ class BrowserGym(Environment):
         seed = fresh_seed(case.seed or 0, trial) if self.reset == "fresh" else case.seed
         kwargs = (NO_TIME_LIMIT if self._benchmark == "miniwob" else {}) | self.kwargs
         with self._pool.worker() as worker:
-            first = await worker.ask("reset", case.task, seed, kwargs, self._browser)
+            try:
+                first = await worker.ask("reset", case.task, seed, kwargs, self._browser)
+            except DriverError as error:
+                if "net::ERR_" in str(error):  # Chromium names every network fault so.
+                    raise Outage(str(error).partition("\n")[0]) from None
+                raise
             try:
                 if first["pictured"]:
                     raise ConfigError(
                         f"tasks: the goal of {case.task} holds an image, which the Actor cannot be "
                         "shown. Leave it out."
                     )
-                yield BrowserGymEpisode(worker, first, self._offer.actions, self.sites)
+                episode = BrowserGymEpisode(worker, first, self._offer.actions, self.sites)
+                await episode.require_up(first["unanswered"])
+                yield episode
             finally:
                 await worker.ask("close")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from vrl_core import Episode, StepResult, suggest
+from vrl_core import Episode, Outage, StepResult, suggest
 from vrl_plugins_envs.calls import Call, parse_call
 from vrl_plugins_envs.images import png
 from vrl_plugins_envs.workers import Worker
@@ -44,6 +44,10 @@ class BrowserGymEpisode(Episode):
         if objection := self._objection(call):
             return self._reject(objection)
         after = await self._worker.ask("step", call.name, call.arguments, call.keywords)
+        suspects = after["unanswered"]
+        if call.name == "goto" and after["error"]:  # A request that hangs has not failed yet.
+            suspects += call.values
+        await self.require_up(suspects)
         self._page = _page_text(after)
         self._reward += after["reward"]
         self._over = after["done"]
@@ -61,15 +65,23 @@ class BrowserGymEpisode(Episode):
     async def picture(self) -> bytes:
         return png(await self._worker.ask("screenshot"))
 
+    async def require_up(self, urls: Iterable[str]) -> None:
+        """Raise `Outage` if these addresses failed to load because a site of the task is down.
+
+        One page that fails, on a site whose front page answers, is the Actor's affair.
+        """
+        for site in sorted(self._sites.intersection(map(site_of, urls))):
+            if not await self._worker.ask("is_up", site):
+                raise Outage(f"the site {site} does not answer")
+
     def _objection(self, call: Call) -> str | None:
-        values = [*call.arguments, *call.keywords.values()]
         if call.name not in self._offered:
             return f"There is no action {call.name!r} here. {suggest(call.name, self._offered)}"
-        if call.name == "goto" and any(site_of(url) not in self._sites for url in values):
+        if call.name == "goto" and any(site_of(url) not in self._sites for url in call.values):
             return (
                 f"goto reaches only the task's sites: {', '.join(sorted(self._sites)) or 'none'}."
             )
-        if call.name == "noop" and not all(map(_is_short_wait, values)):
+        if call.name == "noop" and not all(map(_is_short_wait, call.values)):
             return f"noop waits for 0 to {LONGEST_WAIT_MS} milliseconds."
         return None
 

@@ -56,6 +56,9 @@ class Driver:
         states = [len(read_states(self._files(suite, name)[1])) for name in names]
         return {"names": names, "states": states, "digest": digest.hexdigest()[:12]}
 
+    def try_simulator(self) -> None:
+        import_simulator()
+
     def try_renderer(self) -> None:
         import mujoco
 

@@ -26,7 +26,7 @@ from vrl_core import (
 from vrl_plugins_envs.calls import first_call
 from vrl_plugins_envs.libero import install, syntax
 from vrl_plugins_envs.seeds import whole_numbers
-from vrl_plugins_envs.workers import DriverError, Pool, interpreter
+from vrl_plugins_envs.workers import DriverError, Pool, Worker, interpreter
 
 DRIVER = Path(__file__).with_name("driver.py")
 STEP_LIMITS = {
@@ -38,6 +38,10 @@ STEP_LIMITS = {
 }
 _SCENE = re.compile(r"^[A-Z_]+SCENE\d+_")
 _SET_UP = "Run `vrl data fetch libero`, or set `python` to an interpreter that has LIBERO."
+_DRAW = (
+    "MuJoCo cannot draw here. On Debian and Ubuntu, install libosmesa6. With a GPU, setting "
+    "MUJOCO_GL=egl also does."
+)
 
 
 @attrs.define(kw_only=True, slots=False)
@@ -69,11 +73,7 @@ class Libero(Environment):
     """The environment variable that holds the policy server's key, if it wants one."""
 
     def __attrs_post_init__(self) -> None:
-        address = urlsplit(self.policy)
-        if address.username or address.query:
-            raise ConfigError("policy: a run stores this address, so put the key in `api_key_env`.")
-        if address.scheme not in ("ws", "wss") or not address.hostname or address.port == 0:
-            raise ConfigError(f'policy: write {self.policy!r} like "ws://127.0.0.1:8000".')
+        _check_address(self.policy)
         python = self.python or interpreter(cache_folder("libero"))
         # OSMesa draws the same pixels with or without a GPU or a screen.
         renderer = {"MUJOCO_GL": "osmesa"} if sys.platform == "linux" else {}
@@ -94,18 +94,18 @@ class Libero(Environment):
         if not self._pool.python.exists():
             raise ConfigError(f"python: there is no {self._pool.python}. {_SET_UP}")
         with self._pool.checking() as worker:
-            try:
-                catalogue: dict[str, Any] = worker.call("catalogue", self.suite)
-            except DriverError as error:
-                raise ConfigError(f"python: in {self._pool.python}: {error} {_SET_UP}") from None
-            try:
-                worker.call("try_renderer")
-            except DriverError as error:
-                raise ConfigError(
-                    f"MuJoCo cannot draw here ({error}). On Debian and Ubuntu, install libosmesa6. "
-                    "With a GPU, setting MUJOCO_GL=egl also does."
-                ) from None
+            catalogue: dict[str, Any] = self._try(worker, _SET_UP, "catalogue", self.suite)
+            has_mujoco = "mujoco" in self._pool.versions
+            self._try(worker, _DRAW if has_mujoco else _SET_UP, "try_renderer")
+            self._try(worker, _SET_UP, "try_simulator")
         return catalogue
+
+    def _try(self, worker: Worker, cure: str, method: str, *arguments: Any) -> Any:
+        try:
+            return worker.call(method, *arguments)
+        except DriverError as error:
+            problem = str(error).rstrip(".")
+            raise ConfigError(f"python: in {self._pool.python}: {problem}. {cure}") from None
 
     @property
     def default_steps(self) -> int:  # type: ignore[override]
@@ -184,6 +184,19 @@ class Libero(Environment):
 def wording(name: str) -> str:
     """Return the words that OpenPI sends. Those inside a task's file often differ."""
     return _SCENE.sub("", name).replace("_", " ")
+
+
+def _check_address(policy: str) -> None:
+    misspelt = ConfigError('policy: write the address like "ws://127.0.0.1:8000".')
+    try:
+        address = urlsplit(policy)
+        port = address.port
+    except ValueError:
+        raise misspelt from None
+    if address.username or address.password or address.query:
+        raise ConfigError("policy: a run stores this address, so put the key in `api_key_env`.")
+    if address.scheme not in ("ws", "wss") or not address.hostname or port == 0:
+        raise misspelt
 
 
 def _numbers(key: str, spec: Any, what: str, count: int) -> Sequence[int]:

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import attrs
 
-from vrl_core import Actor, Trial
+from vrl_core import Actor, ConfigError, Trial
 
 
 @attrs.define
@@ -16,3 +16,8 @@ class Passthrough(Actor):
 
     async def play(self, trial: Trial) -> None:
         await trial.step(trial.task)
+        if not trial.done:  # Its failures would say nothing, and any other Actor would beat it.
+            raise ConfigError(
+                "`passthrough` needs an environment whose policy takes the task's words and plays "
+                "to the end, as `libero`'s does. For a model with no thoughts, use `direct`."
+            )

@@ -1,8 +1,10 @@
 """A connection to an OpenPI policy server. It makes one attempt at a call; the run retries."""
 
+import ipaddress
 import json
 import os
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 import websockets
@@ -13,6 +15,7 @@ from vrl_plugins_envs.libero import openpi
 
 ACTION_SIZE = 7
 MAX_FRAME_BYTES = 16 * 2**20
+SHOWN_CHARS = 2000
 ERRORS_IN_A_ROW = 3
 """A server that raises this often on one request is taken to be wrong for it, not unwell."""
 
@@ -62,7 +65,10 @@ class PolicyClient:
                 additional_headers={"Authorization": f"Api-Key {self._key}"} if self._key else None,
                 compression=None,
                 max_size=MAX_FRAME_BYTES,
-                ping_interval=None,  # OpenPI's server answers nothing while it computes
+                # OpenPI's server answers nothing, not even a handshake, while it computes.
+                open_timeout=None,
+                ping_interval=None,
+                proxy=None if _is_this_machine(self._url) else True,
                 close_timeout=1,
             )
         except websockets.InvalidStatus as refusal:
@@ -80,7 +86,7 @@ class PolicyClient:
             self._errors += 1
             fault = Halt if self._errors >= ERRORS_IN_A_ROW else Outage
             said = frame.replace(self._key, "[key]") if self._key else frame
-            raise fault(f"the policy at {self._url} raised an error:\n{said[-2000:]}")
+            raise fault(f"the policy at {self._url} raised an error:\n{said[-SHOWN_CHARS:]}")
         try:
             message = openpi.unpack(frame)
         except ValueError:
@@ -111,6 +117,16 @@ class PolicyClient:
                 f"policy: {self._url} gives actions that are not numbers. Check its weights."
             )
         return actions[: self._chunk].tolist()
+
+
+def _is_this_machine(url: str) -> bool:
+    """A proxy would take such an address for its own."""
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def _plain(value: Any) -> Any:

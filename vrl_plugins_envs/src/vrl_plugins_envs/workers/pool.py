@@ -1,8 +1,8 @@
 """The workers of one environment: started on need, reused between trials, replaced if they fail."""
 
 import contextlib
-import functools
 import threading
+import time
 from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 
@@ -25,6 +25,7 @@ class Pool:
         self._idle: dict[Worker, Hashable] = {}
         """The workers that wait for an episode, each with the scene of its last."""
         self._busy: set[Worker] = set()
+        self._versions: dict[str, str] = {}
 
     @contextlib.contextmanager
     def worker(self, scene: Hashable = None) -> Iterator[Worker]:
@@ -47,29 +48,34 @@ class Pool:
         It is not kept, since `vrl plan` and `vrl doctor` check an environment and never close it.
         """
         worker = self._start()
+        began = time.monotonic()
         deadline = threading.Timer(CHECK_SECONDS, worker.kill)
         deadline.daemon = True
         deadline.start()
         try:
-            if "versions" not in vars(self):
-                self.versions = worker.call("versions")
+            self._versions = self._versions or worker.call("versions")
             yield worker
         except Outage as outage:
-            raise ConfigError(
-                f"python: {outage}\nIt has to be Python 3.8 or newer, and to answer within "
-                f"{CHECK_SECONDS} s."
-            ) from None
+            if time.monotonic() - began >= CHECK_SECONDS:
+                raise ConfigError(
+                    f"python: {self.python} gave no answer within {CHECK_SECONDS} s. Try it and "
+                    "its simulator by hand."
+                ) from None
+            cure = "" if self._versions else "\nIt has to be Python 3.8 or newer."
+            raise ConfigError(f"python: {outage}{cure}") from None
         except DriverError as error:
             raise ConfigError(f"python: in {self.python}: {error}") from None
         finally:
             deadline.cancel()
             worker.close()
 
-    @functools.cached_property
+    @property
     def versions(self) -> dict[str, str]:
         """The versions of the interpreter, as "python", and of every package that it has."""
-        with self.checking():
-            return self.versions
+        if not self._versions:
+            with self.checking():  # A check begins by asking for them.
+                pass
+        return self._versions
 
     def versions_of(self, *packages: str) -> dict[str, str]:
         return {name: self.versions[name] for name in packages if name in self.versions}

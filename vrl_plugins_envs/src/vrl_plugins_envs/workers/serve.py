@@ -1,4 +1,4 @@
-"""A worker's main program, which the other interpreter runs by its path: serve.py DRIVER LIFELINE.
+"""A worker's main program, which the other interpreter runs by its path: serve.py DRIVER RUN_PID.
 
 It answers each message with a call of the driver's method, until the run goes away.
 """
@@ -9,7 +9,6 @@ import importlib.metadata
 import os
 import platform
 import runpy
-import signal
 import sys
 import threading
 import traceback
@@ -20,10 +19,10 @@ GREETING = b"vrl worker\n"
 """Whatever a wrapper script or a sitecustomize prints before this line is passed over."""
 
 
-def main(driver_file: str, lifeline: int) -> None:
+def main(driver_file: str, run_pid: int) -> None:
     here = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
-    end_with_the_run(lifeline)
+    end_with_the_run(run_pid)
     requests, replies = take_standard_streams()
     replies.write(b"\n" + GREETING)
     replies.flush()
@@ -49,8 +48,9 @@ def main(driver_file: str, lifeline: int) -> None:
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for package in importlib.metadata.distributions():
-        if name := package.metadata["Name"]:
-            found.setdefault(name.lower().replace("_", "-"), package.version)
+        metadata = package.metadata
+        if name := metadata["Name"]:
+            found.setdefault(name.lower().replace("_", "-"), metadata["Version"])
     return dict(sorted(found.items()))
 
 
@@ -59,28 +59,21 @@ def take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    sys.stdout = sys.stderr  # It holds back no lines, which a crash would lose.
     return requests, replies
 
 
-def end_with_the_run(lifeline: int) -> None:
-    """See to it that this worker ends when the run does, even by `kill -9` and while it hangs.
-
-    On Windows the lifeline is the run's process id. Elsewhere it is a pipe whose other end the run
-    holds, and a process watches it, since a thread would starve behind code that keeps the GIL.
-    """
+def end_with_the_run(run_pid: int) -> None:
+    """On Windows, end when the run does, even if it is killed. Elsewhere a guard sees to that."""
     if sys.platform == "win32":
         import _winapi
 
         def wait() -> None:
-            run = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, lifeline)
+            run = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, run_pid)
             _winapi.WaitForSingleObject(run, _winapi.INFINITE)
             os._exit(1)
 
         threading.Thread(target=wait, daemon=True).start()
-    elif os.fork() == 0:
-        os.closerange(0, 3)
-        os.read(lifeline, 1)
-        os.killpg(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":

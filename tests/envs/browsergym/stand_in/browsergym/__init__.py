@@ -25,6 +25,9 @@ def click(bid):
 
 def goto(url):
     """Go to an address."""
+    if "broken" in url or "down" in url:
+        functions.page.listeners["requestfailed"](SimpleNamespace(url=url))
+        raise ConnectionError("net::ERR_EMPTY_RESPONSE")
     functions.page.url = url
 
 
@@ -37,6 +40,10 @@ def upload_file(bid, file):
     """Upload a file."""
 
 
+def head(url, **options):
+    return SimpleNamespace(status=502 if "down" in url else 200)
+
+
 class Chromium:
     executable_path = __file__
     launch = print
@@ -46,7 +53,10 @@ class Form(gymnasium.Env):
     observation_space = action_space = gymnasium.spaces.Text(1)
 
     def __init__(self, url, task_kwargs):
-        self.page = SimpleNamespace(url=url, text="", sent=False)
+        self.page = SimpleNamespace(url=url, text="", sent=False, listeners={})
+        self.context = SimpleNamespace(
+            on=self.page.listeners.__setitem__, pages=[], request=SimpleNamespace(head=head)
+        )
         self.chat = core.env.Chat(headless=True)
 
     def reset(self, seed=None, options=None):
