@@ -75,7 +75,8 @@ def test_workers_are_reused_and_keep_their_scenes(pool):
             assert worker is loaded
 
 
-def test_a_worker_that_dies_is_an_outage_and_is_replaced(pool):
+def test_a_worker_that_dies_is_an_outage_and_is_replaced(pool, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     with pool.worker() as first, pytest.raises(Outage, match=r"(?s)status 3.*last words"):
         first.call("crash")
     with pool.worker() as second:
