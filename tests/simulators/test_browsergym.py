@@ -77,6 +77,7 @@ async def test_a_site_that_is_down_is_an_outage_and_one_bad_page_is_not(browserg
         environment, [case], _ = build_environment(BrowserGym, options)
         async with environment.open(case, 1) as episode:
             assert "503" in (await episode.step(f"goto('{site}/broken')")).observation
+        async with environment.open(case, 1) as episode:
             down.set()
             with pytest.raises(Outage, match="does not answer"):
                 await episode.step(f"goto('{site}/other')")
