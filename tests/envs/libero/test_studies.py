@@ -11,8 +11,8 @@ import pytest
 from tests.envs.libero.policies import no_server, reach, sampling
 from tests.envs.workers.pythons import has_ended, wait_until, workers_of
 from tests.loopback import Loopback
-from tests.studies import VRL, run, save, served_by, study, trials, vrl
-from vrl_core import report
+from tests.studies import VRL, answering, run, save, served_by, study, trials, vrl
+from vrl_core import ConfigError, report
 from vrl_core.runtime.store.reader import Run
 from vrl_core.tools.view.pictures import Replayer
 from vrl_plugins_envs.libero.scripted import policy_server
@@ -87,6 +87,23 @@ def test_an_update_advises_the_agent_and_a_retry_samples_afresh(options, model, 
     lines = trials(tmp_path)
     assert ["Reach further." in line["guidance"] for line in lines].count(True) == 1
     assert len({line["steps"][-1]["observation"] for line in lines}) == 3
+
+
+def test_a_model_that_sees_no_images_plays_without_them_and_the_report_says_so(
+    options, model, renders, tmp_path
+):
+    class Blind(answering(lambda request: "Action: stop()")):
+        sees_images = False
+
+    def blind(**more):
+        libero = options | {"limit": 1} | more
+        return config(libero, model, url, retry={}) | {"models": {"m": {"plugin": Blind}}}
+
+    with no_server() as url:
+        assert run(blind(), tmp_path / "run").complete and renders() == 0
+        with pytest.raises(ConfigError, match=r"models\.m cannot see"):
+            run(blind(pictures=True), tmp_path / "refused")
+    assert "The model m cannot see pictures" in report(tmp_path / "run").render()
 
 
 def test_passthrough_is_not_scored_where_there_is_no_policy(tmp_path):

@@ -165,6 +165,11 @@ class Environment(Plugin):
         return False
 
     @property
+    def needs_sight(self) -> bool:
+        """Whether a model that cannot see those pictures is refused. If not, it plays without."""
+        return True
+
+    @property
     def portable(self) -> bool:
         """Whether its episodes may run on another machine. One that uses its archive may not."""
         return True

@@ -36,6 +36,7 @@ class Channel:
     picks_choices: bool = False
     calls_tools: bool = False
     history_chars: int = HISTORY_CHARS
+    sees_images: bool = True
 
 
 class ModelHandle:

@@ -54,7 +54,7 @@ class LiveTrial:
         self._seen: list[Step] = []
         self._verdicts: list[Verdict] = []
         self._images: dict[int, bytes] = {}
-        self._shows_pictures = environment.shows_pictures
+        self._shows_pictures = environment.shows_pictures and channel.sees_images
         self._result = StepResult(episode.observation)
         self._ending: str | None = None
         self._flaw: str | None = None

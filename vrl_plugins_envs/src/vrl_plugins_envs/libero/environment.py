@@ -67,8 +67,8 @@ class Libero(Environment):
     """The simulator's seed, set before every reset. It places the fixtures, such as a cabinet."""
     replan_steps: int = attrs.field(default=5, validator=ge(1))
     """How many of the actions in a policy's reply are executed before it is asked again."""
-    pictures: bool = True
-    """Show the Actor both cameras. Its model has to see images."""
+    pictures: bool | None = None
+    """Show the Actor both cameras. By default they are shown if its model sees images."""
     api_key_env: str | None = attrs.field(default=None, metadata=NEUTRAL)
     """The environment variable that holds the policy server's key, if it wants one."""
 
@@ -113,7 +113,7 @@ class Libero(Environment):
 
     @property
     def rules(self) -> str:
-        return Prompt.beside(__file__, "rules.jinja").render(pictures=self.pictures)
+        return Prompt.beside(__file__, "rules.jinja").render(pictures=self.shows_pictures)
 
     def read(self, text: str) -> list[str]:
         return first_call(text, syntax.NAMES)
@@ -149,7 +149,11 @@ class Libero(Environment):
 
     @property
     def shows_pictures(self) -> bool:
-        return self.pictures
+        return self.pictures is not False
+
+    @property
+    def needs_sight(self) -> bool:
+        return self.pictures is True
 
     @property
     def portable(self) -> bool:

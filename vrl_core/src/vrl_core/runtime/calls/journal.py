@@ -87,7 +87,13 @@ class Journal:
         history_chars = self._caller.backend.history_chars
         async with self._under_way:
             try:
-                yield Channel(self._reply, model.picks_choices, model.calls_tools, history_chars)
+                yield Channel(
+                    self._reply,
+                    model.picks_choices,
+                    model.calls_tools,
+                    history_chars,
+                    model.sees_images,
+                )
             finally:
                 self._closed.set_result(None)
                 for sent in list(self._unclaimed):

@@ -48,7 +48,7 @@ class Prepared:
 def prepare(study: Study, *, check_models: bool = True) -> Prepared:
     """Raise `ConfigError` if the study cannot run. Without `check_models`, it needs no key."""
     models: dict[str, Model] = {}
-    tariffs, environments, cases = {}, {}, {}
+    tariffs, environments, cases, notes = {}, {}, {}, {}
     with at(study.source):
         for label in study.called_models:
             with at(f"models.{label}"):
@@ -66,7 +66,8 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
                 environments[label] = table.environment.ready()
                 cases[label] = checked_cases(environments[label], table.keys)
                 if environments[label].shows_pictures and _any_actor_looks(study):
-                    _require_sight({each: models[each] for each in study.acting_models})
+                    acting = {each: models[each] for each in study.acting_models}
+                    notes[label] = _check_sight(environments[label], acting)
         check_seed_groups(study, cases)
         taught = {}
         for label, table in study.environments.items():
@@ -85,7 +86,7 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
                     _require_tools({each: models[each] for each in study.acting_models})
         entries, plans = manifest(study, cases), plan_arms(study)
         priced = [label for label, tariff in tariffs.items() if tariff]
-        record = describe(study, environments, cases, plans, priced)
+        record = _with_notes(describe(study, environments, cases, plans, priced), notes)
         training = manifest(study, taught)
         record = with_memories(record, study, environments, [*entries, *training])
         if record.stopping:
@@ -107,12 +108,23 @@ def _any_actor_looks(study: Study) -> bool:
     return any(each.actor.plugin.cls.sees_pictures for each in study.conditions.values())
 
 
-def _require_sight(models: dict[str, Model]) -> None:
-    if blind := [label for label, model in models.items() if not model.sees_images]:
+def _check_sight(environment: Environment, models: dict[str, Model]) -> list[str]:
+    """Refuse a model that cannot see the pictures or, if it may play without, return a note."""
+    blind = [label for label, model in models.items() if not model.sees_images]
+    if blind and environment.needs_sight:
         raise ConfigError(
             f"it shows pictures, which models.{blind[0]} cannot see. Turn them off, or use "
             "another model."
         )
+    return [f"The model {label} cannot see pictures, so it plays without them." for label in blind]
+
+
+def _with_notes(record: StudyRecord, notes: dict[str, list[str]]) -> StudyRecord:
+    environments = {
+        label: attrs.evolve(each, notes=(*each.notes, *notes.get(label, ())))
+        for label, each in record.environments.items()
+    }
+    return attrs.evolve(record, environments=environments)
 
 
 def _require_tools(models: dict[str, Model]) -> None:
