@@ -23,6 +23,7 @@ NAMES = [
     "coverage",
     "stopping",
     "looks",
+    "streams",
     "caps",
     "forecasts",
     "reports",

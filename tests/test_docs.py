@@ -52,7 +52,8 @@ def test_configs_load():
         "models": {"scripted": {}},
         "conditions": {"retry": {}},
     }
-    tables = [tomllib.loads(block) for page in PAGES for block in blocks(page, "toml")]
+    found = (block for page in PAGES for block in blocks(page, "toml"))
+    tables = [tomllib.loads(block) for block in found if "tips.py" not in block]
     whole = [table for table in tables if table.keys() & rest.keys() and "pole" not in str(table)]
     assert len(whole) > 15
     for table in whole:

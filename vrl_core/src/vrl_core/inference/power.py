@@ -12,6 +12,9 @@ from vrl_core.inference.units import pseudo_family
 POWER = 0.8
 LOST = 0.05
 FAMILY_SPREAD = 0.1
+STREAM_SPREAD = 0.03
+LOST_UNSHARED = 0.1
+"""A memory has a first trial of its own, so more cases differ by chance."""
 PRIOR_PAIRS = 20
 """The assumed share of differing pairs counts as this many pairs of a pilot."""
 MOST_CASES = 1_000_000
@@ -20,6 +23,10 @@ ASSUMPTIONS = (
     f"with {POWER:.0%} power, if the method also loses {LOST:.0%} of the cases, half of a case's "
     "variance recurs in repeats and other models, and, where the family is the unit, families' "
     f"effects spread by {FAMILY_SPREAD * 100:g} points"
+)
+STREAM_ASSUMPTIONS = (
+    f"; a memory is taken to lose {LOST_UNSHARED:.0%}, and its streams to spread by "
+    f"{STREAM_SPREAD * 100:g} points"
 )
 
 
@@ -35,11 +42,13 @@ class Benchmark:
     compared: int = 0
     differing: int = 0
     """Of the outcomes that a pilot `compared` with the baseline's, how many differed."""
+    streams: int = 0
+    """How many there are if its cases share a memory, and otherwise 0."""
 
-    def moments(self, gain: float) -> tuple[float, float, float, float]:
+    def moments(self, gain: float, level: float) -> tuple[float, float, float, float]:
         """Return the centre of its interval, that centre's variance, the variance that the
         interval will assume, and its degrees of freedom."""
-        assumed = 2 * LOST + gain
+        assumed = 2 * (LOST_UNSHARED if self.streams else LOST) + gain
         differing = (self.differing + PRIOR_PAIRS * assumed) / (self.compared + PRIOR_PAIRS)
         variance = (max(differing, gain) - gain**2) * (1 + 1 / self.plays) / 2
         units, pseudo, freedom = self.cases, 1.0, math.inf
@@ -51,14 +60,24 @@ class Benchmark:
         padded = units + 2
         centre = units * gain / padded
         squares = units * (variance + gain**2) + 2 * pseudo**2 - padded * centre**2
-        return centre, units * variance / padded**2, squares / padded**2, freedom
+        luck = wider = 0.0
+        if self.streams:  # See `Estimate.over_streams`.
+            luck = STREAM_SPREAD**2 / self.streams
+            noise = (max(differing, gain) - gain**2) / 2 / self.plays / self.cases
+            ratio = critical(level, self.streams - 1) / critical(level, freedom)
+            wider = max(0.0, ratio**2 * (luck + noise) - noise)
+        return centre, units * variance / padded**2 + luck, squares / padded**2 + wider, freedom
 
 
 def power(gain: float, benchmarks: Sequence[Benchmark], level: float) -> float:
     """Return the chance of `helps`, where the adjusted interval has this nominal level."""
     from statsmodels.stats.power import normal_power_het
 
-    centres, variances, assumed, freedoms = zip(*(b.moments(gain) for b in benchmarks), strict=True)
+    if any(each.streams == 1 for each in benchmarks):
+        return 0.0
+    centres, variances, assumed, freedoms = zip(
+        *(b.moments(gain, level) for b in benchmarks), strict=True
+    )
     widening = critical(level, min(freedoms)) / critical(level)
     chance = normal_power_het(
         sum(centres),
@@ -84,7 +103,7 @@ def smallest_effect(benchmarks: Sequence[Benchmark], level: float) -> float | No
 def cases_needed(gain: float, benchmarks: Sequence[Benchmark], level: float) -> int | None:
     """Return the cases that each benchmark needs for `gain` to be found.
 
-    None means that no number is enough, as when the unit is the family and there are too few.
+    None means that no number is enough, as with too few families or streams.
     """
 
     def power_with(cases: int) -> float:

@@ -129,6 +129,12 @@ class Briefing:
     def recalled(self) -> str:
         return self.guidance[: self.recalled_chars]
 
+    @property
+    def exposed(self) -> str:
+        """The rest of the guidance, which the scheduler gave."""
+        rest = self.guidance[self.recalled_chars :]
+        return rest.removeprefix("\n\n") if self.recalled_chars else rest
+
     def after(self, recalled: str) -> "Briefing":
         """Return this briefing, with what a memory recalled for the case ahead of its guidance."""
         guidance = "\n\n".join(filter(None, [recalled, self.guidance]))

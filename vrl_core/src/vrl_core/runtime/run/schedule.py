@@ -17,7 +17,7 @@ def rounds(study: StudyRecord, pairs: Sequence[PlannedPair], store: Store) -> It
     if study.pilot:
         pairs = list(_first_of_each_setting(pairs, study.pilot))
     if study.pilot or study.stopping is None:
-        labels = [label for label in study.conditions if not _has_to_wait(study, label)]
+        labels = [k for k in study.conditions if not (study.pilot and study.matches_a_memory(k))]
         yield [(pair, labels) for pair in pairs]
         return
     # No pair is opened beyond the next look, so that stopping wastes nothing at any concurrency.
@@ -36,12 +36,6 @@ def rounds(study: StudyRecord, pairs: Sequence[PlannedPair], store: Store) -> It
         ]
         evidence.update(_arms(store))
         start = end
-
-
-def _has_to_wait(study: StudyRecord, label: str) -> bool:
-    """A pilot cannot match a memory's spending, since its learning has not ended."""
-    match = study.conditions[label].match
-    return bool(study.pilot and match and study.conditions[match].learns)
 
 
 def _arms(store: Store) -> Arms:

@@ -10,7 +10,7 @@ from vrl_core.runtime.store.records import ArmRecord, Pair
 
 _PAIRS = (
     "SELECT id, environment, model, case_id, repeat, family, ordinal,"
-    " coalesce(position, id) FROM pairs"
+    " coalesce(position, id), stream_position FROM pairs"
 )
 _SETTING = "environment = ? AND model = ? AND ordinal IS NOT NULL"
 
@@ -24,10 +24,11 @@ def stamp(run: Tables) -> str:
     return "-".join(map(str, row))
 
 
-def planned(run: Tables, environment: str, model: str) -> list[tuple[int, str, int, str | None]]:
-    """The id, case, repeat and family of a setting's pairs, in the environment's order."""
-    query = f"SELECT id, case_id, repeat, family FROM pairs WHERE {_SETTING}"
-    return run.db.execute(f"{query} ORDER BY ordinal, repeat", (environment, model)).fetchall()
+def planned(run: Tables, environment: str, model: str) -> list[Pair]:
+    """Return a setting's pairs in the environment's order or, with a memory, stream by stream."""
+    order = "iif(stream_position IS NULL, 0, repeat), stream_position, ordinal, repeat"
+    rows = run.db.execute(f"{_PAIRS} WHERE {_SETTING} ORDER BY {order}", (environment, model))
+    return [Pair(*row) for row in rows]
 
 
 def outcomes(run: Tables, environment: str, model: str) -> Iterator[tuple[int, str, int, int]]:

@@ -150,6 +150,11 @@ class StudyRecord:
         firsts = dict.fromkeys(each.first[environment] for each in self.conditions.values())
         return [*firsts, *self.conditions]
 
+    def matches_a_memory(self, label: str) -> bool:
+        """Tell whether a condition has to wait for all that a memory will spend on learning."""
+        match = self.conditions[label].match
+        return match is not None and self.conditions[match].learns
+
     def sharing(self, environment: str, first: str) -> list[str]:
         return [label for label, c in self.conditions.items() if c.first[environment] == first]
 

@@ -76,5 +76,8 @@ class Detection:
                 families = 0
             compared, differing = np.sum([self.pilots[each].differing() for each in settings], 0)
             plays = round(within.sum() / len(cases))
-            sizes.append(Benchmark(len(cases), families, plays, int(compared), int(differing)))
+            size = Benchmark(len(cases), families, plays, int(compared), int(differing))
+            if evidence.is_over_streams(claim.label, claim.other):
+                size = attrs.evolve(size, streams=evidence.study.repeats)
+            sizes.append(size)
         return sizes

@@ -38,8 +38,9 @@ class Pilot:
     @classmethod
     def of(cls, evidence: Evidence, setting: SettingKey) -> "Pilot":
         planned = np.flatnonzero(evidence.in_settings([setting]))
-        finished = np.all([each.finished[planned] for each in evidence.columns.values()], axis=0)
-        tried = np.all([each.tried[planned] for each in evidence.columns.values()], axis=0)
+        columns = [c for k, c in evidence.columns.items() if not evidence.study.matches_a_memory(k)]
+        finished = np.all([each.finished[planned] for each in columns], axis=0)
+        tried = np.all([each.tried[planned] for each in columns], axis=0)
         end = reach(finished, tried)
         return cls(evidence, setting, planned, planned[:end][finished[:end]])
 
@@ -50,7 +51,11 @@ class Pilot:
         """
         solved = {label: each.solved[self.played] for label, each in self.evidence.columns.items()}
         base = solved[self.evidence.study.baseline]
-        counts = [np.sum(solved[label] != base) for label in self.evidence.claims.labels]
+        counts = [
+            np.sum(solved[label] != base)
+            for label in self.evidence.claims.labels
+            if not self.evidence.study.matches_a_memory(label)
+        ]
         return len(self.played), round(float(np.mean(counts or [0])))
 
     def per_pair(self, calls: Rows, amounts: Floats) -> float:
@@ -96,4 +101,13 @@ class Pilot:
             trials = calls["trial"][own]
             tables[arm] = np.zeros((len(self.played), trials.max(initial=0) + 1))
             np.add.at(tables[arm], (rows[own], trials), amounts[own])
+        study, environment = self.evidence.study, self.setting[0]
+        for label, condition in study.conditions.items():
+            # A pilot cannot play it yet, but it will spend about what the memory does.
+            if condition.match and study.matches_a_memory(label) and not tables[label].any():
+                arms = study.conditions[condition.match].first[environment], condition.match
+                matched = np.sum([tables[arm].sum(axis=1) for arm in arms], axis=0)
+                tables[label] = (matched - tables[condition.first[environment]].sum(axis=1)).clip(
+                    0
+                )[:, None]
         return tables

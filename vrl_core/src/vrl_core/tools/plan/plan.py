@@ -7,16 +7,17 @@ import attrs
 
 from vrl_core.contract.errors import ConfigError
 from vrl_core.inference.claims import ACROSS, Claim
-from vrl_core.inference.power import ASSUMPTIONS
+from vrl_core.inference.power import ASSUMPTIONS, STREAM_ASSUMPTIONS
 from vrl_core.protocol.threads import call_now
 from vrl_core.runtime.evidence.benchmarks import benchmarks
 from vrl_core.runtime.evidence.evidence import Evidence
 from vrl_core.runtime.evidence.history import History
 from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.store.reader import Tables
-from vrl_core.runtime.store.records import Pair
+from vrl_core.runtime.store.records import ConditionRecord, Pair
 from vrl_core.tools.plan import results
 from vrl_core.tools.plan.detection import Detection
+from vrl_core.tools.plan.learning import learning_notes
 from vrl_core.tools.plan.pilot import FEWEST_PAIRS, Pilot
 from vrl_core.tools.plan.results import Expected, Plan
 from vrl_core.tools.plan.usage import Usage
@@ -45,6 +46,7 @@ def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = N
     labels = evidence.claims.labels or tuple(evidence.claims.widest)
     across = [Claim(label, record.baseline, ACROSS) for label in labels]
     across = [claim for claim in across if claim in evidence.claims.every]
+    learns = evidence.is_over_streams(*record.conditions)
 
     def setting_plan(environment: str, model: str) -> results.SettingPlan:
         cases = prepared.cases[environment]
@@ -64,10 +66,17 @@ def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = N
     return Plan(
         trials=record.trials,
         repeats=record.repeats,
+        streams=record.repeats if learns else None,
         baseline=record.baseline,
         conditions={
             label: results.ConditionPlan(
-                c.update.name, c.scheduler.name, c.actor.name, c.writer, c.extra_budget, c.match
+                c.update.name,
+                c.scheduler.name,
+                c.actor.name,
+                c.writer,
+                c.extra_budget,
+                c.match,
+                _memory(c),
             )
             for label, c in record.conditions.items()
         },
@@ -78,16 +87,22 @@ def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = N
         smallest_effect=detection.smallest_effect(primary),
         effect=effect,
         cases_needed=cases_needed,
-        effect_assumptions=ASSUMPTIONS,
+        effect_assumptions=ASSUMPTIONS + (STREAM_ASSUMPTIONS if learns else ""),
         expected=usage.expected() if usage else Expected(),
         cases_needed_cost_usd=usage.cost_of(cases_needed) if usage and cases_needed else None,
         expected_disk_bytes=usage.disk_bytes() if usage else None,
         most=whole,
         most_disk_bytes=whole.calls * BYTES_PER_CALL,
         caps=results.Caps(record.limits.tokens, record.limits.cost_usd),
-        notes=list(dict.fromkeys(_notes(prepared, evidence))),
+        notes=list(dict.fromkeys([*_notes(prepared, evidence), *learning_notes(prepared)])),
         manifest=_manifest(prepared),
     )
+
+
+def _memory(condition: ConditionRecord) -> str | None:
+    if condition.memory is None:
+        return None
+    return condition.memory.plugin.name + (" (blank)" if condition.memory.blank else "")
 
 
 def _evidence(prepared: Prepared, run: Tables | None) -> Evidence:
@@ -166,6 +181,8 @@ def _notes(prepared: Prepared, evidence: Evidence) -> Iterator[str]:
     for label, backend in prepared.models.items():
         if not prepared.tariffs[label]:
             yield f"models.{label} has no known price. Add `price` to its table."
+        if label == study.embedder and not study.needs_embedder:
+            continue
         try:
             call_now(backend.check)
         except ConfigError as error:

@@ -6,7 +6,7 @@ from vrl_core.inference.units import Unit
 from vrl_core.protocol.records import Budget
 from vrl_core.runtime.study.keys import Stopping
 from vrl_core.tools.plan.worst_case import Most
-from vrl_core.tools.report.results.json_form import INLINE
+from vrl_core.tools.report.results.json_form import INLINE, OPTIONAL
 
 
 @attrs.frozen
@@ -17,6 +17,7 @@ class ConditionPlan:
     writer: str | None
     extra_budget: bool
     match: str | None
+    memory: str | None = attrs.field(metadata=OPTIONAL)
 
 
 @attrs.frozen
@@ -77,6 +78,8 @@ class PairPlan:
 class Plan:
     trials: int
     repeats: int
+    streams: int | None = attrs.field(metadata=OPTIONAL)
+    """For each memory in each setting, if any learns."""
     baseline: str
     conditions: dict[str, ConditionPlan]
     primary: list[str]

@@ -33,6 +33,9 @@ def _conditions(plan: Plan) -> str:
         elif each.extra_budget:
             budget = "declared extra"
         rows.append([label, each.update, each.scheduler, each.actor, each.writer or "", budget])
+    if any(each.memory for each in plan.conditions.values()):
+        memories = ["memory", *(each.memory or "" for each in plan.conditions.values())]
+        rows = [[row[0], memory, *row[1:]] for row, memory in zip(rows, memories, strict=True)]
     return columns(rows)
 
 
@@ -69,7 +72,9 @@ def _detection(plan: Plan) -> Iterator[str]:
     found = f"a gain of {_points(plan.smallest_effect)}" if plan.smallest_effect else "no gain"
     yield f"The primary verdict on {listed(plan.primary)} can detect {found} in success rate."
     wanted = f"A gain of {_points(plan.effect)}"
-    if plan.cases_needed is None:
+    if plan.cases_needed is None and plan.streams:
+        yield f"{wanted} is out of reach with {counted(plan.streams, 'stream')}. Raise `repeats`."
+    elif plan.cases_needed is None:
         yield (
             f"{wanted} is out of reach with so few families. Add families, or set [report] "
             'unit = "case" for a claim about these families only.'

@@ -19,6 +19,8 @@ class Usage:
         self._repeats = detection.evidence.study.repeats
         self._calls = calls = tallies.calls(run)
         self._setting_of = tallies.settings(run)
+        self._study = detection.evidence.study
+        self._training = {pair.id: pair for pair in run.streams.training_pairs()}
         self._tokens = (calls["input_tokens"] + calls["output_tokens"]).astype(float)
         self._metered = not calls["unmetered"].any()
         self._priced = self._metered and bool((calls["priced"] == calls["calls"]).all())
@@ -44,7 +46,8 @@ class Usage:
         pairs = (
             pilot.per_pair(self._calls, self._calls["cost_usd"]) for pilot in self._pilots.values()
         )
-        return cases * self._repeats * sum(pairs)
+        training = (self._of_training(self._calls["cost_usd"], each) for each in self._pilots)
+        return cases * self._repeats * sum(pairs) + sum(whole for whole, _ in training)
 
     def disk_bytes(self) -> int:
         """Return the size that the run's file will reach, if it grows in step with the calls."""
@@ -58,4 +61,25 @@ class Usage:
         own = [setting in (None, self._setting_of[pair]) for pair in self._calls["pair"].tolist()]
         spent = float(amounts[np.array(own, bool)].sum())
         to_come = (self._pilots[s].to_come(self._calls, amounts, self._extents) for s in settings)
+        spent += sum(left for _, left in (self._of_training(amounts, s) for s in settings))
         return sum(to_come, Forecast(spent, spent, spent))
+
+    def _of_training(self, amounts: Floats, setting: SettingKey) -> tuple[float, float]:
+        """Return what a setting's training takes in all, and what is left, by its first stream."""
+        pairs = {
+            k: p.repeat for k, p in self._training.items() if (p.environment, p.model) == setting
+        }
+        repeats = np.array([pairs.get(pair, 0) for pair in self._calls["pair"].tolist()], np.intp)
+        whole = left = 0.0
+        for label, condition in self._study.conditions.items() if pairs else ():
+            learner = self._study.conditions[condition.match or label]
+            if learner.learns:
+                arms = [condition.match or label, learner.first[setting[0]]]
+                own = np.isin(self._calls["arm"], arms) & ~self._calls["redone"] & (repeats > 0)
+                all_streams = float(amounts[own & (repeats == 1)].sum()) * self._repeats
+                whole += all_streams
+                if not condition.match:
+                    left += max(0.0, all_streams - float(amounts[own].sum()))
+                elif not np.any(self._calls["arm"] == label):
+                    left += all_streams
+        return whole, left

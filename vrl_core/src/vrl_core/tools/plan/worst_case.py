@@ -9,13 +9,15 @@ from vrl_core.contract.calls import Message, Request
 from vrl_core.contract.specs import CrossTrialUpdate
 from vrl_core.runtime.plugins.fingerprints import as_data
 from vrl_core.runtime.run.prepared import Prepared
-from vrl_core.runtime.study.study import Condition
+from vrl_core.runtime.study.study import Condition, training_label
 
 CHARS_PER_TOKEN = 3
 FIXED_PROMPT_TOKENS = 2000
 ASSUMED_CALLS = 2
 """Writer calls per trial, for an update that does not state `calls_per_trial`."""
 ASSUMED_REPLY_TOKENS = 4096
+ASSUMED_RECALL_TOKENS = 80_000
+"""Nothing bounds a memory across tasks. This is the largest budget among the built-in ones."""
 
 
 @attrs.frozen
@@ -66,6 +68,7 @@ def worst_case(prepared: Prepared, environment: str, model: str) -> Most:
         writes = ASSUMED_CALLS if update.calls_per_trial is None else update.calls_per_trial
         for failures in range(condition.most_trials):
             memory = failures * (written * writes or history(writer) * advises(condition))
+            memory += ASSUMED_RECALL_TOKENS if condition.learns else 0
             prompt = fixed + memory + 2 * history(model) + turns * said // 2
             read = fixed + memory + failures * history(writer) + turns * said
             yield (
@@ -74,12 +77,37 @@ def worst_case(prepared: Prepared, environment: str, model: str) -> Most:
                 + calls(writer, writes if failures else 0, read, written)
             )
 
+    def learning(condition: Condition, trial_count: int) -> Most:
+        """What the memory, its judge and its embedder use for one case."""
+        assert condition.memory
+        memory, writer = condition.memory.make(), condition.writer or model
+        read = fixed + ASSUMED_RECALL_TOKENS + 2 * trial_count * history(writer)
+        written = getattr(memory, "max_tokens", 0) or ASSUMED_REPLY_TOKENS
+        count = ASSUMED_CALLS if memory.calls_per_case is None else memory.calls_per_case
+        if condition.learns and prepared.study.keys.learning.feedback == "judge":
+            count += 1
+        most = calls(writer, count, read, written)
+        if memory.embeds and prepared.study.embedder:
+            tariff = prepared.tariffs[prepared.study.embedder]
+            usd = tariff.most(FIXED_PROMPT_TOKENS, 0, time.time()) if tariff else None
+            most += Most(0, 1, FIXED_PROMPT_TOKENS, usd) * 2
+        return most
+
+    training = Most()
+    if taught := prepared.record.environments[environment].training:
+        for plan in prepared.plans[training_label(environment)].values():
+            one_case = sum(trials(plan.condition), learning(plan.condition, plan.condition.trials))
+            training += one_case * taught.cases
+
     by_arm: dict[str, Most] = {}
     for label, condition in prepared.study.conditions.items():
         first, *later = trials(condition)
         by_arm[prepared.record.conditions[label].first[environment]] = first
         by_arm[label] = sum(later, Most())
-    return sum(by_arm.values(), Most()) * len(prepared.cases[environment]) * prepared.record.repeats
+        if condition.memory:
+            by_arm[label] += learning(condition, condition.trials)
+    scored = sum(by_arm.values(), Most()) * len(prepared.cases[environment])
+    return (scored + training) * prepared.record.repeats
 
 
 def advises(condition: Condition) -> bool:

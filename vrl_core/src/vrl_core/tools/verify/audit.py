@@ -86,8 +86,7 @@ def _call_problems(
     exchanges = (run.exchange(call.id) for call in calls if call.phase == "play")
     prompts = (message.content for each in exchanges if each for message in each.request.messages)
     quotes_guidance = condition.actor.package == "vrl-core" and record.played.turns
-    recalled = record.briefing.recalled
-    parts = recalled, record.briefing.guidance.removeprefix(recalled).lstrip("\n")
+    parts = record.briefing.recalled, record.briefing.exposed
     if quotes_guidance and not any(all(part in each for part in parts) for each in prompts):
         yield "its guidance is in none of its prompts"
 

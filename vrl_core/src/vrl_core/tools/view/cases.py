@@ -9,7 +9,7 @@ from rapidfuzz.distance import Prefix
 from vrl_core.protocol.records import ENDINGS, TrialResult
 from vrl_core.runtime.store import browsing
 from vrl_core.runtime.store.reader import Run
-from vrl_core.runtime.store.records import CallRecord, PluginRecord, TrialRecord
+from vrl_core.runtime.store.records import CallRecord, ConditionRecord, TrialRecord
 from vrl_core.tools.view import guidance
 from vrl_core.tools.view.overview import WAITING, standing
 from vrl_core.tools.view.queries import Query
@@ -27,12 +27,17 @@ def case(run: Run, query: Query) -> dict[str, Any]:
         if not call.redone:
             calls[call.arm][call.trial].append(call)
 
-    def trials(arm: str, update: PluginRecord) -> list[dict[str, Any]]:
+    def trials(arm: str, condition: ConditionRecord) -> list[dict[str, Any]]:
         finished, earlier = {}, ""
         for record in run.trials(pair.id, arm):
             number, briefing = record.played.trial, record.briefing
+            described = None
+            if number > 1:
+                described = guidance.describe(briefing, earlier, condition.update)
+            elif condition.memory:
+                described = guidance.describe_recall(briefing, run.streams.lesson(pair.id, arm))
             finished[number] = _finished(record) | {
-                "briefing": guidance.describe(briefing, earlier, update) if number > 1 else None,
+                "briefing": described,
                 "pictures": pictures.get((arm, number), []),
             }
             earlier = briefing.advice
@@ -52,8 +57,8 @@ def case(run: Run, query: Query) -> dict[str, Any]:
             "reason": arm and arm.unfinished,
         }
 
-    updates = {
-        arm: conditions[label].update
+    shown = {
+        arm: conditions[label]
         for label in query.values.get("show", [])
         if label in conditions
         for arm in (conditions[label].first[pair.environment], label)
@@ -61,8 +66,9 @@ def case(run: Run, query: Query) -> dict[str, Any]:
     identity = {"family": pair.family} | browsing.identity(run, pair.id)
     return {
         "identity": {name: str(value) for name, value in identity.items() if value is not None},
+        "position": pair.stream_position,
         "outcomes": [outcome(label) for label in conditions],
-        "trials": [trial for arm, update in updates.items() for trial in trials(arm, update)],
+        "trials": [trial for arm, each in shown.items() for trial in trials(arm, each)],
     }
 
 

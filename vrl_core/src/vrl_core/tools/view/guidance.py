@@ -10,6 +10,7 @@ from vrl_core.protocol.records import Briefing
 from vrl_core.protocol.threads import call_now
 from vrl_core.runtime.plugins.registry import Registry
 from vrl_core.runtime.store.records import PluginRecord
+from vrl_core.runtime.store.streams import LessonRecord
 
 MAX_COMPARED_LINES = 20_000
 """Comparing takes quadratic time. Longer advice is shown as replaced outright."""
@@ -26,10 +27,20 @@ def describe(briefing: Briefing, earlier: str, update: PluginRecord) -> dict[str
     }
 
 
+def describe_recall(briefing: Briefing, taught: LessonRecord | None) -> dict[str, Any]:
+    """Describe what a memory recalled for a case. `taught` is the lesson that followed it."""
+    return attrs.asdict(briefing) | {
+        "exposure": "recalled" if briefing.guidance else "forgotten",
+        "changes": changes("", briefing.guidance),
+        "outline": None,
+        "lesson": taught and attrs.asdict(taught.lesson) | {"cases": taught.cases},
+    }
+
+
 def _exposure(briefing: Briefing) -> str:
-    if briefing.guidance == briefing.advice:
+    if briefing.exposed == briefing.advice:
         return "given" if briefing.advice else "none"
-    return "altered" if briefing.guidance else "withheld"
+    return "altered" if briefing.exposed else "withheld"
 
 
 def changes(before: str, after: str) -> list[tuple[str, str]]:

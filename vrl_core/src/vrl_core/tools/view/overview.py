@@ -37,9 +37,12 @@ def _condition(study: StudyRecord, label: str, condition: ConditionRecord) -> di
         "baseline": label == study.baseline,
         "extra budget": condition.extra_budget and not condition.match,
         f"spends as {condition.match}": condition.match,
+        "blank": condition.memory and condition.memory.blank,
     }
     parts = {"update": condition.update, "scheduler": condition.scheduler, "Actor": condition.actor}
-    named_after_update = label == condition.update.name
+    if condition.memory:
+        parts["memory"] = condition.memory.plugin
+    named_after_update = label == condition.update.name and not condition.memory
     return {
         "label": label,
         "title": (named_after_update and condition.update.title) or label,
@@ -53,7 +56,7 @@ def grid(run: Run, query: Query) -> dict[str, Any]:
     """By column: each list has one entry for each pair."""
     environment, model = query.setting(run)
     pairs = browsing.planned(run, environment, model)
-    row = {pair[0]: index for index, pair in enumerate(pairs)}
+    row = {pair.id: index for index, pair in enumerate(pairs)}
     standings: dict[str, list[str]] = defaultdict(lambda: [WAITING] * len(pairs))
     reached: dict[str, list[int]] = defaultdict(lambda: [0] * len(pairs))
     raised: dict[str, list[int]] = defaultdict(list)
@@ -76,9 +79,10 @@ def grid(run: Run, query: Query) -> dict[str, Any]:
         )
     return {
         "pairs": list(row),
-        "cases": [pair[1] for pair in pairs],
-        "repeats": [pair[2] for pair in pairs],
-        "families": [pair[3] for pair in pairs],
+        "cases": [pair.case for pair in pairs],
+        "repeats": [pair.repeat for pair in pairs],
+        "families": [pair.family for pair in pairs],
+        "positions": [pair.stream_position for pair in pairs] if run.study.has_memory else None,
         "columns": columns,
     }
 

@@ -110,13 +110,16 @@ def mishaps(trials: Rows, calls: Rows) -> Mishaps:
 
 
 def advice_size(trials: Rows) -> AdviceSize:
-    later = trials.compress(trials["trial"] > 1)
+    """`trials` are in order, so each pair starts with the one that shows what was recalled."""
+    is_later = trials["trial"] > 1
+    recalled = trials["guidance_chars"][~is_later][np.cumsum(~is_later)[is_later] - 1]
+    later = trials.compress(is_later)
     size, numbers = later["advice_chars"], later["trial"]
     sums, counts = np.bincount(numbers, size)[2:], np.bincount(numbers)[2:]
     return AdviceSize(
         later_trials=len(later),
         advised=int(np.count_nonzero(size)),
-        guided=int(np.count_nonzero(later["guidance_chars"])),
+        guided=int(np.count_nonzero(later["guidance_chars"] > recalled)),
         mean_chars=share(size.sum(), len(size)),
         max_chars=int(size.max(initial=0)),
         mean_chars_from_trial_2=list(map(share, sums, counts)),

@@ -4,7 +4,14 @@ import { h } from "./dom.js";
 
 export const CLOSED = { in: null, trial: null, at: null };
 export const NO_CASE = { ...CLOSED, case: null, repeat: null };
-export const NO_FILTER = { search: null, family: null, only: null, solved: null, unsolved: null };
+export const NO_FILTER = {
+  search: null,
+  stream: null,
+  family: null,
+  only: null,
+  solved: null,
+  unsolved: null,
+};
 
 export const here = () => new URLSearchParams(location.hash.slice(1));
 

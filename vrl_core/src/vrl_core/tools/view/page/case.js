@@ -6,7 +6,7 @@ import { $, fill, h, refill, say, styled } from "./dom.js";
 import { addressOf, conditionName, rowOf } from "./grid.js";
 import { drawInspector } from "./inspector.js";
 import { forgetProblems, replaying } from "./pictures.js";
-import { badge, count, dotted, number, spending } from "./words.js";
+import { badge, count, dotted, number, spending, whichRepeat } from "./words.js";
 
 const MOST_COLUMNS = 5;
 const HEAD_HEIGHT = 60;
@@ -67,7 +67,7 @@ function drawHeading(study, data, task) {
   const { family } = data.identity;
   say(
     $("identity"),
-    dotted(study.repeats > 1 && `repeat ${repeat}`, !id.includes(family) && family),
+    dotted(whichRepeat(study, repeat, data.position), !id.includes(family) && family),
   );
   $("title").title = dotted(
     id,

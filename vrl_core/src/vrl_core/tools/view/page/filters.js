@@ -27,6 +27,7 @@ export function matching(grid) {
   const [search, family] = [chosen("search").trim().toLowerCase(), chosen("family")];
   const tests = [(KINDS.get(chosen("only")) ?? KINDS.get(""))[1](grid.columns)];
   if (search) tests.push((row) => grid.cases[row].toLowerCase().includes(search));
+  if (chosen("stream")) tests.push((row) => grid.repeats[row] === +chosen("stream"));
   if (family) tests.push((row) => grid.families[row] === family);
   for (const [name, letter] of [
     ["solved", "s"],
@@ -41,6 +42,13 @@ export function matching(grid) {
 export function drawFilters(study, grid, rows) {
   const families = [...new Set(grid.families)].filter(Boolean).map((name) => [name, name]);
   const conditions = study.conditions.map(({ label, title }) => [label, title]);
+  const streams = grid.positions ? [...new Set(grid.repeats)] : [];
+  offer(
+    $("stream"),
+    [["", "All streams"], ...streams.map((repeat) => [`${repeat}`, `Stream ${repeat}`])],
+    chosen("stream"),
+  );
+  $("stream").hidden = streams.length < 2;
   offer($("family"), [["", "All families"], ...families], chosen("family"));
   $("family").hidden = !families.length;
   offer(

@@ -3,7 +3,7 @@
 import { CLOSED, NO_FILTER, go, here, link, setting } from "./address.js";
 import { ask } from "./api.js";
 import { $, fill, h, refill, styled } from "./dom.js";
-import { badge, count, dotted, number, outcome } from "./words.js";
+import { badge, count, dotted, number, outcome, whichRepeat } from "./words.js";
 
 const ROW_HEIGHT = 34; // as in grid.css
 const SPARE_ROWS = 8;
@@ -72,7 +72,7 @@ function drawHead() {
   const longest = grid.cases.reduce((most, id) => Math.max(most, id.length), 0);
   styled(scroller, {
     "--columns": grid.columns.length,
-    "--longest": longest + (study.repeats > 1 ? 8 : 0),
+    "--longest": longest + (grid.positions ? 20 : study.repeats > 1 ? 8 : 0),
   });
   refill(head, [study.conditions, tallies], () =>
     h(
@@ -157,12 +157,8 @@ function shrinking(id) {
 
 function caseRow(row) {
   const address = addressOf(study, grid, row);
-  const name = link(
-    "name",
-    address,
-    shrinking(grid.cases[row]),
-    address.repeat && h("small", `repeat ${address.repeat}`),
-  );
+  const which = whichRepeat(study, grid.repeats[row], grid.positions?.[row]);
+  const name = link("name", address, shrinking(grid.cases[row]), which && h("small", which));
   const onclick = ({ target }) => target.closest("a") || go(address);
   return h(
     "tr.case",

@@ -8,6 +8,8 @@ const GLANCED_LINES = 4;
 const EXPOSURES = {
   none: ["No guidance", "The update offered no advice, so the Actor saw none."],
   given: ["Guidance", "The Actor saw the update's advice as it was."],
+  recalled: ["Recalled", "The memory recalled this for the case. It joins every trial's guidance."],
+  forgotten: ["Nothing recalled", "The memory recalled nothing for this case."],
   withheld: [
     "Guidance withheld",
     "The update had advice, and the scheduler let the Actor see none of it.",
@@ -17,6 +19,7 @@ const EXPOSURES = {
     "The scheduler gave the Actor something other than the update's advice.",
   ],
 };
+const STYLED_AS = { recalled: "given", forgotten: "none" };
 
 const marked = (briefing, mark) =>
   briefing.changes.filter((line) => line[0] === mark && line[1].trim());
@@ -35,11 +38,11 @@ function novelty(briefing) {
 
 export function guidanceGlance(briefing) {
   const { exposure, outline, unusable, error } = briefing;
-  const change = novelty(briefing);
+  const change = exposure !== "recalled" && novelty(briefing);
   const altered = exposure === "altered";
   const news = altered ? [["kept", briefing.guidance]] : marked(briefing, "added");
   return h(
-    `div.${exposure}`,
+    `div.${STYLED_AS[exposure] ?? exposure}`,
     h(
       "p",
       h("span.label", EXPOSURES[exposure][0]),
@@ -48,7 +51,7 @@ export function guidanceGlance(briefing) {
       " ",
       unusable.length > 0 && h("span.tag.warn", `${unusable.length} unusable`),
       " ",
-      error && h("span.tag.warn", "raised an exception"),
+      (error || briefing.lesson?.error) && h("span.tag.warn", "raised an exception"),
     ),
     outline && !altered ? tree([outline]) : lines(news.slice(0, GLANCED_LINES)),
   );
@@ -62,13 +65,30 @@ export function guidanceInFull(trial) {
     h("p", EXPOSURES[exposure][1]),
     error && section("Exception", verbatim(error)),
     unusable.length > 0 &&
-      section("Replies that the update could not use", verbatim(unusable.join("\n"))),
+      section("Replies that could not be used", verbatim(unusable.join("\n"))),
     outline && section("Outline", tree([outline])),
     change.includes("line") && section(`How the advice changed: ${change}`, lines(changes)),
     guidance && section("What the Actor saw", verbatim(guidance)),
     advice && advice !== guidance && section("What the update advised", verbatim(advice)),
     calls.length > 0 && section(`${count(calls.length, "call")} before the trial`, callList(calls)),
+    learning(trial),
   ];
+}
+
+/** What followed the case: its judge and, after a window's last case, the memory's lesson. */
+function learning({ briefing: { lesson }, calls }) {
+  const own = calls.filter(({ phase }) => phase === "judge" || phase === "learn");
+  const title = lesson ? `Learning, after ${count(lesson.cases, "case")}` : "Learning";
+  return (
+    (lesson || own.length > 0) &&
+    section(
+      title,
+      lesson?.size > 0 && h("p", `The memory then held ${count(lesson.size, "character")}.`),
+      lesson?.error && verbatim(lesson.error),
+      lesson?.unusable.length > 0 && verbatim(`Unusable: ${lesson.unusable.join("; ")}`),
+      callList(own),
+    )
+  );
 }
 
 function lines(changes) {

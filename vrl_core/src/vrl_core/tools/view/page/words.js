@@ -7,6 +7,12 @@ export const number = (value) => numbers.format(value);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const dotted = (...parts) => parts.flat().filter(Boolean).join(" · ");
 
+/** Which repeat a pair is or, with a memory across tasks, where it stands in which stream. */
+export function whichRepeat(study, repeat, position) {
+  if (Number.isInteger(position)) return `stream ${repeat} · position ${position}`;
+  return study.repeats > 1 && `repeat ${repeat}`;
+}
+
 /** A standing is s (solved), f (failed), u (unfinished) or w (waiting). */
 export function badge(standing, trial) {
   const sign = { s: `✓ ${trial}`, f: "✗", u: "!", w: "…" }[standing];
