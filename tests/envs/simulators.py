@@ -48,5 +48,24 @@ class Dial(gymnasium.Env):
         return np.full((40, 40, 3), 100 + self.position, np.uint8)
 
 
+class Tensor:
+    """What torch and JAX have in common with numpy."""
+
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self):
+        raise TypeError("It is on a GPU.")
+
+    def tolist(self):
+        return self.values
+
+
+class TensorDoor(Password):
+    def step(self, action):
+        return Tensor([0.5, 2.0]), 0, True, False, {"door": {"open": Tensor(True)}}
+
+
+gymnasium.register("tests/TensorDoor-v0", TensorDoor)
 gymnasium.register("tests/Password-v0", Password)
 gymnasium.register("tests/Dial-v0", Dial)

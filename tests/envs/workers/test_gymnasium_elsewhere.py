@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.envs.test_gymnasium import DIAL, DOOR, LAKE, POLE, build
+from tests.envs.test_gymnasium import DIAL, DOOR, LAKE, POLE, build, play
 from tests.envs.workers.pythons import make_python, workers_of
 from tests.studies import answering, prompt, run, trials
 from vrl_core import ConfigError, Outage
@@ -67,6 +67,16 @@ async def test_pictures_are_the_same_and_a_dead_worker_is_no_invalid_action(nump
         with pytest.raises(Outage):
             await episode.step("öffne")
     await door.close()
+
+
+async def test_a_success_that_is_told_by_a_tensor_counts_there_as_here():
+    options = DOOR | {"id": "tests.envs.simulators:tests/TensorDoor-v0"}
+    there, [case] = build(options, python=sys.executable)
+    async with there.open(case, 1) as episode:
+        result = await episode.step("open")
+    await there.close()
+    assert [result] == play(options, "open")
+    assert (result.success, result.observation) == (True, "[0.5, 2]\nReward: 0")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from vrl_plugins_envs.workers.wire import tensor_as_array
+
 MAX_NUMBERS = 1000
 _COLOURS: dict[int | None, str] = dict(
     enumerate(["grey", "red", "green", "yellow", "blue", "magenta", "cyan", "white"] * 2)
@@ -19,6 +21,7 @@ def as_text(value: Any) -> str:
 
 
 def _inline(value: Any) -> str:
+    value = tensor_as_array(value)
     if isinstance(value, np.ndarray) and value.size > MAX_NUMBERS:
         return f"(an array of shape {value.shape})"
     if isinstance(value, np.ndarray | np.generic):
@@ -32,6 +35,7 @@ def _inline(value: Any) -> str:
 
 def too_large(value: Any) -> bool:
     """Whether `as_text` would leave a part of it out."""
+    value = tensor_as_array(value)
     if isinstance(value, Mapping | list | tuple):
         return any(map(too_large, value.values() if isinstance(value, Mapping) else value))
     return isinstance(value, np.ndarray) and value.size > MAX_NUMBERS

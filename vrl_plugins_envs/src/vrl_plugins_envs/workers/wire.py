@@ -29,6 +29,15 @@ def receive(pipe: IO[bytes]) -> Any:
     return json.loads(line, object_hook=_decode)
 
 
+def tensor_as_array(value: Any) -> Any:
+    """Return another library's array, such as torch's or JAX's, as numpy's. Leave all else."""
+    numpy = sys.modules.get("numpy")
+    if not numpy or isinstance(value, (numpy.ndarray, numpy.generic)):
+        return value
+    is_tensor = hasattr(type(value), "__array__") and hasattr(type(value), "tolist")
+    return numpy.array(value.tolist()) if is_tensor else value
+
+
 def _encode(value: Any, other: Callable[[Any], str], parents: tuple[int, ...]) -> Any:
     if value is None or isinstance(value, (str, int, float)):
         return value
@@ -40,7 +49,7 @@ def _encode(value: Any, other: Callable[[Any], str], parents: tuple[int, ...]) -
     def inner(each: Any) -> Any:
         return _encode(each, other, (*parents, id(value)))
 
-    numpy = sys.modules.get("numpy")
+    numpy, value = sys.modules.get("numpy"), tensor_as_array(value)
     if numpy and isinstance(value, numpy.ndarray) and not value.dtype.hasobject:
         file = io.BytesIO()
         numpy.save(file, value, allow_pickle=False)
