@@ -23,7 +23,7 @@ def test_a_change_within_a_run_stops_it_until_it_is_accepted(tmp_path):
     with Loopback(answer) as server:
         for _ in ("the run", "its resume"):
             stopped = play(server, tmp_path, limits={"concurrency": 1}).stopped
-            assert "accept_served = ['v4.1'] under [models.m]" in stopped
+            assert 'accept_served = ["v4.1"] under [models.m]' in stopped
             assert len(solved(tmp_path)) == 2
         assert play(server, tmp_path, model={"accept_served": ["v4.1"]}).complete
     assert "served by more than one model: v4 (2 calls) and v4.1 (2 calls)" in text_of(tmp_path)

@@ -1,5 +1,6 @@
 """Keeps the results of different models from being mixed under one name."""
 
+import json
 from collections.abc import Iterable
 
 from vrl_core.contract.errors import Halt
@@ -28,11 +29,11 @@ class ServedCheck:
     def check(self, name: str | None) -> None:
         """Raise `Halt`, with the cure, unless a result from `name` may be scored."""
         if not self.allows(name):
-            accepted = [*self._accepted, name]
+            accepted = json.dumps([*self._accepted, name], ensure_ascii=False)  # This is TOML too.
             raise Halt(
                 f"the served model changed from {self._known[-1]!r} to {name!r}, so results would "
                 "no longer compare like with like. Nothing from the new one was scored.\n"
                 "Serve the earlier model again, or start a new run with --out. To go on all the "
-                f"same, put accept_served = {accepted!r} under [{self._table}]; the report will "
+                f"same, put accept_served = {accepted} under [{self._table}]; the report will "
                 "then say so."
             )

@@ -79,7 +79,8 @@ class Verification:
             if self.run.study.has_memory:
                 self.problems += order_problems(self.run, pairs, cases)
             queue = iter(pairs)
-            at_once = min(AT_ONCE, environment.max_episodes or AT_ONCE)
+            bounds = (AT_ONCE, environment.max_episodes, self.run.study.limits.episodes)
+            at_once = min(filter(None, bounds))
             await asyncio.gather(*(work(queue) for _ in range(at_once)))
 
     async def _replay(
