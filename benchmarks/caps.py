@@ -1,8 +1,9 @@
 """Where the money goes when a cap stops a study, and whether what is analysed is a fair sample.
 
-Real runs of 600 cases with a scripted model, at a concurrency of 256. A success takes one step and
-a failure ten, so the pairs that end first are the easy ones. The cap is worth 60 pairs. The bias is
-the analysed pairs' success rate, less that of all 600, as a mean over seeds.
+Real runs of 600 cases, two conditions and two trials, with a scripted model, at a concurrency of
+256. A success takes one step and a failure ten, so the pairs that end first are the easy ones. The
+cap is worth 60 pairs. The bias is the analysed pairs' success rate, less that of all 600, as a mean
+over seeds.
 
     python -m benchmarks.caps [--full]
 """
@@ -17,6 +18,7 @@ from tests.reports import lottery
 from tests.reports.studies import entry
 from tests.studies import run
 from vrl_core import report
+from vrl_core.runtime.store.reader import Run
 
 CASES, AFFORDED = 600, 60
 
@@ -27,15 +29,17 @@ def play(folder, seed, **limits):
         {"method": 0.8},
         count=CASES,
         steps=10,
-        trials=1,
-        mean=0.1,
+        trials=2,
+        mean=-0.6,
         seed=seed,
         limits={"concurrency": 256, **limits},
     )
     found = report(run(config, folder))
-    baseline = entry(found, "retry")
-    # With one trial, the shared first one is all that is paid for.
-    return baseline["sr"], found["ledger"]["total"]["cost_usd"], baseline["cost"]["cost_usd"]
+    with Run(folder) as stored:
+        order = sorted(stored.pairs(), key=lambda pair: pair.position)
+        prefix = {pair.id for pair in order[: found["settings"][0]["analysed"]]}
+        analysed = sum(call.usage.cost_usd for call in stored.calls() if call.pair in prefix)
+    return entry(found, "retry")["sr"], found["ledger"]["total"]["cost_usd"], analysed
 
 
 def main(folder, seeds):

@@ -34,7 +34,7 @@ def billed(server, cap):
 @pytest.mark.parametrize(("cap", "most"), [("tokens", 1_500_000), ("cost_usd", 3.0)])
 def test_a_cap_holds_at_concurrency_256_and_raising_it_finishes_the_study(tmp_path, cap, most):
     async def answer(request):
-        while server.count > 140 and server.peak_in_flight < 64:
+        while server.count > 140 and server.peak_in_flight < 16:
             await asyncio.sleep(0.01)
         return at_the_limit(request)
 

@@ -256,6 +256,45 @@ def test_a_pilot_shows_no_comparison_and_forecasts_the_study(tmp_path):
     )
     assert plan(config, tmp_path)["expected_cost_interval"] == approx([cost, cost])
 
+    config["trials"] = 3
+    assert plan(config, tmp_path)["expected_cost_usd"] is None
+    assert noted(plan(config, tmp_path), "trials was 2, and is now 3")
+
+
+def test_the_cases_needed_allow_for_a_look_that_has_been_taken(tmp_path):
+    config = lottery.study({"method": 1.0}, count=20, trials=2)
+    run(config, tmp_path / "run", pilot=20)
+    piloted = plan(config, tmp_path)["cases_needed"]
+    run(config, tmp_path / "run")
+    assert plan(config, tmp_path)["cases_needed"] > 1.3 * piloted
+
+
+def test_a_swept_table_is_primary_in_all_its_copies(tmp_path):
+    config = lottery.study({"a": {"sweep": [1.0, 2.0]}, "b": 1.0}, report={"primary": ["a"]})
+    assert plan(config, tmp_path)["primary"] == ["a[by=1]", "a[by=2]"]
+
+
+def test_a_stored_run_keeps_cases_that_its_limit_would_not_take(tmp_path):
+    """That is how a run stands that took the first N, as 0.1.0 did."""
+    chosen = [str(n) for n in range(0, 40, 4)]
+    run(lottery.study({}, trials=1, families=4, cases=chosen), tmp_path)
+    before = trials(tmp_path)
+    run(lottery.study({}, trials=1, families=4, limit=10), tmp_path)
+    assert trials(tmp_path) == before
+    run(lottery.study({}, trials=1, families=4, limit=22), tmp_path)
+    assert set(order(tmp_path)[:10]) == set(chosen)
+    assert Counter(int(case) % 4 for case in order(tmp_path)) == {0: 10, 1: 4, 2: 4, 3: 4}
+
+
+def test_pairs_that_end_at_once_do_not_make_the_rest_look_affordable(tmp_path):
+    limits = {"concurrency": 256, "cost_usd": 200}
+    run(
+        lottery.study({"m": 1.0}, count=300, steps=10, trials=2, mean=0.0, seed=1, limits=limits),
+        tmp_path,
+    )
+    prefix = order(tmp_path)[: report(tmp_path)["settings"][0]["analysed"]]
+    assert len({line["case"] for line in trials(tmp_path)} - set(prefix)) <= 2
+
 
 def test_unrelated_tasks_of_one_plugin_weigh_equally_across_settings(tmp_path):
     config = lottery.study({"method": 60.0}, trials=2, count=28, mean=-30.0, spread=0.0)

@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import itertools
+from collections import defaultdict
 from collections.abc import Callable
 
 from vrl_core.contract.calls import Usage
@@ -21,8 +22,8 @@ class Caps:
         """The share of the tighter cap that this session has used."""
         self.settled = 0
         """How many calls that is spread over."""
-        self.largest = 0.0
-        """The largest share that one call has had to reserve."""
+        self.spent_by_rank: defaultdict[int, float] = defaultdict(float)
+        """The same share, for each pair."""
         self._limits = limits
         self._in_flight = 0
         self._queue: list[tuple[int, int, Callable[[], Usage], asyncio.Future[Usage]]] = []
@@ -71,14 +72,15 @@ class Caps:
             return await turn
         except asyncio.CancelledError:
             if not turn.cancelled() and not turn.exception():
-                self.settle(turn.result(), Usage(0, 0))
+                self.settle(turn.result(), Usage(0, 0), rank)
             raise
 
-    def settle(self, bound: Usage, used: Usage) -> None:
+    def settle(self, bound: Usage, used: Usage, rank: int) -> None:
         (reserved, reserved_usd), (tokens, usd) = _amounts(bound), _amounts(used)
         self.tokens += tokens - reserved
         self.usd += usd - reserved_usd
         self.spent_now += self._share(tokens, usd)
+        self.spent_by_rank[rank] += self._share(tokens, usd)
         if tokens:
             self.settled += 1
         self._in_flight -= 1
@@ -100,7 +102,6 @@ class Caps:
     def _decide(self, bound: Usage, turn: asyncio.Future[Usage]) -> bool:
         """Admit or refuse a call. Return False if it has to wait for those in flight."""
         tokens, usd = _amounts(bound)
-        self.largest = max(self.largest, self._share(tokens, usd))
         passed = self._passed(self.tokens + tokens, self.usd + usd)
         if passed and self._in_flight:
             return False

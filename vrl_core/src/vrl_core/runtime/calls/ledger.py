@@ -59,7 +59,7 @@ class Ledger:
             started = time.time()
             row = self.table.open(call, self.label, bound, started)
         except BaseException:
-            self.caps.settle(bound, NOTHING)
+            self.caps.settle(bound, NOTHING, call.rank)
             raise
         self.tally.in_flight += 1
         return Booking(call, row, bound, started)
@@ -100,7 +100,7 @@ class Ledger:
 
     def _close(self, booking: Booking, used: Usage) -> None:
         self.tally.in_flight -= 1
-        self.caps.settle(booking.bound, used)
+        self.caps.settle(booking.bound, used, booking.call.rank)
 
     def _commit(self, booking: Booking, reply: Reply, *, void: bool) -> Usage:
         usage = reply.usage or tokens.estimate(booking.call.request, reply)

@@ -5,6 +5,7 @@ was killed and resumed comes to the same result as one that was not.
 """
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 import attrs
@@ -145,8 +146,8 @@ class Evidence:
             return Basis(pairs, len(looks), lambda alpha: fixed_level(alpha, looks))
         return unplanned
 
-    def final_level(self, claim: Claim, alpha: float) -> float:
-        """Return the level of one look at all the planned pairs, after the looks so far.
+    def final_level(self, claim: Claim, alpha: float, growth: float = 1) -> float:
+        """Return the level of one look at `growth` times the planned pairs, after the looks so far.
 
         A stopping rule has about the same power as that look, so a plan takes this for both.
         """
@@ -155,7 +156,8 @@ class Evidence:
         if any(map(self.history.lost_cases, settings)):
             return anytime_level(alpha, len(scope))
         earlier = self._earlier_looks(claim, settings, scope, len(scope))
-        return fixed_level(alpha, paid_looks(earlier, len(scope), len(scope)))
+        pairs = math.ceil(len(scope) * growth)
+        return fixed_level(alpha, paid_looks(earlier, pairs, pairs))
 
     def _prefix(self, label: str) -> Mask:
         own, base = self.columns[label], self.columns[self.study.baseline]

@@ -8,6 +8,7 @@ from vrl_core.contract.errors import ConfigError
 from vrl_core.runtime.plugins.fingerprints import EMPTY_FOLDER
 from vrl_core.runtime.resume.advice import disclose, without_advised
 from vrl_core.runtime.resume.redo import redo_flags
+from vrl_core.runtime.store.reader import Tables
 from vrl_core.runtime.store.records import (
     ConditionRecord,
     EnvironmentRecord,
@@ -16,7 +17,6 @@ from vrl_core.runtime.store.records import (
     PluginRecord,
     StudyRecord,
 )
-from vrl_core.runtime.store.writer import Store
 
 T = TypeVar("T")
 Facts = dict[str, Any]
@@ -26,7 +26,7 @@ SHOWN = 20
 _TAUGHT_ON = "what its memory learns on in"
 
 
-def check_comparable(store: Store, now: StudyRecord, redo: Collection[str]) -> None:
+def check_comparable(store: Tables, now: StudyRecord, redo: Collection[str]) -> None:
     """Compare each table with how it stood before, if anything is stored under it."""
     earlier = list(store.studies())
     lasting, redoable = _lasting_changes(earlier, now), _redoable_changes(earlier, now, redo)
@@ -63,7 +63,7 @@ def latest(newest_first: Sequence[Mapping[str, T]]) -> dict[str, T]:
 
 
 def _refusal(
-    store: Store, lasting: Mapping[str, list[str]], redoable: Mapping[str, list[str]]
+    store: Tables, lasting: Mapping[str, list[str]], redoable: Mapping[str, list[str]]
 ) -> str:
     lines = [f"{table}: {line}" for table, found in lasting.items() for line in found]
     lines += [f"conditions.{label}: {line}" for label, found in redoable.items() for line in found]
@@ -119,7 +119,7 @@ def _redoable_changes(
     return changes
 
 
-def first_trials_of_changed_actors(store: Store, now: StudyRecord) -> set[str]:
+def first_trials_of_changed_actors(store: Tables, now: StudyRecord) -> set[str]:
     """Return the first trials that keep their name, though their Actor has other weights."""
     earlier = list(store.studies())
     changed = (each for each in now.conditions.values() if _actor_changes(earlier, each))

@@ -24,6 +24,7 @@ from vrl_core.runtime.store.records import (
     StudyRecord,
 )
 from vrl_core.runtime.study.arms import ArmPlans
+from vrl_core.runtime.study.claims import primary_of
 from vrl_core.runtime.study.study import Condition, EnvironmentConfig, ModelConfig, Study
 
 
@@ -42,7 +43,7 @@ def describe(
         repeats=keys.repeats,
         baseline=study.baseline,
         interval=keys.report.interval,
-        primary=tuple(dict.fromkeys(keys.report.primary)) if keys.report.primary else None,
+        primary=primary_of(study),
         unit=keys.report.unit,
         stopping=keys.stopping,
         limits=keys.limits,

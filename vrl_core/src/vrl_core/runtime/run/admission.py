@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 from collections import deque
 from collections.abc import Awaitable, Callable
 
@@ -12,14 +13,10 @@ from vrl_core.runtime.store.records import StudyRecord
 
 RECHECK_SECONDS = 0.05
 """What the caps can afford changes with every call, and not only when a pair closes."""
-MARGIN = 1.5
-EARLY_MARGIN = 8
-"""The first calls are the cheapest, since prompts grow with the history."""
+DEVIATIONS = 3.0
+"""The margin on the cost of the open pairs, in standard deviations."""
 FEW_PAIRS = 4
-"""So few are opened without the early margin, since little is lost if they are cut short."""
-SPARE_PAIRS = 2
-"""The last pairs under a cap are played one by one, so it stops at about the same pair at any
-concurrency."""
+"""So few are opened on the mean cost alone, while nothing is known but the first calls."""
 
 
 class Admission:
@@ -35,7 +32,11 @@ class Admission:
         self._conditions -= sum(each.memory is not None for each in study.conditions.values())
         self.reserved = 0
         """The calls in flight that streams need, which open their own pairs."""
-        self._open = self._closed = 0
+        self._open: set[int] = set()
+        self._prefix, self._prefix_cost, self._prefix_squares = 0, 0.0, 0.0
+        """How many pairs have closed with none open before them, and their shares of the cap."""
+        self._beyond: deque[int] = deque()
+        """The ranks of the pairs that were opened after those, closed or not."""
         self._changed = asyncio.Event()
 
     async def work_through(
@@ -48,15 +49,17 @@ class Admission:
 
         async def play_and_close(pair: PlannedPair) -> None:
             await play(pair)
-            self._open -= 1
-            self._closed += 1
+            self._open.discard(pair.rank)
+            self._extend_prefix()
             self._changed.set()
 
         async with asyncio.TaskGroup() as group:
             while (queue or self._open) and not (self._control.reason or self._caps.reached):
                 if queue and self._has_room(len(queue)):
-                    self._open += 1
-                    group.create_task(play_and_close(queue.popleft()))
+                    pair = queue.popleft()
+                    self._open.add(pair.rank)
+                    self._beyond.append(pair.rank)
+                    group.create_task(play_and_close(pair))
                     await asyncio.sleep(0)
                     continue
                 self._changed.clear()
@@ -66,27 +69,40 @@ class Admission:
 
     def _has_room(self, queued: int) -> bool:
         if self.reserved:
-            calls = self._open * self._conditions
+            calls = len(self._open) * self._conditions
             return calls < max(1, self._slots - self.reserved) and self._affords_another()
         # The last wave starts early, or the run would end on a few long chains of calls.
-        last_wave = queued + self._open < 2 * self._most_open
-        return (self._open < self._most_open or last_wave) and self._affords_another()
+        last_wave = queued + len(self._open) < 2 * self._most_open
+        return (len(self._open) < self._most_open or last_wave) and self._affords_another()
 
     def _affords_another(self) -> bool:
-        """Tell whether the open pairs and one more can all finish under the caps, with a margin.
+        """Tell whether the prefix can almost surely take in one more pair under the caps.
 
         Money in a pair that a cap cuts short buys nothing, and neither does any pair after it.
-        The first pairs to close are the cheap ones. So a pair's cost is judged by all that has been
-        spent, with one more pair that uses its whole budget, and trusted more as more have closed.
+        The first pairs to close are the cheap ones, so a pair's cost is judged only by the prefix
+        that has closed, with one more pair that uses its whole budget. The last pairs that a cap
+        allows are played one by one, so it stops at about the same pair at any concurrency.
         """
         caps = self._caps
         if not caps.active or not self._open:
             return True
-        call = caps.spent_now / caps.settled if caps.settled else caps.largest
-        if not call:
-            return bool(self._closed or caps.settled)
-        each = (caps.spent_now + call * self._most_calls) / (self._closed + 1)
-        margin = MARGIN
-        if self._open >= FEW_PAIRS:
-            margin += EARLY_MARGIN / (self._closed + 1)
-        return (margin * (self._open + 1) + SPARE_PAIRS) * each <= caps.room
+        if not caps.spent_now:  # No bill has shown yet what a call costs, if it costs anything.
+            return bool(self._prefix or caps.settled)
+        dearest = caps.spent_now / max(caps.settled, 1) * self._most_calls
+        known, beyond = self._prefix + 1, len(self._beyond) + 1
+        mean = (self._prefix_cost + dearest) / known
+        # The mean square stands in for the variance, which a few pairs would understate.
+        variance = (self._prefix_squares + dearest**2) / known
+        margin = DEVIATIONS * math.sqrt(variance * (beyond + beyond**2 / known))
+        if not self._prefix and beyond <= FEW_PAIRS:
+            margin = 0
+        spent_beyond = caps.spent_now - self._prefix_cost
+        expected = max(beyond * mean - spent_beyond, (len(self._open) + 1) * mean)
+        return expected + margin <= caps.room
+
+    def _extend_prefix(self) -> None:
+        while self._beyond and self._beyond[0] not in self._open:
+            cost = self._caps.spent_by_rank.pop(self._beyond.popleft(), 0.0)
+            self._prefix += 1
+            self._prefix_cost += cost
+            self._prefix_squares += cost**2

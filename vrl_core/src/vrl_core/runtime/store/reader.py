@@ -96,6 +96,16 @@ class Tables:
         first: int | None = self.value("SELECT min(session) FROM arms WHERE unfinished IS NULL")
         return first
 
+    def holdings(self) -> set[tuple[str, str, str]]:
+        """Return each environment, model and arm under which a result or a reply is stored."""
+        rows = self.db.execute(
+            "SELECT DISTINCT environment, model, arm FROM trials JOIN pairs ON pairs.id = pair"
+            " UNION SELECT environment, model, arm FROM service_calls JOIN pairs ON pairs.id = pair"
+            " UNION SELECT environment, calls.model, arm FROM calls JOIN pairs ON pairs.id = pair"
+            " WHERE stop_reason IS NOT NULL AND NOT redone AND NOT void"
+        )
+        return set(rows)
+
     def arms(self) -> dict[tuple[int, str], ArmRecord]:
         """By pair and condition. It may hold some that the study no longer plans."""
         rows = self.db.execute(

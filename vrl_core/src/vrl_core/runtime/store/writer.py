@@ -217,16 +217,6 @@ class Store(Tables):
         with self._database.transaction() as db:
             db.execute("INSERT INTO archive VALUES (?, ?, ?)", (environment, key, text))
 
-    def holdings(self) -> set[tuple[str, str, str]]:
-        """Return each environment, model and arm under which a result or a reply is stored."""
-        rows = self.db.execute(
-            "SELECT DISTINCT environment, model, arm FROM trials JOIN pairs ON pairs.id = pair"
-            " UNION SELECT environment, model, arm FROM service_calls JOIN pairs ON pairs.id = pair"
-            " UNION SELECT environment, calls.model, arm FROM calls JOIN pairs ON pairs.id = pair"
-            " WHERE stop_reason IS NOT NULL AND NOT redone AND NOT void"
-        )
-        return set(rows)
-
     def errors(self) -> list[tuple[str, str]]:
         """Return the arm and the traceback of each exception in a plugin, on a planned pair."""
         return self.db.execute(

@@ -20,6 +20,17 @@ def check_primary(
             raise ConfigError(f"{label} is the baseline. Name a condition to compare with it.")
 
 
+def primary_of(study: Study) -> tuple[str, ...] | None:
+    """Return the labels of the primary conditions. A swept table stands for all its copies."""
+    if not study.keys.report.primary:
+        return None
+    labels = []
+    for name in study.keys.report.primary:
+        copies = [k for k, each in study.conditions.items() if each.sweep and each.sweep.of == name]
+        labels += [label for label in copies if label != study.baseline] or [name]
+    return tuple(dict.fromkeys(labels))
+
+
 def check_effect(effect: float) -> None:
     if not SMALLEST_EFFECT <= effect < 0.9:
         raise ConfigError(
@@ -33,7 +44,7 @@ def check_claims(study: Study) -> None:
     with at("report"), at("primary"):
         if keys.report.primary == []:
             raise ConfigError("it is empty. Name a condition, or remove the key to claim them all.")
-        check_primary(keys.report.primary, study.conditions, study.baseline)
+        check_primary(primary_of(study), study.conditions, study.baseline)
     if keys.stopping is None:
         return
     with at("stopping"):

@@ -31,7 +31,6 @@ from vrl_core.runtime.terminal import printable
 def command(study: Path, out: Path | None, effect: float | None, form: str) -> None:
     """Check a study; show its pairs, what it will cost, and how many cases it needs."""
     from vrl_core.runtime.plugins.options import at
-    from vrl_core.runtime.run.continued import continued
     from vrl_core.runtime.run.prepared import prepare
     from vrl_core.runtime.store.files import FILE
     from vrl_core.runtime.store.reader import Run
@@ -47,7 +46,7 @@ def command(study: Path, out: Path | None, effect: float | None, form: str) -> N
     prepared = prepare(load(study), check_models=False)
     folder = out or prepared.study.default_out
     with Run(folder) if (folder / FILE).is_file() else contextlib.nullcontext() as run:
-        planned = plan(continued(prepared, run) if run else prepared, run, effect)
+        planned = plan(prepared, run, effect)
     if form == "json":
         click.echo(json.dumps(to_json(planned)))
     else:

@@ -31,9 +31,7 @@ class Detection:
         return max(filter(None, effects)) if effects and all(effects) else None
 
     def cases_needed(self, claims: list[Claim], effect: float) -> int | None:
-        cases = [
-            power.cases_needed(effect, self._sizes(each), self._level(each)) for each in claims
-        ]
+        cases = [self._cases_needed(each, effect) for each in claims]
         return max(filter(None, cases)) if cases and all(cases) else None
 
     def extents(self) -> dict[str, Extent]:
@@ -58,8 +56,16 @@ class Detection:
         most = min(planned, SETTLED_BY * max(enough, decision.next_look))
         return Extent(max(round(expected), decision.next_look), decision.next_look, round(most))
 
-    def _level(self, claim: Claim) -> float:
-        return self.evidence.final_level(claim, ALPHA / self.evidence.groups.size(claim))
+    def _cases_needed(self, claim: Claim, effect: float) -> int | None:
+        sizes = self._sizes(claim)
+        cases = power.cases_needed(effect, sizes, self._level(claim))
+        if cases and (growth := cases / min(each.cases for each in sizes)) > 1:
+            # If the study has shown verdicts, adding cases is a further look.
+            return power.cases_needed(effect, sizes, self._level(claim, growth))
+        return cases
+
+    def _level(self, claim: Claim, growth: float = 1) -> float:
+        return self.evidence.final_level(claim, ALPHA / self.evidence.groups.size(claim), growth)
 
     def _sizes(self, claim: Claim) -> list[Benchmark]:
         evidence, sizes = self.evidence, []

@@ -12,6 +12,8 @@ from vrl_core.protocol.threads import call_now
 from vrl_core.runtime.evidence.benchmarks import benchmarks
 from vrl_core.runtime.evidence.evidence import Evidence
 from vrl_core.runtime.evidence.history import History
+from vrl_core.runtime.resume.changes import check_comparable
+from vrl_core.runtime.run.continued import continued
 from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.store.reader import Tables
 from vrl_core.runtime.store.records import ConditionRecord, Pair
@@ -30,6 +32,14 @@ BYTES_PER_CALL = 2000
 
 def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = None) -> Plan:
     """`run` holds a pilot, or whatever else the study has played."""
+    notes = []
+    if run:
+        try:
+            check_comparable(run, prepared.record, ())
+            prepared = continued(prepared, run)
+        except ConfigError as error:
+            notes.append(f"The stored run is left out of this plan, since {error}")
+            run = None
     record, evidence = prepared.record, _evidence(prepared, run)
     pilots = {setting: Pilot.of(evidence, setting) for setting in record.settings}
     detection = Detection(evidence, pilots)
@@ -94,7 +104,7 @@ def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = N
         most=whole,
         most_disk_bytes=whole.calls * BYTES_PER_CALL,
         caps=results.Caps(record.limits.tokens, record.limits.cost_usd),
-        notes=list(dict.fromkeys([*_notes(prepared, evidence), *learning_notes(prepared)])),
+        notes=list(dict.fromkeys([*notes, *_notes(prepared, evidence), *learning_notes(prepared)])),
         manifest=_manifest(prepared),
     )
 
