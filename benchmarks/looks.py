@@ -74,9 +74,8 @@ if __name__ == "__main__":
     count = 10_000 if "--full" in sys.argv else 2000
     for name, world in worlds.ALL.items():
         for what, history in HISTORIES.items():
-            runs = count // 4 if len(history) > 10 else count
-            false, covered = follow(world, history, 0, runs)
-            covered = min(covered, follow(world, history, 0.08, runs)[1])
+            false, covered = follow(world, history, 0, count)
+            covered = min(covered, follow(world, history, 0.08, count // 2)[1])
             show(f"{name}, {what}: false verdicts", 100 * false, "%", at_most=5)
             show(f"{name}, {what}: coverage", 100 * covered, "%", at_least=93)
     unpaid, _ = follow(worlds.WEBSHOP, HISTORIES["extended by 50 up to 500"], 0, count, False)

@@ -94,6 +94,19 @@ def errors(world, cases, gains, count):
     return np.mean(false), np.mean(covered)
 
 
+def missed_in_a_few_families(families, count):
+    """Return the share of false `no-gain`s where a tenth of the families hold the whole gain."""
+    random, cases = np.random.default_rng(0), 10 * families
+    units = Units.of(range(cases), worlds.World(families=families).family_of(cases))
+    missed = 0
+    for _ in range(count):
+        gaining = np.tile(random.random(families) < 0.1, 10)
+        gain = (gaining & (random.random(cases) < 10 * EFFECT)).astype(np.intp)
+        series = Series([(np.arange(cases), units)], gain, gain, np.ones(cases, bool))
+        missed += RULE.decide(series, ALPHA).verdict == "no-gain"
+    return missed / count
+
+
 def measure(name, world, count):
     shifts = {c: world.shift(worlds.WEBSHOP.gain(c)) for row in ROWS for c in row}
     sizes = {
@@ -118,5 +131,14 @@ def measure(name, world, count):
 
 
 if __name__ == "__main__":
+    count = 2500 if "--full" in sys.argv else 500
     for name, world in worlds.ALL.items():
-        measure(name, world, 2500 if "--full" in sys.argv else 500)
+        measure(name, world, count)
+    for families in (64, 20):
+        missed = missed_in_a_few_families(families, 2 * count)
+        show(
+            f"{families} families, a tenth of which gain: false no-gain",
+            100 * missed,
+            "%",
+            at_most=5,
+        )

@@ -27,7 +27,7 @@ def test_two_looks_spend_what_the_bivariate_normal_says():
     looks = [Look(100, 100), Look(200, 200)]
     z = norm.isf([fixed_level(0.05, looks[:n]) / 2 for n in (1, 2)])
     joint = multivariate_normal(cov=[[1, 0.5**0.5], [0.5**0.5, 1]])
-    assert 1 - joint.cdf(z, lower_limit=-z) == approx(0.05 * (0.88 + 0.08 / 2), abs=5e-5)
+    assert 1 - joint.cdf(z, lower_limit=-z) == approx(0.05 * (0.92 + 0.05 / 2), abs=5e-5)
 
 
 def test_one_look_costs_under_three_points_of_power_at_any_effect():
@@ -53,7 +53,7 @@ def test_no_history_of_looks_gives_more_than_its_share_of_false_verdicts(history
 
 
 def test_an_unplanned_look_is_stricter_than_a_capped_one():
-    assert anytime_level(0.05, 60) < fixed_level(0.05, [Look(60, 500)]) < 0.044
+    assert anytime_level(0.05, 60) < fixed_level(0.05, [Look(60, 500)]) < 0.046
 
 
 def test_the_score_interval_is_tangos():

@@ -37,6 +37,7 @@ class Sample:
     strata: Ints | None = None
     """The stratum of each unit. Differences between strata do not count as chance."""
     cases_per_unit: float = 1.0
+    """How many independent cases a unit is worth to the score interval."""
     spread: Spread | None = None
     """How its streams differ, if its cases share a memory."""
 
@@ -93,11 +94,14 @@ class Estimate:
         """
         from scipy.optimize import brentq
 
-        mean, count = min(max(self.mean, -1.0), 1.0), self.cases + 2
+        # It needs no pseudo-cases, and takes them out again. Half of the pseudo-families stay in,
+        # since a rare family may be unlike all that were seen.
+        pseudo = 2 if math.isinf(self.freedom) else 1
+        mean, count = min(max(self.mean, -1.0), 1.0), self.cases + pseudo
         centre = mean * self.cases / count
-        differing = (((self.error**2 * count) + centre**2) * count - 2) / self.cases
+        differing = (((self.error**2 * count) + centre**2) * count - pseudo) / self.cases
         differing = min(max(differing, abs(mean)), 1.0)
-        as_single_cases = ((differing * self.cases + 2) / count - centre**2) / count
+        as_single_cases = ((differing * self.cases + pseudo) / count - centre**2) / count
         scale = critical(level, self.freedom) ** 2 * self.error**2 / as_single_cases / self.cases
 
         def excess(truth: float) -> float:

@@ -40,8 +40,8 @@ class Spending:
     """For all later looks. Half of it goes by twice the size, and three quarters by four times."""
 
 
-ANYTIME_SHARE = 0.04
-FIXED = Spending(planned=0.88, exponent=0.5, further=0.08)
+ANYTIME_SHARE = 0.03
+FIXED = Spending(planned=0.92, exponent=0.5, further=0.05)
 """It spends early, because a study that its cap stopped is often never resumed."""
 STOPPING = Spending(planned=0.95, exponent=1.2, further=0.05)
 """It keeps nothing for the anytime bound, which lies well outside its own closely spaced looks."""

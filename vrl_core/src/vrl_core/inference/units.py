@@ -86,7 +86,8 @@ class Units:
         if len(means) == len(cases):
             return Sample(means)
         size = len(cases) / len(means)
-        return Sample(means, pseudo_family(size), student=True, cases_per_unit=size)
+        # A family's cases may gain all together or one by one, so it counts as between the two.
+        return Sample(means, pseudo_family(size), student=True, cases_per_unit=math.sqrt(size))
 
 
 def pseudo_family(size: float) -> float:
