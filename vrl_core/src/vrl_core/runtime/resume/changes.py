@@ -17,6 +17,7 @@ from vrl_core.runtime.store.records import (
     PluginRecord,
     StudyRecord,
 )
+from vrl_core.runtime.store.writer import Store
 
 T = TypeVar("T")
 Facts = dict[str, Any]
@@ -26,12 +27,28 @@ SHOWN = 20
 _TAUGHT_ON = "what its memory learns on in"
 
 
-def check_comparable(store: Tables, now: StudyRecord, redo: Collection[str]) -> None:
+def check_comparable(store: Store, now: StudyRecord, redo: Collection[str]) -> None:
+    lasting, redoable = _held_changes(store, now, redo)
+    unadvised = without_advised(store, lasting)
+    if unadvised or redoable:
+        raise ConfigError(_refusal(store, unadvised, redoable))
+    disclose(store, lasting)
+
+
+def incomparable(run: Tables, now: StudyRecord) -> str | None:
+    """Say why a run's results are not those of this study, if they are not."""
+    lasting, redoable = _held_changes(run, now, ())
+    return _refusal(run, lasting, redoable) if lasting or redoable else None
+
+
+def _held_changes(
+    store: Tables, now: StudyRecord, redo: Collection[str]
+) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     """Compare each table with how it stood before, if anything is stored under it."""
     earlier = list(store.studies())
     lasting, redoable = _lasting_changes(earlier, now), _redoable_changes(earlier, now, redo)
     if not lasting and not redoable:
-        return
+        return {}, {}
     redone = {*redo, *_own_first_trials(now, redo)}
     held = [holding for holding in store.holdings() if holding[2] not in redone]
     arms = {arm for _, _, arm in held}
@@ -46,10 +63,7 @@ def check_comparable(store: Tables, now: StudyRecord, redo: Collection[str]) -> 
         for label, lines in redoable.items()
         if arms & {label, *was[label].first.values()}
     }
-    unadvised = without_advised(store, lasting)
-    if unadvised or redoable:
-        raise ConfigError(_refusal(store, unadvised, redoable))
-    disclose(store, lasting)
+    return lasting, redoable
 
 
 def _own_first_trials(study: StudyRecord, labels: Collection[str]) -> set[str]:

@@ -12,7 +12,7 @@ from vrl_core.protocol.threads import call_now
 from vrl_core.runtime.evidence.benchmarks import benchmarks
 from vrl_core.runtime.evidence.evidence import Evidence
 from vrl_core.runtime.evidence.history import History
-from vrl_core.runtime.resume.changes import check_comparable
+from vrl_core.runtime.resume.changes import incomparable
 from vrl_core.runtime.run.continued import continued
 from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.store.reader import Tables
@@ -33,13 +33,11 @@ BYTES_PER_CALL = 2000
 def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = None) -> Plan:
     """`run` holds a pilot, or whatever else the study has played."""
     notes = []
+    if run and (why := incomparable(run, prepared.record)):
+        notes.append(f"The stored run is left out of this plan, since {why}")
+        run = None
     if run:
-        try:
-            check_comparable(run, prepared.record, ())
-            prepared = continued(prepared, run)
-        except ConfigError as error:
-            notes.append(f"The stored run is left out of this plan, since {error}")
-            run = None
+        prepared = continued(prepared, run)
     record, evidence = prepared.record, _evidence(prepared, run)
     pilots = {setting: Pilot.of(evidence, setting) for setting in record.settings}
     detection = Detection(evidence, pilots)
