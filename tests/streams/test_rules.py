@@ -179,6 +179,12 @@ class Nosy(Notes):
         return " ".join(self.notes)
 
 
+class Counting(Notes):
+    async def recall(self, task, ctx):
+        self.notes.append("asked")
+        return str(len(self.notes))
+
+
 @attrs.define
 class Split(Doors):
     """Its two splits have the same ids, and are different rooms only if `apart`."""
@@ -211,6 +217,7 @@ def split(**options):
         (study(others={"reflexion-too": {"memory": Notes}}), "label mentions"),
         (study(Shared), "leaks from one stream to another"),
         (study(Nosy), "Only remember\\(\\) may change"),
+        (study(Counting), "depends on what it was asked before"),
     ],
 )
 def test_what_is_unsound_is_refused_before_any_call(tmp_path, config, told):

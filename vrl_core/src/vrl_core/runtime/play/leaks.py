@@ -15,7 +15,7 @@ from vrl_core.contract.calls import Reply
 from vrl_core.contract.errors import ConfigError
 from vrl_core.protocol.faults import PluginFault
 from vrl_core.runtime.play.apart import run_apart
-from vrl_core.runtime.play.rehearsal import Script, rehearse
+from vrl_core.runtime.play.rehearsal import Rehearsal, Script, rehearse
 from vrl_core.runtime.play.reply_shapes import reply_shapes
 from vrl_core.runtime.play.stream_rehearsal import NEVER_TAUGHT
 from vrl_core.runtime.plugins.configured import Configured
@@ -101,11 +101,22 @@ async def find_leak(plugin: Configured[Any], script: Script) -> str | None:
 
 async def find_learning_in_recall(plugin: Configured[Any], script: Script) -> str | None:
     """Describe how a task that a memory only recalled for shows later, if it does."""
-    for text in (await rehearse(plugin, script)).said:
+    undisturbed = attrs.evolve(script, reply=Reply("A lesson."))
+    disturbed = await rehearse(plugin, attrs.evolve(undisturbed, asides=True))
+    for text in disturbed.said:
         if NEVER_TAUGHT in text:
             around = text[max(0, text.index(NEVER_TAUGHT) - 100) :][:200]
             return f"recall() keeps the tasks that it is asked about: {around!r}. {RECALL_CURE}"
-    return None
+
+    def recalled(rehearsal: Rehearsal) -> list[str]:
+        return [text for text in rehearsal.said if text.startswith("recalled: ")]
+
+    usual = recalled(await rehearse(plugin, undisturbed))
+    if disturbed.error or usual == recalled(disturbed):
+        return None
+    if usual != recalled(await rehearse(plugin, undisturbed)):
+        return None  # It never says the same twice, as with a clock, so this shows nothing.
+    return f"what recall() returns depends on what it was asked before. {RECALL_CURE}"
 
 
 async def _leak_with(

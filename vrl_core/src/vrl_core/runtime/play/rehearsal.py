@@ -42,6 +42,8 @@ class Script:
     seconds: float = DEFAULT_SECONDS
     told: bool = True
     """False if a memory gets no word of success."""
+    asides: bool = False
+    """A memory is also asked about tasks that it is never taught."""
 
 
 @attrs.define
@@ -80,7 +82,13 @@ async def perform(kind: str, plugin: Any, script: Script) -> Rehearsal:
 async def _teach(memory: Any, script: Script, model: Channel, rehearsal: Rehearsal) -> None:
     async with Keeper(memory, RULES, script.word, script.seconds) as keeper:
         rehearsal.error = await rehearse_stream(
-            keeper, script.word, script.length, script.told, model, rehearsal.said
+            keeper,
+            script.word,
+            script.length,
+            model,
+            rehearsal.said,
+            told=script.told,
+            asides=script.asides,
         )
 
 

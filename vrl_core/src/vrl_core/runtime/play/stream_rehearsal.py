@@ -26,22 +26,31 @@ def counted_words(text: str) -> Vector:
 
 
 async def rehearse_stream(
-    keeper: Keeper, word: str, windows: int, told: bool, model: Channel, said: list[str]
+    keeper: Keeper,
+    word: str,
+    windows: int,
+    model: Channel,
+    said: list[str],
+    *,
+    told: bool,
+    asides: bool,
 ) -> str | None:
     """Add what the memory recalls to `said`, and return the traceback if it raises.
 
-    With `told` false, it gets no word of success, as under `feedback = "none"`.
+    With `told` false, it gets no word of success, as under `feedback = "none"`. With `asides`, it
+    is asked about another task before each window, and nothing that it says of that is kept.
     """
     for window in range(windows):
-        before = len(said)
-        aside = await keeper.recall(f"Find the {NEVER_TAUGHT}.", NEVER_TAUGHT, model)
-        del said[before:]
+        if asides:
+            before = len(said)
+            await keeper.recall(f"Find the {NEVER_TAUGHT}.", NEVER_TAUGHT, model)
+            del said[before:]
         experiences = []
         for room, success in enumerate((True, False), 2 * window + 1):
             task = f"Find the {word} in room {room}."
             briefing = await keeper.recall(task, str(room), model)
-            if error := aside.error or briefing.error:
-                return error
+            if briefing.error:
+                return briefing.error
             said.append(f"recalled: {briefing.guidance}")
             outcomes = [False, success] if told else [None]
             trials = tuple(_trial(task, word, door, each) for door, each in enumerate(outcomes, 1))
