@@ -1,10 +1,12 @@
 """What the viewer works out from a record: changes and glimpses."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from vrl_core.tools.view.cases import GLIMPSE_CHARS, glimpse
 from vrl_core.tools.view.guidance import MAX_COMPARED_LINES, changes
+from vrl_plugins_updates.vex2 import VEX2
 
 lines = st.lists(st.sampled_from(["a", "b", "c", "a longer line", " "]), max_size=12)
 
@@ -32,3 +34,19 @@ def test_a_long_page_is_glimpsed_where_it_changed():
     assert "<input checked>" in seen
     assert len(seen) <= GLIMPSE_CHARS + 2
     assert glimpse(page, page) is None
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        "\n    and **wait**.",
+        "\nand **wait**.",
+        "\n\n    and\r\n\t**wait**.",
+        "\n   and\n   **wait**.",
+    ],
+)
+def test_a_leaf_of_vex2_that_wraps_is_whole(wrapped):
+    leaves = f"  - [next, 2] Knock{wrapped}\n  - [parked, 0] Leave."
+    plan = f"**Tree**\n- Which?\n{leaves}\nDirections:\nGo."
+    (decision,) = VEX2.outline(plan).children
+    assert [leaf.text for leaf in decision.children] == ["Knock and wait.", "Leave."]
