@@ -2,10 +2,11 @@
 
 A case is opened as a pasted link is: in a new page with an empty cache, timed from the start of
 navigation to the first frame after its trials are in the document. Each generated run is opened
-at its three cases with the most steps and at seven random ones, and the slowest counts. Two
-stores stress one dimension each: a case of 26 trials with 128 steps and 10 kB pages, and one
-setting with 25,000 cases. The run of 170,000 trials needs --full. There is no peer, since no
-other tool reads these runs.
+at its three cases with the most steps and at seven random ones, and the slowest counts. The
+run of 17,000 trials is also saved with `--save`, and opened from its folder. Two stores stress one
+dimension each: a case of 26 trials with 128 steps and 10 kB pages, and one setting with 25,000
+cases. The run of 170,000 trials needs --full. There is no peer, since no other tool reads these
+runs.
 """
 
 import contextlib
@@ -27,6 +28,7 @@ from benchmarks.figures import show
 from benchmarks.generated_run import RECOVERY, TRIALS, generated_run
 from vrl_core.runtime.store.files import FILE
 from vrl_core.testing import Doors
+from vrl_core.tools.view.saving import save
 from vrl_plugins_envs.miniwob import find_browser
 
 CASES = 25_000
@@ -76,22 +78,35 @@ def open_case(browser, url, pair):
         return seconds
 
 
-def time_generated(browser, trials):
-    run = generated_run(trials)
+def time_cases(browser, url, run, name):
     with contextlib.closing(sqlite3.connect(run / FILE)) as db:
         pairs = db.execute(
             "SELECT environment, model, case_id FROM pairs JOIN trials ON pair = id"
             " GROUP BY id ORDER BY sum(steps) DESC"
         ).fetchall()
+    chosen = pairs[:3] + random.Random(0).sample(pairs, 7)
+    waits = [open_case(browser, url, pair) for pair in chosen]
+    show(f"{name}: open a case, median", statistics.median(waits), "s")
+    show(f"{name}: open a case, slowest", max(waits), "s", at_most=1)
+    with opened(browser, url, "tr.case") as (_, seconds):
+        show(f"{name}: open the grid", seconds, "s")
+
+
+def time_generated(browser, trials):
+    run = generated_run(trials)
     began = time.perf_counter()
     with viewing(run) as url:
         show(f"{trials:,} trials: command to printed address", time.perf_counter() - began, "s")
-        chosen = pairs[:3] + random.Random(0).sample(pairs, 7)
-        waits = [open_case(browser, url, pair) for pair in chosen]
-        show(f"{trials:,} trials: open a case, median", statistics.median(waits), "s")
-        show(f"{trials:,} trials: open a case, slowest", max(waits), "s", at_most=1)
-        with opened(browser, url, "tr.case") as (_, seconds):
-            show(f"{trials:,} trials: open the grid", seconds, "s")
+        time_cases(browser, url, run, f"{trials:,} trials")
+
+
+def time_saved(browser, trials, folder):
+    run, name = generated_run(trials), f"{trials:,} trials, saved"
+    began = time.process_time()
+    index = save(run, folder)
+    show(f"{name}: CPU time to save", time.process_time() - began, "s")
+    show(f"{name}: size", sum(file.stat().st_size for file in folder.rglob("*")) / 1e6, "MB")
+    time_cases(browser, index.as_uri(), run, name)
 
 
 class LongPage(vrl_core.Episode):
@@ -153,6 +168,7 @@ def main():
         )
         for trials in (17_000, 170_000) if "--full" in sys.argv else (17_000,):
             time_generated(browser, trials)
+        time_saved(browser, 17_000, Path(folder, "saved"))
         time_long_case(browser, Path(folder, "case"))
         time_long_grid(browser, Path(folder, "grid"))
 

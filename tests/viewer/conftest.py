@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from tests.viewer import studies
+from vrl_core.tools.view.saving import save
 from vrl_core.tools.view.server import Viewer
 from vrl_plugins_envs.miniwob import find_browser
 
@@ -13,18 +14,38 @@ def plain_run(tmp_path_factory):
     return studies.run(tmp_path_factory.mktemp("plain"))
 
 
+@pytest.fixture(scope="session")
+def priced_run(tmp_path_factory):
+    return studies.priced_run(tmp_path_factory.mktemp("priced"))
+
+
+@pytest.fixture(scope="session")
+def saved(priced_run, tmp_path_factory):
+    """The URL of that run's saved viewer."""
+    return save(priced_run, tmp_path_factory.mktemp("saved") / "a folder #1").as_uri()
+
+
+@contextlib.contextmanager
+def serving(run, port=0, study=None):
+    with Viewer(run, port, study) as viewer:
+        threading.Thread(target=viewer.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield viewer.url
+        finally:
+            viewer.shutdown()
+
+
 @pytest.fixture
 def serve():
     """Serves a run until the test ends, and gives its URL."""
     with contextlib.ExitStack() as stack:
+        yield lambda run, study=None: stack.enter_context(serving(run, study=study))
 
-        def serve(run, study=None):
-            viewer = stack.enter_context(Viewer(run, 0, study))
-            threading.Thread(target=viewer.serve_forever, args=(0.02,), daemon=True).start()
-            stack.callback(viewer.shutdown)
-            return viewer.url
 
-        yield serve
+@pytest.fixture(params=["served", "saved"])
+def either(request, priced_run, serve):
+    """The URL of that run's viewer, served and then saved."""
+    return request.getfixturevalue("saved") if request.param == "saved" else serve(priced_run)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +67,7 @@ def page(browser, serve):
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-    local = ("http://127.0.0.1:", "data:")
+    local = ("http://127.0.0.1:", "data:", "file:")
     page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
     yield page
     context.close()

@@ -13,7 +13,7 @@ import attrs
 from PIL import Image
 
 import vrl_core
-from vrl_core import Episode
+from vrl_core import Episode, Reply, Scheduler, Usage
 from vrl_core.testing import Doors
 
 ROOMS = 20
@@ -58,6 +58,76 @@ def study(**changes):
 
 def run(folder, **changes):
     return vrl_core.run(study(**changes), out=folder, progress=False).path
+
+
+MARKDOWN_PLAN = """### **Evidence**
+- **Established:** door 1 hides nothing.
+
+### **Tree**
+1. **Which door?**
+   - **[next, {remaining}]** Try door {door}, and read
+     the sign beside it first.
+   - `[parked, 0]` Open door 1 again.
+
+### **Directions for the next trial**
+Open the door."""
+NO_JSON = "I would rather not add anything."
+
+
+def priced_answer(request):
+    """Like `answer`, with reasoning, plans in Markdown, and a curator who gives no JSON."""
+    text = "\n".join(message.content for message in request.messages)
+    reply = answer(request)
+    if text.startswith("You plan"):
+        remaining, door = re.search(r"next, (\d+)\] Try door (\d+)", reply).groups()
+        reply = MARKDOWN_PLAN.format(remaining=remaining, door=door)
+    elif len(request.messages) == 1:
+        reply = NO_JSON if "operations" in text else "Door 1 was wrong."
+    return Reply(reply, Usage(1000, 100, reasoning_tokens=40), reasoning="Let me weigh the doors.")
+
+
+@attrs.define
+class Late(Scheduler):
+    """It withholds the advice from trials 2 and 3."""
+
+    async def expose(self, advice, ctx):
+        return advice if ctx.trial > 3 else ""
+
+
+@attrs.define
+class FirstLine(Scheduler):
+    async def expose(self, advice, ctx):
+        return advice.splitlines()[0]
+
+
+@attrs.define
+class Diary(vrl_core.CrossTrialUpdate):
+    async def advise(self, ctx):
+        return "\n".join(f"Trial {failure.trial} failed." for failure in ctx.failures)
+
+
+def priced_run(folder):
+    """Eight conditions, and two environments that share no case."""
+    return run(
+        folder,
+        trials=4,
+        repeats=3,
+        environments={
+            "hall": {"plugin": "doors", "cases": rooms_with(1)[:1]},
+            "doors": {"cases": rooms_with(2)[:1] + rooms_with(4)[:1]},
+        },
+        models={"scripted": {"answer": priced_answer, "price": {"input": 1, "output": 10}}},
+        conditions={
+            "retry": {},
+            "vex2": {},
+            "ace": {},
+            "diary": {"update": Diary},
+            "late": {"update": Diary, "scheduler": Late},
+            "cut": {"update": Diary, "scheduler": FirstLine},
+            "again": {"update": "retry"},
+            "last": {"update": "retry"},
+        },
+    )
 
 
 @attrs.define

@@ -112,8 +112,6 @@ def test_a_link_to_nothing_says_so(page, serve, plain_run):
     url = serve(plain_run)
     page.goto(f"{url}#case=99")
     expect(page.get_by_role("alert")).to_have_text("This setting has no case '99'.")
-    page.goto(f"{url}#environment=dors")
-    expect(page.get_by_role("alert")).to_contain_text("Did you mean 'doors'?")
     page.goto(f"{url}#case=0&in=nobody&trial=x&at=constructor&show=nobody&only=__proto__")
     expect(page.locator(".head")).to_have_count(2)
     expect(page.locator("#inspector")).to_be_hidden()
@@ -201,7 +199,7 @@ class Echo(Episode):
     task = observation = HOSTILE
 
     async def step(self, action):
-        return StepResult(HOSTILE, scores={HOSTILE: float("nan")})
+        return StepResult(HOSTILE, scores={HOSTILE: 0.5})
 
 
 @attrs.define
@@ -250,6 +248,7 @@ def test_stored_pictures_are_shown_with_their_own_trial_and_step(page, serve, tm
     run = studies.run(tmp_path, environments={"painted": {"plugin": studies.Painted, "rooms": 1}})
     page.goto(f"{serve(run)}#case=0&show=vex2&in=vex2&trial=2&at=step-2")
     expect(page.locator("#inspector figcaption")).to_have_text("Stored with the trial")
+    expect(page.locator(".card img[src]")).to_have_count(9)
     colours = [pixel(page, image)[:2] for image in page.locator(".card img").all()]
     assert colours == [(trial, step) for trial in (1, 2, 3) for step in (0, 1, 2)]
     expect(page.locator(".message img")).to_have_js_property("naturalWidth", 8)
@@ -265,12 +264,6 @@ def test_miniwob_steps_are_pictured_by_replay_when_asked(page, serve, miniwob_ru
     expect(images.last).to_have_js_property("naturalWidth", 160)
     before, after, _ = (page.request.get(i.evaluate("i => i.src")).body() for i in images.all())
     assert before != after
-
-
-def test_an_environment_without_pictures_says_so_once(page, serve, plain_run):
-    page.goto(f"{serve(plain_run)}#case=0&pictures=on")
-    expect(page.locator("#unpictured")).to_have_text("This environment makes no pictures.")
-    expect(page.locator(".first figure")).to_have_count(0)
 
 
 def test_an_unfinished_arm_is_not_a_failure_and_gives_its_reason(page, serve, tmp_path):

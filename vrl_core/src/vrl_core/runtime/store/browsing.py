@@ -49,10 +49,23 @@ def reach(run: Tables, environment: str, model: str) -> Iterator[tuple[int, str,
     )
 
 
-def task(run: Tables, pair: int) -> str | None:
-    """The task on a pair's first trial, if that has been played."""
-    detail = run.value("SELECT detail FROM trials WHERE pair = ? AND trial = 1", pair)
-    return json.loads(run.blob(detail))["played"]["task"] if detail else None
+def tasks(run: Tables, environment: str, model: str) -> Iterator[tuple[int, str]]:
+    """Yield each pair whose first trial has been played, with the task of that trial."""
+    rows = run.db.execute(
+        "SELECT pair, min(detail) FROM trials"
+        f" WHERE trial = 1 AND pair IN (SELECT id FROM pairs WHERE {_SETTING}) GROUP BY pair",
+        (environment, model),
+    )
+    for pair, detail in rows:
+        yield pair, json.loads(run.blob(detail))["played"]["task"]
+
+
+def errors(run: Tables) -> Iterator[str]:
+    """Yield each distinct traceback, and each reason for which an arm is unfinished."""
+    rows = run.db.execute(
+        "SELECT error FROM trials UNION SELECT error FROM lessons UNION SELECT unfinished FROM arms"
+    )
+    return (error for (error,) in rows if error)
 
 
 def find_pair(run: Tables, environment: str, model: str, case: str, repeat: int) -> Pair | None:

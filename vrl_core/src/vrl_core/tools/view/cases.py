@@ -6,12 +6,13 @@ from typing import Any
 import attrs
 from rapidfuzz.distance import Prefix
 
-from vrl_core.protocol.records import ENDINGS, TrialResult
+from vrl_core.protocol.records import ENDINGS, Briefing, TrialResult
 from vrl_core.runtime.store import browsing
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import CallRecord, ConditionRecord, TrialRecord
 from vrl_core.tools.view import guidance
 from vrl_core.tools.view.overview import WAITING, standing
+from vrl_core.tools.view.pictures import may_have_pictures
 from vrl_core.tools.view.queries import Query
 
 GLIMPSE_CHARS = 240
@@ -28,7 +29,7 @@ def case(run: Run, query: Query) -> dict[str, Any]:
             calls[call.arm][call.trial].append(call)
 
     def trials(arm: str, condition: ConditionRecord) -> list[dict[str, Any]]:
-        finished, earlier = {}, ""
+        finished, earlier = {}, Briefing()
         for record in run.trials(pair.id, arm):
             number, briefing = record.played.trial, record.briefing
             described = None
@@ -40,7 +41,7 @@ def case(run: Run, query: Query) -> dict[str, Any]:
                 "briefing": described,
                 "pictures": pictures.get((arm, number), []),
             }
-            earlier = briefing.advice
+            earlier = briefing
         return [
             {"arm": arm, "trial": number, "calls": [_call(each) for each in calls[arm][number]]}
             | finished.get(number, {})
@@ -67,6 +68,7 @@ def case(run: Run, query: Query) -> dict[str, Any]:
     return {
         "identity": {name: str(value) for name, value in identity.items() if value is not None},
         "position": pair.stream_position,
+        "replayable": may_have_pictures(run.study.environments[pair.environment]),
         "outcomes": [outcome(label) for label in conditions],
         "trials": [trial for arm, each in shown.items() for trial in trials(arm, each)],
     }

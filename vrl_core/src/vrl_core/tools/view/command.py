@@ -20,14 +20,38 @@ from vrl_core.runtime.terminal import printable
 @click.option(
     "--study", type=Path, metavar="FILE", help="Replay pictures in this study's environments."
 )
-def command(run: Path, port: int | None, no_open: bool, study: Path | None) -> None:
+@click.option(
+    "--save",
+    type=Path,
+    metavar="DIR",
+    help="Write the viewer and the report as files that open with no server and no install.",
+)
+def command(
+    run: Path, port: int | None, no_open: bool, study: Path | None, save: Path | None
+) -> None:
     """Browse a run, finished or not: each case, step, prompt and piece of guidance."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if save is None:
+        _serve(run, port, no_open, study)
+    elif port is not None or study:
+        raise click.UsageError("--save starts no server, so it takes neither --port nor --study.")
+    else:
+        _save(run, save)
+
+
+def _save(run: Path, folder: Path) -> None:
+    from vrl_core.tools.view.saving import save
+
+    click.echo(printable(f"Saving {run}. A large run takes some minutes."), err=True)
+    click.echo(printable(str(save(run, folder))))
+
+
+def _serve(run: Path, port: int | None, no_open: bool, study: Path | None) -> None:
     import webbrowser
 
     from vrl_core.runtime.study.loading import load
     from vrl_core.tools.view.server import Viewer
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
         Viewer(run, port, load(study) if study else None) as viewer,

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Indel
 
 from vrl_core.protocol.records import Briefing
 from vrl_core.protocol.threads import call_now
-from vrl_core.runtime.plugins.registry import Registry
+from vrl_core.runtime.plugins.registry import Registered, Registry
 from vrl_core.runtime.store.records import PluginRecord
 from vrl_core.runtime.store.streams import LessonRecord
 
@@ -18,11 +18,12 @@ MAX_COMPARED_LINES = 20_000
 installed = functools.cache(Registry)
 
 
-def describe(briefing: Briefing, earlier: str, update: PluginRecord) -> dict[str, Any]:
-    """`earlier` is the advice before the previous trial."""
+def describe(briefing: Briefing, earlier: Briefing, update: PluginRecord) -> dict[str, Any]:
+    """`earlier` is the briefing of the previous trial."""
     return attrs.asdict(briefing) | {
         "exposure": _exposure(briefing),
-        "changes": changes(earlier, briefing.advice),
+        "changes": changes(earlier.advice, briefing.advice),
+        "seenChanges": changes(earlier.exposed, briefing.exposed),
         "outline": _outline(update, briefing.advice),
     }
 
@@ -32,6 +33,7 @@ def describe_recall(briefing: Briefing, taught: LessonRecord | None) -> dict[str
     return attrs.asdict(briefing) | {
         "exposure": "recalled" if briefing.guidance else "forgotten",
         "changes": changes("", briefing.guidance),
+        "seenChanges": changes("", briefing.guidance),
         "outline": None,
         "lesson": taught and attrs.asdict(taught.lesson) | {"cases": taught.cases},
     }
@@ -59,15 +61,19 @@ def changes(before: str, after: str) -> list[tuple[str, str]]:
     return lines
 
 
+def installed_as(kind: str, record: PluginRecord) -> Registered | None:
+    """Return the plugin if it is installed. A file that the run names is never loaded."""
+    claims = installed().claims.get((kind, record.name), [])
+    return next((plugin for plugin in claims if plugin.package == record.package), None)
+
+
 def _outline(update: PluginRecord, advice: str) -> dict[str, Any] | None:
-    """Only an installed plugin is asked: a file that the run names is never loaded."""
-    claims = installed().claims.get(("update", update.name), []) if advice else []
-    for plugin in claims:
-        if plugin.package == update.package:
-            try:
-                outline = call_now(plugin.cls.outline, advice)
-                return attrs.asdict(outline) if outline else None
-            except Exception as error:
-                failure = f"{update.name} could not lay out its advice: {error!r}"
-                return {"text": failure, "tag": "", "children": []}
-    return None
+    plugin = installed_as("update", update)
+    if not (plugin and advice):
+        return None
+    try:
+        outline = call_now(plugin.cls.outline, advice)
+        return attrs.asdict(outline) if outline else None
+    except Exception as error:
+        failure = f"{update.name} could not lay out its advice: {error!r}"
+        return {"text": failure, "tag": "", "children": []}

@@ -11,7 +11,8 @@ from vrl_core.tools.view.queries import Query, players
 SOLVED, FAILED, UNFINISHED, WAITING = "sfuw"
 """How a condition stands on a pair, in one letter, since a grid may have a million cells."""
 
-TASK_CHARS = 400
+TASK_CHARS = 2000
+"""So much of a task is shown in the grid, and searched."""
 
 
 def standing(unfinished: object, first_success: int | None) -> str:
@@ -87,7 +88,6 @@ def grid(run: Run, query: Query) -> dict[str, Any]:
     }
 
 
-def tasks(run: Run, query: Query) -> list[str | None]:
-    """The page asks for those of the rows in sight, since each one costs a trial's record."""
-    found = (browsing.task(run, pair) for pair in query.numbers("pair"))
-    return [task and task[:TASK_CHARS] for task in found]
+def tasks(run: Run, query: Query) -> list[tuple[int, str]]:
+    """Return each pair that has been played with its task. Each costs a trial's record."""
+    return [(pair, task[:TASK_CHARS]) for pair, task in browsing.tasks(run, *query.setting(run))]

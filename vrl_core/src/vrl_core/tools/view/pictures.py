@@ -15,9 +15,11 @@ from vrl_core.protocol.records import TrialResult
 from vrl_core.protocol.threads import call
 from vrl_core.runtime.play.replays import reopen, send_again, shows_the_same
 from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.resume.recorded import recorded_environment
 from vrl_core.runtime.store.records import EnvironmentRecord, Pair
 from vrl_core.runtime.study.study import Study
+from vrl_core.tools.view.guidance import installed_as
 from vrl_core.tools.view.queries import Unavailable
 
 KEPT_TRIALS = 64
@@ -26,6 +28,18 @@ STEP_SECONDS = 60
 CLOSING_SECONDS = 10
 RETRY_SECONDS = 5
 """How long a failed replay is remembered, so that each step of a trial does not try again."""
+
+
+def may_have_pictures(record: EnvironmentRecord) -> bool:
+    """Tell, without starting an environment, whether a replay is worth offering.
+
+    Each of vrl's own environments that can draw can also show its pictures to the Actor. Of any
+    other, only an episode can tell.
+    """
+    plugin = installed_as("environment", record.plugin)
+    if plugin is None or not is_vrls_own(plugin.cls.__module__.partition(".")[0]):
+        return True
+    return plugin.cls.shows_pictures is not Environment.shows_pictures
 
 
 @attrs.define

@@ -37,9 +37,6 @@ class Query:
     def number(self, name: str) -> int:
         return _whole(name, self.text(name))
 
-    def numbers(self, name: str) -> list[int]:
-        return [_whole(name, text) for text in self.values.get(name, [])]
-
     def setting(self, run: Run) -> tuple[str, str]:
         known = {"environment": list(run.study.environments), "model": players(run.study)}
         for name, labels in known.items():

@@ -30,12 +30,13 @@ _KINDS = {
     ".js": "text/javascript; charset=utf-8",
     ".svg": "image/svg+xml",
 }
+PAGE = Path(__file__).with_name("page")
 _FILES = {
     "/" if file.name == "index.html" else f"/{file.name}": file
-    for file in Path(__file__).with_name("page").iterdir()
+    for file in PAGE.iterdir()
     if file.suffix in _KINDS
 }
-_DATA: dict[str, Callable[[Run, Query], object]] = {
+DATA: dict[str, Callable[[Run, Query], object]] = {
     "/api/stamp": lambda run, _: browsing.stamp(run),
     "/api/study": lambda run, _: overview.study(run),
     "/api/grid": overview.grid,
@@ -66,13 +67,13 @@ class Routes:
     def answer(self, path: str, query: Query) -> Answer:
         if file := _FILES.get(path):
             return Answer(_KINDS[file.suffix], file.read_bytes(), _PAGE_POLICY)
-        if path in _DATA:
+        if path in DATA:
             with Run(self._run) as run:
-                data = _DATA[path](run, query)
+                data = DATA[path](run, query)
             return Answer("application/json", json.dumps(data, separators=(",", ":")).encode())
         if path == "/api/picture":
             return Answer("image/png", self._picture(query))
-        if path == "/report":
+        if path in ("/report", "/report.html"):
             with self._reporting:
                 page = vrl_core.report(self._run).render("html")
             return Answer(_KINDS[".html"], page.encode(errors="replace"), _REPORT_POLICY)

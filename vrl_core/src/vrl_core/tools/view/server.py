@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import secrets
 import socketserver
 import threading
 import traceback
@@ -47,6 +48,7 @@ class Viewer(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
         self._listen([USUAL_PORT, 0] if port is None else [port])
         self._replayer = Replayer(run, study)
+        self.id = secrets.token_hex(8)  # By this, an open page knows of a restart.
         self.routes = Routes(run, self._replayer)
         threading.Thread(target=installed, daemon=True).start()
 
@@ -87,6 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
             "Content-Type": answer.kind,
             "Content-Length": str(len(answer.body)),
             "Content-Security-Policy": answer.policy,
+            "Viewer-Id": self.server.id,
         }
         for name, value in (_HEADERS | own).items():
             self.send_header(name, value)

@@ -30,6 +30,12 @@ export function changed(parameters, changes) {
 
 const href = (changes) => `#${changed(here(), changes)}`.replaceAll("%2F", "/");
 
+/** Correct the address while it is being drawn. */
+export function amend(changes) {
+  const wanted = href(changes);
+  if (wanted !== href({})) history.replaceState(null, "", wanted);
+}
+
 /** Small moves replace the address, so that Back does not retrace every one of them. */
 export function go(changes, { replace = false } = {}) {
   history[replace ? "replaceState" : "pushState"](null, "", href(changes));

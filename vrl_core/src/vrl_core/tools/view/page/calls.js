@@ -1,10 +1,12 @@
 // A model call, word for word. Its text is fetched when it is opened.
 
-import { ask } from "./api.js";
+import { pair } from "./address.js";
 import { fill, h } from "./dom.js";
+import { afterRestart, ask } from "./server.js";
 import { count, dotted, number, spending } from "./words.js";
 
 const OPEN_MESSAGES = 3;
+const OPEN_CHARS = 1000; // a longer message starts folded, so that the reply is in sight
 
 export const section = (title, ...children) => h("section", h("h3", title), children);
 export const verbatim = (text) => (text ? h("pre", text) : h("p.quiet", "Empty."));
@@ -12,30 +14,35 @@ export const verbatim = (text) => (text ? h("pre", text) : h("p.quiet", "Empty."
 /** By id. A list that grows during a run reuses them, so that an open call stays open. */
 export const callViews = new Map();
 
-/** A lone call starts open. */
-export function callList(calls) {
-  for (const call of calls) {
-    if (!callViews.has(call.id)) callViews.set(call.id, callView(call, calls.length === 1));
+/** A lone call starts open, and so does one whose reply was unusable. */
+export function callList(calls, reasons = new Map()) {
+  for (const [index, call] of calls.entries()) {
+    if (callViews.has(call.id)) continue;
+    const name = calls.length > 1 ? `${index + 1}. ${call.role}` : call.role;
+    const reason = reasons.get(call.id);
+    callViews.set(call.id, callView(call, name, calls.length === 1 || Boolean(reason), reason));
   }
   return calls.map(({ id }) => callViews.get(id));
 }
 
-function callView(call, open) {
+function callView(call, name, open, reason) {
   const body = h("div.exchange");
-  async function ontoggle({ target }) {
-    if (!target.open || body.querySelector(".message")) return;
-    const shown = (exchange) => exchangeView(call, exchange);
-    fill(
-      body,
-      await ask("call", { id: call.id }).then(shown, (error) => h("p.notice", error.message)),
-    );
+  const parameters = { ...pair(), id: call.id };
+  async function load() {
+    if (!view.open || body.querySelector(".message")) return;
+    try {
+      fill(body, exchangeView(call, await ask("call", parameters)));
+    } catch (error) {
+      fill(body, h("p.notice", error.message));
+      afterRestart(load);
+    }
   }
-  return h(
-    "details.call",
-    { open, ontoggle },
+  const view = h(
+    reason ? "details.call.unusable" : "details.call",
+    { open, ontoggle: load },
     h(
       "summary",
-      h("b", call.role),
+      h("b", name),
       " ",
       h(
         "span.quiet",
@@ -43,16 +50,19 @@ function callView(call, open) {
       ),
       " ",
       call.stop_reason !== "end" && h("span.tag.warn", call.stop_reason.replace("_", " ")),
+      reason && h("p.raised", `Unusable: ${reason}`),
     ),
     body,
   );
+  return view;
 }
 
 function exchangeView(call, { messages, choices, tools, reply, toolCalls, reasoning }) {
   const parts = [
     messages.map(({ role, content, image, tool_calls }, index) => {
-      const open =
+      const prominent =
         index === messages.length - 1 || (messages.length <= OPEN_MESSAGES && role !== "system");
+      const open = prominent && (content.length <= OPEN_CHARS || Boolean(image));
       const picture =
         image &&
         h("img", { src: `data:image/png;base64,${image}`, alt: "The picture in this message" });

@@ -28,7 +28,7 @@ export function trialCard(label, trial) {
     const [kind, number] = at.split("-");
     const address = { in: label, trial: trial.trial, at };
     const element = link(`item.${kind}`, address, GLANCES[kind](trial, +number));
-    return Object.assign(element, { place: placeOf(trial, at) });
+    return Object.assign(element, { address, place: placeOf(trial, at) });
   }
   const names = itemsOf(trial).filter((at) => at.includes("-"));
   const long = names.length >= OPENING + FOLDED_AT_LEAST + CLOSING;

@@ -2,40 +2,21 @@
 
 import { CLOSED, NO_CASE, go, here, pair } from "./address.js";
 import { placeOf, trialCard } from "./card.js";
+import { columnsOf, inspected } from "./columns.js";
 import { $, fill, h, refill, say, styled } from "./dom.js";
 import { addressOf, conditionName, rowOf } from "./grid.js";
 import { drawInspector } from "./inspector.js";
-import { forgetProblems, replaying } from "./pictures.js";
+import { checkItem } from "./links.js";
+import { followCase } from "./moves.js";
+import { offerPictures, replaying } from "./pictures.js";
+import { folds, isInSight, items, keepingPlace, sheet } from "./sheet.js";
 import { badge, count, dotted, number, spending, whichRepeat } from "./words.js";
 
-const MOST_COLUMNS = 5;
-const HEAD_HEIGHT = 60;
-
-const sheet = $("sheet");
 let cards = new Map(); // a card is made once, so it stays as the reader left it
 let drawnPair, drawnMatrix, marked;
 
-/** Those in the address, else those in the filter, else the first few, the baseline among them. */
-export function shownConditions(study) {
-  const labels = study.conditions.map(({ label }) => label);
-  const baseline = study.conditions.find(({ marks }) => marks.includes("baseline"))?.label;
-  const [solved, unsolved] = [here().get("solved"), here().get("unsolved")];
-  const choices = [
-    here().getAll("show"),
-    solved && unsolved ? [solved, unsolved] : [],
-    [...new Set([baseline, solved, unsolved, ...labels])].filter(Boolean).slice(0, MOST_COLUMNS),
-  ];
-  const chosen = choices.find((some) => some.some((label) => labels.includes(label)));
-  return labels.filter((label) => chosen.includes(label) || label === here().get("in"));
-}
-
 export function drawCase(study, data, shown) {
-  const all = study.conditions.map((condition) => {
-    const outcome = data.outcomes.find(({ label }) => label === condition.label);
-    const arms = [outcome.first, condition.label];
-    const played = arms.flatMap((arm) => data.trials.filter((trial) => trial.arm === arm));
-    return { ...condition, ...outcome, played };
-  });
+  const all = columnsOf(study, data);
   const firsts = all.map(({ first }) => first);
   const columns = all
     .filter(({ label }) => shown.includes(label))
@@ -44,7 +25,13 @@ export function drawCase(study, data, shown) {
 
   const fresh = drawnPair !== JSON.stringify(pair());
   drawnPair = JSON.stringify(pair());
-  if (fresh) [cards, marked] = [new Map(), null];
+  if (fresh) {
+    [cards, marked] = [new Map(), null];
+    fill($("matrix"));
+  }
+  checkItem(columns);
+  followCase(columns, { fresh });
+  offerPictures(data);
   drawHeading(study, data, task);
   refill(
     $("chips"),
@@ -56,6 +43,7 @@ export function drawCase(study, data, shown) {
   drawnMatrix = contents;
   if (fresh) sheet.scrollTo(0, 0);
   keepingPlace(() => drawInspector(columns));
+  markColumn(columns, { fresh });
   markInspected(columns);
   if (document.activeElement === document.body) sheet.focus({ preventScroll: true });
 }
@@ -73,9 +61,6 @@ function drawHeading(study, data, task) {
     id,
     Object.entries(data.identity).map((each) => each.join(" ")),
   );
-  $("pictures").ariaPressed = replaying();
-  $("pictures").hidden = data.trials.some((trial) => trial.pictures?.length);
-  forgetProblems(`${drawnPair} ${replaying()}`);
 }
 
 function chip({ label, title, standing, solvedOn }, shown) {
@@ -156,27 +141,22 @@ function firstTrials(columns, all, card) {
   });
 }
 
-const top = (element) => element.getBoundingClientRect().top;
-const isInSight = (element) =>
-  element.getBoundingClientRect().bottom > top(sheet) + HEAD_HEIGHT && top(element) < innerHeight;
-
-/** Whatever `change` does above it, the first card in sight stays where it is. */
-function keepingPlace(change) {
-  const anchor = sheet.scrollTop > 0 && [...sheet.querySelectorAll(".card")].find(isInSight);
-  const [before, focused] = [anchor && top(anchor), document.activeElement];
-  change();
-  if (anchor?.isConnected) sheet.scrollTop += top(anchor) - before;
-  if (focused?.isConnected) focused.focus({ preventScroll: true });
+/** A cell of the grid leads to its condition, with no item open. */
+function markColumn(columns, { fresh }) {
+  for (const [index, head] of sheet.querySelectorAll(".head").entries()) {
+    const named = columns[index].label === here().get("in") && !here().has("at");
+    head.classList.toggle("named", named);
+    if (named && fresh) head.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
 }
 
 function markInspected(columns) {
-  const column = columns.find(({ label }) => label === here().get("in"));
-  const trial = column?.played.find((each) => each.trial === +here().get("trial"));
-  const place = trial && placeOf(trial, here().get("at"));
-  for (const fold of sheet.querySelectorAll(".fold")) {
+  const open = inspected(columns);
+  const place = open && placeOf(open.trial, open.at);
+  for (const fold of folds()) {
     if (place !== marked && fold.places.includes(place)) fold.unfold();
   }
-  for (const item of sheet.querySelectorAll(".item")) {
+  for (const item of items()) {
     item.classList.toggle("current", item.place === place);
     if (item.place !== place || place === marked) continue;
     const far = !marked && !isInSight(item);

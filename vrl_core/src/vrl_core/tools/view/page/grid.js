@@ -1,15 +1,14 @@
 // Cases by conditions. Only the rows in sight are in the document.
 
 import { CLOSED, NO_FILTER, go, here, link, setting } from "./address.js";
-import { ask } from "./api.js";
 import { $, fill, h, refill, styled } from "./dom.js";
+import { taskOf } from "./tasks.js";
 import { badge, count, dotted, number, outcome, whichRepeat } from "./words.js";
 
 const ROW_HEIGHT = 34; // as in grid.css
 const SPARE_ROWS = 8;
 const [LONG_ID, KEPT_LETTERS] = [32, 8];
 const MOST_PIPS = 10;
-const REST_MILLISECONDS = 60;
 
 const scroller = $("grid");
 const [head, body] = scroller.querySelector("table").children;
@@ -20,8 +19,6 @@ let cursor = null; // such an index
 let visited = null; // the pair that was last open
 let scrolled = 0;
 let drawn = new Map();
-let resting;
-const tasks = new Map(); // by pair
 
 export function rowOf(grid, pair) {
   return grid.cases.findIndex((id, row) => id === pair.case && grid.repeats[row] === +pair.repeat);
@@ -38,7 +35,6 @@ export function pointAt(pair) {
 export function drawGrid(newStudy, newGrid, newRows) {
   const filters = Object.keys(NO_FILTER).map((name) => here().get(name));
   const newView = JSON.stringify([setting(), filters]);
-  if (newStudy.started !== study?.started) tasks.clear(); // another run now has this port
   if (newView === view) scrolled += ROW_HEIGHT * shift(newRows);
   else [scrolled, cursor] = [0, null];
   [study, grid, rows, view, drawn] = [newStudy, newGrid, newRows, newView, new Map()];
@@ -72,6 +68,7 @@ function drawHead() {
   const longest = grid.cases.reduce((most, id) => Math.max(most, id.length), 0);
   styled(scroller, {
     "--columns": grid.columns.length,
+    "--pips": Math.max(...study.conditions.map(({ trials }) => (trials > MOST_PIPS ? 0 : trials))),
     "--longest": longest + (grid.positions ? 20 : study.repeats > 1 ? 8 : 0),
   });
   refill(head, [study.conditions, tallies], () =>
@@ -131,19 +128,10 @@ function drawRows() {
   }
   above.style.height = `${first * ROW_HEIGHT}px`;
   below.style.height = `${(rows.length - last) * ROW_HEIGHT}px`;
-  clearTimeout(resting);
-  resting = setTimeout(drawTasks, REST_MILLISECONDS);
 }
 
-/** They are fetched for the rows in sight, once the scrolling rests. */
-async function drawTasks() {
-  const blank = [...drawn].filter(([row]) => !tasks.get(grid.pairs[row]));
-  const pair = blank.map(([row]) => grid.pairs[row]);
-  const found = pair.length ? await ask("tasks", { pair }).catch(() => []) : [];
-  for (const [index, task] of found.entries()) {
-    tasks.set(pair[index], task);
-    blank[index][1].lastChild.replaceWith(taskCell(task));
-  }
+export function drawTasks() {
+  for (const [row, element] of drawn) element.lastChild.replaceWith(taskCell(taskOf(grid, row)));
 }
 
 const taskCell = (task) => h("td.task", { title: task ?? "" }, task);
@@ -159,13 +147,16 @@ function caseRow(row) {
   const address = addressOf(study, grid, row);
   const which = whichRepeat(study, grid.repeats[row], grid.positions?.[row]);
   const name = link("name", address, shrinking(grid.cases[row]), which && h("small", which));
-  const onclick = ({ target }) => target.closest("a") || go(address);
+  function onclick({ target }) {
+    const column = grid.columns[target.closest("td")?.cellIndex - 1];
+    if (!target.closest("a")) go({ ...address, in: column?.label ?? null });
+  }
   return h(
     "tr.case",
-    { onclick },
+    { onclick, row },
     h("th", { scope: "row", title: grid.cases[row] }, name),
     grid.columns.map((column, index) => cell(column, study.conditions[index], row)),
-    taskCell(tasks.get(grid.pairs[row])),
+    taskCell(taskOf(grid, row)),
   );
 }
 
@@ -185,20 +176,30 @@ function cell(column, condition, row) {
   );
 }
 
+/** The least and the greatest scroll position at which the row in this place is in sight. */
+function sightOf(place) {
+  const room = scroller.clientHeight - head.offsetHeight - ROW_HEIGHT;
+  return [place * ROW_HEIGHT - room, place * ROW_HEIGHT];
+}
+
 function moveTo(place) {
   if (place < 0 || !rows.length) return;
   place = Math.min(place, rows.length - 1);
   cursor = rows[place];
-  const room = scroller.clientHeight - head.offsetHeight - ROW_HEIGHT;
-  scrolled = Math.min(Math.max(scrolled, place * ROW_HEIGHT - room), place * ROW_HEIGHT);
+  const [least, greatest] = sightOf(place);
+  scrolled = Math.min(Math.max(scrolled, least), greatest);
   drawRows();
   scroller.scrollTop = scrolled;
 }
 
+/** If the cursor is not in sight, the move starts at the top row that is. */
 export function moveCursor(by) {
-  const top = Math.ceil(scrolled / ROW_HEIGHT);
-  const place = rows.indexOf(cursor);
-  moveTo(Math.max(0, place < 0 && Math.abs(by) === 1 ? top : place + by));
+  scrolled = scroller.scrollTop;
+  const [top, place] = [Math.ceil(scrolled / ROW_HEIGHT), rows.indexOf(cursor)];
+  const [least, greatest] = sightOf(place);
+  const inSight = place >= 0 && least - ROW_HEIGHT < scrolled && scrolled < greatest + ROW_HEIGHT;
+  if (inSight) moveTo(Math.max(0, place + by));
+  else moveTo(Math.abs(by) === 1 ? top : Math.max(0, top + by));
 }
 
 export function openCursor() {
@@ -213,3 +214,7 @@ function onScroll() {
 }
 scroller.addEventListener("scroll", onScroll, { passive: true });
 addEventListener("resize", onScroll);
+body.addEventListener("focusin", ({ target }) => {
+  cursor = target.closest(".case").row;
+  drawRows();
+});

@@ -21,12 +21,11 @@ const EXPOSURES = {
 };
 const STYLED_AS = { recalled: "given", forgotten: "none" };
 
-const marked = (briefing, mark) =>
-  briefing.changes.filter((line) => line[0] === mark && line[1].trim());
+const marked = (changes, mark) => changes.filter((line) => line[0] === mark && line[1].trim());
 
-function novelty(briefing) {
+function novelty(changes) {
   const [added, removed, kept] = ["added", "removed", "kept"].map(
-    (mark) => marked(briefing, mark).length,
+    (mark) => marked(changes, mark).length,
   );
   if (!added && !removed) return kept ? "unchanged" : "";
   if (!removed && !kept) return "new";
@@ -36,11 +35,11 @@ function novelty(briefing) {
   );
 }
 
+/** What the Actor saw that it had not seen in the trial before. */
 export function guidanceGlance(briefing) {
-  const { exposure, outline, unusable, error } = briefing;
-  const change = exposure !== "recalled" && novelty(briefing);
-  const altered = exposure === "altered";
-  const news = altered ? [["kept", briefing.guidance]] : marked(briefing, "added");
+  const { exposure, outline, unusable, error, seenChanges } = briefing;
+  const change = ["given", "altered"].includes(exposure) && novelty(seenChanges);
+  const news = marked(seenChanges, "added").slice(0, GLANCED_LINES);
   return h(
     `div.${STYLED_AS[exposure] ?? exposure}`,
     h(
@@ -53,26 +52,49 @@ export function guidanceGlance(briefing) {
       " ",
       (error || briefing.lesson?.error) && h("span.tag.warn", "raised an exception"),
     ),
-    outline && !altered ? tree([outline]) : lines(news.slice(0, GLANCED_LINES)),
+    outline && exposure === "given" ? tree([outline]) : lines(news),
   );
 }
 
 export function guidanceInFull(trial) {
-  const { exposure, outline, unusable, error, advice, guidance, changes } = trial.briefing;
-  const change = novelty(trial.briefing);
+  const { exposure, outline, unusable, error, advice, guidance } = trial.briefing;
+  const { changes, seenChanges } = trial.briefing;
   const calls = trial.calls.filter(({ phase }) => phase === "memory");
+  const reasons = unusableCalls(trial.briefing, calls);
+  const made =
+    calls.length > 0 &&
+    section(`${count(calls.length, "call")} before the trial`, callList(calls, reasons));
+  const changedAlike = JSON.stringify(changes) === JSON.stringify(seenChanges);
   return [
     h("p", EXPOSURES[exposure][1]),
     error && section("Exception", verbatim(error)),
-    unusable.length > 0 &&
+    unusable.length > reasons.size &&
       section("Replies that could not be used", verbatim(unusable.join("\n"))),
+    unusable.length > 0 && made,
     outline && section("Outline", tree([outline])),
-    change.includes("line") && section(`How the advice changed: ${change}`, lines(changes)),
+    !changedAlike && guidance && difference("How the guidance changed", seenChanges),
+    difference("How the advice changed", changes),
     guidance && section("What the Actor saw", verbatim(guidance)),
     advice && advice !== guidance && section("What the update advised", verbatim(advice)),
-    calls.length > 0 && section(`${count(calls.length, "call")} before the trial`, callList(calls)),
+    unusable.length === 0 && made,
     learning(trial),
   ];
+}
+
+function difference(title, changes) {
+  const change = novelty(changes);
+  return change.includes("line") && section(`${title}: ${change}`, lines(changes));
+}
+
+/**
+ * By call id, why its reply was unusable. A run records the reasons and not their calls, so they
+ * are matched only if each call has one, or if the update gave up and left its advice as it was.
+ */
+function unusableCalls({ unusable, changes }, calls) {
+  const gaveUp = unusable.length === 1 && changes.every(([mark]) => mark === "kept");
+  const blamed = gaveUp ? calls.slice(-1) : calls;
+  if (blamed.length !== unusable.length) return new Map();
+  return new Map(blamed.map(({ id }, index) => [id, unusable[index]]));
 }
 
 /** What followed the case: its judge and, after a window's last case, the memory's lesson. */

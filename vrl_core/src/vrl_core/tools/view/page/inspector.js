@@ -1,12 +1,15 @@
-// The panel beside a case, which shows one item in full, and the moves from item to item.
+// The panel beside a case, which shows one item in full.
 
-import { CLOSED, go, here, pair } from "./address.js";
-import { remembering } from "./api.js";
+import { CLOSED, go, pair } from "./address.js";
 import { callList, callViews, section, verbatim } from "./calls.js";
-import { flaw, itemsOf } from "./card.js";
+import { flaw } from "./card.js";
+import { inspected } from "./columns.js";
 import { $, fill, h } from "./dom.js";
 import { guidanceInFull } from "./guidance.js";
+import { moveAlong } from "./moves.js";
 import { picture, replaying } from "./pictures.js";
+import { remembering } from "./remembering.js";
+import { afterRestart } from "./server.js";
 import { count, dotted, verdictWords } from "./words.js";
 
 const panel = $("inspector");
@@ -14,16 +17,9 @@ const fetchTrial = remembering("trial");
 let columns = [];
 let drawn, drawnPlace;
 
-function inspected() {
-  const column = columns.find(({ label }) => label === here().get("in"));
-  const trial = column?.played.find((each) => each.trial === +here().get("trial"));
-  const at = here().get("at");
-  return trial && itemsOf(trial).includes(at) ? { column, trial, at } : null;
-}
-
 export async function drawInspector(newColumns) {
   columns = newColumns;
-  const item = inspected();
+  const item = inspected(columns);
   panel.hidden = !item;
   const place = item && JSON.stringify([pair(), item.column.label, item.trial.trial, item.at]);
   const key = item && JSON.stringify([place, item.trial, replaying()]);
@@ -36,7 +32,14 @@ export async function drawInspector(newColumns) {
   const { column, trial, at } = item;
   const [kind, number] = at.split("-");
   const whole = () => fetchTrial({ ...pair(), arm: trial.arm, trial: trial.trial }, trial.seconds);
-  const failed = (error) => ["Not available", h("p.notice", error.message)];
+  function failed(error) {
+    afterRestart(() => {
+      if (key !== drawn) return;
+      drawn = null;
+      drawInspector(columns);
+    });
+    return ["Not available", h("p.notice", error.message)];
+  }
   const [title, ...body] = await VIEWS[kind](trial, +number, whole).catch(failed);
   if (key !== drawn) return;
   const button = (ariaLabel, key, sign, onclick) =>
@@ -46,8 +49,8 @@ export async function drawInspector(newColumns) {
     h(
       "header",
       h("div", h("h2", title), h("div.quiet", dotted(column.title, `trial ${trial.trial}`))),
-      button("Previous item", "k", "↑", () => moveAlong(-1)),
-      button("Next item", "j", "↓", () => moveAlong(1)),
+      button("Previous item", "k", "↑", () => moveAlong(-1, inspected(columns))),
+      button("Next item", "j", "↓", () => moveAlong(1, inspected(columns))),
       button("Close", "Esc", "✕", () => go(CLOSED)),
     ),
     h("div.body", { tabIndex: -1 }, body),
@@ -111,28 +114,3 @@ const VIEWS = {
     section(count(trial.calls.length, "call"), callList(trial.calls)),
   ],
 };
-
-const inspect = (column, trial, at) =>
-  go({ in: column.label, trial: trial.trial, at }, { replace: here().has("at") });
-
-/** Down or up a condition's column, through all its trials. */
-export function moveAlong(by) {
-  const now = inspected();
-  const column = now?.column ?? columns[0];
-  const items = column.played.flatMap((trial) => itemsOf(trial).map((at) => [trial, at]));
-  const place = now
-    ? items.findIndex(([trial, at]) => trial === now.trial && at === now.at) + by
-    : 0;
-  if (items[place]) inspect(column, ...items[place]);
-}
-
-/** To the same place in the next condition, or as near to it as that condition got. */
-export function moveAcross(by) {
-  const now = inspected();
-  if (!now) return moveAlong(1);
-  const column = columns[columns.indexOf(now.column) + by];
-  const trial = column?.played.findLast((each) => each.trial <= now.trial.trial);
-  if (!trial) return;
-  const same = trial.trial === now.trial.trial && itemsOf(trial).includes(now.at);
-  inspect(column, trial, same ? now.at : "calls");
-}

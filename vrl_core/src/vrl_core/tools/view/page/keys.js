@@ -3,7 +3,7 @@
 import { CLOSED, NO_CASE, go } from "./address.js";
 import { $ } from "./dom.js";
 import { moveCursor, openCursor } from "./grid.js";
-import { moveAcross, moveAlong } from "./inspector.js";
+import { moveAcross, moveAlong } from "./moves.js";
 
 const PAGE_ROWS = 20;
 const help = () => $("help").showModal();
@@ -44,7 +44,7 @@ const IN_CASE = {
 /** Whether the control in focus has a use of its own for this key. */
 function isTaken({ target, key }) {
   if (target.matches("input")) return !["ArrowDown", "Enter"].includes(key);
-  if (target.matches("select")) return true;
+  if (target.matches("select")) return key.length > 1;
   return key === "Enter" && target.matches("a, button, summary");
 }
 
@@ -54,12 +54,12 @@ addEventListener("keydown", (event) => {
   const keys = $("case").hidden ? ($("overview").hidden ? {} : IN_GRID) : IN_CASE;
   if (!Object.hasOwn(keys, event.key) || isTaken(event)) return;
   event.preventDefault();
-  if (keys === IN_GRID) event.target.blur();
+  if (keys === IN_GRID || event.target.matches("select")) event.target.blur();
   keys[event.key]();
 });
 $("keys").onclick = help;
 
-// A menu that was worked by pointer hands the keys back, or `n` would pick its next entry.
+// A menu that was worked by pointer hands the keys back, or an arrow would pick its next entry.
 let pointing = false;
 addEventListener("pointerdown", () => (pointing = true));
 addEventListener("keyup", () => (pointing = false));

@@ -1,12 +1,16 @@
 // Draws what the address names, and again whenever the address or the run changes.
 
-import { NO_CASE, go, here, pair, setting } from "./address.js";
-import { ask, remembering } from "./api.js";
-import { drawCase, drawNeighbours, shownConditions } from "./case.js";
+import { NO_CASE, amend, go, here, pair, setting } from "./address.js";
+import { drawCase, drawNeighbours } from "./case.js";
+import { chosenConditions } from "./columns.js";
 import { $, offer, say } from "./dom.js";
-import { drawFilters, matching } from "./filters.js";
-import { drawGrid, pointAt } from "./grid.js";
+import { checkFilters, drawFilters, matching } from "./filters.js";
+import { drawGrid, drawTasks, pointAt } from "./grid.js";
 import "./keys.js";
+import { checkNames, findSetting, forgetNotices } from "./links.js";
+import { remembering } from "./remembering.js";
+import { ask, live } from "./server.js";
+import { fetchTasks, lacksTasks } from "./tasks.js";
 
 const POLL_MILLISECONDS = 1500;
 const fetchStudy = remembering("study");
@@ -24,14 +28,10 @@ async function draw({ refresh = false } = {}) {
   try {
     const study = await fetchStudy({}, stamp);
     if (overtaken()) return;
-    const { environment, model } = setting();
-    if (environment === null || model === null) {
-      const first = { environment: study.environments[0], model: study.models[0] };
-      return go(
-        { environment: environment ?? first.environment, model: model ?? first.model },
-        { replace: true },
-      );
-    }
+    checkNames(study);
+    const found = await findSetting(study);
+    if (overtaken()) return;
+    amend(found);
     drawTop(study);
     const inCase = here().has("case");
     if (inCase) {
@@ -45,16 +45,28 @@ async function draw({ refresh = false } = {}) {
     if (!inCase || gridStamp === null) gridStamp = study.stamp;
     const grid = await fetchGrid(setting(), gridStamp);
     if (overtaken()) return;
+    checkFilters(grid);
+    if (here().has("search") && lacksTasks(study, grid)) await fetchTasks();
+    if (overtaken()) return;
     const rows = matching(grid);
     if (inCase) return drawNeighbours(study, grid, rows);
+    const incomplete = lacksTasks(study, grid);
     reveal("overview");
     drawFilters(study, grid, rows);
     drawGrid(study, grid, rows);
+    if (incomplete) await fetchTasks().then(drawTasks);
   } catch (error) {
     if (overtaken()) return;
     if (!refresh) reveal(null);
     say($("problem"), error.message);
   }
+}
+
+/** The condition that the address points into joins the chosen ones, and stays among them. */
+function shownConditions(study) {
+  const [chosen, named] = [chosenConditions(study), here().get("in")];
+  if (named !== null && !chosen.includes(named)) amend({ show: [...chosen, named] });
+  return chosenConditions(study);
 }
 
 function reveal(view) {
@@ -89,6 +101,9 @@ async function watch() {
 $("environment").onchange = ({ target }) =>
   go({ ...NO_CASE, family: null, environment: target.value });
 $("model").onchange = ({ target }) => go({ model: target.value });
-addEventListener("hashchange", () => draw());
+addEventListener("hashchange", () => {
+  forgetNotices();
+  draw();
+});
 draw();
-setTimeout(watch, POLL_MILLISECONDS);
+if (live) setTimeout(watch, POLL_MILLISECONDS);

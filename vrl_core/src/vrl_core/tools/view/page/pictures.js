@@ -1,47 +1,82 @@
 // A step's picture: the one that the run stored, or on request one made by replay.
 
 import { here, pair } from "./address.js";
-import { url } from "./api.js";
 import { $, h, say } from "./dom.js";
+import { afterRestart, live, pictureSource } from "./server.js";
+import { keepingPlace } from "./sheet.js";
 
-let occasion, asked;
+let offered = false;
+let occasion = {};
 
-export const replaying = () => here().has("pictures");
+export const replaying = () => offered && here().has("pictures");
+
+/** A replay takes a server and an environment that draws, and is no use beside stored pictures. */
+export function offerPictures(data) {
+  offered = live && data.replayable && !data.trials.some((trial) => trial.pictures?.length);
+  $("pictures").hidden = !offered;
+  $("pictures").ariaPressed = replaying();
+  const name = JSON.stringify([pair(), replaying()]);
+  if (name !== occasion.name) beginOccasion(name);
+}
+
+/** On each occasion one picture is tried before the rest, and a problem is told only once. */
+function beginOccasion(name) {
+  occasion = { name, firstTry: null, explained: false };
+  say($("unpictured"), "");
+}
 
 export function picture(trial, step) {
   const stored = trial.pictures.length > 0;
   if (stored ? !trial.pictures.includes(step) : !replaying()) return null;
-  const src = url("picture", { ...pair(), arm: trial.arm, trial: trial.trial, step });
-  const alt = `Trial ${trial.trial} after step ${step}`;
-  const figure = h(
-    "figure.loading",
-    h("img", {
-      loading: "lazy",
-      alt,
-      onload: () => figure.classList.remove("loading"),
-      onerror,
-      src,
-    }),
-    h(
-      "figcaption.quiet",
-      stored ? "Stored with the trial" : "Made by replay; the Actor did not see it",
-    ),
-  );
-  const made = occasion;
-  async function onerror() {
-    figure.remove();
-    if (asked || made !== occasion) return;
-    asked = true;
-    const response = await fetch(src).catch(() => null);
-    const why = response?.ok === false ? await response.text() : "A picture could not be shown.";
-    if (made === occasion) say($("unpictured"), why);
+  const parameters = { ...pair(), arm: trial.arm, trial: trial.trial, step };
+  const image = h("img", { loading: "lazy", alt: `Trial ${trial.trial} after step ${step}` });
+  const origin = stored ? "Stored with the trial" : "Made by replay; the Actor did not see it";
+  const figure = h("figure.loading", image, h("figcaption.quiet", origin));
+  image.onload = () => figure.classList.remove("loading");
+
+  async function load() {
+    const mine = occasion;
+    image.onerror = () => fail(mine, () => pictureSource(parameters, { check: true }));
+    try {
+      if (!stored) mine.firstTry ??= pictureSource({ ...parameters, step: 0 }, { check: true });
+      await mine.firstTry;
+      image.src = await pictureSource(parameters);
+    } catch (error) {
+      fail(mine, () => Promise.reject(error));
+    }
   }
+  function fail(mine, tryAgain) {
+    hideSoon(figure);
+    if (mine !== occasion) return;
+    afterRestart(() => {
+      if (occasion === mine) beginOccasion(mine.name);
+      if (!figure.isConnected) return;
+      keepingPlace(() => (figure.hidden = false));
+      load();
+    });
+    explain(tryAgain);
+  }
+  load();
   return figure;
 }
 
-/** Why pictures are missing is said once for each occasion, not at every step. */
-export function forgetProblems(newOccasion) {
-  if (newOccasion === occasion) return;
-  [occasion, asked] = [newOccasion, false];
-  say($("unpictured"), "");
+async function explain(tryAgain) {
+  const mine = occasion;
+  if (mine.explained) return;
+  mine.explained = true;
+  const why = await tryAgain().then(
+    () => "A picture could not be shown.",
+    (error) => error.message,
+  );
+  if (mine === occasion) keepingPlace(() => say($("unpictured"), why));
+}
+
+const failed = [];
+
+/** Pictures fail by the dozen, and are hidden together so that the page is laid out once. */
+function hideSoon(figure) {
+  if (failed.push(figure) > 1) return;
+  setTimeout(keepingPlace, 0, () => {
+    for (const each of failed.splice(0)) each.hidden = true;
+  });
 }

@@ -1,0 +1,15 @@
+import { ask } from "./server.js";
+
+/** Like `ask`, but it keeps its last answer until the parameters or the `version` change. */
+export function remembering(name) {
+  let key, answer;
+  return (parameters, version) => {
+    const wanted = JSON.stringify([parameters, version]);
+    if (key !== wanted) {
+      key = wanted;
+      answer = ask(name, parameters);
+      answer.catch(() => key === wanted && (key = null));
+    }
+    return answer;
+  };
+}
