@@ -24,9 +24,12 @@ function reach(element) {
 
 // Whether `reach` would succeed. Whatever it scrolls is put back.
 //
-// It scrolls first and looks second, the other way round from `reach`. A search that finds nothing
-// takes hundreds of hit tests, and most rows of a long list are out of view.
+// Unlike `reach`, it scrolls as soon as the first point misses. A search that finds nothing takes
+// hundreds of hit tests, and most rows of a long list are out of view.
 function canReach(element) {
+  const [likeliest] = pointsOn(element);
+  if (likeliest && landsOn(element, likeliest)) return true;
+
   const offsets = [];
   for (let each = element; each; each = each.parentElement) {
     offsets.push([each, each.scrollLeft, each.scrollTop]);
@@ -40,22 +43,32 @@ function canReach(element) {
   return exposedInView || (moved.length > 0 && Boolean(exposedPoint(element)));
 }
 
-// Returns a point at which a click would land on the element or inside it, or else null.
+// Returns a point at which a click would land on the element, or else null.
 function exposedPoint(element) {
-  const page = element.ownerDocument;
-  const across = [TYPING_STARTS[element.localName === "input" && element.type] ?? 0.5, ...GRID];
-  const boxes = [element, ...element.children]
-    .slice(0, 4)
-    .flatMap((each) => [...each.getClientRects()]);
-  for (const { left, top, width, height } of boxes) {
-    if (top > page.defaultView.innerHeight || top + height < 0) continue;
-    for (const down of GRID) {
-      for (const along of across) {
-        // Mouse events carry whole pixels.
-        const point = [Math.floor(left + width * along), Math.floor(top + height * down)];
-        if (element.contains(page.elementFromPoint(...point))) return point;
+  for (const point of pointsOn(element)) {
+    if (landsOn(element, point)) return point;
+  }
+  return null;
+}
+
+function landsOn(element, [x, y]) {
+  return element.contains(element.ownerDocument.elementFromPoint(x, y));
+}
+
+// Yields points within the boxes of the element and of its first children, the likeliest first.
+function* pointsOn(element) {
+  const { innerHeight } = element.ownerDocument.defaultView;
+  const typingStart = element.localName === "input" ? TYPING_STARTS[element.type] : null;
+  const across = [typingStart ?? 0.5, ...GRID];
+  for (const part of [element, ...element.children].slice(0, 4)) {
+    for (const { left, top, width, height } of part.getClientRects()) {
+      if (top > innerHeight || top + height < 0) continue;
+      for (const down of GRID) {
+        for (const along of across) {
+          // Mouse events carry whole pixels.
+          yield [Math.floor(left + width * along), Math.floor(top + height * down)];
+        }
       }
     }
   }
-  return null;
 }
