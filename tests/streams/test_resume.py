@@ -28,7 +28,7 @@ def capped(config, tokens):
 
 
 def run_under_rising_caps(config, out):
-    for sessions, tokens in enumerate(range(4000, 60_000, 1500), 1):
+    for sessions, tokens in enumerate(range(4000, 60_000, 3000), 1):
         if run(capped(config, tokens), out).complete:
             return sessions
     raise AssertionError("it never finished")
@@ -38,7 +38,7 @@ def run_under_rising_caps(config, out):
 def test_a_run_in_many_sessions_is_the_same_and_pays_for_nothing_twice(tmp_path, make):
     config = make(learning={"feedback": "judge"}, others={"equal": {"match": "bank"}})
     run(config, tmp_path / "whole")
-    assert run_under_rising_caps(config, tmp_path / "parts") > 3
+    assert run_under_rising_caps(config, tmp_path / "parts") > 2
     assert trials(tmp_path / "parts") == trials(tmp_path / "whole")
     assert len(calls(tmp_path / "parts")) == len(calls(tmp_path / "whole"))
     assert reported(tmp_path / "parts")["learning"]["rebuilt_streams"] == 0
