@@ -2,12 +2,13 @@
 
 import random
 
+import attrs
 import pytest
 
 from tests.loopback import Answer, Error, Loopback, Raw
-from tests.models.servers import answered, controls, play, solve, solved, used
-from tests.studies import calls, prompt, run, study, trials
-from vrl_core import Halt, Reply, report
+from tests.models.servers import answered, controls, play, solve, solved, used, wander
+from tests.studies import calls, prompt, run, served_by, study, trials
+from vrl_core import CrossTaskMemory, Halt, Reply, report
 
 ONE_STEP = {"rooms": 4, "steps": 1}
 ALL_BUT_ONE = {"0": True, "1": True, "2": False, "3": True}
@@ -48,15 +49,19 @@ FAILURES = {
     "unseen-403": (Raw("<h1>Blocked by rule 7</h1>", 403, "text/html"), "rejected"),
     "unseen-413": (Error(413, "Zu viel."), "rejected"),
     "unseen-451": (Error(451, "Not here."), "rejected"),
+    "uncaught": (Raw("Internal Server Error", 500, "text/plain"), "rejected"),
+    "unseen-507": (Error(507, "Kein Platz."), "rejected"),
     "unseen-502": (Error(502, "The upstream said no."), "rejected"),
     "unseen-finish": (Answer("Action: open 1", stop="guardrail_intervened"), "rejected"),
     "no-finish": (Answer(None, stop=None), "rejected"),
     "no-choices": (Raw({"choices": []}), "rejected"),
     "empty": (Answer(""), "empty"),
+    "no-token": (Answer(None, output_tokens=0), "empty"),
 }
 OF_A_SERVER = {name: failure for name, (failure, _) in FAILURES.items() if name != "mistral"} | {
     "suspended": Error(403, "This account was flagged and is suspended.", "policy_violation"),
     "filter-down": Error(400, "The filter is unavailable.", "content_filter"),
+    "no-room": Answer("", stop="length"),
     "proxy": Raw("Request Entity Too Large", 413, "text/html"),
 }
 
@@ -105,7 +110,7 @@ def test_a_spell_of_failures_leaves_no_mark(tmp_path, name, length, concurrency)
     assert list(solved(tmp_path).values()) == [True] * 20
 
 
-@pytest.mark.parametrize("name", ["unseen-400", "ollama-gpt-oss"])
+@pytest.mark.parametrize("name", ["unseen-400", "ollama-gpt-oss", "no-token"])
 def test_a_server_that_fails_at_random_is_not_taken_for_bad_prompts(tmp_path, name):
     dice = random.Random(0)
     with Loopback(lambda r: OF_A_SERVER[name] if dice.random() < 0.3 else solve(r)) as server:
@@ -115,10 +120,98 @@ def test_a_server_that_fails_at_random_is_not_taken_for_bad_prompts(tmp_path, na
     assert "room for thinking" not in report(tmp_path).render()
 
 
-def test_a_system_prompt_that_always_fails_is_no_outcome(tmp_path):
-    with Loopback(lambda r: Error(400, "Nein.") if "`open N`" in r.text else "OK") as server:
-        assert "Nein." in play(server, tmp_path).stopped
-    assert not trials(tmp_path)
+@pytest.mark.parametrize("episodes", [1, 4])
+@pytest.mark.parametrize("blocked", ["`open N`", "You see doors"], ids=["rules", "observation"])
+def test_a_failure_of_all_of_a_studys_prompts_is_no_outcome(tmp_path, blocked, episodes):
+    with Loopback(lambda r: Error(400, "Nein.") if blocked in r.text else "OK") as server:
+        assert "Nein." in play(server, tmp_path, limits={"episodes": episodes}).stopped
+        assert not trials(tmp_path)
+        server.answer = solve
+        assert play(server, tmp_path).complete
+    assert all(solved(tmp_path).values())
+
+
+@pytest.mark.parametrize("good_rooms", [[], ["3"]], ids=["alone", "before a good one"])
+def test_the_first_prompts_of_a_run_can_be_the_ones_that_fail(tmp_path, good_rooms):
+    def answer(request):
+        is_bad = "in room" in request.text and "room 3." not in request.text
+        return Answer(None, stop="refusal") if is_bad else solve(request)
+
+    environment = {"rooms": 4 if good_rooms else 1, "steps": 1}
+    with Loopback(answer) as server:
+        assert play(server, tmp_path, environment=environment, limits={"episodes": 1}).complete
+    assert [case for case, won in solved(tmp_path).items() if won] == good_rooms
+
+
+@pytest.mark.parametrize("name", ["ollama-gpt-oss", "empty"])
+def test_a_server_that_fails_at_a_length_that_it_used_to_answer_is_at_fault(tmp_path, name):
+    def short_of_memory(request):
+        return OF_A_SERVER[name] if len(request.text) > 300 else solve(request)
+
+    with Loopback(solve) as server:
+        assert play(server, tmp_path, environment={"rooms": 1}).complete
+        server.answer = short_of_memory
+        assert not play(server, tmp_path, limits={"outage_seconds": 0.2}).complete
+        assert solved(tmp_path) == {"0": True}
+        server.answer = solve
+        assert play(server, tmp_path).complete
+
+
+@pytest.mark.parametrize(
+    ("failure", "is_outcome"),
+    [
+        (Raw({"message": "Request size limit exceeded"}, 413), False),
+        (Raw("<h1>Forbidden</h1>", 403, "text/html"), False),
+        (Error(400, "Zu lang für dieses Modell."), True),
+    ],
+    ids=["gateway", "firewall", "model"],
+)
+def test_only_the_models_own_limit_on_size_is_an_outcome(tmp_path, failure, is_outcome):
+    with Loopback(lambda r: failure if len(r.text) > 1500 else wander(r)) as server:
+        result = play(server, tmp_path, environment={"rooms": 1, "steps": 8})
+    assert [trial["ending"] for trial in trials(tmp_path)] == (["rejected"] if is_outcome else [])
+    assert is_outcome or "Raise that limit" in result.stopped
+
+
+def test_one_prompt_does_not_take_the_system_role_from_a_resumed_run(tmp_path):
+    def answer(request):
+        is_refused = "room 1." in request.text and request.messages[0][0] == "system"
+        return Error(400, "Nein.") if is_refused else solve(request)
+
+    with Loopback(answer) as server:
+        for rooms in (1, 3):
+            environment = {"rooms": rooms, "steps": 1}
+            assert play(server, tmp_path, environment=environment, limits={"episodes": 1}).complete
+    assert {request.messages[0][0] for request in server.answered} == {"system"}
+
+
+@attrs.define
+class Embedding(CrossTaskMemory):
+    async def remember(self, experiences, ctx):
+        pass
+
+    async def recall(self, task, ctx):
+        try:
+            await ctx.embed([task])
+        except ValueError as error:
+            return str(error)
+        return "It has a vector."
+
+
+@pytest.mark.parametrize("name", ["unseen-400", "ollama"])
+@pytest.mark.parametrize("refused", ["room 2.", ""], ids=["one text", "every text"])
+def test_a_text_that_the_embedder_alone_refuses_is_the_memorys_error(tmp_path, name, refused):
+    def answer(request):
+        is_refused = request.api == "embeddings" and refused in request.text
+        return OF_A_SERVER[name] if is_refused else solve(request)
+
+    conditions = {"retry": {}, "bank": {"memory": Embedding}}
+    with Loopback(answer) as server:
+        learning = {"window": 2, "embedder": served_by(server)}
+        result = play(server, tmp_path, conditions=conditions, learning=learning, repeats=2)
+    told = [request for request in server.requests if "embedder refuses" in request.text]
+    assert (result.complete, len(told)) == ((True, 2) if refused else (False, 0))
+    assert all("room 2." in request.text for request in told)
 
 
 def test_a_proxys_limit_on_size_is_no_outcome(tmp_path):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.loopback import Answer, Loopback
+from tests.loopback import Answer, Call, Error, Loopback, Raw
 from tests.models.servers import controls, play, used, wander
 from tests.studies import trials
 
@@ -68,6 +68,53 @@ def test_a_cut_stops_the_run_before_a_trial_is_scored(tmp_path, context, drop, c
         assert sum("open 9" in call["reply"] for call in used(tmp_path)) <= unnoticed
         server.answer = Server(math.inf, count=count)
         assert play(server, tmp_path, environment=LONG_WALK).complete
+
+
+def test_resuming_on_the_same_server_lets_no_cut_prompt_through(tmp_path):
+    with Loopback(Server(700, without_oldest)) as server:
+        for _ in range(3):
+            assert "drops part" in play(server, tmp_path, environment=LONG_WALK).stopped
+    assert not any("open 9" in call["reply"] for call in used(tmp_path))
+
+
+def test_a_cut_in_the_first_call_of_a_resume_is_found(tmp_path):
+    cutting = Server(700, without_oldest)
+
+    def until_the_cut(request):
+        answer = cutting(request)
+        return Error(401) if "open 9" in answer.text else answer
+
+    with Loopback(until_the_cut) as server:
+        assert "401" in play(server, tmp_path, environment=LONG_WALK).stopped
+        server.answer = cutting
+        assert "drops part" in play(server, tmp_path, environment=LONG_WALK).stopped
+    assert not any("open 9" in call["reply"] for call in used(tmp_path))
+
+
+@pytest.mark.parametrize("failure", [Error(500, "Zu lang."), Raw("Too large", 413, "text/html")])
+def test_a_limit_that_only_our_own_longer_prompt_meets_stops_nothing(tmp_path, failure):
+    def answer(request):
+        if len(request.text) > 1.4 * len(server.requests[0].text):
+            return failure
+        looks_cut = server.count == 1
+        return Answer(wander(request), input_tokens=256 if looks_cut else None)
+
+    with Loopback(answer) as server:
+        assert play(server, tmp_path, environment={"rooms": 1, "steps": 1}).complete
+    assert {call["stop_reason"] for call in used(tmp_path)} == {"end"}
+    assert any(request.answer is failure for request in server.requests)
+
+
+def test_a_template_that_leaves_out_the_text_of_tool_calls_cuts_nothing(tmp_path):
+    def answer(request):
+        shown = "".join(text for role, text in request.messages if role != "assistant")
+        calls = [Call(next(iter(request.tools)), {"action": "look"})]
+        return Answer("I will look. " * 20, tool_calls=calls, input_tokens=len(shown) // 4)
+
+    with Loopback(answer) as server:
+        conditions, environment = {"retry": {"actor": "tools"}}, {"rooms": 1, "steps": 6}
+        assert play(server, tmp_path, conditions=conditions, environment=environment).complete
+    assert controls(tmp_path)
 
 
 def test_a_first_prompt_that_is_cut_is_found(tmp_path):

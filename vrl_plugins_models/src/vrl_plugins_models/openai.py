@@ -75,9 +75,8 @@ class OpenAI(HostedModel):
 
     def root(self, url: str) -> str:
         url = url.removesuffix(chat.PATH).removesuffix(responses.PATH).removesuffix("/embeddings")
-        resource = _AZURE_RESOURCE.fullmatch(
-            url
-        )  # Azure's portal shows the address without a path.
+        # Azure's portal shows the address without a path.
+        resource = _AZURE_RESOURCE.fullmatch(url)
         return f"{resource[1]}/openai/v1" if resource else url
 
     @property
@@ -142,7 +141,7 @@ class OpenAI(HostedModel):
             answer = await self.connection.post("/embeddings", body)
         except Rejection as rejection:
             reply = rejection.outcome(self.address, 0)
-            raise Halt(reply.detail) from None
+            raise Halt(reply.detail, outcome=reply) from None
         try:
             vectors = _vectors(answer["data"], len(texts))
         except (LookupError, TypeError, ValueError, AttributeError):

@@ -51,7 +51,7 @@ class Halt(Exception):
         self.outcome = outcome
         """As in `Outage`."""
         self.too_large = too_large
-        """The request passes a limit of the account, and might not with less room for thinking."""
+        """The request may pass a limit of the account or of a proxy, and that is no outcome."""
         self.advises = tuple(advises)
         """The model's options that the message asks the user to change. A resume accepts that."""
 

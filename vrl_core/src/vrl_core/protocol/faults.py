@@ -1,4 +1,4 @@
-"""The exceptions with which vrl ends a plugin's work. `except Exception` catches none of them."""
+"""The exceptions with which vrl ends a plugin's work. `except Exception` catches only one."""
 
 import asyncio
 import traceback
@@ -18,12 +18,20 @@ class Overdue(BaseException):
     """Breaks into code that has held up the event loop past its deadline."""
 
 
+class NotEmbedded(ValueError):
+    """The embedder refuses these very texts. That is the plugin's own error."""
+
+
 class Interrupted(BaseException):
     """The work cannot go on for now, and scores nothing."""
 
 
 class Stopped(Interrupted):
     """The study as a whole is stopping."""
+
+
+class SetAside(Interrupted):
+    """A failure is not scored until it is known that not every case fails in the same way."""
 
 
 class Diverged(Interrupted):

@@ -14,7 +14,15 @@ import attrs
 from vrl_core.contract.codec import well_formed
 from vrl_core.protocol.awaits import AwaitWatch
 from vrl_core.protocol.deadlines import Countdown, current_countdown
-from vrl_core.protocol.faults import REPORTED, Interrupted, Overdue, PluginFault, TrialOver, leaves
+from vrl_core.protocol.faults import (
+    REPORTED,
+    Interrupted,
+    NotEmbedded,
+    Overdue,
+    PluginFault,
+    TrialOver,
+    leaves,
+)
 from vrl_core.protocol.threads import awaitable_or_blocking
 
 T = TypeVar("T")
@@ -116,7 +124,7 @@ class Guard:
             if self._fault or self._ended.done():
                 raise self._fault or TrialOver
             result = await work()
-        except TrialOver:
+        except (TrialOver, NotEmbedded):
             self._refusals += 1
             raise
         except (Interrupted, Exception) as error:

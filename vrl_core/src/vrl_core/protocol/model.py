@@ -19,6 +19,7 @@ from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.transcripts import HISTORY_CHARS
 from vrl_core.contract.vectors import Vector, unpacked
 from vrl_core.protocol.endpoints import EndpointService
+from vrl_core.protocol.faults import NotEmbedded
 from vrl_core.protocol.guard import Guard
 
 MAX_SIDE_CALLS = 1000
@@ -112,7 +113,10 @@ class ModelHandle:
         replies = []
         for start in range(0, len(messages), TEXTS_PER_CALL):
             request = Request(messages[start : start + TEXTS_PER_CALL], embed=True)
-            replies.append(await self._send(request, role))
+            reply = await self._send(request, role)
+            if not reply.vectors:
+                raise NotEmbedded(f"the embedder refuses one of these texts: {reply.detail}")
+            replies.append(reply)
         vectors = tuple(vector for reply in replies for vector in unpacked(reply.vectors))
         tokens = [reply.usage.input_tokens for reply in replies if reply.usage]
         return Embeddings(vectors, Usage(sum(tokens), 0) if len(tokens) == len(replies) else None)

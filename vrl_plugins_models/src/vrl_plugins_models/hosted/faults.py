@@ -52,7 +52,7 @@ _STATUS_OF = {
     "rate_limit_error": "429",
 }
 _NOT_ABOUT_THE_PROMPT = (401, 402, 404, 405, 407, 410)
-_MAY_COME_OF_A_PROMPT = (200, 500, 502)
+_BUSY_OR_SLOW = (503, 504, 524, 529)
 _FREE = Usage(0, 0)
 
 
@@ -103,17 +103,27 @@ class Rejection(Exception):
             raise Halt(
                 f"{said}\n{self._cure(address, limit)}",
                 outcome=outcome if may_be_prompt else None,
+                too_large=may_be_prompt and (self.status == 413 or self._is_a_web_page),
                 advises=("max_tokens",) if self._names(limit) else (),
             )
         wait = _retry_after(self.headers)
-        may_be_prompt = self.status in _MAY_COME_OF_A_PROMPT and self.from_api and wait is None
         raise Outage(
             said,
             retry_after=wait,
             rate_limited=self.status in (402, 429),
             unpaid=self.status in (402, 409, 429, 503, 529),
-            outcome=outcome if may_be_prompt else None,
+            outcome=outcome if wait is None and self._may_be_a_crash_on_the_prompt() else None,
         )
+
+    @property
+    def _is_a_web_page(self) -> bool:
+        """Proxies and firewalls answer with one, and a model's server does not."""
+        return not self.from_api and "html" in self.headers.get("content-type", "")
+
+    def _may_be_a_crash_on_the_prompt(self) -> bool:
+        if not self.from_api:  # Web frameworks report an uncaught exception in plain text.
+            return self.status == 500 and not self._is_a_web_page
+        return self.status < 300 or (self.status >= 500 and self.status not in _BUSY_OR_SLOW)
 
     def _raise_if_set_up(self, said: str) -> None:
         """Raise for limits of the account or of a proxy. They hit long prompts first, and would

@@ -163,7 +163,7 @@ class HostedModel(Model):
         sent = self.settings
         return sent.get("temperature") == 0 or sent.get("top_k") == 1 or "seed" in sent
 
-    @property
+    @cached_property
     def may_cut_prompts(self) -> bool:
         """Providers that serve their own models refuse a prompt that is too long."""
         return self.address.own_variable is None or self.address.is_openrouter

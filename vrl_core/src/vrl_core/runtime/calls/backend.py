@@ -10,6 +10,7 @@ from vrl_core.contract.errors import ConfigError, Halt, Outage
 from vrl_core.contract.specs import Model
 from vrl_core.contract.vectors import as_reply
 from vrl_core.protocol.deadlines import deadline
+from vrl_core.protocol.faults import plugins_error
 from vrl_core.protocol.threads import PluginThread
 from vrl_core.runtime.plugins.secrets import Secrets
 
@@ -33,18 +34,23 @@ class Backend:
                     texts = [message.content for message in request.messages]
                     return as_reply(await thread.call(self.model.embed, texts), len(texts))
                 return self.as_stored(await thread.call(self.model.generate, request), encoded)
-        except TimeoutError:
-            raise Outage(f"no reply within {self.seconds:g} s") from None
-        except ConnectionError as error:
-            raise Outage(repr(error)) from None
-        except (Halt, ConfigError) as halt:
-            refused = Refused(str(halt))
-            vars(refused).update(vars(halt))
-            raise refused from None
-        except Outage:
-            raise
-        except Exception:
-            raise Halt(f"the plugin raised an exception.\n{traceback.format_exc()}") from None
+        except BaseException as raised:
+            error = plugins_error(raised)
+        raise self._as_fault(error)
+
+    def _as_fault(self, error: Exception) -> Outage | Halt:
+        if isinstance(error, Outage):
+            return error
+        if isinstance(error, TimeoutError):
+            return Outage(f"no reply within {self.seconds:g} s")
+        if isinstance(error, ConnectionError):
+            return Outage(repr(error))
+        if isinstance(error, Halt | ConfigError):
+            refused = Refused(str(error))
+            vars(refused).update(vars(error))
+            return refused
+        trace = "".join(traceback.format_exception(error))
+        return Halt(f"the plugin raised an exception.\n{trace}")
 
     def as_stored(self, reply: object, encoded_request: bytes) -> Reply:
         """Pass a reply through the codec, so that it is now just as a resume will read it."""

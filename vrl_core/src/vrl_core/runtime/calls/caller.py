@@ -7,19 +7,21 @@ from collections.abc import Sequence
 
 import attrs
 
-from vrl_core.contract.calls import Reply
+from vrl_core.contract.calls import Reply, Request
 from vrl_core.contract.errors import Halt, Outage
 from vrl_core.contract.retries import Retries
 from vrl_core.protocol.faults import Interrupted
 from vrl_core.runtime.calls.backend import Backend
 from vrl_core.runtime.calls.control import Control
 from vrl_core.runtime.calls.examiner import Examiner, Suspicion
+from vrl_core.runtime.calls.first_answer import FirstAnswer
 from vrl_core.runtime.calls.ledger import Ledger
 from vrl_core.runtime.calls.sender import Attempt, Sender
 from vrl_core.runtime.calls.served import ServedCheck
 from vrl_core.runtime.calls.throttle import Throttle
 from vrl_core.runtime.plugins.slots import Slots
 from vrl_core.runtime.store.calls import Call
+from vrl_core.runtime.store.records import Place
 from vrl_core.runtime.study.keys import Limits
 
 ADVISED = "advised"
@@ -56,6 +58,7 @@ class Caller:
         )
         self._sender = Sender(backend, ledger, throttle, slots, control, self._retries)
         self.findings = ledger.table.findings(f"models.{ledger.label}")
+        self.first_answer = FirstAnswer(self.findings.subject)
 
     @functools.cached_property
     def examiner(self) -> Examiner:
@@ -64,7 +67,13 @@ class Caller:
         if not earlier:  # With no reply to keep to, the label may now stand for another model.
             self.findings.clear()
         served = ServedCheck(filter(None, earlier), self._accept_served, self.findings.subject)
-        return Examiner(self._sender, served, self.findings, answered_before=bool(earlier))
+        self.first_answer.has_come = bool(earlier)
+        return Examiner(self._sender, served, self.findings, self.first_answer)
+
+    def note_replayed(self, place: Place, role: str, request: Request, reply: Reply) -> None:
+        """Take in a stored reply, so that a cut in its conversation's next call will show."""
+        if self.backend.model.may_cut_prompts and not request.embed and not reply.is_blank:
+            self.examiner.cuts.learn((place, role), request, reply)
 
     async def call(self, call: Call) -> Answer:
         """Return the answer, or raise `Interrupted` if there can be none for now."""

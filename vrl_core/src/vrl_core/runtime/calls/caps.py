@@ -65,6 +65,8 @@ class Caps:
 
         `bound` is worked out when the call's turn comes, since an overrun may have raised it.
         """
+        if not self.active:
+            return bound()
         turn: asyncio.Future[Usage] = asyncio.get_running_loop().create_future()
         heapq.heappush(self._queue, (rank, next(self._arrivals), bound, turn))
         self._admit()
@@ -76,6 +78,8 @@ class Caps:
             raise
 
     def settle(self, bound: Usage, used: Usage, rank: int) -> None:
+        if not self.active:
+            return
         (reserved, reserved_usd), (tokens, usd) = _amounts(bound), _amounts(used)
         self.tokens += tokens - reserved
         self.usd += usd - reserved_usd
@@ -84,6 +88,18 @@ class Caps:
         if tokens:
             self.settled += 1
         self._in_flight -= 1
+        self._admit()
+
+    def correct(self, held: Usage, used: Usage, rank: int) -> None:
+        """Put a late reply's usage in the place of the reservation that its call was settled at."""
+        if not self.active:
+            return
+        (held_tokens, held_usd), (tokens, usd) = _amounts(held), _amounts(used)
+        self.tokens += tokens - held_tokens
+        self.usd += usd - held_usd
+        more = self._share(tokens, usd) - self._share(held_tokens, held_usd)
+        self.spent_now += more
+        self.spent_by_rank[rank] += more
         self._admit()
 
     def _admit(self) -> None:

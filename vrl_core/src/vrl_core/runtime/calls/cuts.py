@@ -7,24 +7,28 @@ all of those words, the server did not read them all.
 
 import asyncio
 import math
-from collections.abc import Sequence
+import time
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Literal
 
 import attrs
 
-from vrl_core.contract.calls import Message, Reply
+from vrl_core.contract.calls import Message, Reply, Request
 from vrl_core.contract.errors import Halt, Outage
+from vrl_core.runtime.calls.backend import Refused
 from vrl_core.runtime.calls.counts import Counted, Counts
 from vrl_core.runtime.calls.forms import Form, prompt_chars
 from vrl_core.runtime.calls.questions import QUESTION, Questions, nonce
 from vrl_core.runtime.store.calls import Call
+from vrl_core.runtime.store.findings import Findings
 
 Result = Literal["whole", "cut", "refused", "uncounted"]
 """Read whole; cut in silence; refused aloud; or the server's counts cannot tell."""
 
 MARK = " and so on" * 8
 SHORTEST_PROMPT = 400
+TRIES = 3
 GROWTH = 1.5
 """A prompt is first tried this much longer, so that a growing history needs few tests."""
 CURE = (
@@ -34,31 +38,34 @@ CURE = (
 
 
 class Cuts:
-    def __init__(self, questions: Questions) -> None:
-        self._questions = questions
+    def __init__(self, questions: Questions, findings: Findings) -> None:
+        self._questions, self._findings = questions, findings
         self._counts = Counts()
         self._turn = asyncio.Lock()
         self._mark_tokens = 0
         self._whole_up_to: float = SHORTEST_PROMPT
         self._too_long = self._under_test = math.inf
-        self._is_known_to_cut = False
+        self._is_known_to_cut = bool(findings.get("cuts_prompts"))
+        """Every long prompt is then tested, also in a later session, whatever its count."""
         self._confirmed: Halt | None = None
 
-    def is_suspect(self, call: Call, reply: Reply) -> bool:
-        """Tell whether `check` has to clear the prompt before this reply may be used."""
-        length = prompt_chars(call.request)
-        if reply.usage is None or length <= self._whole_up_to:
-            return False
-        if self._is_known_to_cut or length >= self._under_test:
+    def clears(self, call: Call, reply: Reply) -> bool:
+        """Take in a reply's count and return True, unless `check` has to clear its prompt first."""
+        if reply.usage is None:
             return True
         counted = Counted.of(call.request, reply.usage.input_tokens)
-        return self._counts.looks_low(counted, (call.place, call.role))
+        conversation = (call.place, call.role)
+        if counted.chars > self._whole_up_to:
+            is_doubted = self._is_known_to_cut or counted.chars >= self._under_test
+            if is_doubted or self._counts.looks_low(counted, conversation):
+                return False
+        self._counts.add(counted, conversation)
+        return True
 
-    def learn(self, call: Call, reply: Reply) -> None:
+    def learn(self, conversation: Hashable, request: Request, reply: Reply) -> None:
         """Take in the count of a reply that is being used."""
         if reply.usage:
-            counted = Counted.of(call.request, reply.usage.input_tokens)
-            self._counts.add(counted, (call.place, call.role))
+            self._counts.add(Counted.of(request, reply.usage.input_tokens), conversation)
 
     async def check(self, call: Call, form: Form) -> None:
         """Raise `Halt` if the server cuts this prompt."""
@@ -83,9 +90,10 @@ class Cuts:
                 self._whole_up_to = (length + longer) / 2 if result == "whole" else math.inf
                 return
             self._too_long = longer
-            self._is_known_to_cut |= result == "cut"
-        if await self.confirms_cut(call, call.request.messages, form):
-            self._is_known_to_cut = True
+            if result == "cut":
+                self._note_cut()
+        if await self._confirms_cut(call, call.request.messages, form):
+            self._note_cut()
             self._confirmed = Halt(
                 f"its server drops part of a prompt of {length:,} characters without saying so, "
                 f"as control questions confirmed. No cut prompt's reply was used.\n{CURE}"
@@ -93,7 +101,11 @@ class Cuts:
             raise self._confirmed
         self._whole_up_to = length
 
-    async def confirms_cut(self, call: Call, messages: Sequence[Message], form: Form) -> bool:
+    def _note_cut(self) -> None:
+        self._is_known_to_cut = True
+        self._findings.put("cuts_prompts", True)
+
+    async def _confirms_cut(self, call: Call, messages: Sequence[Message], form: Form) -> bool:
         """Tell whether two tests, each with words of its own, both show a cut."""
         for _ in range(2):
             if await self.test(call, messages, form) != "cut":
@@ -110,9 +122,7 @@ class Cuts:
             if not words / 2 <= rise <= 5 * words:
                 return "uncounted"
             self._mark_tokens = rise
-        # Servers drop the oldest messages, the middle or the end.
-        count = len(messages)
-        places = {*range(min(3, count)), count // 2, count - 1}
+        places = _places_to_mark(messages)
         rise = await self._rise(call, messages, _marked(messages, places), form)
         if rise is None:
             return "refused"
@@ -131,15 +141,38 @@ class Cuts:
         return counts[1] - counts[0]
 
     async def _count(self, call: Call, messages: Sequence[Message], form: Form) -> int | None:
+        """Return the prompt's tokens, or None if the server turns down this prompt alone."""
         # Signed thinking is bound to the prompt that it came with.
         first, *rest = (attrs.evolve(message, continuation=None) for message in messages)
-        unseen = attrs.evolve(first, content=f"{nonce()}\n{first.content}")
-        attempt = await self._questions.send(call, [unseen, *rest], form)
-        if attempt.failed and attempt.is_free:
-            return None
-        if attempt.reply.usage is None:
-            raise Outage("a control question for a cut prompt came back with no token count")
-        return attempt.reply.usage.input_tokens
+        for _ in range(TRIES):
+            unseen = attrs.evolve(first, content=f"{nonce()}\n{first.content}")
+            try:
+                attempt = await self._questions.send(call, [unseen, *rest], form)
+            except Refused:  # A proxy may refuse our longer prompt, and pass the study's own.
+                await self._require_working_server(call, form)
+                return None
+            if attempt.reply.usage and attempt.reply.usage.input_tokens:
+                return attempt.reply.usage.input_tokens
+            if not attempt.failed:
+                raise Outage("a control question for a cut prompt came back with no token count")
+            await self._require_working_server(call, form)
+            if attempt.reply.stop_reason in ("overflow", "refusal"):
+                break
+        return None
+
+    async def _require_working_server(self, call: Call, form: Form) -> None:
+        control = await self._questions.ask(call, form, time.monotonic())
+        if control.failed:
+            raise Outage(control.said)
+
+
+def _places_to_mark(messages: Sequence[Message]) -> set[int]:
+    """Servers drop the oldest messages, the middle or the end.
+
+    Many chat templates leave out the text of a turn with tool calls, and that is no cut.
+    """
+    shown = [place for place, message in enumerate(messages) if not message.tool_calls] or [0]
+    return {*shown[:3], shown[len(shown) // 2], shown[-1]}
 
 
 def _marked(messages: Sequence[Message], places: set[int]) -> list[Message]:

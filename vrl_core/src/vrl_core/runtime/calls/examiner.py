@@ -2,6 +2,7 @@
 
 A failure is the prompt's, and so an outcome, if the prompt fails again and again while control
 questions work in between. If a control question fails too, it is the server's, and scores nothing.
+The first question is as long as the prompt, as far as the server is known to take that length.
 """
 
 import asyncio
@@ -10,11 +11,13 @@ import time
 
 import attrs
 
-from vrl_core.contract.calls import Reply
+from vrl_core.contract.calls import Reply, Request
 from vrl_core.contract.errors import Halt, Outage
 from vrl_core.runtime.calls.cuts import Cuts
+from vrl_core.runtime.calls.first_answer import FirstAnswer
 from vrl_core.runtime.calls.forms import Form, Forms, has_system_role, prompt_chars
 from vrl_core.runtime.calls.habits import Habits, is_thinking_alone
+from vrl_core.runtime.calls.lengths import Lengths
 from vrl_core.runtime.calls.questions import Questions, same_shape
 from vrl_core.runtime.calls.sender import Attempt, Sender
 from vrl_core.runtime.calls.served import ServedCheck
@@ -24,7 +27,11 @@ from vrl_core.runtime.store.findings import Findings
 
 ROUNDS_BEFORE_HALT = 5
 """For this many rounds, a server that used to answer may turn every request down."""
-EVERY_PROMPT = "A trivial control question failed too, so no trial was scored on this."
+EVERY_PROMPT = "A control question failed too, so no trial was scored on this."
+SIZE_LIMIT = (
+    "A control question of the same size failed too, so a proxy or the account limits the size of "
+    "requests. Raise that limit, or start a new run with a lower history_chars."
+)
 
 
 @attrs.define
@@ -42,17 +49,16 @@ class Suspicion:
 
 class Examiner:
     def __init__(
-        self, sender: Sender, served: ServedCheck, findings: Findings, *, answered_before: bool
+        self, sender: Sender, served: ServedCheck, findings: Findings, first_answer: FirstAnswer
     ) -> None:
         self.sender, self.served = sender, served
         self._model = sender.backend.model
         self._record = TrackRecord()
         self.questions = Questions(sender, self._record)
-        self.cuts = Cuts(self.questions)
+        self.cuts = Cuts(self.questions, findings)
         self.forms, self._habits = Forms(findings), Habits(findings)
         self._adapting = asyncio.Lock()
-        self._has_answered = answered_before
-        """The server has answered some prompt of this run."""
+        self.first_answer, self._lengths = first_answer, Lengths(findings)
         self._takes_system_role = False
 
     async def settle(self, call: Call, suspicion: Suspicion) -> Attempt:
@@ -64,8 +70,6 @@ class Examiner:
                 suspicion.is_unexplained = suspicion.tried_plainer_forms = False
             stands = functools.partial(self._stands, call)
             attempt = await self.sender.send(_in_form(call, form), stands)
-            if attempt.fault and call.request.embed:  # No outcome can stand in for a vector.
-                raise attempt.fault
             if attempt.failed and self._may_be_our_form(attempt, suspicion):
                 adapted = await self._adapt(call, form, attempt, suspicion)
                 if adapted is None:
@@ -73,12 +77,19 @@ class Examiner:
                 attempt = adapted
             if not attempt.failed:
                 self._record.answered(after_fluke=suspicion.is_unexplained)
-                self._has_answered = True
-                self._takes_system_role |= has_system_role(attempt.booking.call.request)
+                self._note_answer(attempt.booking.call.request, attempt.reply)
                 return attempt if attempt.stored == "used" else await self._examine(call, attempt)
             if await self._is_to_blame(call, form, attempt, suspicion):
                 self.served.check(attempt.reply.served.model)
+                self.first_answer.require(call.place.pair, attempt.reply.detail or attempt.said)
                 return self.sender.accept(attempt, attempt.reply)
+
+    def _note_answer(self, sent: Request, reply: Reply) -> None:
+        self.first_answer.has_come = True
+        if not self._takes_system_role:
+            self._takes_system_role = has_system_role(sent)
+        if self._model.needs_controls and not sent.embed:
+            self._lengths.answered(sent, reply)
 
     def _stands(self, call: Call, reply: Reply) -> bool:
         """Tell whether a reply can be committed as it is, which nearly all of them can."""
@@ -89,11 +100,7 @@ class Examiner:
         self._habits.learn(reply)
         if self._habits.is_in_doubt(reply) or self._habits.read(reply) is not reply:
             return False
-        if self._model.may_cut_prompts:
-            if self.cuts.is_suspect(call, reply):
-                return False
-            self.cuts.learn(call, reply)
-        return True
+        return not self._model.may_cut_prompts or self.cuts.clears(call, reply)
 
     async def _examine(self, call: Call, attempt: Attempt) -> Attempt:
         reply, form = attempt.reply, self.forms.of(call.request)
@@ -101,9 +108,9 @@ class Examiner:
         if call.request.embed:
             return self.sender.accept(attempt, reply)
         self._habits.learn(reply)
-        if self._model.may_cut_prompts and self.cuts.is_suspect(call, reply):
+        if self._model.may_cut_prompts and not self.cuts.clears(call, reply):
             await self.cuts.check(call, form)
-        self.cuts.learn(call, reply)
+            self.cuts.learn((call.place, call.role), call.request, reply)
         if self._habits.is_in_doubt(reply):
             control = await self.questions.persist(lambda: self._ask_of_habits(call))
             if is_thinking_alone(self._habits.read(control)):
@@ -112,7 +119,7 @@ class Examiner:
 
     async def _ask_of_habits(self, call: Call) -> Reply:
         form = self.forms.of(call.request)
-        control = await self.questions.ask(call, form, time.monotonic(), own_system=False)
+        control = await self.questions.ask(call, form, time.monotonic())
         if control.failed:
             raise self._servers_fault(control)
         self._habits.learn_from_control(control.reply)
@@ -126,43 +133,56 @@ class Examiner:
             raise attempt.fault
         streak = self._record.failed()
         suspicion.failures += 1
-        suspicion.is_unexplained |= attempt.fault is not None
+        suspicion.is_unexplained |= attempt.is_unexplained
         if isinstance(attempt.fault, Outage):
             await self.sender.control.wait(self.sender.retries.backoff(1), self.sender.trouble)
             if suspicion.failures == 1:  # Most of these pass, and that takes no control question.
                 return False
-        # Until some prompt is answered there is no guidance, so a system prompt is part of the
-        # set-up. If that is what fails, no method is to blame.
-        own_system = not self._has_answered
-        control = await self.questions.ask(call, form, attempt.ended_at, own_system=own_system)
+        chars = 0
+        if suspicion.rounds == 0 and attempt.reply.stop_reason != "overflow":
+            chars = self._lengths.for_control(form.applied(call.request))
+        control = await self.questions.ask(call, form, attempt.ended_at, chars=chars)
         if control.failed:
             suspicion.rounds = max(0, suspicion.rounds - 1)
             raise self._servers_fault(control)
         suspicion.rounds += 1
-        if attempt.fault:
-            return suspicion.rounds >= self._record.rounds_to_blame()
-        return suspicion.rounds >= self._record.rounds_to_believe(streak)
+        if not attempt.is_unexplained:
+            return suspicion.rounds >= self._record.rounds_to_believe(streak)
+        if suspicion.rounds < self._record.rounds_to_blame():
+            return False
+        if isinstance(attempt.fault, Halt) and attempt.fault.too_large:
+            await self._rule_out_size_limit(call, form, attempt)
+        return True
+
+    async def _rule_out_size_limit(self, call: Call, form: Form, failure: Attempt) -> None:
+        """Raise `Halt` if harmless text of this request's size is turned down too.
+
+        A proxy's limit hits long prompts first, and would count against the methods that write
+        them. The question is somewhat larger, since sizes on the wire are not known here.
+        """
+        chars = len(call.encoded) * 9 // 8 + 256
+        if (await self.questions.ask(call, form, failure.ended_at, chars=chars)).failed:
+            raise Halt(f"{failure.reply.detail or failure.said}\n{SIZE_LIMIT}")
 
     def _servers_fault(self, control: Attempt) -> Outage | Halt:
         """Return the fault that a failed control question shows."""
         fault, reply = control.fault, control.reply
-        said = str(fault or reply.detail or _describe(reply))
-        message = f"{said}\n{EVERY_PROMPT}"
+        message = f"{control.said}\n{EVERY_PROMPT}"
         lasts = isinstance(fault, Halt) or (
             not fault and reply.stop_reason in ("overflow", "length")
         )
-        patience = ROUNDS_BEFORE_HALT if self._has_answered else 2
+        patience = ROUNDS_BEFORE_HALT if self.first_answer.has_come else 2
         if lasts and self.sender.throttle.failed_rounds >= patience:
             advises = fault.advises if isinstance(fault, Halt) else ("max_tokens",)
             return Halt(message, advises=advises)
         return Outage(message)
 
     def _may_be_our_form(self, attempt: Attempt, suspicion: Suspicion) -> bool:
-        if suspicion.tried_plainer_forms:
+        if suspicion.tried_plainer_forms or attempt.booking.call.request.embed:
             return False
         if isinstance(attempt.fault, Outage):
             # llama.cpp reports a chat template's refusal of the system role as an error of its own.
-            return not self._has_answered and suspicion.failures == 2
+            return not self.first_answer.has_come and suspicion.failures == 2
         return attempt.is_free and attempt.reply.stop_reason != "refusal"
 
     async def _adapt(
@@ -176,6 +196,10 @@ class Examiner:
             if self.forms.of(call.request) != form:
                 return None
             may_fold = not self._takes_system_role and failure.reply.stop_reason != "overflow"
+            may_fold = may_fold and has_system_role(failure.booking.call.request)
+            if may_fold and self.first_answer.has_come:
+                # In a resumed run, one prompt's failure must not change how all the others look.
+                may_fold = (await self.questions.ask(call, form, failure.ended_at)).failed
             plainer = list(form.plainer(self._model, call.request, may_fold=may_fold))
             if isinstance(failure.fault, Outage):  # These may be billed, so try the fold alone.
                 plainer = [other for other in plainer if other.ceiling == form.ceiling]
@@ -214,9 +238,3 @@ class Examiner:
 def _in_form(call: Call, form: Form) -> Call:
     request = form.applied(call.request)
     return call if request is call.request else attrs.evolve(call, request=request)
-
-
-def _describe(reply: Reply) -> str:
-    if reply.stop_reason == "end":
-        return "its replies are empty."
-    return f"its replies hold nothing, and end with {reply.stop_reason!r}."

@@ -114,6 +114,8 @@ class Journal:
             served = stored.popleft()
             await self._arrivals.wait_for_turn(served)
             reply = served.reply
+            if not self._finished:
+                self._caller.note_replayed(self._origin.place, role, request, reply)
         else:
             reply = await self._claim(self._send(request, encoded, role, position))
         if self._closed.done():

@@ -27,7 +27,7 @@ class Tally:
     usd: float = 0.0
 
 
-@attrs.frozen
+@attrs.define
 class Booking:
     """An attempt that has its reservation and its row."""
 
@@ -37,6 +37,7 @@ class Booking:
     started: float
     """Unix time, on which some prices depend."""
     sent_at: float = attrs.field(factory=time.monotonic)
+    is_open: bool = True
 
 
 @attrs.frozen
@@ -95,10 +96,14 @@ class Ledger:
             self.table.drop(booking.row)
 
     def answer_late(self, booking: Booking, reply: Reply) -> None:
-        """Book a reply that came after its attempt had been given up."""
-        self._commit(booking, reply, void=True)
+        """Book a reply that came after its attempt had been given up, and kept its reservation."""
+        usage = self._commit(booking, reply, void=True)
+        if reply.usage:
+            self.reservations.learn(booking.bound, usage)
+            self.caps.correct(booking.bound, usage, booking.call.rank)
 
     def _close(self, booking: Booking, used: Usage) -> None:
+        booking.is_open = False
         self.tally.in_flight -= 1
         self.caps.settle(booking.bound, used, booking.call.rank)
 

@@ -21,6 +21,9 @@ from vrl_core.runtime.store.calls import CONTROL_ROLE, Call, Conversation
 T = TypeVar("T")
 
 QUESTION = "Reply with the word OK."
+FILLER = "The corridor continues, and there is another closed door on the left. "
+_OWN_CHARS = 100
+"""About the length of a question with no filler."""
 _WHITE_SQUARE = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAEAAAABAAQAAAACCEkxzAAAAFElEQVR42mP8zwABTAyjjFEGyQwAzx8Bf7QK4E8AAAAASUVO"
     "RK5CYII="
@@ -50,12 +53,12 @@ class Questions:
         self._turns: dict[bytes, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._latest: dict[bytes, _Asked] = {}
 
-    async def ask(self, call: Call, form: Form, since: float, *, own_system: bool) -> Attempt:
+    async def ask(self, call: Call, form: Form, since: float, *, chars: int = 0) -> Attempt:
         """Return how the server deals with a trivial prompt, at some time after `since`.
 
-        Calls of one shape that fail together share a question.
+        It is filled up to about `chars`. Calls of one shape that fail together share a question.
         """
-        messages = same_shape(call.request.messages, own_system=own_system)
+        messages = same_shape(call.request.messages, chars)
         shape = digest(encode(form.applied(attrs.evolve(call.request, messages=messages, seed=0))))
         async with self._turns[shape]:
             if shape not in self._latest or not self._latest[shape].speaks_for(since):
@@ -66,9 +69,10 @@ class Questions:
         return result
 
     async def _ask_anew(self, call: Call, messages: Sequence[Message], form: Form) -> _Asked:
-        last = attrs.evolve(messages[-1], content=f"(This is check {nonce()}.)\n{QUESTION}")
+        *earlier, last = messages
+        last = attrs.evolve(last, content=f"(This is check {nonce()}.)\n{last.content}")
         try:
-            attempt = await self.send(call, [*messages[:-1], last], form)
+            attempt = await self.send(call, [*earlier, last], form)
         except Outage as outage:
             return _Asked(outage, time.monotonic(), time.monotonic())
         if attempt.failed:
@@ -94,12 +98,13 @@ class Questions:
         return await self._sender.retries.run(question, self._sender.wait_out)
 
 
-def same_shape(messages: Sequence[Message], *, own_system: bool = False) -> tuple[Message, ...]:
+def same_shape(messages: Sequence[Message], chars: int = 0) -> tuple[Message, ...]:
     """Return a trivial prompt that has a system prompt, a history and a picture if these do."""
     shape = []
     if len(messages) > 1 and messages[0].role == "system":
-        shape.append(messages[0] if own_system else Message("system", "Answer briefly."))
+        shape.append(Message("system", "Answer briefly."))
     if any(message.role == "assistant" for message in messages):
         shape += [Message("user", QUESTION), Message("assistant", "OK")]
     has_picture = any(message.image for message in messages)
-    return (*shape, Message("user", QUESTION, _WHITE_SQUARE if has_picture else None))
+    filler = FILLER * (max(0, chars - _OWN_CHARS) // len(FILLER))
+    return (*shape, Message("user", filler + QUESTION, _WHITE_SQUARE if has_picture else None))

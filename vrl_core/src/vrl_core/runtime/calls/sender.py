@@ -9,9 +9,10 @@ from typing import Any, Literal
 
 import attrs
 
-from vrl_core.contract.calls import Reply
+from vrl_core.contract.calls import Reply, Request
 from vrl_core.contract.errors import Halt, Outage
 from vrl_core.contract.retries import Retries
+from vrl_core.contract.specs import Model
 from vrl_core.protocol.threads import PluginThread
 from vrl_core.runtime.calls.backend import Backend, Refused
 from vrl_core.runtime.calls.control import Control
@@ -38,13 +39,33 @@ class Attempt:
         """The server turned the request down before the model saw it."""
         return self.stored == "dropped"
 
+    @property
+    def is_unexplained(self) -> bool:
+        """Nothing in this failure says that the prompt caused it, or that the model ever ran."""
+        usage = self.reply.usage
+        wrote_no_token = usage is None or usage.output_tokens == 0
+        return self.fault is not None or (self.reply.stop_reason == "end" and wrote_no_token)
 
-def holds_nothing(reply: Reply) -> bool:
+    @property
+    def said(self) -> str:
+        """What the server said in the place of a reply."""
+        if self.fault or self.reply.detail:
+            return str(self.fault or self.reply.detail)
+        if self.reply.stop_reason == "end":
+            return "its replies are empty."
+        return f"its replies hold nothing, and end with {self.reply.stop_reason!r}."
+
+
+def _holds_nothing(reply: Reply, model: Model, request: Request) -> bool:
     """Tell whether a reply is one that a broken server could send as well as a model."""
-    if reply.stop_reason == "length":
-        spent_its_room = reply.usage is not None and reply.usage.output_tokens > 0
-        return reply.is_blank and not reply.reasoning and not spent_its_room
-    return reply.stop_reason != "end" or (reply.is_blank and not reply.reasoning)
+    if reply.stop_reason not in ("end", "length"):
+        return True
+    if not reply.is_blank or reply.reasoning:
+        return False
+    if reply.stop_reason == "end" or reply.usage is None:
+        return True
+    # A model that hides its thinking may have spent its whole output limit on that.
+    return reply.usage.output_tokens < model.output_limit(request) / 2
 
 
 @attrs.define
@@ -71,13 +92,10 @@ class Sender:
             async with self.slots.hold() as thread:
                 booking = await self.ledger.open(call, self.control)
                 try:
-                    reply = await self.backend.generate(call.request, call.encoded, thread)
-                except BaseException as fault:
-                    attempt = self._after_fault(booking, fault, thread, aside=not stands)
-                    if attempt is None:
-                        raise
-                    return attempt
-                return self._after_reply(booking, reply, stands)
+                    return await self._attempt(booking, thread, stands)
+                finally:
+                    if booking.is_open:  # Other calls may be waiting for it to be settled.
+                        self.ledger.fail(booking, may_be_billed=True)
 
     def accept(self, attempt: Attempt, reply: Reply) -> Attempt:
         """Commit `reply` as the call's own, in the place of what the attempt had brought."""
@@ -92,10 +110,24 @@ class Sender:
     async def wait_out(self, seconds: float, outage: BaseException) -> None:
         await self.control.wait(seconds, f"{self.ledger.label}: {outage}")
 
+    async def _attempt(
+        self, booking: Booking, thread: PluginThread, stands: Callable[[Reply], bool] | None
+    ) -> Attempt:
+        call = booking.call
+        try:
+            reply = await self.backend.generate(call.request, call.encoded, thread)
+        except BaseException as fault:
+            attempt = self._after_fault(booking, fault, thread, aside=not stands)
+            if attempt is None:
+                raise
+            return attempt
+        return self._after_reply(booking, reply, stands)
+
     def _after_reply(
         self, booking: Booking, reply: Reply, stands: Callable[[Reply], bool] | None
     ) -> Attempt:
-        if self.backend.model.needs_controls and holds_nothing(reply):
+        model = self.backend.model
+        if model.needs_controls and _holds_nothing(reply, model, booking.call.request):
             if stands:
                 self.throttle.failed(booking.sent_at)
             if reply.usage == NOTHING:
@@ -103,8 +135,11 @@ class Sender:
                 return Attempt(booking, reply, failed=True, stored="dropped")
             self.ledger.answer(booking, reply, void=True)
             return Attempt(booking, reply, failed=True)
-        is_used = stands is not None and stands(reply)
-        self.ledger.answer(booking, reply, void=not is_used)
+        is_used = False
+        try:
+            is_used = stands is not None and stands(reply)
+        finally:  # The reply is paid for, whatever became of looking at it.
+            self.ledger.answer(booking, reply, void=not is_used)
         self.answered_at = time.monotonic()
         self.throttle.answered()
         return Attempt(booking, reply, stored="used" if is_used else "void")

@@ -11,8 +11,9 @@ from collections.abc import Collection, Iterator
 
 import attrs
 
-from vrl_core.protocol.faults import Interrupted
+from vrl_core.protocol.faults import SetAside
 from vrl_core.runtime.calls.control import Control
+from vrl_core.runtime.calls.first_answer import FirstAnswer
 from vrl_core.runtime.play.player import PlannedPair
 from vrl_core.runtime.store.writer import Store
 
@@ -26,11 +27,6 @@ PARTS = {
     "learn": ("memory's remember()", "windows"),
 }
 """By phase, what may be broken, and what it works on."""
-
-
-class SetAside(Interrupted):
-    def __init__(self) -> None:
-        super().__init__("its plugin has raised an exception on every case so far")
 
 
 @attrs.frozen
@@ -53,9 +49,19 @@ class _Evidence:
 
 
 class Breakdowns:
-    def __init__(self, store: Store, control: Control, tried_before: Collection[int] = ()) -> None:
-        """The pairs in `tried_before` do not count towards an early stop, so a resume gets on."""
+    def __init__(
+        self,
+        store: Store,
+        control: Control,
+        tried_before: Collection[int] = (),
+        models: Collection[FirstAnswer] = (),
+    ) -> None:
+        """The pairs in `tried_before` do not count towards an early stop, so a resume gets on.
+
+        `models` set pairs aside in the same way, until they have answered once.
+        """
         self._store, self._control, self._tried_before = store, control, tried_before
+        self._models = models
         self._evidence: dict[Suspect, _Evidence] = defaultdict(_Evidence)
         self._set_aside: set[int] = set()
         self._waiting: list[PlannedPair] = []
@@ -87,10 +93,12 @@ class Breakdowns:
         new_cases = sum(each not in self._tried_before for each in evidence.raised_on)
         if new_cases >= CASES_TO_STOP_EARLY and not evidence.at_work:
             self._stop(suspect, evidence)
-        raise SetAside
+        raise SetAside("its plugin has raised an exception on every case so far")
 
     def closed(self, pair: PlannedPair) -> None:
         """Take note that no arm is at work on a pair, so that it could be played again."""
+        for model in self._models:
+            self._set_aside |= model.take_set_aside()
         if pair.id in self._set_aside:
             self._set_aside.remove(pair.id)
             self._waiting.append(pair)
@@ -100,13 +108,16 @@ class Breakdowns:
         if not self._waiting:
             return []
         doubted = [each.raised_on for each in self._evidence.values() if not each.cleared]
-        held = set().union(*doubted)
+        held = set().union(*doubted, *(model.held_pairs for model in self._models))
         released = [pair for pair in self._waiting if pair.id not in held]
         self._waiting = [pair for pair in self._waiting if pair.id in held]
         return sorted(released, key=lambda pair: pair.rank)
 
     def conclude(self) -> None:
         """Judge the plugins that have never worked, now that nothing else is left to play."""
+        for model in self._models:
+            if reason := model.conclude():
+                self._control.stop(reason)
         for suspect, evidence in self._evidence.items():
             if not evidence.cleared and len(evidence.raised_on) >= FEWEST_CASES:
                 self._stop(suspect, evidence)

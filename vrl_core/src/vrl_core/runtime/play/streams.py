@@ -15,9 +15,8 @@ import attrs
 
 from vrl_core.contract.memories import Experience
 from vrl_core.protocol import feedback
-from vrl_core.protocol.faults import Diverged, Stopped
+from vrl_core.protocol.faults import Diverged, SetAside, Stopped
 from vrl_core.protocol.keeper import Keeper
-from vrl_core.runtime.play.breakdowns import SetAside
 from vrl_core.runtime.play.pairs import PairRun
 from vrl_core.runtime.play.player import PlannedPair, Player
 from vrl_core.runtime.play.setbacks import GaveUp

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Mapping, Sequence
 from vrl_core.contract.errors import Halt
 from vrl_core.contract.specs import Environment
 from vrl_core.protocol.faults import Diverged, Interrupted, Stopped
-from vrl_core.runtime.calls.callers import count_earlier_sessions, make_callers
+from vrl_core.runtime.calls.assembly import count_earlier_sessions, make_callers
 from vrl_core.runtime.calls.caps import Caps
 from vrl_core.runtime.calls.control import Control
 from vrl_core.runtime.evidence.evidence import Arms
@@ -99,7 +99,8 @@ class Session:
     async def _play_what_is_left(self) -> None:
         arms = self._store.arms()
         tried_before = {pair for (pair, _), arm in arms.items() if arm.unfinished}
-        breakdowns = Breakdowns(self._store, self.control, tried_before)
+        models = [caller.first_answer for caller in self.callers.values()]
+        breakdowns = Breakdowns(self._store, self.control, tried_before, models)
         admission, reached = self._admission(), 0
         count_earlier_sessions(self.callers, self._store.call_table, self.caps)
         for work in rounds(

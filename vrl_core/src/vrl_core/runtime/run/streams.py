@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from vrl_core.protocol.faults import Interrupted
-from vrl_core.runtime.play.breakdowns import SetAside
+from vrl_core.protocol.faults import Interrupted, SetAside
 from vrl_core.runtime.play.lessons import RecordedLessons
 from vrl_core.runtime.play.player import PlannedPair
 from vrl_core.runtime.play.streams import Settle, Stream, StreamRun

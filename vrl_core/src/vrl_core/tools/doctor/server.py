@@ -13,12 +13,12 @@ from vrl_core.contract.codec import encode
 from vrl_core.contract.errors import ConfigError, Halt, Outage
 from vrl_core.protocol.faults import Interrupted
 from vrl_core.protocol.threads import call
+from vrl_core.runtime.calls.assembly import make_callers
 from vrl_core.runtime.calls.caller import Caller
-from vrl_core.runtime.calls.callers import make_callers
 from vrl_core.runtime.calls.caps import Caps
 from vrl_core.runtime.calls.control import Control
 from vrl_core.runtime.calls.cuts import CURE, lengthened
-from vrl_core.runtime.calls.questions import QUESTION, same_shape
+from vrl_core.runtime.calls.questions import FILLER, QUESTION, same_shape
 from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.store.calls import CONTROL_ROLE, Call, Conversation
 from vrl_core.runtime.store.records import Place
@@ -28,7 +28,6 @@ Check = tuple[Literal["ok", "note", "FAILED"], str]
 DEADLINE_SHARE = 0.1
 """A small question gets this much of the time that the backend allows for a real call."""
 OUTAGE_SECONDS = 3
-_FILLER = "The corridor goes on, and there is another closed door on the left. "
 
 
 async def check_server(prepared: Prepared, label: str) -> list[Check]:
@@ -90,7 +89,7 @@ async def _long_prompts(caller: Caller, question: Call, reply: Reply) -> Check:
     if reply.usage is None:
         return "note", f"it reports no token counts, {cannot_tell}"
     chars, examiner = caller.backend.history_chars, caller.examiner
-    opening = lengthened([Message("user", _FILLER)], chars)
+    opening = lengthened([Message("user", FILLER)], chars)
     messages = [*opening, Message("assistant", "OK"), Message("user", QUESTION)]
     prompt = f"a prompt of {chars:,} characters (history_chars)"
     try:
