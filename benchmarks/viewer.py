@@ -25,7 +25,7 @@ from playwright.sync_api import sync_playwright
 
 import vrl_core
 from benchmarks.figures import show
-from benchmarks.generated_run import RECOVERY, TRIALS, generated_run
+from benchmarks.generated_run import RECOVERY, TRIAL_COLUMNS, TRIALS, generated_run
 from vrl_core.runtime.store.files import FILE
 from vrl_core.testing import Doors
 from vrl_core.tools.view.saving import save
@@ -150,7 +150,8 @@ def time_long_grid(browser, folder):
             solved = f"CASE WHEN id % {turn} THEN 4 END"
             db.execute(f"REPLACE INTO arms SELECT id, ?, NULL, {solved}, 1 FROM pairs", (label,))
             db.execute(
-                "INSERT INTO trials SELECT pairs.id, ?, value, 'ended', 0, '{}', 1, 1, 0, 1, 1,"
+                f"INSERT INTO trials ({TRIAL_COLUMNS})"
+                " SELECT pairs.id, ?, value, 'ended', 0, '{}', 1, 1, 0, 1, 1,"
                 " '[]', NULL, 0, 0, 0, NULL, -1, '', '', 1 FROM pairs, json_each('[1, 2, 3, 4]')",
                 (label,),
             )

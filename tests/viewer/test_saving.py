@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from tests.core.test_formats import restore
 from tests.studies import vrl
 from tests.viewer import studies
 from tests.viewer.test_page import HOSTILE, Hostile
@@ -130,6 +131,14 @@ def test_a_folder_in_use_is_left_as_it_is(plain_run, tmp_path):
         result = vrl("view", plain_run, "--save", target)
         assert (result.exit_code, "--save" in result.stderr) == (2, True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_run_of_the_first_release_is_saved(page, tmp_path):
+    restore(tmp_path, 1)
+    page.goto(save(tmp_path, tmp_path / "out").as_uri())
+    page.locator("tr.case .name").first.click()
+    page.locator(".step").nth(1).click()
+    expect(page.locator(".reply pre").first).to_contain_text("open")
 
 
 def test_stored_pictures_are_saved_and_a_lost_file_is_named(page, tmp_path):

@@ -46,7 +46,7 @@ _PRIVATE_HOST = (
     r"|localhost(?=[:/])|\[::1\]"
 )
 
-_TRACEBACK_FILE = re.compile(r'(?<=File ")[^"\n]*[\\/][^"\n]*(?=", line )')
+_TRACEBACK_FILE = re.compile(r'(?<=File ")[^"\n\\/]*[\\/][^"\n]*(?=", line )')
 _ANY_PATH = re.compile(
     rf"""(?<=['"])(?:~?/|[A-Za-z]:\\)[^'"\n]+(?=['"])"""
     rf"|{_START}(?:~|[A-Za-z]:|\\)?(?=[\\/]{_LETTER}|\\\\){_REST}"
