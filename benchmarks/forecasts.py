@@ -144,7 +144,7 @@ def intervals(config, folder, seeds):
         played = {key: arm for key, arm in arms.items() if key[0] in ids}
         evidence = Evidence(record, ordered, played, History(), {label: label})
         seen = calls[np.isin(calls["pair"], ids)]
-        rest = Pilot.of(evidence, record.settings[0]).to_come(seen, seen["cost_usd"], extents)
+        rest = Pilot.of(evidence, record.settings[0], {}).to_come(seen, seen["cost_usd"], extents)
         yield (seen["cost_usd"].sum() + np.array([rest.low, rest.high])) / calls["cost_usd"].sum()
 
 

@@ -9,14 +9,16 @@ from scipy.stats import multivariate_normal, norm
 
 from benchmarks import looks as looking
 from benchmarks import stopping, worlds
+from vrl_core import Case
 from vrl_core.inference.claims import ACROSS, Claim, Claims, Groups, Place
 from vrl_core.inference.cost import forecast
 from vrl_core.inference.intervals import Estimate, Sample
 from vrl_core.inference.looks import Look, anytime_level, fixed_level, paid_looks
 from vrl_core.inference.power import Benchmark, cases_needed, smallest_effect
-from vrl_core.inference.prefix import reach
+from vrl_core.inference.prefix import in_proportion, reach
 from vrl_core.inference.stopping import Rule, Series
 from vrl_core.inference.units import Units
+from vrl_core.runtime.study.order import shuffled
 
 
 def differences(wins, losses, cases):
@@ -128,7 +130,7 @@ def test_a_rule_gives_no_verdict_from_the_pairs_that_faults_leave():
     assert Rule(0.1).decide(series(1 - gaps, np.ones(200, int)), 0.05).verdict == "unclear"
 
 
-@given(st.integers(1, 400), st.integers(1, 400), st.integers(1, 60))
+@given(st.integers(4, 400), st.integers(1, 400), st.integers(1, 60))
 def test_more_cases_leave_the_looks_that_were_passed_as_they_were(planned, added, every):
     rule = Rule(0.1, every)
     before = list(rule.looks(planned))
@@ -136,6 +138,24 @@ def test_more_cases_leave_the_looks_that_were_passed_as_they_were(planned, added
     assert after[: len(before)] == before
     assert [look.seen for look in after] == sorted({look.seen for look in after})
     assert after[-1].seen == planned + added
+
+
+def test_a_rule_gives_a_plan_that_is_cut_down_no_full_look_and_a_trial_run_no_look():
+    rule = Rule(0.1)
+    assert list(rule.looks(55, [Look(55, 500)]))[-1] == Look(55, 500)
+    assert list(rule.looks(100, [Look(3, 3)])) == list(rule.looks(100))
+
+
+@pytest.mark.parametrize("unit", ["case", "family"])
+@pytest.mark.parametrize("sizes", [[60] * 3, [10] * 64, [2, 3, 5, 8, 13, 21, 90], [200] + [2] * 30])
+def test_a_new_order_is_in_proportion_at_every_look(sizes, unit):
+    family_of = np.repeat(np.arange(len(sizes)), sizes)
+    cases = [Case(str(n), f"family {family}") for n, family in enumerate(family_of)]
+    for seed in range(5):
+        ordered = family_of[shuffled(cases, seed, unit)]
+        for look in Rule(0.1).looks(len(cases)):
+            assert in_proportion(ordered, np.arange(len(cases)) < look.seen)
+    assert not in_proportion(family_of, family_of == family_of[-1 if sizes[-1] > 2 else 0])
 
 
 @pytest.mark.parametrize("gain", [0, stopping.EFFECT])

@@ -107,11 +107,12 @@ CREATE TABLE pairs (
     ordinal INTEGER,
     position INTEGER,
     stream_position INTEGER,
+    planned_in INTEGER,
     UNIQUE (environment, model, case_id, repeat)
 );
-INSERT INTO "pairs" VALUES(1,'doors','scripted','0',1,NULL,'{"suite": "doors", "task": "0", "state": "0", "seed": null}',0,2,NULL);
-INSERT INTO "pairs" VALUES(2,'doors','scripted','1',1,NULL,'{"suite": "doors", "task": "1", "state": "1", "seed": null}',1,0,NULL);
-INSERT INTO "pairs" VALUES(3,'doors','scripted','2',1,NULL,'{"suite": "doors", "task": "2", "state": "2", "seed": null}',2,1,NULL);
+INSERT INTO "pairs" VALUES(1,'doors','scripted','0',1,NULL,'{"suite": "doors", "task": "0", "state": "0", "seed": null}',0,2,NULL,NULL);
+INSERT INTO "pairs" VALUES(2,'doors','scripted','1',1,NULL,'{"suite": "doors", "task": "1", "state": "1", "seed": null}',1,0,NULL,NULL);
+INSERT INTO "pairs" VALUES(3,'doors','scripted','2',1,NULL,'{"suite": "doors", "task": "2", "state": "2", "seed": null}',2,1,NULL,NULL);
 CREATE TABLE rebuilds (
     pair INTEGER NOT NULL,
     arm TEXT NOT NULL,

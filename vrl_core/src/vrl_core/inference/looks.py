@@ -25,7 +25,7 @@ class Look:
     planned: int
     """The pairs that the study had at the time."""
     paid: bool = True
-    """False if the run was interrupted, so that only the anytime bound gave verdicts."""
+    """False if only the anytime bound gives verdicts, as when the run was interrupted."""
 
 
 @attrs.frozen
@@ -79,10 +79,17 @@ def paid_looks(earlier: Sequence[Look], seen: int, planned: int) -> tuple[Look, 
     paid: list[Look] = []
     for number, look in enumerate(history):
         if look.paid and look.seen > (paid[-1].seen if paid else 0):
-            # Cutting the plan down to about what has been seen must not make that a full look.
-            plans = [each.planned for each in history[:number] if 2 * each.seen > look.planned]
-            paid.append(Look(look.seen, max([look.planned, *plans])))
+            paid.append(Look(look.seen, binding_plan(look.planned, history[:number])))
     return tuple(paid) if paid and paid[-1].seen == seen else ()
+
+
+def binding_plan(planned: int, earlier: Sequence[Look]) -> int:
+    """Return the size by which the error rate is spent.
+
+    Cutting a plan down to about what has been seen must not make that a full look, or one could
+    end a study just when it looks good. The larger plan then still holds.
+    """
+    return max([planned, *(each.planned for each in earlier if 2 * each.seen > planned)])
 
 
 def fixed_level(alpha: float, looks: Sequence[Look]) -> float:
@@ -98,6 +105,8 @@ def stopping_level(alpha: float, looks: Sequence[Look], effect_size: float) -> f
     error that this saves goes to `helps`. The rule is symmetric, so a comparison that does have
     the gain worth finding gets a false `no-gain` equally seldom.
     """
+    if not looks[-1].paid:
+        return anytime_level(alpha, looks[-1].seen)
     # Steps of 5% are finer than the estimate of the standard deviation, and let levels be cached.
     rounded = math.exp(round(math.log(effect_size) * 20) / 20)
     return _last_level(alpha, tuple(looks), STOPPING, rounded)

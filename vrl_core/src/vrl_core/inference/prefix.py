@@ -6,6 +6,8 @@ from vrl_core.inference.intervals import Ints, Mask
 
 MOST_GAPS = 0.05
 """The share of a prefix that faults may have left unfinished."""
+MOST_SURPLUS = 0.05
+"""The share of a prefix that its strata may hold beyond their due, after rounding."""
 
 
 def gaps_allowed(length: Ints | int) -> Ints:
@@ -32,6 +34,13 @@ def reach(finished: Mask, tried: Mask) -> int:
     few_gaps = np.cumsum(~finished[:end]) <= gaps_allowed(lengths)
     ends_well = finished[:end] | (lengths == len(tried))
     return int(lengths[few_gaps & ends_well].max(initial=0))
+
+
+def in_proportion(stratum_of: Ints, chosen: Mask) -> bool:
+    """Tell whether the chosen pairs hold each stratum in about the share that all pairs do."""
+    due = np.bincount(stratum_of) * chosen.mean()
+    surplus = np.bincount(stratum_of, chosen) - due - 1
+    return bool(surplus.clip(0).sum() <= MOST_SURPLUS * chosen.sum())
 
 
 def whole_streams(stream_of: Ints, length: int) -> int:

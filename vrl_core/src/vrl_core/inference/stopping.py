@@ -5,13 +5,13 @@ to play, and the report asks again to know what to analyse.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import attrs
 import numpy as np
 
 from vrl_core.inference.intervals import Estimate, Ints, Mask, Verdict, hull, verdict_of
-from vrl_core.inference.looks import Look, stopping_level
+from vrl_core.inference.looks import FEWEST_PAIRS, Look, binding_plan, stopping_level
 from vrl_core.inference.prefix import gaps_allowed
 from vrl_core.inference.units import Units
 
@@ -31,18 +31,18 @@ class Series:
     best: Ints
     tried: Mask
     """Both sides are finished, or were left unfinished by a fault."""
-    earliest: int = 1
-    """The shortest prefix that holds a pair of every setting."""
+    is_fair: Callable[[Mask], bool] = lambda prefix: True
+    """Tells whether a prefix stands for the whole study."""
 
     def estimates(self, seen: int) -> list[Estimate]:
         """Return the estimate on a prefix, and if it has gaps, its worst and best cases too.
 
-        There is none if the prefix has too many gaps, or nothing yet of some setting.
+        There is none if the prefix has too many gaps, or does not stand for the whole study.
         """
         within = np.arange(len(self.tried)) < seen
         finished = within & (self.worst == self.best)
         gaps = seen - np.count_nonzero(finished)
-        if seen < self.earliest or gaps > gaps_allowed(seen):
+        if gaps > gaps_allowed(seen) or not self.is_fair(within):
             return []
         if not all(finished[at].any() for at, _ in self.benchmarks):
             return []
@@ -80,11 +80,14 @@ class Rule:
     """The least gain in success rate worth finding."""
     every: int = 10
     """The fewest pairs between two looks."""
+    paid: bool = True
+    """False if played pairs were taken away, so that only the anytime bound holds."""
 
     def looks(self, planned: int, earlier: Sequence[Look] = ()) -> Iterator[Look]:
         """Yield the looks of a study. Those that were passed under an earlier plan stay as then."""
+        stages = [stage for stage in earlier if stage.planned >= FEWEST_PAIRS]
         seen = 0
-        for stage in [*earlier, Look(planned, planned)]:
+        for number, stage in enumerate([*stages, Look(planned, planned)]):
             while seen < min(stage.seen, planned):
                 following = seen + max(self.every, int(GROWTH * seen))
                 following = max(following, FIRST_LOOK)
@@ -93,7 +96,7 @@ class Rule:
                 if following > min(stage.seen, planned):
                     break
                 seen = following
-                yield Look(seen, stage.planned)
+                yield Look(seen, binding_plan(stage.planned, stages[:number]), self.paid)
 
     def decide(self, series: Series, alpha: float, earlier: Sequence[Look] = ()) -> Decision:
         """Take the looks in turn until one settles it or lacks outcomes.

@@ -14,11 +14,11 @@ import numpy as np
 from vrl_core.inference.claims import ACROSS, Claim
 from vrl_core.inference.intervals import ALPHA, Ints, Mask
 from vrl_core.inference.looks import Look, anytime_level, fixed_level, paid_looks
-from vrl_core.inference.prefix import leading, reach, whole_streams
+from vrl_core.inference.prefix import in_proportion, leading, reach, whole_streams
 from vrl_core.inference.stopping import Decision, Rule, Series
-from vrl_core.inference.units import Units
+from vrl_core.inference.units import Units, numbered
 from vrl_core.runtime.evidence.benchmarks import benchmarks
-from vrl_core.runtime.evidence.history import History, SettingKey, claims_of
+from vrl_core.runtime.evidence.history import History, SettingKey, Version, claims_of
 from vrl_core.runtime.store.reader import Tables
 from vrl_core.runtime.store.records import ArmRecord, Pair, StudyRecord
 
@@ -75,6 +75,7 @@ class Evidence:
         self.position_of = {pair.id: position for position, pair in enumerate(pairs)}
         numbers = {setting: number for number, setting in enumerate(study.settings)}
         self._setting_of = np.array([numbers[p.environment, p.model] for p in pairs], np.intp)
+        self._stratum_of = numbered((p.environment, p.model, p.family) for p in pairs)
         self.benchmarks = {name: self._units(name) for name in dict.fromkeys(benchmark_of.values())}
         self.families = {name: units.families for name, (_, units) in self.benchmarks.items()}
         self.claims = claims_of(study)
@@ -97,12 +98,26 @@ class Evidence:
         within: Mask = chosen[self._setting_of]
         return within
 
+    def is_fair(self, settings: Sequence[SettingKey], pairs: Mask) -> bool:
+        """Tell whether `pairs` stand for these settings: each is there, with its families' shares.
+
+        Every prefix of a new order does. What a study gains later comes after the pairs already
+        played, and until it has caught up they speak only for the study as it was.
+        """
+        scope = self.in_settings(settings)
+        if len(np.unique(self._setting_of[scope & pairs])) < len(settings):
+            return False
+        # Benchmarks weigh equally however many pairs each has, so each is judged alone.
+        parts = (at[scope[at]] for at, _ in self.benchmarks.values())
+        return all(in_proportion(self._stratum_of[at], pairs[at]) for at in parts if len(at))
+
     def decision(self, label: str) -> Decision | None:
         """Return where the stopping rule has got to with a condition, if the study has one."""
         if self.study.stopping is None or label == self.study.baseline:
             return None
         if label not in self._decisions:
-            rule = Rule(self.study.stopping.effect, self.study.stopping.every)
+            intact = not any(map(self.history.lost_cases, self.study.settings))
+            rule = Rule(self.study.stopping.effect, self.study.stopping.every, paid=intact)
             alpha = ALPHA / self.groups.size(self.claims.widest[label][0])
             self._decisions[label] = rule.decide(self._series(label), alpha, self._stages)
         return self._decisions[label]
@@ -203,17 +218,29 @@ class Evidence:
     ) -> list[Look]:
         """Work out what each session had shown of a comparison by its end."""
         own, other = self.columns[claim.label], self.columns[claim.other]
-        finished = (own.finished & other.finished)[scope]
-        finished_in = np.maximum(own.session, other.session)[scope]
-        looks = []
+        finished, finished_in = (
+            own.finished & other.finished,
+            np.maximum(own.session, other.session),
+        )
+        looks: list[tuple[Version, Look]] = []
         for version in self.history.shown:
             planned = sum(map(version.pairs_in, settings))
             if not planned or not {claim.label, claim.other} <= set(version.study.conditions):
                 continue
-            by_then = (finished & (finished_in <= version.session))[:planned]
-            then = min(seen, reach(by_then, np.ones(len(by_then), bool)))
-            looks.append(Look(then, planned, paid=version.capped or then == planned))
-        return looks
+            by_then = finished & (finished_in <= version.session)
+            prefix = np.zeros(len(self.pairs), bool)
+            for setting in settings:
+                at = np.flatnonzero(self.in_settings([setting]))[: version.pairs_in(setting)]
+                prefix[at[: reach(by_then[at], np.ones(len(at), bool))]] = True
+            then = min(seen, leading(prefix[scope]))
+            # A cap that is lowered to about what has been seen stops a study where one chooses.
+            chosen = any(
+                not look.paid and 2 * look.seen > then and version.has_lower_cap_than(earlier)
+                for earlier, look in looks
+            )
+            paid = then == planned or (version.capped and not chosen)
+            looks.append((version, Look(then, planned, paid)))
+        return [look for _, look in looks]
 
     @functools.cached_property
     def _stages(self) -> list[Look]:
@@ -230,13 +257,12 @@ class Evidence:
     def _series(self, label: str) -> Series:
         own, base = self.columns[label], self.columns[self.study.baseline]
         gain = own.solved.astype(np.intp) - base.solved
-        _, firsts = np.unique(self._setting_of, return_index=True)
         return Series(
             list(self.benchmarks.values()),
             worst=gain - ~base.finished,
             best=gain + ~own.finished,
             tried=own.tried & base.tried,
-            earliest=int(firsts.max()) + 1,
+            is_fair=functools.partial(self.is_fair, self.study.settings),
         )
 
     def _units(self, benchmark: str) -> tuple[Ints, Units]:

@@ -1,8 +1,9 @@
 """The versions of a study whose results could be seen, and what has changed since."""
 
+import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -29,27 +30,41 @@ class Version:
             return 0
         return self.study.environments[setting[0]].cases * self.study.repeats
 
+    def has_lower_cap_than(self, other: "Version") -> bool:
+        own, theirs = self.study.limits, other.study.limits
+        caps = [(own.tokens, theirs.tokens), (own.cost_usd, theirs.cost_usd)]
+        return any(now is not None and (then is None or now < then) for now, then in caps)
+
 
 @attrs.frozen
 class History:
     shown: Sequence[Version] = ()
     """The sessions at whose end there were results to compare, oldest first."""
     dropped: Mapping[SettingKey, int] = attrs.Factory(dict)
-    """How many pairs each setting has lost that were played outside a pilot."""
+    """How many pairs each setting has lost after their results could be seen."""
+    tilted: Collection[SettingKey] = ()
+    """The settings that have lost a pair on which the conditions differed."""
 
     @classmethod
     def of(cls, run: Tables) -> "History":
         sessions = zip(run.sessions(), reversed(list(run.studies())), strict=True)
         versions = [Version(session.id, study, session.capped) for session, study in sessions]
         first = run.first_session_with_results() or math.inf
-        shown = [each for each in versions if each.session >= first and not each.study.pilot]
-        pilots = {each.session for each in versions if each.study.pilot}
-        dropped = [(e, m) for e, m, session in run.dropped_pairs() if session not in pilots]
-        return cls(shown, Counter(dropped))
+        # Once results have been shown, a pilot hides nothing, and so is a session like any other.
+        shown = list(itertools.dropwhile(lambda v: v.session < first or v.study.pilot, versions))
+        by_session = {version.session: version for version in shown}
+        dropped: Counter[SettingKey] = Counter()
+        tilted = set()
+        for environment, model, session, differed in run.dropped_pairs():
+            if version := by_session.get(session):
+                dropped[environment, model] += 1
+                if differed and version.pairs_in((environment, model)) >= FEWEST_PAIRS:
+                    tilted.add((environment, model))
+        return cls(shown, dropped, tilted)
 
     def lost_cases(self, setting: SettingKey) -> bool:
-        """Tell whether enough pairs were taken away to have carried a verdict of their own."""
-        return self.dropped.get(setting, 0) >= FEWEST_PAIRS
+        """Tell whether the pairs that were taken away could have carried or tipped a verdict."""
+        return self.dropped.get(setting, 0) >= FEWEST_PAIRS or setting in self.tilted
 
     def groups(self, now: StudyRecord, families: Mapping[str, int]) -> Groups:
         """Count the comparisons, with every one that an earlier version made or could have."""
@@ -95,6 +110,11 @@ def claims_of(study: StudyRecord) -> Claims:
         matches = {k: c.match for k, c in rivals.items() if c.match and not equal[k]}
         places.append(Place(environment, model, study.recipe(environment, model), equal, matches))
     return Claims.of(places, study.baseline, study.primary)
+
+
+def same_analysis(one: StudyRecord, other: StudyRecord, families: Mapping[str, int]) -> bool:
+    """Tell whether two versions make the same claims in the same units, however they say so."""
+    return claims_of(one) == claims_of(other) and _units(one, families) == _units(other, families)
 
 
 def _rule(stopping: Stopping | None) -> str:

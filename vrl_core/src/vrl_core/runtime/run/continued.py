@@ -21,7 +21,7 @@ def continued(prepared: Prepared, run: Tables) -> Prepared:
                 cases[label] = checked_cases(prepared.environments[label], table.keys, kept)
             records[label] = attrs.evolve(records[label], cases=len(cases[label]))
 
-    # A pilot has shown nothing, so its order binds nobody. Its pairs stay near the front anyway.
+    # A pilot has shown nothing, so its order binds nobody, and the study gets a fair one.
     reached = 0
     if not all(earlier.pilot for earlier in run.studies()):
         tried = {pair for pair, _ in run.arms()}

@@ -85,11 +85,16 @@ class Tables:
         query = "SELECT DISTINCT identity FROM pairs WHERE environment = ? AND ordinal IS NOT NULL"
         return [identity for (identity,) in self.db.execute(query, (environment,))]
 
-    def dropped_pairs(self) -> list[tuple[str, str, int]]:
-        """The environment, model and last session of each played pair that was dropped."""
+    def dropped_pairs(self) -> list[tuple[str, str, int, bool]]:
+        """The played pairs that are no longer planned.
+
+        Each has its environment, its model, the last session that planned it, and whether some of
+        its conditions solved it and others did not.
+        """
         return self.db.execute(
-            "SELECT environment, model, max(session) FROM pairs JOIN arms ON pair = id"
-            " WHERE ordinal IS NULL GROUP BY id"
+            "SELECT environment, model, coalesce(planned_in, max(session)),"
+            " count(first_success) NOT IN (0, count(*))"
+            " FROM pairs JOIN arms ON pair = id WHERE ordinal IS NULL GROUP BY id"
         ).fetchall()
 
     def first_session_with_results(self) -> int | None:

@@ -28,6 +28,7 @@ CREATE TABLE pairs (
     ordinal INTEGER,            -- the case's place in its environment; null if no longer planned
     position INTEGER,           -- its place in the order of play; in format 1 that was the id
     stream_position INTEGER,    -- from 0, with a memory across tasks. A training pair has only this
+    planned_in INTEGER,         -- the last session that planned it; null in format 1
     UNIQUE (environment, model, case_id, repeat)
 );
 

@@ -124,6 +124,7 @@ class Store(Tables):
                 redone=json.dumps(redone),
                 redone_cases=json.dumps(redone_cases or {}),
             )
+            db.execute("UPDATE pairs SET planned_in = ? WHERE ordinal IS NOT NULL", (self.session,))
         self._database.checkpoint()  # A copy of the file alone now shows that a session is open.
 
     def _discard(self, discard: Discard) -> None:

@@ -1,5 +1,6 @@
 """Forecasts what a study will use, from the pairs that its run has played so far."""
 
+import math
 from collections.abc import Mapping
 
 import attrs
@@ -27,7 +28,7 @@ class Extent:
 
 @attrs.frozen
 class Pilot:
-    """The leading pairs of one setting that every condition has finished."""
+    """The pairs of one setting that every condition has finished, as a fair sample of it."""
 
     evidence: Evidence
     setting: SettingKey
@@ -36,13 +37,18 @@ class Pilot:
     """Both are positions in the order."""
 
     @classmethod
-    def of(cls, evidence: Evidence, setting: SettingKey) -> "Pilot":
+    def of(cls, evidence: Evidence, setting: SettingKey, stored: Mapping[int, int]) -> "Pilot":
+        """`stored` has the position of each pair in the run, which a new `limit` may change."""
         planned = np.flatnonzero(evidence.in_settings([setting]))
+        as_stored = [stored.get(evidence.pairs[n].id, math.inf) for n in planned.tolist()]
+        order = planned[np.argsort(as_stored, kind="stable")]
         columns = [c for k, c in evidence.columns.items() if not evidence.study.matches_a_memory(k)]
-        finished = np.all([each.finished[planned] for each in columns], axis=0)
-        tried = np.all([each.tried[planned] for each in columns], axis=0)
+        finished = np.all([each.finished[order] for each in columns], axis=0)
+        tried = np.all([each.tried[order] for each in columns], axis=0)
         end = reach(finished, tried)
-        return cls(evidence, setting, planned, planned[:end][finished[:end]])
+        if not evidence.is_fair([setting], np.isin(np.arange(len(evidence.pairs)), order[:end])):
+            end = 0
+        return cls(evidence, setting, planned, order[:end][finished[:end]])
 
     def differing(self) -> tuple[int, int]:
         """Count a typical primary condition's outcomes, and those unlike the baseline's.
@@ -60,9 +66,8 @@ class Pilot:
 
     def per_pair(self, calls: Rows, amounts: Floats) -> float:
         """Return the mean of `amounts`, which has one number for each row of `calls`."""
-        return float(sum(each.sum() for each in self._by_arm(calls, amounts).values())) / len(
-            self.played
-        )
+        total = sum(each.sum() for each in self._by_arm(calls, amounts).values())
+        return float(total) / len(self.played)
 
     def to_come(self, calls: Rows, amounts: Floats, extents: Mapping[str, Extent]) -> Forecast:
         """Forecast the sum of `amounts` over what this setting has yet to play."""
@@ -95,9 +100,11 @@ class Pilot:
         """Return a table for each arm, with a row for each played pair and a column by trial."""
         row_of = {self.evidence.pairs[position].id: n for n, position in enumerate(self.played)}
         rows = np.array([row_of.get(pair, -1) for pair in calls["pair"].tolist()], np.intp)
+        # What an outage or a `--redo` wasted has been spent, but says nothing of the next pair.
+        used = (rows >= 0) & ~(calls["redone"] | calls["void"])
         tables = {}
         for arm in self.evidence.study.arms(self.setting[0]):
-            own = (rows >= 0) & (calls["arm"] == arm) & ~calls["redone"]
+            own = used & (calls["arm"] == arm)
             trials = calls["trial"][own]
             tables[arm] = np.zeros((len(self.played), trials.max(initial=0) + 1))
             np.add.at(tables[arm], (rows[own], trials), amounts[own])
@@ -107,7 +114,6 @@ class Pilot:
             if condition.match and study.matches_a_memory(label) and not tables[label].any():
                 arms = study.conditions[condition.match].first[environment], condition.match
                 matched = np.sum([tables[arm].sum(axis=1) for arm in arms], axis=0)
-                tables[label] = (matched - tables[condition.first[environment]].sum(axis=1)).clip(
-                    0
-                )[:, None]
+                own_first = tables[condition.first[environment]].sum(axis=1)
+                tables[label] = (matched - own_first).clip(0)[:, None]
         return tables

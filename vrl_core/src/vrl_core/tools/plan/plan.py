@@ -39,7 +39,8 @@ def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = N
     if run:
         prepared = continued(prepared, run)
     record, evidence = prepared.record, _evidence(prepared, run)
-    pilots = {setting: Pilot.of(evidence, setting) for setting in record.settings}
+    stored = {pair.id: pair.position for pair in run.pairs()} if run else {}
+    pilots = {setting: Pilot.of(evidence, setting, stored) for setting in record.settings}
     detection = Detection(evidence, pilots)
     usage = None
     if run and all(

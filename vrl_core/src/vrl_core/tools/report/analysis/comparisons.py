@@ -25,7 +25,7 @@ Measure = Callable[[Setting, Outcomes, Outcomes], Sample]
 
 UNFINISHED_REASON = "the unfinished pairs could overturn it"
 ONE_STREAM_REASON = "one stream gives no verdict on a method"
-UNREACHED_REASON = "one of its settings has no pair to compare yet"
+UNFAIR_REASON = "the pairs so far do not cover its settings and families evenly"
 
 
 @attrs.frozen
@@ -41,8 +41,8 @@ class PlannedComparison:
     seeds: Sequence[Setting] = ()
     """If the models are training seeds of one recipe, the settings that `strata` has pooled."""
     effect: float | None = None
-    unreached: bool = False
-    """A run has not got to all of its settings."""
+    fair: bool = True
+    """False if a run has played too little of some of its settings or families."""
 
     @classmethod
     def of(cls, claim: Claim, settings: Sequence[Setting], design: Design) -> "PlannedComparison":
@@ -57,10 +57,8 @@ class PlannedComparison:
         if any(settings[0].outcomes[label].learns for label in labels):
             strata = [attrs.evolve(each, over_streams=True) for each in strata]
         seeds = settings if claim.scope[0] == "seeds" else []
-        unreached = not all(setting.outcomes[claim.label].counted.any() for setting in settings)
-        return cls(
-            claim.label, claim.other, strata, terms, inference, seeds, design.effect, unreached
-        )
+        fair = design.is_fair(claim, prefix)
+        return cls(claim.label, claim.other, strata, terms, inference, seeds, design.effect, fair)
 
     def result(self) -> Comparison:
         sr = self._difference(_success)
@@ -105,8 +103,8 @@ class PlannedComparison:
         seen = verdict_of(sr.interval_adjusted, self.effect)
         if seen == "unclear":
             return seen, None
-        if self.unreached:
-            return "unclear", UNREACHED_REASON
+        if not self.fair:
+            return "unclear", UNFAIR_REASON
         cases = [sr, missing.worst, missing.best] if missing else [sr]
         bounds = hull(*(case.interval_adjusted or [] for case in cases))
         verdict = verdict_of(bounds, self.effect)

@@ -63,6 +63,12 @@ class Design:
         terms = Terms(primary, size, basis.look, self._stop(claim))
         return terms, Inference(method, (max(plain, adjusted), adjusted)), basis.pairs
 
+    def is_fair(self, claim: Claim, prefix: Mask | None) -> bool:
+        """Tell whether a comparison's prefix stands for all that it makes a claim about."""
+        if self.evidence is None or prefix is None:
+            return True
+        return self.evidence.is_fair(self.evidence.settings_of(claim), prefix)
+
     def _stop(self, claim: Claim) -> Stop | None:
         decision = self.evidence and self.evidence.decision(claim.label)
         if not self.evidence or not decision or decision.next_look is not None:

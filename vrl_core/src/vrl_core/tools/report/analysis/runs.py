@@ -12,6 +12,7 @@ import numpy as np
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.inference.intervals import Mask
 from vrl_core.runtime.evidence.evidence import Evidence
+from vrl_core.runtime.evidence.history import same_analysis
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.store import tallies
 from vrl_core.runtime.store.reader import Run
@@ -92,10 +93,15 @@ def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
     recorded = Evidence.of(run, study, arms)
     asked = _as_asked(study, baseline, choices)
     evidence = recorded
-    if asked != study:
+    if not same_analysis(asked, study, recorded.families):
         evidence = Evidence.of(run, attrs.evolve(asked, stopping=None), arms)
-    as_planned = study.stopping is None or (asked == study and not cut)
+    as_planned = study.stopping is None or (evidence is recorded and not cut)
     method = choices.interval or study.interval
+    if study.stopping and method == "bootstrap":
+        raise ConfigError(
+            "--interval: the run has a stopping rule, and the bootstrap is too narrow where a "
+            "comparison stops. Leave the option out."
+        )
     design = Design(evidence.claims, evidence.groups, method, evidence, as_planned)
     settings = [
         _on_prefix(s, pairs, evidence, recorded) for s, pairs in zip(settings, planned, strict=True)
