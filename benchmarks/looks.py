@@ -7,15 +7,22 @@ verdict keeps it. Coverage is of the interval that they end with.
     python -m benchmarks.looks [--full]
 """
 
+import functools
 import sys
 
 import numpy as np
 
 from benchmarks import worlds
 from benchmarks.figures import show
+from tests.reports import lottery
 from vrl_core.inference.intervals import ALPHA, Estimate, verdict_of
-from vrl_core.inference.looks import Look, anytime_level, fixed_level, paid_looks
+from vrl_core.inference.looks import Look, fixed_level
 from vrl_core.inference.units import Units
+from vrl_core.runtime.evidence.evidence import Evidence
+from vrl_core.runtime.evidence.history import History, Version
+from vrl_core.runtime.run.prepared import prepare
+from vrl_core.runtime.store.records import ArmRecord, Pair
+from vrl_core.runtime.study.loading import load
 
 HISTORIES = {
     "extended by 50 up to 500": [Look(n, n) for n in range(50, 501, 50)],
@@ -25,10 +32,24 @@ HISTORIES = {
 }
 
 
+@functools.cache
+def study_of(cases):
+    return prepare(load(lottery.study({"method": 0.0}, count=cases))).record
+
+
 def levels(history):
-    for number, look in enumerate(history):
-        paid = paid_looks(history[: number + 1], look.seen, look.planned)
-        yield fixed_level(ALPHA, paid) if paid else anytime_level(ALPHA, look.seen)
+    """Yield the level that a report would use, in a run with one session for each look."""
+    versions, arms = [], {}
+    for session, look in enumerate(history, 1):
+        study = study_of(look.planned)
+        versions.append(Version(session, study, capped=look.paid and look.seen < look.planned))
+        pairs = [Pair(n, "lottery", "m", str(n), 1, None, n, n) for n in range(look.planned)]
+        for pair in pairs[: look.seen]:
+            for label in study.conditions:
+                arms.setdefault((pair.id, label), ArmRecord(None, None, session))
+        evidence = Evidence(study, pairs, arms, History(versions), {"lottery": "lottery"})
+        [claim] = evidence.groups.primary
+        yield evidence.basis(claim).level(ALPHA)
 
 
 def gains(world, random, cases, shift):

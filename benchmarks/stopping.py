@@ -16,6 +16,7 @@ from scipy.special import ndtri
 from benchmarks import worlds
 from benchmarks.figures import show
 from vrl_core.inference.intervals import ALPHA, verdict_of
+from vrl_core.inference.looks import Look
 from vrl_core.inference.stopping import Rule, Series
 from vrl_core.inference.units import Units
 
@@ -94,6 +95,20 @@ def errors(world, cases, gains, count):
     return np.mean(false), np.mean(covered)
 
 
+def false_when_extended(world, count):
+    """Return the share of false verdicts if a null study grows by 50 cases, up to 500."""
+    sizes, false = range(50, 501, 50), 0
+    for each_size in zip(*(studies(world, cases, [0], count) for cases in sizes), strict=True):
+        stages = []
+        for cases, (_, [series]) in zip(sizes, each_size, strict=True):
+            verdict = RULE.decide(series, ALPHA, stages).verdict
+            if verdict != "unclear":
+                break
+            stages.append(Look(cases, cases))
+        false += verdict in ("helps", "hurts")
+    return false / count
+
+
 def missed_in_a_few_families(families, count):
     """Return the share of false `no-gain`s where a tenth of the families hold the whole gain."""
     random, cases = np.random.default_rng(0), 10 * families
@@ -134,6 +149,8 @@ if __name__ == "__main__":
     count = 2500 if "--full" in sys.argv else 500
     for name, world in worlds.ALL.items():
         measure(name, world, count)
+    extended = false_when_extended(worlds.WEBSHOP, 4 * count)
+    show("no gain, and extended by 50 up to 500: false verdicts", 100 * extended, "%", at_most=5)
     for families in (64, 20):
         missed = missed_in_a_few_families(families, 2 * count)
         show(

@@ -112,7 +112,19 @@ def test_a_plan_keeps_its_pilot_when_the_limit_rises_but_not_for_other_families(
 
     other = tmp_path / "other"
     run(study(families=4, cases=[str(n) for n in range(0, 40, 4)]), other / "run", pilot=10)
-    assert plan(study(families=4), other)["expected_cost_usd"] is None
+    widened = plan(study(families=4), other)
+    assert widened["expected_cost_usd"] is None
+    assert "does not cover the families evenly" in widened["notes"][0]
+
+
+def test_a_study_that_stopped_across_small_settings_is_no_diagnostic(tmp_path):
+    config = study(6.0, count=40, stopping=STOPPING)
+    config["environments"]["other"] = config["environments"]["lottery"] | {"count": 41, "mean": -2}
+    run(config, tmp_path)
+    found = report(tmp_path)
+    assert found["across_settings"]["method"]["verdict"] == "helps"
+    assert found["settings"][0]["analysed"] < 30
+    assert not found["diagnostic"]
 
 
 def test_void_calls_are_spent_once_and_not_forecast(tmp_path):

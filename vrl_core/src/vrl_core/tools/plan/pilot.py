@@ -35,6 +35,8 @@ class Pilot:
     planned: Ints
     played: Ints
     """Both are positions in the order."""
+    uneven: bool = False
+    """Pairs were played, but of other families than the study now has, so `played` is empty."""
 
     @classmethod
     def of(cls, evidence: Evidence, setting: SettingKey, stored: Mapping[int, int]) -> "Pilot":
@@ -46,8 +48,9 @@ class Pilot:
         finished = np.all([each.finished[order] for each in columns], axis=0)
         tried = np.all([each.tried[order] for each in columns], axis=0)
         end = reach(finished, tried)
-        if not evidence.is_fair([setting], np.isin(np.arange(len(evidence.pairs)), order[:end])):
-            end = 0
+        sample = np.isin(np.arange(len(evidence.pairs)), order[:end])
+        if end and not evidence.is_fair([setting], sample):
+            return cls(evidence, setting, planned, order[:0], uneven=True)
         return cls(evidence, setting, planned, order[:end][finished[:end]])
 
     def differing(self) -> tuple[int, int]:

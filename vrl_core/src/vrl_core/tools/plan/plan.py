@@ -41,6 +41,12 @@ def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = N
     record, evidence = prepared.record, _evidence(prepared, run)
     stored = {pair.id: pair.position for pair in run.pairs()} if run else {}
     pilots = {setting: Pilot.of(evidence, setting, stored) for setting in record.settings}
+    notes += [
+        f"{environment}/{model}: what has been played does not cover the families evenly, so it "
+        "gives no forecast. A pilot needs more pairs than that, or a new --out."
+        for (environment, model), pilot in pilots.items()
+        if pilot.uneven
+    ]
     detection = Detection(evidence, pilots)
     usage = None
     if run and all(

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
 from vrl_core.inference.claims import ACROSS, Claim, Recipe
@@ -33,6 +34,10 @@ def summarise(
         for label, where in _rivals(settings, design.baseline).items()
         if Claim(label, design.baseline, ACROSS) in design.claims.every
     }
+    pooled_cases = min((each.comparison.counts.analysed for each in across.values()), default=0)
+    if design.effect and pooled_cases >= DIAGNOSTIC_BELOW:
+        # A stopping rule decides on all the settings together, often while each is still small.
+        results = [attrs.evolve(each, diagnostic=False) for each in results]
     seeds = grouped(setting.recipe for setting in settings)
     return Results(
         name=name,
