@@ -84,6 +84,8 @@ def test_duplicates_and_empty_answers_are_left_out_and_pointed_out(tmp_path):
         ("question,answer\na,\n", {}, "no row with both"),
         ("question,answer\na,#NAME?", {}, "line 2: .*spreadsheet"),
         ("question,answer\na,02-Jan", {"scorer": "math"}, "line 2: .*spreadsheet"),
+        ("question,answer\na,So \\boxed{5}.", {}, 'line 2: .*worked solution.*"math"'),
+        ("Question,A,B,Answer\nWhere?,Rome,Paris,B", {}, "show no choices.*choices = "),
         ("question,answer\na,five", {"scorer": "number"}, "line 2: .*not a number"),
         ("question;answer\na;1,234", {}, "line 2: .* may be 1234 or 1.234.*decimal"),
         ("question,answer\na,1", {"scorer": "maths"}, "Did you mean 'math'"),
@@ -125,8 +127,25 @@ async def test_choices_are_read_in_their_usual_layouts(tmp_path, record, options
     environment = questions(tmp_path, content, "q.json", **options)
     assert await tasks(environment) == ["Where?\nA. Rome\nB. Paris, TX"]
     verdicts = {"B": True, "(b)": True, "B. Paris, TX": True, "Paris, TX": True}
+    verdicts |= {"**B**": True, "Option B": True, "B - Paris, TX": True, "\\boxed{B}": True}
     verdicts |= {"A": False, "C": False, "B. Rome": False, "A or B": False, "1": False}
     assert {each: (await marks(environment, [each]))[0] for each in verdicts} == verdicts
+
+
+def test_a_list_of_answers_that_pandas_saved_as_text_is_pointed_out(tmp_path):
+    content = pandas.DataFrame([{"question": "a", "answer": ["NYC", "New York"]}]).to_csv()
+    assert "counts only as a whole" in questions(tmp_path, content).notes[0]
+
+
+def test_a_last_row_that_may_be_cut_off_is_pointed_out(tmp_path):
+    (note,) = questions(tmp_path, "question,answer,family\na,1,x\nb,12").notes
+    assert note.endswith("as if the file were cut off: line 3.")
+
+
+@pytest.mark.parametrize(("text", "options"), [("(a) x (b) y", {}), ("Grade?", {"choices": ""})])
+async def test_letters_need_no_column_of_choices(tmp_path, text, options):
+    environment = questions(tmp_path, f"question,answer,note\n{text},B,-", **options)
+    assert await marks(environment, ["b"]) == [True]
 
 
 async def test_any_of_a_list_of_answers_counts_but_a_list_of_numbers_is_one_answer(tmp_path):

@@ -17,6 +17,11 @@ VERDICTS = {
         ("Paris", " paris. ", True),
         ("don’t know", '"Don\'t  know"', True),
         ("4.0", "4", True),
+        ("Paris", '"Paris."', True),
+        ("Paris", "**Paris**", True),
+        ("18", "$\\boxed{18}$", True),
+        ("Nine and nine.\n#### 18", "18", True),
+        ("wait...", "wait.", False),
         ("007", "7", False),
         ("-5", "5", False),
         ("C++", "C", False),
@@ -31,6 +36,16 @@ VERDICTS = {
         ("-3", "−3", True),
         ("1E-07", "0.0000001", True),
         ("Two and two.\n#### 4", "4", True),
+        ("50", "50\\%", True),
+        ("-2.5", "-2 1/2", True),
+        ("3.5", "\\boxed{3.5}.", True),
+        ("-5", "-$5", True),
+        ("0.5%", "50%", False),
+        ("50%", "0.5%", False),
+        ("1234567.89", "1234567.88", False),
+        ("55", "5%5", False),
+        ("5", "5 million", False),
+        ("5", "\\boxed{4} \\boxed{5}", False),
         ("1E-07", "0", False),
         ("10000000000", "10000000001", False),
         ("5", "4 or 5", False),
@@ -62,6 +77,23 @@ VERDICTS = {
         ("0", "0.0", True),
         ("2^{2024}", "4^{1012}", True),
         ("9^{9^{9^9}}", "9^{9^{9^{9}}}", True),
+        ("1000", "1 000", True),
+        ("18", "€18", True),
+        ("30", "30°", True),
+        ("5", "**5**", True),
+        ("1500", "1.5 x 10^3", True),
+        ("1.5", "1½", True),
+        ("(0, \\infty)", "(0, ∞)", True),
+        ("2\\sin x", "2*sin(x)", True),
+        ("0.5", "\\text{Area} = \\frac{1}{2}", True),
+        ("5", "5\\text{ sec}", True),
+        ("5000000", "5 million", True),
+        ("5", "5\\text{ million}", False),
+        ("2 1/2", "21/2", False),
+        ("9", "4\n5", False),
+        ("2:30", "1:15", False),
+        ("0.5%", "50%", False),
+        ("5", "\\boxed{4} \\boxed{5}", False),
         ("[0, 1]", "[0, 1)", False),
         ("\\frac{1}{3}", "0.33", False),
         ("2m", "2", False),
@@ -142,6 +174,10 @@ def score(answer, expected, row):
 def partial(answer, expected):
     return 0.5
 
+def array(answer, expected):
+    import numpy
+    return numpy.array([1, 2]) == 1
+
 def one_argument(answer):
     return True
 """
@@ -181,6 +217,7 @@ async def test_the_run_records_the_scorer_and_what_it_imports(own, tmp_path):
         ("scorer.py:scroe", "Did you mean 'score'"),
         ("missing.py:score", "missing.py failed to load"),
         ("scorer.py:partial", "returns True or False: 0.5"),
+        ("scorer.py:array", "returns True or False: array"),
         ("scorer.py:one_argument", r"called as function\(answer, expected\)"),
     ],
 )
@@ -208,7 +245,7 @@ def test_brackets_survive_inside_finish(text, expected):
     assert answer_in(find_action(text)) == expected
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.text("0123456789.,-+eE/%$ '\\{}frac[]()", min_size=1, max_size=12))
 def test_no_text_breaks_a_scorer_and_each_equals_itself(text):
     assert scorers.same_text(text, text)

@@ -6,11 +6,13 @@ from tests.loopback import Loopback
 from tests.studies import run, served_by, trials, vrl
 from vrl_core import report
 from vrl_core.testing import check
+from vrl_plugins_envs.questions import processes
 
 EXAMPLE = Path(__file__).parents[3] / "examples/own-tasks"
 
 
-def test_the_example_goes_from_a_csv_to_a_report_and_shows_no_answer(tmp_path):
+def test_the_example_goes_from_a_csv_to_a_report_and_shows_no_answer(tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "MAX_PROCESSES", 1)  # Each process imports SymPy.
     text = (EXAMPLE / "study.toml").read_text(encoding="utf-8")
     assert len(text.splitlines()) < 12
     with (EXAMPLE / "maths.csv").open(encoding="utf-8") as file:

@@ -7,6 +7,7 @@ from typing import Any
 from vrl_core import Table
 from vrl_plugins_envs.questions import numerals
 from vrl_plugins_envs.questions.cells import text_of
+from vrl_plugins_envs.questions.syntax import unwrapped
 
 _SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!|#{4,})")
 _DATE = re.compile(r"\d\d?[-. ]+[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d|\d\d?/\d\d?/\d{4}|\d{4}-\d\d-\d\d")
@@ -42,9 +43,19 @@ def _written(table: Table, row: int, cell: Any, scorer: str) -> list[str]:
                 f"the answer {text!r} looks like what a spreadsheet makes of a fraction or a "
                 "formula. Format the column as text, and type it again.",
             )
-    if scorer == "exact":
-        return texts
-    return [text.rpartition("####")[2].strip() for text in texts]  # GSM8K ends a solution so.
+        if scorer == "exact" and "\\boxed" in unwrapped(text):
+            raise table.error(
+                row,
+                "its answer is a worked solution, which no reply would equal. "
+                'Set scorer = "math", or name the column of final answers.',
+            )
+    return [_final_answer(text, scorer) for text in texts]
+
+
+def _final_answer(text: str, scorer: str) -> str:
+    """Return what follows `####`, with which GSM8K ends a worked solution."""
+    final = text.rpartition("####")[2].strip()
+    return final if scorer != "exact" or numerals.respelt(final) else text
 
 
 def _decimal_mark(table: Table, texts: list[str], scorer: str) -> str | None:
@@ -73,7 +84,7 @@ def _forms(table: Table, row: int, text: str, scorer: str, mark: str | None) -> 
     if not numeral and (scorer == "number" or not mark):
         numeral = with_comma
     if scorer == "number":
-        if not numeral and not numerals.values(text):
+        if not numeral and numerals.value(text) is None:
             raise table.error(
                 row, f'the answer {text[:40]!r} is not a number. Mend it, or use scorer = "math".'
             )

@@ -13,6 +13,9 @@ from vrl_plugins_envs.questions.cells import text_of
 from vrl_plugins_envs.questions.choices import AnswerIs, read_choices, right_letters
 from vrl_plugins_envs.questions.scorers import LETTERS, STRAIGHT_QUOTES, plain
 
+_LIST_AS_TEXT = re.compile(r"""\[\s*['"].*['"]\s*\]""", re.DOTALL)
+_CHOICE_LETTER = re.compile(r"\(?[A-Ja-j][).]?")
+_SECOND_CHOICE = re.compile(r"\bB\b|\bb[).:]")
 _TOTAL = re.compile(r"(?:grand )?total:?", re.IGNORECASE)
 
 
@@ -75,6 +78,8 @@ def read_questions(table: Table, layout: Layout) -> QuestionFile:
             f"{table.path} has no row with both a question and an answer. Fill in the columns "
             f"{layout.question} and {layout.answer}, or name others."
         )
+    if layout.choices is None and layout.scorer != "own":
+        _require_shown_choices(table, [(text_of(texts[row]), text_of(cells[row])) for row in rows])
     choices = _choices(table, layout, rows)
     answers = _answers(table, layout, {row: cells[row] for row in rows}, choices)
     ids = table.column(layout.id) if layout.id else None
@@ -90,12 +95,16 @@ def read_questions(table: Table, layout: Layout) -> QuestionFile:
         questions.append(attrs.evolve(question, id=name))
     kept, repeated = _distinct(table, questions)
     several = [row for row in rows if _lists_answers(cells[row]) and layout.scorer != "own"]
+    flattened = [row for row in rows if _is_list_as_text(cells[row]) and layout.scorer != "own"]
+    cut_short = list(everything[-1:]) if table.may_be_cut_short else []
     remarks = {
         "left out, as having no question": unasked,
         "left out, as having an empty answer": unanswered,
         "left out, as a spreadsheet's total": totals,
         "left out, as duplicates of an earlier question": repeated,
         "with a list of answers, of which any one counts": several,
+        "with a list saved as text, which counts only as a whole (JSON keeps lists)": flattened,
+        "with cells missing, as if the file were cut off": cut_short,
     }
     notes = [_note(table, remark, found) for remark, found in remarks.items() if found]
     return QuestionFile(table, kept, notes)
@@ -107,6 +116,23 @@ def _is_empty(cell: Any) -> bool:
 
 def _lists_answers(cell: Any) -> bool:
     return isinstance(cell, list) and len(cell) > 1 and all(isinstance(each, str) for each in cell)
+
+
+def _is_list_as_text(cell: Any) -> bool:
+    """Tell whether this is what becomes of a list of answers when pandas saves it as CSV."""
+    return isinstance(cell, str) and bool(_LIST_AS_TEXT.fullmatch(cell.strip()))
+
+
+def _require_shown_choices(table: Table, questions: Sequence[tuple[str, str]]) -> None:
+    """Refuse questions whose answers are letters of choices that the Actor would never see."""
+    has_letters = all(_CHOICE_LETTER.fullmatch(answer) for _, answer in questions)
+    shows_choices = any(_SECOND_CHOICE.search(text) for text, _ in questions)
+    if has_letters and not shows_choices and len(table.names) > 2:
+        raise ConfigError(
+            f"{table.path}: its answers are letters, but its questions show no choices. Name "
+            'their columns, as in choices = ["A", "B", "C", "D"]. If there are none, set '
+            'choices = "".'
+        )
 
 
 def _choices(table: Table, layout: Layout, rows: Sequence[int]) -> list[tuple[str, ...]]:

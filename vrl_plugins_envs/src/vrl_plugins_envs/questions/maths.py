@@ -8,6 +8,7 @@ a function that reads a single numeral or name.
 import logging
 import math
 import re
+import unicodedata
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -16,16 +17,26 @@ import sympy
 from sympy.parsing import sympy_parser
 
 from vrl_plugins_envs.questions import numerals
+from vrl_plugins_envs.questions.syntax import unwrapped
 
 MAX_ANSWER_CHARS = 2000
 MAX_DIGITS = 100_000
 """A power or a factorial with more digits than this is compared as it is written."""
 _DECIMAL_PLACES = 6
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_FUNCTIONS = "(?:arc)?(?:sin|cos|tan)h?|sec|csc|cot|exp|ln|log"
 _PLAIN_NOTATION = [
     (r"\*\*", "^"),
     (r"\^\s*(-\d+)", r"^{\1}"),
     (r"(?<![\\a-zA-Z])pi(?![a-zA-Z])", r"\\pi "),
+    (rf"(?<![\\a-zA-Z])({_FUNCTIONS})(?=[(_^]| [a-z]\b)", r"\\\1 "),
+    # These would be dropped as units.
+    (r"(?:\\text\{ *| )thousand\b\}?$", r"\\cdot 10^{3}"),
+    (r"(?:\\text\{ *| )million\b\}?$", r"\\cdot 10^{6}"),
+    (r"(?:\\text\{ *| )billion\b\}?$", r"\\cdot 10^{9}"),
+    (r"∞", r"\\infty "),
+    (r"°", r"^\\circ "),
+    (r"(?<=\d)\s*x\s*(?=10\^)", r"\\times "),
     (r"√\s*(\d+(?:\.\d+)?|[a-zA-Z])", r"\\sqrt{\1}"),
     (r"√", "sqrt"),
     (r"^([-+]?[\d.]+)e([-+]?\d+)$", r"\1E\2"),
@@ -33,6 +44,8 @@ _PLAIN_NOTATION = [
     (r"(?<![\w^.])(\d+)\s*\(", r"\1\\cdot("),  # Math-Verify reads 2(3) as a mixed number, 5.
 ]
 _UNIT = re.compile(r"\\(?:text|mbox|mathrm)|\d\s+[a-z]{2,}$")
+_TIME = re.compile(r"\d\d?:[0-5]\d")
+_NUMBERS_IN_A_ROW = re.compile(r"-?[\d.]+(?: +[\d.]+)+")
 _WORDS = re.compile(r"[A-Za-z ]{4,}")
 
 
@@ -60,8 +73,12 @@ def _refuse(*_: object) -> NoReturn:
 def same_maths(answer: str, expected: str) -> bool:
     if len(answer) > MAX_ANSWER_CHARS:
         return False
-    if "".join(answer.split()) == "".join(expected.split()) and " " not in answer.strip():
+    answer, expected = unwrapped(answer), unwrapped(expected)
+    if answer.split() == expected.split():
         return True
+    if _TIME.fullmatch(answer) and _TIME.fullmatch(expected):
+        # As ratios, the times 2:30 and 1:15 would be equal.
+        return answer.lstrip("0") == expected.lstrip("0")
     if _WORDS.fullmatch(answer) and _WORDS.fullmatch(expected):
         # As products of letters, "east" and "seat" would be equal.
         return answer.casefold().split() == expected.casefold().split()
@@ -76,6 +93,11 @@ def same_maths(answer: str, expected: str) -> bool:
 def _parsed(text: str) -> list[Any]:
     """Return the expression, if the text is one, and then the text in normal form."""
     text = numerals.tidy(text).removesuffix(".")
+    if "%" not in text and (numeral := numerals.respelt(numerals.bare(text))):
+        text = numeral
+    if _NUMBERS_IN_A_ROW.fullmatch(text):  # Math-Verify would add them up, as a mixed number.
+        text = ", ".join(text.split())
+    text = re.sub("[¼-¾⅐-⅞]", _as_fraction, text)
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda m: f"^{{{m[0].translate(_SUPERSCRIPTS)}}}", text)
     for pattern, replacement in _PLAIN_NOTATION:
         text = re.sub(pattern, replacement, text)
@@ -86,6 +108,11 @@ def _parsed(text: str) -> list[Any]:
     normalization = replace(config.normalization_config, units=bool(_UNIT.search(text[:-1])))
     config = replace(config, normalization_config=normalization)
     return list(math_verify.parse(text, [config], "first_match", "first_match", None))
+
+
+def _as_fraction(character: re.Match[str]) -> str:
+    above, below = unicodedata.normalize("NFKC", character[0]).split("\N{FRACTION SLASH}")
+    return f"\\frac{{{above}}}{{{below}}}"
 
 
 def _too_large(expression: Any) -> bool:

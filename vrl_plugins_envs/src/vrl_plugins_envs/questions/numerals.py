@@ -17,6 +17,7 @@ _NUMERALS = {
     )
     for mark, group in _GROUPING.items()
 }
+_MIXED = re.compile(r"(-?)(\d+) (\d+)/([1-9]\d*)")
 _FRACTION = re.compile(r"([^/]+)/([^/]+)|(-?)\\[dt]?frac\{([^{}]+)\}\{([^{}]+)\}")
 
 
@@ -54,26 +55,26 @@ def marks_shown(texts: Iterable[str]) -> set[str]:
 
 def bare(text: str) -> str:
     """Return the text without signs of currency or percent, or LaTeX's dollars and spaces."""
-    text = re.sub(r"\\[$%!,]", "", text.replace("{,}", ","))
-    return "".join(c for c in text if c != "%" and unicodedata.category(c) != "Sc").strip()
+    text = re.sub(r"\\[!,]|\\(?=[$%])", "", text.replace("{,}", ","))
+    signs = {c for c in text if c == "%" or unicodedata.category(c) == "Sc"}
+    for sign in signs:  # A sign between two digits stays, so that `5%5` is not 55.
+        text = re.sub(rf"(?<!\d){re.escape(sign)}|{re.escape(sign)}(?!\d)", "", text)
+    return text.strip()
 
 
-def values(text: str, mark: str = ".") -> set[Fraction]:
-    """Return what a number may stand for: nothing if it is none, and both 50 and 1/2 for `50%`."""
+def value(text: str) -> Fraction | None:
+    """Return the value of a numeral or a fraction, or None if it is neither. `50%` is 50."""
     if len(text) > MAX_CHARS:
-        return set()
-    value = _value(bare(text), mark)
-    if value is None:
-        return set()
-    return {value, value / 100} if "%" in text else {value}
-
-
-def _value(text: str, mark: str) -> Fraction | None:
-    if numeral := respelt(text, mark):
+        return None
+    text = bare(tidy(text))
+    if numeral := respelt(text):
         return Fraction(numeral)
+    if mixed := _MIXED.fullmatch(text):
+        size = int(mixed[2]) + Fraction(int(mixed[3]), int(mixed[4]))
+        return -size if mixed[1] else size
     if not (match := _FRACTION.fullmatch(text)):
         return None
-    above, below = respelt(match[1] or match[4], mark), respelt(match[2] or match[5], mark)
+    above, below = respelt(match[1] or match[4]), respelt(match[2] or match[5])
     if not above or not below or not Fraction(below):
         return None
     quotient = Fraction(above) / Fraction(below)

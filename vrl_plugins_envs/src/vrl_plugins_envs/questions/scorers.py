@@ -7,12 +7,15 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from vrl_plugins_envs.questions import numerals
+from vrl_plugins_envs.questions.syntax import unwrapped
 
 LETTERS = string.ascii_uppercase
 _ROUNDING = Fraction(1, 10**8)
 """A spreadsheet saves 1/3 as 0.333333333, so a decimal is trusted to about eight digits."""
+_MOST_ROUNDING = Fraction(1, 1000)
+"""However large a sum of money is, a cent is no rounding."""
 STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_LETTER = re.compile(r"\(?([a-z])(?:[).:]\s*(.*))?", re.DOTALL)
+_LETTER = re.compile(r"(?:option |choice )?\(?([a-z])(?:(?:[).:]+| - )\s*(.*))?", re.DOTALL)
 
 
 def plain(text: str) -> str:
@@ -22,12 +25,16 @@ def plain(text: str) -> str:
 
 
 def _unadorned(text: str) -> str:
-    """Return the plain text without a final full stop or quotes around it."""
-    text = plain(text)
-    text = text.removesuffix(".") or text
-    if len(text) > 2 and text[0] == text[-1] and text[0] in "'\"`":
+    """Return the plain text without a final full stop, or markup or quotes around it."""
+    text = unwrapped(_without_stop(plain(text)))
+    if len(text) > 2 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]
-    return text
+    return _without_stop(text)
+
+
+def _without_stop(text: str) -> str:
+    """Remove one full stop at the end. Several are kept, since `...` means something."""
+    return text if text == "." or text.endswith("..") else text.removesuffix(".")
 
 
 def same_text(answer: str, expected: str) -> bool:
@@ -43,13 +50,22 @@ def same_text(answer: str, expected: str) -> bool:
 
 
 def same_number(answer: str, expected: str, tolerance: float) -> bool:
-    for wanted in numerals.values(expected):
-        allowed = Fraction(str(tolerance))
-        if wanted.denominator != 1:
-            allowed = max(allowed, _ROUNDING)
-        if any(abs(given - wanted) <= allowed * abs(wanted) for given in numerals.values(answer)):
-            return True
-    return False
+    answer = _unadorned(answer)
+    given, wanted = numerals.value(answer), numerals.value(expected)
+    if given is None or wanted is None:
+        return False
+    readings = [(given, wanted)]
+    # Against a bare number, 50% may be 50 or 0.5. Against another percentage it may not.
+    if "%" in answer and "%" not in expected:
+        readings.append((given / 100, wanted))
+    if "%" in expected and "%" not in answer:
+        readings.append((given, wanted / 100))
+    return any(_is_close(*reading, tolerance) for reading in readings)
+
+
+def _is_close(given: Fraction, wanted: Fraction, tolerance: float) -> bool:
+    rounding = 0 if wanted.denominator == 1 else min(_ROUNDING * abs(wanted), _MOST_ROUNDING)
+    return abs(given - wanted) <= max(rounding, Fraction(str(tolerance)) * abs(wanted))
 
 
 def by_letter(answer: str, choices: Sequence[str]) -> int | None:

@@ -1,9 +1,21 @@
 """Finds `Finish[answer]` in a model's text. An answer may hold brackets, paired or not."""
 
+import itertools
 import re
 
 _OPENING = re.compile(r"^[ \t]*(finish[ \t]*\[)", re.IGNORECASE | re.MULTILINE)
 _BREAK = re.compile(r"[.,;]?(?:\s|$)")
+_WRAPPERS = [
+    ("**", "**"),
+    ("`", "`"),
+    ("$$", "$$"),
+    ("$", "$"),
+    ("\\(", "\\)"),
+    ("\\[", "\\]"),
+    ("\\boxed{", "}"),
+    ("\\text{", "}"),
+]
+_MOST_WRAPPERS = 4
 
 
 def find_action(text: str) -> str | None:
@@ -23,6 +35,26 @@ def answer_in(action: str) -> str | None:
     if not opening or not action.endswith("]"):
         return None
     return action[opening.end() : -1]
+
+
+def unwrapped(answer: str) -> str:
+    """Return an answer without the Markdown and LaTeX around it, which only set it in type."""
+    answer = answer.strip()
+    for _ in range(_MOST_WRAPPERS):
+        for opening, closing in _WRAPPERS:
+            inner = answer[len(opening) : -len(closing)].strip()
+            is_wrapped = answer.startswith(opening) and answer.endswith(closing)
+            if is_wrapped and inner and not _closes_early(inner, closing):
+                answer = inner
+    return answer
+
+
+def _closes_early(inner: str, closing: str) -> bool:
+    """Tell whether the wrapper ends inside, as it does in `$1$ or $2$`."""
+    if closing != "}":
+        return closing in inner
+    depths = itertools.accumulate(1 if each == "{" else -1 for each in inner if each in "{}")
+    return any(depth < 0 for depth in depths)
 
 
 def _closing(text: str) -> int | None:

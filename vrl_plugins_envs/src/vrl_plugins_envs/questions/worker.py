@@ -57,7 +57,7 @@ def _load(scorer: str) -> tuple[Scorer, list[str]]:
         from vrl_plugins_envs.questions import maths
 
         maths.forbid_evaluation()
-        return lambda answer, expected, row: maths.same_maths(answer, expected), []
+        return _contained(maths.same_maths), []
     file, _, name = scorer.rpartition(":")
     folder, known = Path(file).parent, set(sys.modules)
     sys.path.append(str(folder))
@@ -69,6 +69,18 @@ def _load(scorer: str) -> tuple[Scorer, list[str]]:
     if name not in functions:
         raise ConfigError(f"{file} has no function {name!r}. {suggest(name, functions)}")
     return _with_row(functions[name]), [file, *_imported_from(folder, known)]
+
+
+def _contained(same_maths: Callable[[str, str], bool]) -> Scorer:
+    """SymPy has exceptions of its own. None is an outage, since it would come again every time."""
+
+    def score(answer: str, expected: Any, row: dict[str, Any]) -> bool:
+        try:
+            return same_maths(answer, expected)
+        except Exception as error:
+            raise ValueError(f"SymPy failed: {error!r}") from error
+
+    return score
 
 
 def _with_row(function: Callable[..., object]) -> Scorer:
@@ -97,7 +109,8 @@ def _judged(score: Scorer, answer: str, expected: Any, row: dict[str, Any]) -> d
         return {"refused": str(error)}
     except Exception:
         return {"outage": traceback.format_exc(limit=-3)}
-    if verdict is None or verdict in (True, False):  # None is what `if ...: return True` leaves.
+    # None is what `if ...: return True` leaves. An array cannot be compared with a truth value.
+    if verdict is None or (not hasattr(verdict, "__len__") and verdict in (True, False)):
         return {"right": bool(verdict)}
     if inspect.iscoroutine(verdict):
         verdict.close()
