@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import threading
 import tomllib
 import uuid
@@ -15,10 +16,29 @@ from benchmarks.figures import peer_python
 from tests.endpoint.agents import ask, client_of
 from tests.endpoint.test_studies import billed, booked
 from tests.loopback import Error, Loopback
-from tests.studies import VRL, calls, run, save, served_by, study, trials, vrl
+from tests.studies import calls, run, save, served_by, study, trials, vrl
 from vrl_core import Actor, CrossTaskMemory
 
 EXAMPLE = Path(__file__).parents[2] / "examples/mem0"
+KEEPS_ITS_KEY = """
+
+class KeepsItsKey(Mem0):
+    def connected(self, ctx):
+        return self.store or super().connected(ctx)
+"""
+RUNNER = """
+import json, sys, vrl_core
+from vrl_core.runtime.play import leaks
+
+for line in sys.stdin:
+    try:
+        result = vrl_core.run(*json.loads(line), progress=False)
+        print(repr(result.stopped or result.errors or result.complete), flush=True)
+    except vrl_core.ConfigError as error:
+        print(repr(error), flush=True)
+    leaks.run_apart = lambda check, seconds: None
+"""
+"""It runs one study after another, so that mem0 is imported, and rehearsed, once in a process."""
 
 
 def answer(request):
@@ -39,18 +59,21 @@ def with_mem0(folder):
     return {**os.environ, "PYTHONPATH": path, "MEM0_DIR": str(folder)}
 
 
-def test_mem0_is_counted_capped_and_resumed_after_a_kill(tmp_path):
+def test_mem0_is_counted_capped_resumed_after_a_kill_and_refused_an_old_key(tmp_path):
     config = tomllib.loads((EXAMPLE / "study.toml").read_text(encoding="utf-8"))
     questions = {"data": str(EXAMPLE.parent / "own-tasks/maths.csv"), "scorer": "exact", "limit": 6}
     config["environments"]["questions"] |= questions
-    config["conditions"]["mem0"]["memory"] = f"{EXAMPLE}/memory.py:Mem0"
     config["repeats"] = 1
+    source = (EXAMPLE / "memory.py").read_text(encoding="utf-8")
+    (tmp_path / "memory.py").write_text(source + KEEPS_ITS_KEY, encoding="utf-8")
     environment, time_to_kill = with_mem0(tmp_path), threading.Event()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
-    def start(**limits):
+    def start(process, memory="Mem0", out="run", **limits):
+        config["conditions"]["mem0"]["memory"] = f"memory.py:{memory}"
         path = save(config | {"limits": {"concurrency": 1, **limits}}, tmp_path)
-        command = [*VRL, "run", path, "--out", tmp_path / "run"]
-        return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+        print(json.dumps([str(path), str(tmp_path / out)]), file=process.stdin, flush=True)
+        return process.stdout
 
     def watched(request):
         if sum("response_format" in each.body for each in server.answered) >= 3:
@@ -60,15 +83,19 @@ def test_mem0_is_counted_capped_and_resumed_after_a_kill(tmp_path):
     with Loopback(watched) as server:
         config["models"]["openai"] |= served_by(server, max_tokens=100)
         config["learning"]["embedder"] |= served_by(server)
-        assert start(tokens=50_000).wait() == 1
-        assert 0 < sum(map(sum, billed(server))) <= 50_000
-        assert booked(tmp_path / "run") == billed(server)
-        with start() as process:
+        with subprocess.Popen([sys.executable, "-c", RUNNER], env=environment, **pipes) as process:
+            assert "limits.tokens" in start(process, tokens=50_000).readline()
+            assert 0 < sum(map(sum, billed(server))) <= 50_000
+            assert booked(tmp_path / "run") == billed(server)
+            start(process)
             assert time_to_kill.wait(120)
             process.kill()
-        assert start().wait() == 0
+        with subprocess.Popen([sys.executable, "-c", RUNNER], env=environment, **pipes) as process:
+            assert start(process).readline() == "True\n"
+            sent = server.count
+            assert "was used after" in start(process, "KeepsItsKey", "stale").readline()
     made = calls(tmp_path / "run")
-    assert 0 <= server.count - len(made) <= 1
+    assert 0 <= sent - len(made) <= 1
     assert {"writer-endpoint", "embedder-endpoint"} <= {call["role"] for call in made}
     recalled = [each["guidance"] for each in trials(tmp_path / "run")]
     assert sum("A fact about" in text for text in recalled) == 4

@@ -1,8 +1,11 @@
 """Whole studies whose plugins have clients of their own."""
 
+import asyncio
 import collections
 import itertools
-import subprocess
+import multiprocessing
+import runpy
+import sys
 import threading
 from pathlib import Path
 
@@ -12,15 +15,19 @@ import pytest
 from tests.endpoint import agents
 from tests.endpoint.agents import Diary, Planner, ask
 from tests.loopback import Answer, Call, Error, Loopback
-from tests.studies import VRL, calls, guess, run, save, served_by, study, trials, vrl
+from tests.studies import calls, guess, run, served_by, study, trials, vrl
 from vrl_core import Actor, ConfigError, Memory
 from vrl_core.endpoint import stalls
+from vrl_core.protocol.threads import call
+from vrl_core.runtime.play import leaks
 from vrl_core.runtime.study.loading import load
 from vrl_core.testing import ScriptedModel, check
 
 EXAMPLE = Path(__file__).parents[2] / "examples/agents-sdk"
 SDK_AGENT = f"{EXAMPLE}/agent.py:SdkAgent"
 PLANNER = f"{agents.__file__}:Planner"
+# A copy of this process has nothing to import, but only Linux can make one safely.
+PROCESSES = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 each_agent = pytest.mark.parametrize("actor", [PLANNER, SDK_AGENT], ids=["client", "agents-sdk"])
 
 
@@ -29,6 +36,18 @@ def play(request):
         actions = [guess(request).removeprefix("Action: "), "open 9"]
         return Answer(None, tool_calls=[Call("act", {"action": each}) for each in actions])
     return guess(request)
+
+
+@pytest.fixture(autouse=True)
+def _no_rehearsal(request, monkeypatch):
+    """Rehearsing the same agent before each of these studies would take most of their time."""
+    if "rehearsed" not in request.fixturenames:
+        monkeypatch.setattr(leaks, "run_apart", lambda check, seconds: None)
+
+
+@pytest.fixture
+def rehearsed():
+    """A test that asks for this has its plugins rehearsed, as every real study has."""
 
 
 def config(server, actor, rooms=4, **keys):
@@ -45,12 +64,12 @@ def billed(server):
 
 
 @each_agent
-def test_the_ledger_is_what_the_server_saw_and_calls_cost_no_steps(tmp_path, actor):
+def test_the_ledger_is_what_the_server_saw_and_calls_cost_no_steps(tmp_path, actor, rehearsed):
     with Loopback(play) as server:
         result = run(config(server, actor), tmp_path)
     assert result.complete and not result.errors
     assert booked(tmp_path) == billed(server)
-    assert {call["role"] for call in calls(tmp_path)} == {"actor-endpoint", "writer"}
+    assert {each["role"] for each in calls(tmp_path)} == {"actor-endpoint", "writer"}
     played = trials(tmp_path)
     assert {trial["success"] for trial in played} == {True, False}
     assert all(step["sent"] for trial in played for step in trial["steps"])
@@ -60,7 +79,7 @@ def test_the_ledger_is_what_the_server_saw_and_calls_cost_no_steps(tmp_path, act
 @each_agent
 def test_a_cap_holds(tmp_path, actor):
     with Loopback(play) as server:
-        capped = config(server, actor, rooms=40, limits={"tokens": 4000})
+        capped = config(server, actor, rooms=20, limits={"tokens": 4000})
         capped["models"]["m"]["max_tokens"] = 50
         result = run(capped, tmp_path)
     assert not result.complete and not result.errors
@@ -69,6 +88,7 @@ def test_a_cap_holds(tmp_path, actor):
 
 
 @each_agent
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_kill_repeats_only_the_calls_in_flight(tmp_path, actor):
     half_way = threading.Event()
 
@@ -79,10 +99,12 @@ def test_a_kill_repeats_only_the_calls_in_flight(tmp_path, actor):
 
     with Loopback(answer, latency=0.01) as server:
         planned = config(server, actor, limits={"concurrency": 2})
-        command = [*VRL, "run", save(planned, tmp_path), "--out", tmp_path / "run"]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            assert half_way.wait(120)
-            process.kill()
+        process = PROCESSES.Process(target=run, args=[planned, tmp_path / "run"])
+        process.start()
+        was_half_way = half_way.wait(120)
+        process.kill()
+        process.join()
+        assert was_half_way
         assert run(planned, tmp_path / "run").complete
         sent = server.count
         run(planned, tmp_path / "clean")
@@ -90,23 +112,30 @@ def test_a_kill_repeats_only_the_calls_in_flight(tmp_path, actor):
     assert 0 <= sent - (server.count - sent) <= 2
 
 
-def test_a_key_from_a_finished_trial_is_refused_in_the_next(tmp_path):
-    endpoints, refusals = [], []
+@each_agent
+def test_a_key_from_a_finished_trial_is_refused_in_the_next(tmp_path, actor):
+    file, _, name = actor.rpartition(":")
+    agent, endpoints, refusals = runpy.run_path(file)[name](), [], []
 
     class Hoarder(Actor):
-        def play(self, trial):
+        async def play(self, trial):
             for old in endpoints:
                 with pytest.raises(openai.AuthenticationError) as refusal:
-                    ask(old, "Still there?")
+                    await asyncio.to_thread(ask, old, "Still there?")
                 refusals.append(refusal)
-            if "room" in trial.task:  # It is no rehearsal.
-                endpoints.append(trial.endpoint)
-            trial.step(ask(trial.endpoint, "Which door?"))
+            endpoints.append(trial.endpoint)
+            await call(agent.play, trial)
 
-    conditions, doors = {"retry": {"actor": Hoarder}}, {"rooms": 1}
-    result = run(study(conditions, answer=lambda _: "open 9", environment=doors), tmp_path)
-    assert not result.errors
-    assert (len(refusals), len(calls(tmp_path))) == (0 + 1 + 2, 3)
+    def wrong(request):
+        made = [Call("act", {"action": "open 9"})] if request.tools else []
+        return Answer("Action: open 9", tool_calls=made)
+
+    with Loopback(wrong) as server:
+        conditions, doors = {"retry": {"actor": Hoarder}}, {"rooms": 1, "steps": 1}
+        result = run(study(conditions, model=served_by(server), environment=doors), tmp_path)
+    assert result.complete and not result.errors
+    assert len(refusals) == 0 + 1 + 2
+    assert not [each for each in server.requests if "Still there?" in each.text]
 
 
 def test_the_example_study_loads():
@@ -142,7 +171,7 @@ def test_with_random_ids_finished_trials_stand_and_the_rest_start_again(tmp_path
         last_good = 100
         assert run(planned, tmp_path).complete
     assert len(before) == 2 and trials(tmp_path)[:2] == before
-    by_trial = collections.Counter(call["trial"] for call in calls(tmp_path))
+    by_trial = collections.Counter(each["trial"] for each in calls(tmp_path))
     assert by_trial == {1: 2, 2: 3, 3: 1 + 2 + 3}
     assert booked(tmp_path) == billed(server)
     assert vrl("verify", tmp_path).exit_code == 0
@@ -187,7 +216,7 @@ class Blocking(Actor):
 
 
 def test_a_blocking_client_in_an_async_def_is_refused_rather_than_left_hanging(
-    tmp_path, monkeypatch
+    tmp_path, monkeypatch, rehearsed
 ):
     monkeypatch.setattr(stalls, "LOOKS", 3)
     with pytest.raises(ConfigError, match=r"test_studies.py, line \d+, holds up .* plain `def`"):
@@ -224,6 +253,6 @@ class Leaky(Planner):
         trial.step(ask(trial.endpoint, " ".join(SHARED)))
 
 
-def test_a_leak_through_the_endpoint_is_found_before_the_run(tmp_path):
+def test_a_leak_through_the_endpoint_is_found_before_the_run(tmp_path, rehearsed):
     with pytest.raises(ConfigError, match="text leaks from one case to another"):
         run(study({"retry": {"actor": Leaky}}), tmp_path)

@@ -1,5 +1,8 @@
 """An Actor that acts with no metered call may be spending through a client of its own."""
 
+import os
+import sys
+
 import pytest
 
 from tests.studies import run, study, trials
@@ -44,6 +47,19 @@ def test_a_cap_that_cannot_hold_is_refused_before_the_run(tmp_path, limits):
         run(study({"retry": {"actor": Silent}}, limits=limits), tmp_path / "run")
     assert not (tmp_path / "run").exists()
     assert run(study({"retry": {"actor": Scripted}}, limits=limits), tmp_path / "run").complete
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is a rehearsal a process")
+@pytest.mark.filterwarnings("ignore:.*too slow to be checked")
+def test_a_rehearsal_that_never_ends_leaves_it_to_the_run(tmp_path):
+    class Vanishes(Silent):
+        async def play(self, trial):
+            if "room" not in trial.task:
+                os._exit(0)
+            await super().play(trial)
+
+    with pytest.raises(ConfigError, match=r"limits\.tokens cannot hold"):
+        run(study({"retry": {"actor": Vanishes}}, limits={"tokens": 100}), tmp_path)
 
 
 def test_what_the_rehearsal_missed_stops_the_run_at_its_first_trial(tmp_path):

@@ -6,15 +6,14 @@ import os
 import subprocess
 import sys
 
-import httpx2
 import openai
 import pydantic
 import pytest
 
-from tests.endpoint.agents import client_of
+from tests.endpoint.agents import ask, client_of
 from tests.loopback import Answer, Call, Loopback
 from tests.models.hosted import started
-from vrl_core import ConfigError, Embeddings, Reply, Usage
+from vrl_core import ConfigError, Embeddings, Endpoint, Reply, Usage
 from vrl_core.contract.vectors import as_reply
 from vrl_core.protocol.faults import PluginFault
 from vrl_core.protocol.guard import Guard
@@ -199,23 +198,41 @@ async def test_a_malformed_request_is_the_agents_own_error_and_costs_nothing(bod
     assert await scripted(use) == (None, [])
 
 
-@pytest.mark.parametrize("option", [{"n": 2}, {"logprobs": True}, {"tools": [{"type": "custom"}]}])
-async def test_what_cannot_be_served_stops_the_study_even_if_the_error_is_swallowed(option):
+@pytest.mark.parametrize(
+    ("path", "option"),
+    [
+        ("/chat/completions", {"n": 2}),
+        ("/chat/completions", {"logprobs": True}),
+        ("/chat/completions", {"tools": [{"type": "custom"}]}),
+        ("/chat/completions", {"max_tokens": 10**30}),
+        ("/completions", {}),
+    ],
+)
+async def test_what_cannot_be_served_stops_the_study_even_if_the_error_is_swallowed(path, option):
     def use(client):
         with pytest.raises(openai.BadRequestError):
-            client.chat.completions.create(model="m", messages=HELLO, **option)
+            client.post(path, body={"messages": HELLO, **option}, cast_to=object)
 
     with pytest.raises(PluginFault, match="not supported") as fault:
         await scripted(use)
     assert isinstance(fault.value.cause, ConfigError)
 
 
+async def test_no_two_keys_give_out_the_same_reply_id():
+    def use(client):
+        chat = client.chat.completions.create(model="m", messages=HELLO)
+        return {chat.id, client.responses.create(model="m", input="Hello").id}
+
+    (first, _), (second, _) = await scripted(use), await scripted(use)
+    assert not first & second
+
+
 async def test_a_key_dies_with_its_turn_and_the_address_is_loopback():
     (url, key), _ = await scripted(lambda client: (client.base_url, client.api_key))
     assert url.host == "127.0.0.1"
-    for headers in ({"Authorization": f"Bearer {key}"}, {}):
-        refused = httpx2.post(f"{url}chat/completions", json={"messages": HELLO}, headers=headers)
-        assert refused.status_code == 401
+    for refused in (key, "made-up"):
+        with pytest.raises(openai.AuthenticationError):
+            ask(Endpoint(str(url), refused, "vrl"), "Hello")
 
 
 def test_the_server_is_imported_on_first_use_and_bypasses_a_proxy():

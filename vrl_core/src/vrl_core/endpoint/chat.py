@@ -22,9 +22,9 @@ def read(body: Json) -> Request:
     parts.refuse_options(body, "logprobs", "functions", "audio", "web_search_options")
     if body.get("n") not in (None, 1):
         raise Unsupported("the option `n` is not supported. Make one call for each reply.")
-    _stops(body)
+    _stops(body)  # Malformed stop strings are refused before the call is paid for.
     messages = [message for turn in body["messages"] for message in _messages(turn)]
-    limit = body.get("max_completion_tokens", body.get("max_tokens"))
+    limit = body.get("max_completion_tokens") or body.get("max_tokens")
     return parts.request_of(body, messages, limit, body.get("response_format"))
 
 
@@ -46,7 +46,7 @@ def _stops(body: Json) -> list[str]:
     return [stops] if isinstance(stops, str) else [text(stop) for stop in stops if stop]
 
 
-def write(body: Json, reply: Reply, number: int) -> Json:
+def write(body: Json, reply: Reply, reply_id: str) -> Json:
     content, finish = reply.text, _FINISH_REASONS[reply.stop_reason]
     for stop in _stops(body):  # Not every backend takes stop strings, so the text is cut here.
         if stop in content:
@@ -65,7 +65,7 @@ def write(body: Json, reply: Reply, number: int) -> Json:
         if finish == "stop":
             finish = "tool_calls"
     return {
-        "id": f"chatcmpl-{number}",
+        "id": f"chatcmpl-{reply_id}",
         "object": "chat.completion",
         "created": int(time.time()),
         "model": MODEL_NAME,

@@ -1,7 +1,7 @@
 """Answers the requests that come with one key."""
 
-import itertools
 import json
+import uuid
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -22,14 +22,13 @@ class Grant:
 
     def __init__(self, service: Service, watch: StallWatch) -> None:
         self.service, self._watch = service, watch
-        self._numbers = itertools.count(1)
         self._conversations: dict[str, list[Message]] = {}
         self._continuations: dict[tuple[str, ...], str] = {}
         """Signed thinking by the ids of its tool calls. Clients do not know to send it back."""
 
     async def chat(self, content: bytes) -> web.Response:
         body, request = _parsed(content, chat.read)
-        completion = chat.write(body, await self._complete(body, request), next(self._numbers))
+        completion = chat.write(body, await self._complete(body, request), _new_id())
         if not body.get("stream"):
             return web.json_response(completion)
         lines = [f"data: {json.dumps(chunk)}" for chunk in chat.chunks(body, completion)]
@@ -38,7 +37,7 @@ class Grant:
     async def responses(self, content: bytes) -> web.Response:
         body, request = _parsed(content, lambda body: responses.read(body, self._conversations))
         reply = await self._complete(body, request)
-        response = responses.write(body, reply, next(self._numbers))
+        response = responses.write(body, reply, _new_id())
         if body.get("store") is not False:
             self._conversations[response["id"]] = responses.conversation(body, request, reply)
         if not body.get("stream"):
@@ -70,6 +69,11 @@ class Grant:
     def _signed(self, message: Message) -> Message:
         continuation = self._continuations.get(tuple(call.id for call in message.tool_calls))
         return attrs.evolve(message, continuation=continuation) if continuation else message
+
+
+def _new_id() -> str:
+    """A library may keep replies by their ids from key to key, so none is given out twice."""
+    return uuid.uuid4().hex
 
 
 def _parsed(content: bytes, read: Callable[[Json], T]) -> tuple[Json, T]:

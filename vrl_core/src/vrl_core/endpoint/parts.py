@@ -11,6 +11,7 @@ Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
 
 DEFAULT_MAX_TOKENS = 4096
+MOST_TOKENS = 10_000_000
 _PNG = "data:image/png;base64,"
 _ROLES: Mapping[str, Role] = {
     "system": "system",
@@ -104,6 +105,8 @@ def request_of(body: Json, messages: Sequence[Message], limit: Any, wanted: Json
         raise Refusal("the request has no messages.")
     if limit is not None and not (type(limit) is int and limit > 0):
         raise Refusal(f"the token limit has to be a positive whole number, not {limit!r:.40}.")
+    if limit and limit > MOST_TOKENS:
+        raise Unsupported(f"a token limit of over {MOST_TOKENS:,} is not supported. Lower it.")
     if choice not in ("auto", "required", "none", *(tool.name for tool in tools)):
         raise Refusal(f"tool_choice names {choice!r}, which is not among the tools.")
     _check_pairs(messages)

@@ -60,20 +60,20 @@ def conversation(body: Json, request: Request, reply: Reply) -> list[Message]:
     return [*said, reply.as_message()]
 
 
-def write(body: Json, reply: Reply, number: int) -> Json:
+def write(body: Json, reply: Reply, reply_id: str) -> Json:
     reason = _INCOMPLETE.get(reply.stop_reason)
     status = "incomplete" if reason else "completed"
     output: list[Json] = []
     if reply.text or not reply.tool_calls:
         content = [{"type": "output_text", "text": reply.text, "annotations": [], "logprobs": []}]
         message = {"type": "message", "role": "assistant", "content": content}
-        output.append({"id": f"msg_{number}", "status": status, **message})
+        output.append({"id": f"msg_{reply_id}", "status": status, **message})
     for index, call in enumerate(reply.tool_calls):
         function = {"call_id": call.id, "name": call.name, "arguments": call.arguments}
-        item = {"id": f"fc_{number}_{index}", "type": "function_call", "status": status}
+        item = {"id": f"fc_{reply_id}_{index}", "type": "function_call", "status": status}
         output.append(item | function)
     return {
-        "id": f"resp_{number}",
+        "id": f"resp_{reply_id}",
         "object": "response",
         "created_at": int(time.time()),
         "model": MODEL_NAME,

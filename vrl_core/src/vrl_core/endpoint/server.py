@@ -15,8 +15,11 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 
 from vrl_core.endpoint.grant import Grant
+from vrl_core.endpoint.lapses import Lapse
 from vrl_core.endpoint.service import MODEL_NAME, Refusal, Service, Unsupported
 from vrl_core.endpoint.stalls import StallWatch
+
+Route = Callable[[Grant, bytes], Awaitable[web.Response]]
 
 HOST = "127.0.0.1"
 MAX_REQUEST_MB = 64
@@ -32,7 +35,7 @@ async def _models(grant: Grant, content: bytes) -> web.Response:
     return web.json_response({"object": "list", "data": [model]})
 
 
-_ROUTES: dict[tuple[str, str], Callable[[Grant, bytes], Awaitable[web.Response]]] = {
+_ROUTES: dict[tuple[str, str], Route] = {
     ("POST", "/v1/chat/completions"): Grant.chat,
     ("POST", "/v1/responses"): Grant.responses,
     ("POST", "/v1/embeddings"): Grant.embeddings,
@@ -43,6 +46,7 @@ _ROUTES: dict[tuple[str, str], Callable[[Grant, bytes], Awaitable[web.Response]]
 class Server:
     def __init__(self) -> None:
         self._grants: dict[str, Grant] = {}
+        self._lapses: dict[str, Lapse] = {}
         self._watch = StallWatch()
         listener = socket.create_server((HOST, 0), backlog=socket.SOMAXCONN)
         self.base_url = f"http://{HOST}:{listener.getsockname()[1]}/v1"
@@ -55,7 +59,10 @@ class Server:
         self._grants[key] = Grant(service, self._watch)
         return key
 
-    def revoke(self, key: str) -> None:
+    def revoke(self, key: str, lapse: Lapse | None) -> None:
+        """Refuse the key from now on, and note any use of it in `lapse`."""
+        if lapse:
+            self._lapses[key] = lapse
         self._grants.pop(key, None)
 
     async def _serve(self, listener: socket.socket) -> None:
@@ -68,20 +75,37 @@ class Server:
         await asyncio.Event().wait()
 
     async def _handle(self, request: web.Request) -> web.Response:
-        grant = self._grants.get(request.headers.get("Authorization", "").removeprefix("Bearer "))
+        key = _key_of(request)
+        grant = self._grants.get(key)
         if not grant:
+            if lapse := self._lapses.get(key):
+                lapse.note_use()
             return _error(Refusal(EXPIRED, 401, "invalid_api_key"))
-        answer = _ROUTES.get((request.method, request.path))
-        if not answer:
-            served = ", ".join(path for _, path in _ROUTES)
-            return _error(Refusal(f"there is no such path. Use {served}.", 404, "not_found"))
         try:
-            return await answer(grant, await request.read())
+            return await _route(request)(grant, await request.read())
         except Unsupported as refusal:
             grant.service.loop.call_soon_threadsafe(grant.service.stop_study, str(refusal))
             return _error(refusal)
         except Refusal as refusal:
             return _error(refusal)
+
+
+def _key_of(request: web.Request) -> str:
+    """Anthropic's and Azure's clients are recognised too, so that they are told what to use."""
+    for header in ("x-api-key", "api-key", "Authorization"):
+        if header in request.headers:
+            return request.headers[header].removeprefix("Bearer ")
+    return ""
+
+
+def _route(request: web.Request) -> Route:
+    if route := _ROUTES.get((request.method, request.path)):
+        return route
+    served = ", ".join(path for _, path in _ROUTES)
+    problem = f"the path {request.path!r:.80} is not supported. Use OpenAI's {served}."
+    if request.method == "POST":  # It wants a model's reply, and is not merely looking around.
+        raise Unsupported(problem)
+    raise Refusal(problem, 404, "not_found")
 
 
 def _error(refusal: Refusal) -> web.Response:

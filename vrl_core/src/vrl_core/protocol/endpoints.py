@@ -2,11 +2,15 @@
 
 import contextlib
 import threading
+import time
+import traceback
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from pathlib import Path
 
 from vrl_core.contract.calls import Embeddings, Endpoint, Reply, Request
 from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.specs import MeteredModel
+from vrl_core.endpoint.lapses import Lapse, misuse_since
 from vrl_core.endpoint.service import MODEL_NAME, Refusal
 from vrl_core.protocol.faults import Interrupted, TrialOver
 from vrl_core.protocol.guard import Guard
@@ -15,6 +19,7 @@ Embed = Callable[[Sequence[str], str], Awaitable[Embeddings]]
 """Takes the texts, and the role to book their calls under."""
 
 _SUFFIX = "-endpoint"
+_CORE = Path(__file__).parent.parent
 
 
 def is_endpoint_role(role: str) -> bool:
@@ -27,9 +32,13 @@ class EndpointService:
     def __init__(self, model: MeteredModel, embed: Embed, guard: Guard, role: str) -> None:
         self.loop, self.thread = guard.loop, threading.get_ident()
         self._model, self._embed, self._guard = model, embed, guard
-        self._role = role + _SUFFIX
+        self._role, self._is_actor = role, role == "actor"
         self._opening = threading.Lock()
         self._endpoint: Endpoint | None = None
+        self._lapse: Lapse | None = None
+        self._began = time.perf_counter()
+        if not self._is_actor:  # An Actor's library often asks once more after its trial's end.
+            guard.when_ended(self._require_no_lost_request)
 
     @property
     def is_over(self) -> bool:
@@ -44,7 +53,8 @@ class EndpointService:
                 server = running_server()
                 key = server.admit(self)
                 self._endpoint = Endpoint(server.base_url, key, MODEL_NAME)
-                self._guard.when_ended(lambda: server.revoke(key))
+                self._lapse = Lapse(self._role, _plugins_line(), self.loop)
+                self._guard.when_ended(lambda: server.revoke(key, self._lapse_to_note()))
             return self._endpoint
 
     async def complete(self, request: Request) -> Reply:
@@ -52,7 +62,7 @@ class EndpointService:
             return await self._model.complete(
                 request.messages,
                 max_tokens=request.max_tokens,
-                role=self._role,
+                role=self._role + _SUFFIX,
                 tools=request.tools,
                 tool_choice=request.tool_choice,
                 output_format=request.output_format,
@@ -66,6 +76,14 @@ class EndpointService:
         self._guard.not_the_plugins(ConfigError(f"its endpoint refused a request: {reason}"))
         self._guard.end()
 
+    def _lapse_to_note(self) -> Lapse | None:
+        """An update or a memory that vrl itself has cut short is not to blame for going on."""
+        return self._lapse if self._is_actor or self._guard.ended_by_itself else None
+
+    def _require_no_lost_request(self) -> None:
+        if misuse := misuse_since(self._began, self._role, self.loop):
+            self._guard.not_the_plugins(ConfigError(misuse))
+
     @contextlib.contextmanager
     def _as_refusals(self) -> Iterator[None]:
         """End the plugin's turn where `complete` would, since no exception can cross a socket.
@@ -75,6 +93,8 @@ class EndpointService:
         try:
             yield
         except TrialOver:
+            if not self._is_actor and (lapse := self._lapse_to_note()):
+                lapse.note_use()  # The plugin returned while this request was under way.
             self._guard.end()
             raise Refusal("the trial is over.", code="trial_over") from None
         except Interrupted as fault:
@@ -86,3 +106,11 @@ class EndpointService:
             raise Refusal(str(error), code="unsupported") from None
         except (RuntimeError, TypeError, ValueError) as error:
             raise Refusal(str(error)) from None
+
+
+def _plugins_line() -> str:
+    """Name the innermost line on this thread's stack that is not the core's."""
+    for frame, line in traceback.walk_stack(None):
+        if not Path(frame.f_code.co_filename).is_relative_to(_CORE):
+            return f"{frame.f_code.co_filename}, line {line},"
+    return "an unknown line"

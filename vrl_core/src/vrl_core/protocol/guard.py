@@ -53,6 +53,8 @@ class Guard:
         self._awaits = AwaitWatch()
         self._serving = 0
         self._refusals = 0
+        self.ended_by_itself = False
+        """The plugin returned or raised, and nothing had cut its turn short."""
         self._clean_ups: list[Callable[[], object]] = []
 
     @property
@@ -110,10 +112,13 @@ class Guard:
 
     async def _call(self, method: Callable[[], Awaitable[object]]) -> None:
         current_countdown.set(self._countdown)
+        value, raised = None, None
         try:
-            self._end(value=await method())
-        except BaseException as raised:
-            self._end(raised=raised)
+            value = await method()
+        except BaseException as error:
+            raised = error
+        self.ended_by_itself = not (self.has_ended or self._fault)
+        self._end(value, raised)
 
     async def _serve(self, work: Callable[[], Awaitable[T]], progress: bool) -> T:
         if self._refusals > MOST_REFUSALS:

@@ -41,7 +41,11 @@ def require_metered(study: Study) -> None:
         if not key or not cls.calls_model or is_vrls_own(cls.__module__) or actor in checked:
             continue
         checked.append(actor)
-        if run_apart(functools.partial(_unmetered, actor), 2 * PATIENCE_SECONDS):
+        try:
+            unmetered = run_apart(functools.partial(_unmetered, actor), 2 * PATIENCE_SECONDS)
+        except TimeoutError:
+            continue  # The run itself will tell, at its first trial.
+        if unmetered:
             raise ConfigError(f"{study.source}: conditions.{label}: {cannot_hold(key)}")
 
 

@@ -2,11 +2,13 @@
 
 import contextlib
 import itertools
+import time
 from collections.abc import AsyncIterator
 from typing import Protocol
 
 import attrs
 
+from vrl_core.endpoint.lapses import misuse_since
 from vrl_core.protocol.faults import Diverged
 from vrl_core.protocol.records import Briefing, TrialResult
 from vrl_core.runtime.calls.journal import Journal
@@ -69,19 +71,22 @@ class RecordedTrials:
         briefing = advised.briefing
         if briefing.error or briefing.advice or advised.learnt:
             self.weigh(suspect_in(pair, plan, "memory"), pair, briefing.error)
-        actor = suspect_in(pair, plan, "play")
+        actor, began = suspect_in(pair, plan, "play"), time.perf_counter()
         with self.breakdowns.at_work(actor):
             attempt = await self.player.play(pair, plan, number, briefing, finished=False)
         result = attempt.result
+        lacks_calls = plan.condition.actor.plugin.cls.calls_model and not attempt.calls
+        if lacks_calls and (misuse := misuse_since(began, "actor", None)):
+            why = f"conditions.{plan.condition.label}: {misuse}"
+            raise self.player.control.stop(why, bad_input=True)
         self.weigh(actor, pair, result.error if result.ending == "actor_error" else None)
-        acted_without_calls = bool(result.steps) and not attempt.calls
         record = TrialRecord(
             attrs.evolve(briefing, error=self.redacted(briefing.error)),
             attrs.evolve(result, error=self.redacted(result.error)),
             attempt.seconds,
             advised.calls,
             attempt.calls,
-            unmetered=plan.condition.actor.plugin.cls.calls_model and acted_without_calls,
+            unmetered=lacks_calls and bool(result.steps),
         )
         self.store.save_trial(pair.id, plan.name, record, attempt.images, plan.code)
         if record.unmetered and (cap := cap_of(self.player.limits)):
