@@ -86,6 +86,8 @@ def test_duplicates_and_empty_answers_are_left_out_and_pointed_out(tmp_path):
         ("question,answer\na,02-Jan", {"scorer": "math"}, "line 2: .*spreadsheet"),
         ("question,answer\na,So \\boxed{5}.", {}, 'line 2: .*worked solution.*"math"'),
         ("Question,A,B,Answer\nWhere?,Rome,Paris,B", {}, "show no choices.*choices = "),
+        ("question,answer\na,1.23457E+11", {}, "line 2: .*spreadsheet"),
+        ("question,answer\na,####", {"scorer": "math"}, "line 2: .*spreadsheet"),
         ("question,answer\na,five", {"scorer": "number"}, "line 2: .*not a number"),
         ("question;answer\na;1,234", {}, "line 2: .* may be 1234 or 1.234.*decimal"),
         ("question,answer\na,1", {"scorer": "maths"}, "Did you mean 'math'"),
@@ -146,6 +148,12 @@ def test_a_last_row_that_may_be_cut_off_is_pointed_out(tmp_path):
 async def test_letters_need_no_column_of_choices(tmp_path, text, options):
     environment = questions(tmp_path, f"question,answer,note\n{text},B,-", **options)
     assert await marks(environment, ["b"]) == [True]
+
+
+@pytest.mark.parametrize("cell", [r'["\frac{1}{2}", "\nu"]', r"['\\frac{1}{2}', '\\nu']"])
+async def test_latex_in_a_list_of_choices_keeps_its_backslashes(tmp_path, cell):
+    environment = questions(tmp_path, [["question", "answer", "choices"], ["Which?", "A", cell]])
+    assert await tasks(environment) == ["Which?\nA. \\frac{1}{2}\nB. \\nu"]
 
 
 async def test_any_of_a_list_of_answers_counts_but_a_list_of_numbers_is_one_answer(tmp_path):

@@ -9,7 +9,9 @@ from vrl_plugins_envs.questions import numerals
 from vrl_plugins_envs.questions.cells import text_of
 from vrl_plugins_envs.questions.syntax import unwrapped
 
-_SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!|#{4,})")
+_SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!|#{3,})")
+_SHORTENED = re.compile(r"-?\d[.,]\d{5}E\+1\d")
+"""Excel saves a number of 12 or more digits like this, and so loses the rest of them."""
 _DATE = re.compile(r"\d\d?[-. ]+[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d|\d\d?/\d\d?/\d{4}|\d{4}-\d\d-\d\d")
 
 
@@ -37,11 +39,11 @@ def _written(table: Table, row: int, cell: Any, scorer: str) -> list[str]:
     texts = [text for each in (cell if several else [cell]) if (text := text_of(each))]
     for text in texts:
         is_date = scorer != "exact" and _DATE.fullmatch(text)
-        if is_date or _SPREADSHEET_ERROR.fullmatch(text):
+        if is_date or _SPREADSHEET_ERROR.fullmatch(text) or _SHORTENED.fullmatch(text):
             raise table.error(
                 row,
-                f"the answer {text!r} looks like what a spreadsheet makes of a fraction or a "
-                "formula. Format the column as text, and type it again.",
+                f"the answer {text!r} looks like what a spreadsheet makes of a fraction, a long "
+                "number or a formula. Format the column as text, and type it again.",
             )
         if scorer == "exact" and "\\boxed" in unwrapped(text):
             raise table.error(

@@ -12,6 +12,8 @@ from vrl_plugins_envs.questions.scorers import LETTERS, by_letter, by_text
 AnswerIs = Literal["letter", "text", "index", "position"]
 MAX_LIST_CHARS = 100_000
 _LABEL = re.compile(r"\(?([A-Za-z])[).:]\s+(.+)", re.DOTALL)
+_ESCAPES = set("\\\"'/nxuU")
+"""What follows a backslash in a list that a program wrote. Anything else is LaTeX, as typed."""
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
@@ -37,6 +39,8 @@ def _listed(cell: Any) -> list[Any]:
 
 def _written_list(text: str) -> list[Any] | None:
     """Read a list as JSON, Python or numpy writes it. This parses the text and runs nothing."""
+    if set(re.findall(r"\\(.)", text)) - _ESCAPES:
+        text = text.replace("\\", "\\\\")
     try:
         if not _QUOTED.sub("", text).strip("[] \n"):  # numpy puts no commas between the items.
             return [ast.literal_eval(item) for item in _QUOTED.findall(text)]
