@@ -1,5 +1,6 @@
 """A key that is used after its time stops the study, even if a library swallows the 401."""
 
+import asyncio
 import contextlib
 import threading
 
@@ -7,7 +8,8 @@ import openai
 import pytest
 
 from tests.endpoint.agents import ask
-from tests.studies import run, study, trials
+from tests.loopback import Loopback
+from tests.studies import run, served_by, study, trials
 from vrl_core import Actor, ConfigError, CrossTaskMemory, CrossTrialUpdate
 
 CURE = r"taken at .*test_lapsed_keys.py, line \d+, was used after .* each time"
@@ -31,7 +33,7 @@ class KeepsItsClient(CrossTaskMemory):
         return ""
 
 
-def test_a_memory_that_keeps_its_first_client_stops_the_study(tmp_path):
+def test_a_memory_that_keeps_its_first_client_stops_the_study(tmp_path, rehearsed):
     with pytest.raises(ConfigError, match=CURE):
         run(study({"mine": {"memory": KeepsItsClient}}, **ONE_AT_A_TIME, **STREAM), tmp_path)
     assert len(trials(tmp_path)) == 2
@@ -56,6 +58,33 @@ def test_a_memory_that_learns_in_the_background_stops_the_study(tmp_path):
     assert len(trials(tmp_path)) == 1
 
 
+def test_a_request_that_is_under_way_when_a_memory_returns_stops_the_study(tmp_path):
+    asked, returned, threads = threading.Event(), threading.Event(), []
+
+    class Hurried(CrossTaskMemory):
+        def remember(self, experiences, ctx):
+            ctx.model._guard.when_ended(returned.set)
+            threads.append(threading.Thread(target=quietly, args=[ctx.endpoint]))
+            threads[-1].start()
+            asked.wait(120)
+
+        def recall(self, task, ctx):
+            for thread in threads:
+                thread.join()
+            return ""
+
+    async def answer(request):
+        if request.text == "Well?":
+            asked.set()
+            await asyncio.to_thread(returned.wait, 120)
+        return "Action: open 9"
+
+    with Loopback(answer) as server, pytest.raises(ConfigError, match=CURE):
+        conditions = {"mine": {"memory": Hurried}}
+        run(study(conditions, model=served_by(server), **ONE_AT_A_TIME, **STREAM), tmp_path)
+    assert len(trials(tmp_path)) == 1
+
+
 def test_an_update_that_keeps_its_first_client_stops_the_study(tmp_path):
     class Keeps(CrossTrialUpdate):
         endpoint = None
@@ -75,9 +104,8 @@ def test_an_actor_that_keeps_its_first_client_is_not_scored_on_its_fallback(tmp_
 
     class Keeps(Actor):
         def play(self, trial):
-            if "room" in trial.task:  # It is no rehearsal.
-                kept.append(trial.endpoint)
-                trial.step(quietly(kept[0]) or "open 1")
+            kept.append(trial.endpoint)
+            trial.step(quietly(kept[0]) or "open 1")
 
     config = study({"retry": {"actor": Keeps}}, answer=lambda _: "open 9", **ONE_AT_A_TIME)
     with pytest.raises(ConfigError, match=CURE):

@@ -19,7 +19,6 @@ from tests.studies import calls, guess, run, served_by, study, trials, vrl
 from vrl_core import Actor, ConfigError, Memory
 from vrl_core.endpoint import stalls
 from vrl_core.protocol.threads import call
-from vrl_core.runtime.play import leaks
 from vrl_core.runtime.study.loading import load
 from vrl_core.testing import ScriptedModel, check
 
@@ -36,18 +35,6 @@ def play(request):
         actions = [guess(request).removeprefix("Action: "), "open 9"]
         return Answer(None, tool_calls=[Call("act", {"action": each}) for each in actions])
     return guess(request)
-
-
-@pytest.fixture(autouse=True)
-def _no_rehearsal(request, monkeypatch):
-    """Rehearsing the same agent before each of these studies would take most of their time."""
-    if "rehearsed" not in request.fixturenames:
-        monkeypatch.setattr(leaks, "run_apart", lambda check, seconds: None)
-
-
-@pytest.fixture
-def rehearsed():
-    """A test that asks for this has its plugins rehearsed, as every real study has."""
 
 
 def config(server, actor, rooms=4, **keys):

@@ -50,7 +50,6 @@ def test_a_cap_that_cannot_hold_is_refused_before_the_run(tmp_path, limits):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is a rehearsal a process")
-@pytest.mark.filterwarnings("ignore:.*too slow to be checked")
 def test_a_rehearsal_that_never_ends_leaves_it_to_the_run(tmp_path):
     class Vanishes(Silent):
         async def play(self, trial):

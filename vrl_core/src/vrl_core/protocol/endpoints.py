@@ -93,8 +93,8 @@ class EndpointService:
         try:
             yield
         except TrialOver:
-            if not self._is_actor and (lapse := self._lapse_to_note()):
-                lapse.note_use()  # The plugin returned while this request was under way.
+            if self.is_over and (lapse := self._lapse_to_note()):
+                lapse.note_use()  # The turn ended while this request was under way.
             self._guard.end()
             raise Refusal("the trial is over.", code="trial_over") from None
         except Interrupted as fault:
