@@ -22,6 +22,7 @@ def test_embeddings_are_batched_priced_retried_and_stored_compactly(tmp_path):
     with Loopback(lambda _: faults.pop() if faults else "") as server:
         embedder = served_by(server, price={"input": 1, "output": 0})
         config = study(Embedding, rooms=2, repeats=1, learning={"embedder": embedder})
+        config["conditions"]["bank"]["blank"] = True
         assert run(config, tmp_path / "run").complete
     assert {each["guidance"] for each in own(trials(tmp_path / "run"))} == {"100 True"}
     embedded = [each for each in calls(tmp_path / "run") if each["role"] == "embedder"]

@@ -62,6 +62,31 @@ def test_a_memory_with_random_ids_goes_on_and_the_report_says_so(tmp_path):
     assert vrl("verify", tmp_path).exit_code == 0
 
 
+def test_a_memory_that_cannot_be_rebuilt_plays_no_further_case(tmp_path):
+    faults = []
+
+    class Stored(Notes):
+        async def remember(self, experiences, ctx):
+            if faults:
+                raise faults[0]
+            await super().remember(experiences, ctx)
+
+    config = trained(memory=Stored, repeats=1)
+    run(config, tmp_path / "parts", pilot=1)
+    before = own(trials(tmp_path / "parts"))
+    faults.append(OSError("its database is gone"))
+    result = run(config, tmp_path / "parts")
+    assert not result.complete
+    assert "its database is gone" in str(result.unfinished)
+    assert own(trials(tmp_path / "parts")) == before
+    faults.clear()
+    assert run(config, tmp_path / "parts").complete
+    run(config, tmp_path / "whole")
+    assert trials(tmp_path / "parts") == trials(tmp_path / "whole")
+    assert len(calls(tmp_path / "parts")) == len(calls(tmp_path / "whole"))
+    assert reported(tmp_path / "parts")["learning"]["rebuilt_streams"] == 0
+
+
 def test_a_pilot_plays_the_start_of_the_first_stream_and_shows_no_scores(tmp_path):
     config = study(rooms=12, others={"equal": {"match": "bank"}})
     assert run(config, tmp_path, pilot=5).complete

@@ -163,6 +163,56 @@ def test_plain_methods_share_a_thread_and_each_memory_is_closed(tmp_path):
     assert len(closed) >= 2
 
 
+class Keeping(Notes):
+    """Uses its first `ctx` in every later call."""
+
+    first = None
+
+    async def remember(self, experiences, ctx):
+        self.first = self.first or ctx
+        await self.first.model.complete("Take note.")
+        self.first.unusable("no note")
+
+    async def recall(self, task, ctx):
+        return self.first and str(len(await self.first.embed([task])))
+
+
+class PlainKeeping(Keeping):
+    def remember(self, experiences, ctx):
+        self.first = self.first or ctx
+        self.first.model.complete("Take note.")
+        self.first.unusable("no note")
+
+    def recall(self, task, ctx):
+        return self.first and str(len(self.first.embed([task])))
+
+
+@pytest.mark.parametrize("memory", [Keeping, PlainKeeping])
+def test_a_kept_context_serves_later_calls_and_books_them_there(tmp_path, memory):
+    result = run(study(memory, repeats=1), tmp_path)
+    assert result.complete
+    assert not result.errors
+    guided = sorted(each["case"] for each in own(trials(tmp_path)) if each["guidance"] == "1")
+    assert len(guided) == 4
+    assert sorted(each["case"] for each in calls(tmp_path) if each["phase"] == "memory") == guided
+    assert len({each["case"] for each in calls(tmp_path) if each["phase"] == "learn"}) == 2
+    assert reported(tmp_path)["mishaps"]["unusable_writer_replies"] == 2
+    assert vrl("verify", tmp_path).exit_code == 0
+
+
+class NeverRecalls(CrossTaskMemory):
+    remember = retrieve = Notes.remember
+
+
+class NeverLearns(CrossTaskMemory):
+    recall = learn = Notes.recall
+
+
+class WithoutAttrs(CrossTaskMemory):
+    def __init__(self, keep=3):
+        self.keep = keep
+
+
 class Shared(Notes):
     everything = []  # noqa: RUF012
 
@@ -215,6 +265,11 @@ def split(**options):
         (study(others={"b": {"update": "retry", "blank": True}}), "no memory to leave blank"),
         (study(others={"b": {"memory": Notes, "match": "retry"}}), "with no memory"),
         (study(others={"reflexion-too": {"memory": Notes}}), "label mentions"),
+        (study(learning={"window": 6}), "all fit in one window of 6"),
+        (study(learning={"training_trials": 2}), "no environment has `train`"),
+        (study(NeverRecalls), "has no recall"),
+        (study(NeverLearns), "has no remember"),
+        (study({"plugin": WithoutAttrs, "keep": 2}), "only if WithoutAttrs has @attrs.define"),
         (study(Shared), "leaks from one stream to another"),
         (study(Nosy), "Only remember\\(\\) may change"),
         (study(Counting), "depends on what it was asked before"),

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import inspect
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import attrs
@@ -14,6 +14,7 @@ from vrl_core.protocol.adviser import as_text
 from vrl_core.protocol.faults import PluginFault
 from vrl_core.protocol.guard import DEFAULT_SECONDS, Guard
 from vrl_core.protocol.model import MAX_SIDE_CALLS, Channel, ModelHandle
+from vrl_core.protocol.occasions import PRESENT, LastingModel, Occasion
 from vrl_core.protocol.records import Briefing
 from vrl_core.protocol.threads import PluginThread
 
@@ -54,34 +55,32 @@ class Keeper:
 
     async def recall(self, task: str, case: str, writer: Channel) -> Briefing:
         """Return the guidance for a case's first trial. If the memory raises, there is none."""
-        guard = Guard(self.seconds)
-        unusable: list[str] = []
+        occasion = self._occasion(writer, cases=1)
 
         async def ask() -> str:
-            ctx = self._context(writer, guard, f"recall/{case}", unusable)
-            return as_text(await self._thread.call(self.memory.recall, task, ctx), "recall")
+            text = await self._call(self.memory.recall, task, occasion, f"recall/{case}")
+            return as_text(text, "recall")
 
         # Plain methods share one thread, and the wait for it must not count against the deadline.
         is_plain = not inspect.iscoroutinefunction(self.memory.recall)
         async with self._thread_is_free if is_plain else contextlib.nullcontext():
-            recalled = await guard.run(ask)
+            recalled = await occasion.guard.run(ask)
         text = recalled.value or ""
-        return Briefing("", text, tuple(unusable), recalled.error, recalled_chars=len(text))
+        return Briefing("", text, tuple(occasion.unusable), recalled.error, len(text))
 
     async def remember(
         self, experiences: Sequence[Experience], window: int, writer: Channel, *, measure: bool
     ) -> Lesson:
         """Teach the memory a window. If it raises, it goes on with whatever it then holds."""
-        guard = Guard(self.seconds)
-        unusable: list[str] = []
+        occasion = self._occasion(writer, cases=len(experiences))
 
         async def teach() -> int | None:
-            ctx = self._context(writer, guard, f"remember/{window}", unusable, len(experiences))
-            await self._thread.call(self.memory.remember, list(experiences), ctx)
+            method = self.memory.remember
+            await self._call(method, list(experiences), occasion, f"remember/{window}")
             return await self._size() if measure else None
 
-        taught = await guard.run(teach)
-        return Lesson(tuple(unusable), taught.error, taught.value)
+        taught = await occasion.guard.run(teach)
+        return Lesson(tuple(occasion.unusable), taught.error, taught.value)
 
     async def _size(self) -> int | None:
         """The size is only for display, so a field or a method of that name must do no harm."""
@@ -90,14 +89,18 @@ class Keeper:
         except Exception:
             return None
 
-    def _context(
-        self, writer: Channel, guard: Guard, occasion: str, unusable: list[str], cases: int = 1
-    ) -> MemoryContext:
-        model = ModelHandle(writer, guard, "writer", MAX_SIDE_CALLS * cases)
-        return MemoryContext(
-            rules=self.rules,
-            model=model,
-            rng=random.Random(f"{self.seed}/{occasion}"),
-            unusable=lambda reason: unusable.append(str(reason)),
-            embed=model.embed,
-        )
+    def _occasion(self, writer: Channel, cases: int) -> Occasion:
+        guard = Guard(self.seconds)
+        return Occasion(guard, ModelHandle(writer, guard, "writer", MAX_SIDE_CALLS * cases))
+
+    async def _call(
+        self, method: Callable[..., object], given: object, occasion: Occasion, name: str
+    ) -> object:
+        """Call one of the memory's methods. `name` seeds its `ctx.rng`."""
+        PRESENT.set(occasion)
+        if not inspect.iscoroutinefunction(method):  # Its thread has a context of its own.
+            self._thread.submit(PRESENT.set, occasion)
+        model = LastingModel(occasion)
+        rng = random.Random(f"{self.seed}/{name}")
+        ctx = MemoryContext(self.rules, model, rng, model.unusable, model.embed)
+        return await self._thread.call(method, given, ctx)

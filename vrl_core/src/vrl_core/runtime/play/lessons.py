@@ -2,14 +2,15 @@
 
 The code is unchanged here, so a memory that does not repeat itself on a resume is one that reads
 the date or draws random ids. It is rebuilt from the same cases all the same. What was played
-stands, a call that the journal cannot serve is paid for again, and the report says so.
+stands, a call that the journal cannot serve is paid for again, and the report says so. But a
+memory that fails to learn a window again is not the one under test, and its stream goes no further.
 """
 
 from typing import ClassVar
 
 import attrs
 
-from vrl_core.protocol.faults import Diverged
+from vrl_core.protocol.faults import Diverged, Interrupted
 from vrl_core.protocol.keeper import Keeper
 from vrl_core.runtime.calls.journal import Journal
 from vrl_core.runtime.play.player import PlannedPair
@@ -71,6 +72,12 @@ class RecordedLessons:
             lesson = attrs.evolve(record.lesson, error=trials.redacted(record.lesson.error))
             trials.store.streams.save_lesson(attrs.evolve(record, lesson=lesson))
             return
+        if record.lesson.error and not stored.lesson.error:
+            raise Interrupted(
+                f"the memory of {first.condition.label} could not be rebuilt: remember() raised on "
+                f"window {teaching.number + 1}, which it had learnt before. Mend the cause and run "
+                f"again, or use --redo.\n{record.lesson.error}"
+            )
         trials.breakdowns.worked(suspect)
         if not same_course(record, stored):
             trials.store.streams.note_rebuild(pair.id, first.name)

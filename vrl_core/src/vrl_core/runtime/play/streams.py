@@ -256,10 +256,10 @@ class StreamRun:
             return await feedback.judged(experience, self._rules(pair), prompt, judge)
 
     def _teaching(self, number: int, experiences: Sequence[Experience]) -> Teaching:
-        last_pair, lessons = self.stream.windows[number][-1], len(self.stream.windows)
-        if not self.stream.frozen:
-            lessons -= 1
-        unjudged = [each for each in experiences if each.success is None]
+        last_pair, lessons = self.stream.windows[number][-1], len(self.stream.taught)
+        unjudged = []
+        if self.learning.feedback == "judge":
+            unjudged = [feedback.NO_VERDICT for each in experiences if each.success is None]
         every = math.ceil(lessons / SIZES_MEASURED)
         return Teaching(
             pair=last_pair,
@@ -267,8 +267,6 @@ class StreamRun:
             number=number,
             cases=(last_pair.entry.stream_position or 0) + 1,
             experiences=experiences,
-            unusable=tuple(
-                feedback.NO_VERDICT for _ in unjudged if self.learning.feedback == "judge"
-            ),
+            unusable=tuple(unjudged),
             measure=(lessons - 1 - number) % every == 0,
         )

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import math
 import types
 import typing
@@ -55,7 +56,7 @@ def structure(
     fields, hints, arguments = options_of(cls), type_hints(cls), {}
     if unknown := [key for key in table if key not in fields]:
         key = unknown[0]
-        if hasattr(cls, key) and not attrs.has(cls):
+        if not attrs.has(cls) and (hasattr(cls, key) or key in inspect.signature(cls).parameters):
             raise ConfigError(f"{key!r} is an option only if {cls.__name__} has @attrs.define.")
         raise ConfigError(f"there is no option {key!r}. {suggest(str(key), [*fields, *also])}")
     for key, field in fields.items():

@@ -16,7 +16,7 @@ from vrl_core.runtime.store.records import StudyRecord
 from vrl_core.runtime.study.arms import ArmPlans, plan_arms
 from vrl_core.runtime.study.cases import checked_cases
 from vrl_core.runtime.study.claims import check_stoppable
-from vrl_core.runtime.study.learning import require_apart
+from vrl_core.runtime.study.learning import require_apart, require_second_window
 from vrl_core.runtime.study.manifest import Entry, manifest
 from vrl_core.runtime.study.no_model import NoModel
 from vrl_core.runtime.study.seeds import check_seed_groups
@@ -65,6 +65,7 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
             with at(f"environments.{label}"):
                 environments[label] = table.environment.ready()
                 cases[label] = checked_cases(environments[label], table.keys)
+                require_second_window(study, table, cases[label])
                 if environments[label].shows_pictures and _any_actor_looks(study):
                     acting = {each: models[each] for each in study.acting_models}
                     notes[label] = _check_sight(environments[label], acting)

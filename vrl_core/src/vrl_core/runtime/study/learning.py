@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from vrl_core.contract.errors import ConfigError
+from vrl_core.contract.memories import CrossTaskMemory
 from vrl_core.contract.records import Case
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.study.study import Condition, EnvironmentConfig, Study
@@ -23,6 +24,12 @@ def check_learning(study: Study) -> None:
             "stopping: the cases of a stream are not independent, and a stream that is cut short "
             "tests a younger memory. Remove [stopping], and add streams with `repeats` if need be."
         )
+    is_trained = any(table.training for table in study.environments.values())
+    if study.keys.learning.training_trials and not is_trained:
+        raise ConfigError(
+            "learning: training_trials: no environment has `train`, so there are no training "
+            "cases. Add train = { ... } to an environment, or remove the key."
+        )
     if study.keys.report.interval == "bootstrap" and study.has_memory:
         raise ConfigError(
             "report: interval: the bootstrap is far too narrow on a few streams. Remove the key."
@@ -35,6 +42,7 @@ def _check_condition(study: Study, condition: Condition) -> None:
         if condition.keys.blank:
             raise ConfigError('blank: there is no memory to leave blank. Add memory = "...".')
         return
+    _require_methods(condition.memory.plugin.cls, condition.learns)
     if condition.keys.match:
         raise ConfigError(
             "match: what a memory learns would then depend on another condition's spending. Put "
@@ -51,6 +59,30 @@ def _check_condition(study: Study, condition: Condition) -> None:
                 f'under feedback = "{learning.feedback}" a memory must not learn the true outcome, '
                 f"and a second trial would tell it that the first had failed. Set {key} = 1."
             )
+
+
+def _require_methods(cls: type[CrossTaskMemory], learns: bool) -> None:
+    """With a misspelt method, a memory would do nothing, and get a verdict for that."""
+    if cls.recall is CrossTaskMemory.recall:
+        raise ConfigError(
+            f"memory: {cls.__name__} has no recall(self, task, ctx), so no case would be guided."
+        )
+    if learns and cls.remember is CrossTaskMemory.remember:
+        raise ConfigError(
+            f"memory: {cls.__name__} has no remember(self, experiences, ctx), so it would learn "
+            "nothing. If that is meant, add blank = true to the condition."
+        )
+
+
+def require_second_window(study: Study, table: EnvironmentConfig, scored: Sequence[Case]) -> None:
+    """Refuse a stream of one window, whose verdict would be on an empty memory."""
+    window = study.keys.learning.window
+    learns = any(condition.learns for condition in study.conditions.values())
+    if learns and not table.training and len(scored) <= window:
+        raise ConfigError(
+            f"its cases ({len(scored)}) all fit in one window of {window}, so a memory would never "
+            "be taught. Give it more cases, or set a lower `window` under [learning]."
+        )
 
 
 def require_apart(
