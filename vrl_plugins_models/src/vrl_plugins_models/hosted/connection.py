@@ -1,8 +1,12 @@
-"""One POST through `client.post` on aiohttp, which skips the SDK's parsing of responses."""
+"""One POST, with the headers of a provider's SDK, through that SDK's HTTP client on aiohttp.
 
+The headers are worked out once. The SDK's own `post` does that for each request, which takes a
+quarter of a call's CPU time.
+"""
+
+import functools
 import importlib
 import json
-import logging
 from typing import Any
 
 import attrs
@@ -28,49 +32,37 @@ class Connection:
         import httpx2
 
         module = importlib.import_module(sdk.module)
-        self._address = address
-        self._raw, self._refused = httpx2.Response, module.APIStatusError
-        self._lost = (module.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError)
-        transport = module.DefaultAioHttpClient(
+        self._address, self._request = address, httpx2.Request
+        self._lost = (httpx2.HTTPError, aiohttp.ClientError, OSError)
+        self._http = module.DefaultAioHttpClient(
             # The core bounds the calls in flight. Many servers hang up after five idle seconds.
             limits=httpx2.Limits(max_connections=65_536, keepalive_expiry=4),
+            timeout=httpx2.Timeout(None, connect=30),  # The core sets the whole call's deadline.
             follow_redirects=False,
             trust_env=not address.is_loopback,
         )
-        self._client = getattr(module, sdk.client)(
-            api_key=address.key or "none",  # or the SDK would look for a key by itself
+        client = getattr(module, sdk.client)(
+            api_key=address.key or "none",  # Otherwise the SDK would look for a key by itself.
             base_url=address.url,
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=30),  # the core sets the whole call's deadline
-            http_client=transport,
+            http_client=self._http,
         )
-        # The SDK takes an organisation, a project and headers from the environment.
-        own = address.own_variable == Address(sdk.url, None).own_variable
-        private = {name.lower() for name in self._client.default_headers} - _PUBLIC_HEADERS
-        self._headers = {} if own else dict.fromkeys(private, module.omit)
-        for name, value in self._client.auth_headers.items():
-            self._headers[name.lower()] = value if address.key else module.omit
-        self._log = logging.getLogger(f"{sdk.module}._base_client")
-        self._log.addFilter(self._blank)
-
-    def _blank(self, record: logging.LogRecord) -> bool:
-        """An SDK's debug log shows the response's headers, where a server may echo the key."""
-        record.msg, record.args = self._address.redact(record.getMessage()), ()
-        return True
+        self._headers = httpx2.Headers(self._http.headers)
+        self._headers.update(_headers(client, sdk, address))
+        self._url_of = functools.cache(lambda path: httpx2.URL(address.url + path))
 
     async def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         """Return the response's JSON object. Raise `Rejection`, or what a lost connection means."""
         # "replace" is for lone surrogates, which pages hold and providers refuse.
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        request = self._request(
+            "POST",
+            self._url_of(path),
+            headers=self._headers,
+            cookies=self._http.cookies,
+            content=content,
+        )
         try:
-            response = await self._client.post(
-                self._address.url + path,
-                cast_to=self._raw,
-                content=content,
-                options={"headers": self._headers},
-            )
-        except self._refused as error:
-            response = error.response
+            response = await self._http.send(request)
         except self._lost as error:
             raise connection_fault(error, self._address) from None
         text = response.content.decode("utf-8-sig", "replace")
@@ -87,5 +79,18 @@ class Connection:
         return answer
 
     async def close(self) -> None:
-        self._log.removeFilter(self._blank)
-        await self._client.close()
+        await self._http.aclose()
+
+
+def _headers(client: Any, sdk: Sdk, address: Address) -> dict[str, str]:
+    """The SDK takes an organisation, a project and headers from the environment. They go to its
+    own provider alone."""
+    is_own = address.own_variable == Address(sdk.url, None).own_variable
+    headers = {
+        name.lower(): value
+        for name, value in client.default_headers.items()
+        if isinstance(value, str) and (is_own or name.lower() in _PUBLIC_HEADERS)
+    }
+    if address.key:
+        headers |= {name.lower(): value for name, value in client.auth_headers.items()}
+    return headers
