@@ -78,29 +78,31 @@ class Caps:
             raise
 
     def settle(self, bound: Usage, used: Usage, rank: int) -> None:
+        """Put a call's usage in the place of its reservation."""
         if not self.active:
             return
-        (reserved, reserved_usd), (tokens, usd) = _amounts(bound), _amounts(used)
-        self.tokens += tokens - reserved
-        self.usd += usd - reserved_usd
-        self.spent_now += self._share(tokens, usd)
-        self.spent_by_rank[rank] += self._share(tokens, usd)
-        if tokens:
+        self._spend(used, rank)
+        if used.input_tokens or used.output_tokens:
             self.settled += 1
+        tokens, usd = _amounts(bound)
+        self.tokens -= tokens
+        self.usd -= usd
         self._in_flight -= 1
         self._admit()
 
     def correct(self, held: Usage, used: Usage, rank: int) -> None:
         """Put a late reply's usage in the place of the reservation that its call was settled at."""
-        if not self.active:
-            return
-        (held_tokens, held_usd), (tokens, usd) = _amounts(held), _amounts(used)
-        self.tokens += tokens - held_tokens
-        self.usd += usd - held_usd
-        more = self._share(tokens, usd) - self._share(held_tokens, held_usd)
-        self.spent_now += more
-        self.spent_by_rank[rank] += more
+        self._spend(held, rank, sign=-1)
+        self._spend(used, rank)
         self._admit()
+
+    def _spend(self, usage: Usage, rank: int, sign: int = 1) -> None:
+        tokens, usd = _amounts(usage)
+        share = self._share(tokens, usd)
+        self.tokens += sign * tokens
+        self.usd += sign * usd
+        self.spent_now += sign * share
+        self.spent_by_rank[rank] += sign * share
 
     def _admit(self) -> None:
         while self._queue:
