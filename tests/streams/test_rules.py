@@ -82,6 +82,8 @@ def test_a_memory_gets_the_judges_word_and_not_the_environments(tmp_path, verdic
         assert not re.search("Behind it|solved|without success", text)
         assert call["role"] == "judge" or set(re.findall(r"success=(\w+)", text)) == {str(told)}
     assert reported(tmp_path)["mishaps"]["unusable_writer_replies"] == (20 if told is None else 0)
+    withheld = reported(tmp_path)["vs_baseline"].get("withheld_reason", "")
+    assert ("never said whether" in withheld) == (told is None)
     assert vrl("verify", tmp_path).exit_code == 0
 
 
@@ -115,6 +117,17 @@ def test_a_memory_that_always_raises_gets_no_verdict(tmp_path, method, repeats):
     else:
         assert f"memory's {method}() raised an exception on each" in result.stopped
         assert not any(each["error"] for each in trials(tmp_path))
+
+
+def test_a_memory_that_recalls_nothing_gets_no_verdict_and_streams_no_bootstrap(tmp_path):
+    class Silent(Notes):
+        async def recall(self, task, ctx):
+            await super().recall(task, ctx)
+
+    run(study(Silent), tmp_path)
+    assert "recalled nothing" in reported(tmp_path)["vs_baseline"]["withheld_reason"]
+    refused = vrl("report", tmp_path, "--interval", "bootstrap")
+    assert (refused.exit_code, "too narrow" in refused.output) == (2, True)
 
 
 def test_an_exception_on_some_cases_is_an_outcome_and_an_outage_is_not(tmp_path):

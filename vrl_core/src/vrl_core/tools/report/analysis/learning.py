@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from vrl_core.inference.intervals import Ints, Mask
+from vrl_core.protocol.feedback import NO_VERDICT
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import Pair
 from vrl_core.runtime.store.streams import LessonRecord
@@ -67,8 +68,16 @@ class Memories:
             firsts = firsts[self._positions_in(setting)[firsts["pair"]] >= memory.window]
         if lessons and all(each.lesson.error for each in lessons):
             return f"the memory of {label} raised in every call of remember()"
-        if len(firsts) >= FEWEST_CASES and firsts["errors"].all():
+        if len(firsts) < FEWEST_CASES:
+            return None
+        if firsts["errors"].all():
             return f"a plugin of {label} raised on every case after its memory's first lesson"
+        if not firsts["guidance_chars"].any():
+            return f"the memory of {label} recalled nothing after any lesson"
+        taught = {self._pairs[each.pair].repeat: each.cases for each in lessons}
+        unjudged = sum(each.lesson.unusable.count(NO_VERDICT) for each in lessons)
+        if unjudged and unjudged == sum(taught.values()):
+            return f"the judge of {label} never said whether a case had succeeded"
         return None
 
     def added_to(

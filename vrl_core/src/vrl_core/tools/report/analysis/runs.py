@@ -102,6 +102,10 @@ def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
             "--interval: the run has a stopping rule, and the bootstrap is too narrow where a "
             "comparison stops. Leave the option out."
         )
+    if method == "bootstrap" and any(each.learns for each in study.conditions.values()):
+        raise ConfigError(
+            "--interval: the bootstrap is far too narrow on a few streams. Leave the option out."
+        )
     design = Design(evidence.claims, evidence.groups, method, evidence, as_planned)
     settings = [
         _on_prefix(s, pairs, evidence, recorded) for s, pairs in zip(settings, planned, strict=True)

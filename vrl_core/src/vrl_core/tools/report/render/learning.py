@@ -93,8 +93,6 @@ def learning_notes(results: Results, setting: SettingResult) -> Iterator[str]:
             )
         if learning.streams and not learning.recalled:
             yield f"{name} recalled nothing for any case, so it was plain retry in effect."
-        elif len(learning.curve) == 1:
-            yield f"{name} was taught nothing, since its stream is one window. Lower `window`."
 
 
 def _table(
