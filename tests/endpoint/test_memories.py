@@ -137,6 +137,40 @@ def test_a_memory_with_random_ids_is_rebuilt_without_paying_again(tmp_path):
     assert len(calls(tmp_path)) == len(server.answered) == 4 + 3
 
 
+def test_a_rebuilt_memory_gets_each_reply_for_its_own_request_in_any_order(tmp_path):
+    topics, down = ["doors", "keys"], True
+
+    class Threaded(CrossTaskMemory):
+        notes = None
+
+        def remember(self, experiences, ctx):
+            self.notes = {each: ask(ctx.endpoint, f"Note {each} {uuid.uuid4()}") for each in topics}
+
+        def recall(self, task, ctx):
+            return self.notes and f"{self.notes['doors']}, {self.notes['keys']}"
+
+    def echo(request):
+        if request.text.startswith("Note"):
+            return f"on {request.text.split()[1]}"
+        has_learnt = any(each.text.startswith("Note") for each in server.answered)
+        return Error(401) if down and has_learnt else "Action: open 9"
+
+    with Loopback(echo) as server:
+        config = study(
+            {"threaded": {"memory": Threaded}},
+            model=served_by(server),
+            environment={"rooms": 2, "steps": 1},
+            learning={"window": 1, "embedder": "scripted"},
+            trials=1,
+            repeats=1,
+        )
+        assert not run(config, tmp_path).complete
+        topics, down = ["keys", "doors"], False
+        assert run(config, tmp_path).complete
+    assert {each["guidance"] for each in trials(tmp_path)} == {"", "on doors, on keys"}
+    assert sum(each.text.startswith("Note") for each in server.answered) == 2
+
+
 class Embeds(Actor):
     def play(self, trial):
         with client_of(trial.endpoint) as client:

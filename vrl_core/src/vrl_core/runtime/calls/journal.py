@@ -21,6 +21,7 @@ from vrl_core.protocol.model import Channel, for_plugins
 from vrl_core.protocol.under_way import UnderWay
 from vrl_core.runtime.calls.arrivals import Arrivals
 from vrl_core.runtime.calls.caller import Answer, Caller
+from vrl_core.runtime.calls.lookalikes import Lookalikes
 from vrl_core.runtime.store.calls import Call, Conversation, StoredReply
 from vrl_core.runtime.store.records import Place
 
@@ -56,7 +57,7 @@ class Journal:
         replies = list(self._table.replies(origin.place))
         for stored in replies:
             self._stored[stored.role, stored.request_digest].append(stored)
-        self._by_position: dict[tuple[str, int], StoredReply] = {}
+        self._lookalikes = Lookalikes(self._table, ())
         self._conversations: dict[str, Conversation] = {}
         self._under_way = UnderWay()
         self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -65,16 +66,15 @@ class Journal:
         """The calls that were sent and whose replies the plugin has not got, with their times."""
 
     def allow_changing_prompts(self) -> None:
-        """Serve a finished trial's endpoint calls by their positions, where no request is equal.
+        """Serve a finished trial's endpoint calls by their likeness, where no request is equal.
 
         Libraries put dates and random ids in their prompts. Call this only if the plugin's code is
         unchanged, and check that it gives the guidance that was recorded.
         """
         if self._finished:
             replies = [reply for same in self._stored.values() for reply in same]
-            for reply in sorted(replies, key=lambda reply: reply.row):  # The last attempt stood.
-                if is_endpoint_role(reply.role):
-                    self._by_position[reply.role, reply.position] = reply
+            through_endpoint = [reply for reply in replies if is_endpoint_role(reply.role)]
+            self._lookalikes = Lookalikes(self._table, through_endpoint)
 
     def allow_new_calls(self) -> None:
         """Send what the store cannot serve, though the work has been finished once."""
@@ -105,13 +105,14 @@ class Journal:
         position, encoded = self.calls, encode(request)
         self.calls += 1
         stored = self._stored.get((role, digest(encoded))) if self._stored else None
-        if not stored and (role, position) in self._by_position:
-            stored = deque([self._by_position[role, position]])
+        if not stored and (alike := self._lookalikes.closest(role, position, encoded)):
+            stored = deque([alike])
         if self._finished and not stored:
             trial = self._origin.place.trial
             raise Diverged(f"trial {trial} has a {role} request that was not recorded")
         if stored:
             served = stored.popleft()
+            self._lookalikes.note_served(served)
             await self._arrivals.wait_for_turn(served)
             reply = served.reply
             if not self._finished:

@@ -81,6 +81,11 @@ class CallTable:
         for role, request_digest, reply, *rest in rows.fetchall():
             yield StoredReply(role, request_digest, decode_stored(reply, Reply), *rest)
 
+    def request_of(self, reply: StoredReply) -> bytes:
+        """Return the request that a stored reply answered, as it was encoded."""
+        query = "SELECT request FROM calls WHERE id = ?"
+        return self._requests.read(self._db.execute(query, (reply.row,)).fetchone()[0])
+
     def open(self, call: Call, model: str, bound: Usage, started: float) -> int:
         """Record an attempt before it is sent, and return its row."""
         conversation, place = call.conversation, call.place
