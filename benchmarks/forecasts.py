@@ -26,7 +26,7 @@ from benchmarks.paper_miniwob import IDLE
 from tests.envs.miniwob.play import play
 from tests.studies import run, study
 from vrl_core.runtime.evidence.evidence import Evidence
-from vrl_core.runtime.evidence.history import History
+from vrl_core.runtime.evidence.history import StudyHistory
 from vrl_core.runtime.run.prepared import prepare
 from vrl_core.runtime.store import tallies
 from vrl_core.runtime.store.reader import Run
@@ -142,7 +142,7 @@ def intervals(config, folder, seeds):
         ordered = [pairs[ordinal] for ordinal in shuffled(cases, seed, None)]
         ids = [pair.id for pair in ordered[:PILOT]]
         played = {key: arm for key, arm in arms.items() if key[0] in ids}
-        evidence = Evidence(record, ordered, played, History(), {label: label})
+        evidence = Evidence(record, ordered, played, StudyHistory(), {label: label})
         seen = calls[np.isin(calls["pair"], ids)]
         rest = Pilot.of(evidence, record.settings[0], {}).to_come(seen, seen["cost_usd"], extents)
         yield (seen["cost_usd"].sum() + np.array([rest.low, rest.high])) / calls["cost_usd"].sum()

@@ -19,7 +19,7 @@ from vrl_core.inference.intervals import ALPHA, Estimate, verdict_of
 from vrl_core.inference.looks import Look, fixed_level
 from vrl_core.inference.units import Units
 from vrl_core.runtime.evidence.evidence import Evidence
-from vrl_core.runtime.evidence.history import History, Version
+from vrl_core.runtime.evidence.history import StudyHistory, Version
 from vrl_core.runtime.run.prepared import prepare
 from vrl_core.runtime.store.records import ArmRecord, Pair
 from vrl_core.runtime.study.loading import load
@@ -47,7 +47,7 @@ def levels(history):
         for pair in pairs[: look.seen]:
             for label in study.conditions:
                 arms.setdefault((pair.id, label), ArmRecord(None, None, session))
-        evidence = Evidence(study, pairs, arms, History(versions), {"lottery": "lottery"})
+        evidence = Evidence(study, pairs, arms, StudyHistory(versions), {"lottery": "lottery"})
         [claim] = evidence.groups.primary
         yield evidence.basis(claim).level(ALPHA)
 

@@ -10,7 +10,7 @@ from scipy.stats import multivariate_normal, norm
 from benchmarks import looks as looking
 from benchmarks import stopping, worlds
 from vrl_core import Case
-from vrl_core.inference.claims import ACROSS, Claim, Claims, Groups, Place
+from vrl_core.inference.claims import ACROSS, Claim, Claims, ClaimScope, Groups
 from vrl_core.inference.cost import forecast
 from vrl_core.inference.intervals import Estimate, Sample
 from vrl_core.inference.looks import Look, anytime_level, fixed_level, paid_looks
@@ -174,7 +174,7 @@ def test_stopping_saves_trials():
 
 
 def claims(labels, primary=None, models="x"):
-    places = [Place("e", model, None, dict.fromkeys(labels, True)) for model in models]
+    places = [ClaimScope("e", model, None, dict.fromkeys(labels, True)) for model in models]
     return Claims.of(places, "retry", primary)
 
 

@@ -21,7 +21,7 @@ class Recipe:
 
 
 @attrs.frozen
-class Place:
+class ClaimScope:
     """What is compared in one setting."""
 
     environment: str | None
@@ -64,7 +64,9 @@ class Claims:
     """The primary conditions."""
 
     @classmethod
-    def of(cls, places: Sequence[Place], baseline: str, primary: Sequence[str] | None) -> "Claims":
+    def of(
+        cls, places: Sequence[ClaimScope], baseline: str, primary: Sequence[str] | None
+    ) -> "Claims":
         every: set[Claim] = set()
         widest: dict[str, dict[Claim, None]] = {}
         equal = Counter(label for p in places for label, same in p.rivals.items() if same)

@@ -8,7 +8,7 @@ import attrs
 from vrl_core.builtin.replies import wording
 from vrl_core.builtin.replies.lines import Line, lines_of
 from vrl_core.builtin.replies.markup import with_plain_labels
-from vrl_core.builtin.replies.proposals import Form, Proposal, Standing, proposals_in
+from vrl_core.builtin.replies.proposals import Commitment, Layout, Proposal, proposals_in
 from vrl_core.builtin.replies.runs import RunFinder
 from vrl_core.builtin.replies.syntax import Read, Syntax
 from vrl_core.contract.calls import Reply
@@ -64,13 +64,13 @@ def read_move(reply: Reply, read: Read) -> Move:
             thought = _thought(lines[:-1], proposals) if in_form else ""
             return Move(thought, [], _CUT_OFF if reply.stop_reason == "length" else _REFUSED)
 
-    meant = [each for each in proposals if each.standing is Standing.MEANT]
+    meant = [each for each in proposals if each.standing is Commitment.MEANT]
     if not meant:
         return Move(_thought(lines, proposals), [], _NOT_MEANT if proposals else NO_ACTION)
     chosen = min(meant, key=lambda each: each.form)
     others = [each for each in proposals if each is not chosen]
     is_all_said = chosen.run.last == len(lines) - 1 and not chosen.run.tail
-    if is_all_said and not others and chosen.form is Form.LABELLED:
+    if is_all_said and not others and chosen.form is Layout.LABELLED:
         return Move(_thought(lines, [chosen]), list(chosen.run.actions))
     contest = _Contest(chosen, lines, syntax, finder.in_blocks)
     mentions = list(contest.mentions(proposals))
@@ -83,14 +83,14 @@ def read_move(reply: Reply, read: Read) -> Move:
 
 def _invented_observation(lines: list[Line], proposals: list[Proposal]) -> int | None:
     """Return the line from which the model plays the environment's part, if it does."""
-    plainest = min((each.form for each in proposals), default=Form.LABELLED)
+    plainest = min((each.form for each in proposals), default=Layout.LABELLED)
     for proposal in proposals:
-        if proposal.observation is None or proposal.standing is Standing.REJECTED:
+        if proposal.observation is None or proposal.standing is Commitment.REJECTED:
             continue
         if _is_set_apart(lines[proposal.observation]) and proposal.form > plainest:
             continue
         is_last = proposal is proposals[-1]
-        if is_last or (proposal.standing is Standing.MEANT and not proposal.may_be_past):
+        if is_last or (proposal.standing is Commitment.MEANT and not proposal.may_be_past):
             return proposal.observation
     return None
 
@@ -112,21 +112,23 @@ class _Contest:
         chosen = self.chosen
         if other.run.actions == chosen.run.actions:
             # Where blocks are allowed, a second `Action:` may ask for the same again.
-            return self.in_blocks and other.form is chosen.form and other.standing is Standing.MEANT
+            return (
+                self.in_blocks and other.form is chosen.form and other.standing is Commitment.MEANT
+            )
         is_earlier = other.run.first < chosen.run.first
-        is_set_apart = other.form > max(chosen.form, Form.UNLABELLED)
+        is_set_apart = other.form > max(chosen.form, Layout.UNLABELLED)
         is_observed = other.run.last <= self._last_observation
         if is_observed and not is_set_apart and not other.is_recounted:
             return True  # The chosen one may answer an invented observation.
-        if other.standing in (Standing.REJECTED, Standing.POSTPONED):
+        if other.standing in (Commitment.REJECTED, Commitment.POSTPONED):
             return False
         if not is_earlier:
-            return other.form is not Form.QUOTED or chosen.form is Form.QUOTED
+            return other.form is not Layout.QUOTED or chosen.form is Layout.QUOTED
         if is_set_apart:
             return False
         if chosen.is_exhibit:
             return True
-        if other.standing is Standing.RETRACTED:
+        if other.standing is Commitment.RETRACTED:
             return chosen.form > other.form and not chosen.run.lead
         if other.form <= chosen.form:
             return True
@@ -148,7 +150,7 @@ class _Contest:
         """Yield, for each other action that the prose names, whether the model may mean it."""
         run = self.chosen.run
         # What comes before an action is the thought that led to it, unless it may open the block.
-        may_open_block = self.in_blocks and self.chosen.form >= Form.UNLABELLED
+        may_open_block = self.in_blocks and self.chosen.form >= Layout.UNLABELLED
         start = 0 if may_open_block else run.last + 1
         in_runs = {n for each in proposals for n in range(each.run.first, each.run.last + 1)}
         prose = [self.lines[n].words for n in range(start, len(self.lines)) if n not in in_runs]

@@ -8,11 +8,11 @@ import attrs
 
 from vrl_core.builtin.replies import wording
 from vrl_core.builtin.replies.lines import Line
-from vrl_core.builtin.replies.runs import Run
+from vrl_core.builtin.replies.runs import ActionRun
 from vrl_core.builtin.replies.wording import Stance
 
 
-class Form(enum.IntEnum):
+class Layout(enum.IntEnum):
     """How plainly a run is given as the action to take, the plainest first."""
 
     LABELLED = 0
@@ -23,7 +23,7 @@ class Form(enum.IntEnum):
     QUOTED = 4
 
 
-class Standing(enum.Enum):
+class Commitment(enum.Enum):
     MEANT = enum.auto()
     DOUBTFUL = enum.auto()
     """Nothing shows whether it is meant. It is never played, but it can be a rival."""
@@ -37,8 +37,8 @@ class Standing(enum.Enum):
 class _Place:
     """A run with what stands around it, up to the runs before and after."""
 
-    run: Run
-    form: Form
+    run: ActionRun
+    form: Layout
     own: list[Line]
     before: list[Line]
     after: list[Line]
@@ -89,9 +89,9 @@ class _Lead:
 class Proposal:
     """A run, with what the text around it says about it."""
 
-    run: Run
-    form: Form
-    standing: Standing
+    run: ActionRun
+    form: Layout
+    standing: Commitment
     _place: _Place
     _lead: _Lead
 
@@ -110,7 +110,7 @@ class Proposal:
     def is_recounted(self) -> bool:
         """Whether the words around it plainly put it in the past."""
         around = " ".join([self._lead.sentence, *self._place.remarks[:2]])
-        return self.standing is Standing.REJECTED and wording.is_past(around)
+        return self.standing is Commitment.REJECTED and wording.is_past(around)
 
     @property
     def may_be_past(self) -> bool:
@@ -132,7 +132,7 @@ class _Heading:
     """An unfinished sentence, which governs the list or the transcript below it."""
 
     sentence: str
-    form: Form | None = None
+    form: Layout | None = None
     observed_runs: int = 0
 
     def govern(self, place: _Place, lead: _Lead) -> _Lead:
@@ -144,7 +144,7 @@ class _Heading:
             self.observed_runs += 1
         if lead.is_open or place.form is not self.form:
             return lead
-        if place.form >= Form.LISTED or (is_observed and is_first):
+        if place.form >= Layout.LISTED or (is_observed and is_first):
             return _Lead(self.sentence, is_open=True)
         if is_observed and observed_before:
             # It may be the model's own next action, with an observation that it made up.
@@ -155,22 +155,22 @@ class _Heading:
         return lead
 
 
-def proposals_in(lines: list[Line], runs: list[Run], *, in_blocks: bool) -> list[Proposal]:
+def proposals_in(lines: list[Line], runs: list[ActionRun], *, in_blocks: bool) -> list[Proposal]:
     proposals: list[Proposal] = []
     heading = None
     is_answered = False
     for place in _places(lines, runs):
         if _closes_a_thought(place):
-            return [Proposal(place.run, place.form, Standing.MEANT, place, _Lead())]
+            return [Proposal(place.run, place.form, Commitment.MEANT, place, _Lead())]
         lead = _lead(place)
         if heading := _heading_over(place.before, heading):
             lead = heading.govern(place, lead)
         standing = _standing(place, lead)
         if lead.is_open and proposals and _follows_on(proposals[-1], place, lead, in_blocks):
-            standing = Standing.POSTPONED
-        elif standing is Standing.REJECTED and is_answered and _may_correct(place, lead):
-            standing = Standing.DOUBTFUL
-        is_answered = is_answered or standing is Standing.MEANT
+            standing = Commitment.POSTPONED
+        elif standing is Commitment.REJECTED and is_answered and _may_correct(place, lead):
+            standing = Commitment.DOUBTFUL
+        is_answered = is_answered or standing is Commitment.MEANT
         proposals.append(Proposal(place.run, place.form, standing, place, lead))
     return proposals
 
@@ -194,10 +194,10 @@ def _closes_a_thought(place: _Place) -> bool:
 def _may_correct(place: _Place, lead: _Lead) -> bool:
     """Return whether the words against a run may be about an earlier one, which it replaces."""
     is_against = lead.is_open and lead.stance is Stance.AGAINST
-    return is_against and place.form < Form.LISTED and not wording.sets_aside(lead.sentence)
+    return is_against and place.form < Layout.LISTED and not wording.sets_aside(lead.sentence)
 
 
-def _places(lines: list[Line], runs: list[Run]) -> Iterator[_Place]:
+def _places(lines: list[Line], runs: list[ActionRun]) -> Iterator[_Place]:
     if not runs:
         return
     ends_apart = [False] * len(lines)
@@ -218,20 +218,20 @@ def _places(lines: list[Line], runs: list[Run]) -> Iterator[_Place]:
             after=lines[run.last + 1 : following.first if following else None],
             next_lead=following.lead if following else "",
             transcript_ends_apart=ends_apart[run.last],
-            is_only_answer=len(runs) == 1 and form is Form.LABELLED,
+            is_only_answer=len(runs) == 1 and form is Layout.LABELLED,
         )
 
 
-def _form(line: Line, run: Run) -> Form:
+def _form(line: Line, run: ActionRun) -> Layout:
     if line.marker == "quote":
-        return Form.QUOTED
+        return Layout.QUOTED
     if line.marker:
-        return Form.LISTED
+        return Layout.LISTED
     if line.label != "action" or run.lead:
-        return Form.UNLABELLED
+        return Layout.UNLABELLED
     if line.inline or line.fence or len(line.indent.expandtabs(4)) >= 4:
-        return Form.LABELLED_ASIDE
-    return Form.LABELLED
+        return Layout.LABELLED_ASIDE
+    return Layout.LABELLED
 
 
 def _last_sentence(text: str) -> str:
@@ -265,7 +265,7 @@ def _heading_over(before: list[Line], heading: _Heading | None) -> _Heading | No
         elif not line.label and not line.marker:
             heading = None
         elif heading and line.marker and heading.form is None:
-            heading.form = Form.QUOTED if line.marker == "quote" else Form.LISTED
+            heading.form = Layout.QUOTED if line.marker == "quote" else Layout.LISTED
     return heading
 
 
@@ -281,7 +281,7 @@ def _lead(place: _Place) -> _Lead:
     if place.own[0].inline and not line.label and is_unpunctuated:
         return _Lead(f"{sentence} action:", is_open=True)
     # A thought and an action that each open a line belong together, in a code fence as elsewhere.
-    is_plain = place.form is Form.LABELLED or (
+    is_plain = place.form is Layout.LABELLED or (
         line.label == "thought" and place.own[0].label == "action" and not place.own[0].inline
     )
     may_be_title = _is_title(line) or (is_unpunctuated and not is_plain and not line.marker)
@@ -293,17 +293,17 @@ def _lead(place: _Place) -> _Lead:
     return _Lead(sentence, is_open, is_unsure=is_open and labels > 1)
 
 
-def _standing(place: _Place, lead: _Lead) -> Standing:
+def _standing(place: _Place, lead: _Lead) -> Commitment:
     said = [remark for remark in place.remarks if re.search(r"\w|❌|✗", remark)]
     if lead.is_unsure and lead.stance is not Stance.FOR:
-        return Standing.DOUBTFUL
+        return Commitment.DOUBTFUL
     if lead.is_open and _is_own_answer(place, lead, said):
         lead = _Lead()
     if (lead.is_open and lead.stance is Stance.AGAINST) or (said and wording.condemns(said[0])):
-        return Standing.REJECTED
+        return Commitment.REJECTED
     if any(_takes_back(sentence, place) for sentence in wording.sentences("\n".join(said))):
-        return Standing.RETRACTED
-    return Standing.DOUBTFUL if _is_doubtful(place, lead, said) else Standing.MEANT
+        return Commitment.RETRACTED
+    return Commitment.DOUBTFUL if _is_doubtful(place, lead, said) else Commitment.MEANT
 
 
 def _is_own_answer(place: _Place, lead: _Lead, said: list[str]) -> bool:
@@ -345,16 +345,16 @@ def _is_doubtful(place: _Place, lead: _Lead, said: list[str]) -> bool:
     if _is_discussed_in_another_language(lead, said):
         return True
     if lead.is_open:
-        is_marked = place.form is Form.LABELLED or (first.fence > 0 and not first.marker)
+        is_marked = place.form is Layout.LABELLED or (first.fence > 0 and not first.marker)
         return stance is Stance.MIXED or not is_marked or place.sentence_goes_on
-    if place.form is Form.QUOTED and lead.sentence:
+    if place.form is Layout.QUOTED and lead.sentence:
         is_discussed = bool(said) or any(line.marker == "quote" for line in place.after)
         return is_discussed or bool(first.label) or stance is not Stance.NEUTRAL
     if first.label or not lead.sentence:
         return False
     if stance is Stance.NEUTRAL:
         return first.marker == "bullet"
-    return place.form is Form.LISTED or wording.points(lead.sentence)
+    return place.form is Layout.LISTED or wording.points(lead.sentence)
 
 
 def _follows_on(last: Proposal, place: _Place, lead: _Lead, in_blocks: bool) -> bool:
@@ -366,7 +366,9 @@ def _follows_on(last: Proposal, place: _Place, lead: _Lead, in_blocks: bool) -> 
     if not is_fallback and (in_blocks or not wording.postpones(lead.sentence)):
         return False
     between = wording.sentences("\n".join(line.words for line in place.before))
-    if not is_fallback and place.form is Form.LABELLED and len(between) > 1:
+    if not is_fallback and place.form is Layout.LABELLED and len(between) > 1:
         return False  # What came before "Next:" may have taken the last run back.
-    is_firm = last.standing is Standing.MEANT and not last.may_be_past and last.form < Form.LISTED
-    return is_firm or last.standing is Standing.POSTPONED
+    is_firm = (
+        last.standing is Commitment.MEANT and not last.may_be_past and last.form < Layout.LISTED
+    )
+    return is_firm or last.standing is Commitment.POSTPONED

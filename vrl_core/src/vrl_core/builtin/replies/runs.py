@@ -26,7 +26,7 @@ _LEAD_IN = re.compile(r"(.{1,300}?[:：])[ \t]+`?(?=\w)")
 
 
 @attrs.define
-class Run:
+class ActionRun:
     first: int
     last: int
     """The numbers of its first and its last line."""
@@ -48,7 +48,7 @@ class RunFinder:
         )
         """The environment takes several actions from one reply."""
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[ActionRun]:
         runs, number = [], 0
         while number < len(self._lines):
             line = self._lines[number]
@@ -56,7 +56,9 @@ class RunFinder:
             if last is None:
                 run = self._after_colon(number)
             elif line.whole:
-                run = Run(number, last, self._syntax.read(line.body) if line.body.strip() else [])
+                run = ActionRun(
+                    number, last, self._syntax.read(line.body) if line.body.strip() else []
+                )
             else:
                 run = self._read(number, last)
             if run and run.actions:
@@ -64,7 +66,7 @@ class RunFinder:
             number = (number if last is None else last) + 1
         return runs if self.in_blocks else self._without_musings(runs)
 
-    def _without_musings(self, runs: list[Run]) -> list[Run]:
+    def _without_musings(self, runs: list[ActionRun]) -> list[ActionRun]:
         """Drop what the opening thought only names, on its way to a plainly labelled action."""
         answer = next(filter(self._is_answer, runs), None) if len(runs) > 1 else None
         if answer is None:
@@ -77,12 +79,12 @@ class RunFinder:
         musings = [run for run in runs if thoughts[0] <= run.first < answer.first]
         return runs if any(map(self._may_be_a_turn, musings)) else kept
 
-    def _is_answer(self, run: Run) -> bool:
+    def _is_answer(self, run: ActionRun) -> bool:
         line = self._lines[run.first]
         is_plain = line.label == "action" and not (line.marker or line.inline or line.fence)
         return is_plain and not line.indent and bool(self._syntax.read(run.actions[0]))
 
-    def _may_be_a_turn(self, run: Run) -> bool:
+    def _may_be_a_turn(self, run: ActionRun) -> bool:
         """Return whether a run is labelled as an action, and not just as in "Act 2: he dies"."""
         line = self._lines[run.first]
         if line.label != "action":
@@ -168,10 +170,10 @@ class RunFinder:
         """Return False if words after an action may change it, as "three times" would."""
         return wording.explains(tail) or len(self._syntax.read(line.words)) > 1
 
-    def _read(self, first: int, last: int) -> Run:
+    def _read(self, first: int, last: int) -> ActionRun:
         lines = [line for line in self._lines[first : last + 1] if line.body]
         if not lines:
-            return Run(first, last, [])
+            return ActionRun(first, last, [])
         actions = self._syntax.read(self._text(lines))
         opening = lines[0].body
         if self._lines[first].label and not self._syntax.read(opening):
@@ -183,7 +185,9 @@ class RunFinder:
                 actions = [] if is_prose else [opening]
         if actions == [_NO_ACTION]:
             actions = []
-        return Run(first, last, actions, self._tail(lines[-1] if self.in_blocks else lines[0]))
+        return ActionRun(
+            first, last, actions, self._tail(lines[-1] if self.in_blocks else lines[0])
+        )
 
     def _text(self, lines: list[Line]) -> str:
         """Return the lines as the environment gets them. Of a block it gets every word."""
@@ -191,7 +195,7 @@ class RunFinder:
             return "\n".join(line.indent + line.body for line in lines).lstrip()
         return "\n".join(("" if line.label else line.indent) + line.words for line in lines)
 
-    def _after_colon(self, number: int) -> Run | None:
+    def _after_colon(self, number: int) -> ActionRun | None:
         """Find the action in a line such as "Correct action: Search[Foo]"."""
         line = self._lines[number]
         if self._syntax.is_free or line.label == "observation":
@@ -203,7 +207,7 @@ class RunFinder:
         is_call = _CODE.match(rest) or " " in rest.removesuffix(tail).strip()
         if not is_call or not wording.explains(tail):
             return None
-        return Run(number, number, actions, tail, lead[1])
+        return ActionRun(number, number, actions, tail, lead[1])
 
 
 def _is_afterthought(line: Line) -> bool:

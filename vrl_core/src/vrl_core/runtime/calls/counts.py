@@ -36,7 +36,7 @@ class Counted:
         return self.tokens / max(1, self.chars)
 
 
-class Counts:
+class PromptCounts:
     def __init__(self) -> None:
         self._previous: dict[Hashable, Counted] = {}
         self._densest: dict[int, float] = {}

@@ -17,7 +17,7 @@ import attrs
 from vrl_core.contract.calls import Message, Reply, Request
 from vrl_core.contract.errors import Halt, Outage
 from vrl_core.runtime.calls.backend import Refused
-from vrl_core.runtime.calls.counts import Counted, Counts
+from vrl_core.runtime.calls.counts import Counted, PromptCounts
 from vrl_core.runtime.calls.forms import Form, prompt_chars
 from vrl_core.runtime.calls.questions import QUESTION, Questions, nonce
 from vrl_core.runtime.store.calls import Call
@@ -40,7 +40,7 @@ CURE = (
 class Cuts:
     def __init__(self, questions: Questions, findings: Findings) -> None:
         self._questions, self._findings = questions, findings
-        self._counts = Counts()
+        self._counts = PromptCounts()
         self._turn = asyncio.Lock()
         self._mark_tokens = 0
         self._whole_up_to: float = SHORTEST_PROMPT

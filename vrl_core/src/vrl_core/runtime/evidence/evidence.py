@@ -18,7 +18,7 @@ from vrl_core.inference.prefix import in_proportion, leading, reach, whole_strea
 from vrl_core.inference.stopping import Decision, Rule, Series
 from vrl_core.inference.units import Units, numbered
 from vrl_core.runtime.evidence.benchmarks import benchmarks
-from vrl_core.runtime.evidence.history import History, SettingKey, Version, claims_of
+from vrl_core.runtime.evidence.history import SettingKey, StudyHistory, Version, claims_of
 from vrl_core.runtime.store.reader import Tables
 from vrl_core.runtime.store.records import ArmRecord, Pair, StudyRecord
 
@@ -26,7 +26,7 @@ Arms = Mapping[tuple[int, str], ArmRecord]
 
 
 @attrs.frozen
-class Column:
+class ArmOutcomes:
     """How one condition stands on each pair, in the order."""
 
     finished: Mask
@@ -35,7 +35,7 @@ class Column:
     """The session that finished the pair or gave up on it, and 0 if none has."""
 
     @classmethod
-    def of(cls, label: str, pairs: Sequence[Pair], arms: Arms) -> "Column":
+    def of(cls, label: str, pairs: Sequence[Pair], arms: Arms) -> "ArmOutcomes":
         found = [arms.get((pair.id, label)) for pair in pairs]
         return cls(
             np.array([arm is not None and arm.unfinished is None for arm in found], bool),
@@ -66,7 +66,7 @@ class Evidence:
         study: StudyRecord,
         pairs: Sequence[Pair],
         arms: Arms,
-        history: History,
+        history: StudyHistory,
         benchmark_of: Mapping[str, str],
     ) -> None:
         """`pairs` are the planned ones, in the order of play."""
@@ -85,11 +85,11 @@ class Evidence:
     @classmethod
     def of(cls, run: Tables, study: StudyRecord, arms: Arms) -> "Evidence":
         pairs = sorted(run.pairs(), key=lambda pair: pair.position)
-        return cls(study, pairs, arms, History.of(run), benchmarks(study, run.identities))
+        return cls(study, pairs, arms, StudyHistory.of(run), benchmarks(study, run.identities))
 
     def update(self, arms: Arms) -> None:
         """Take in the outcomes as they now stand."""
-        self.columns = {k: Column.of(k, self.pairs, arms) for k in self.study.conditions}
+        self.columns = {k: ArmOutcomes.of(k, self.pairs, arms) for k in self.study.conditions}
         self._decisions: dict[str, Decision] = {}
         self._prefixes: dict[str, Mask] = {}
 

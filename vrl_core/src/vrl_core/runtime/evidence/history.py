@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import attrs
 
-from vrl_core.inference.claims import Claims, Groups, Place
+from vrl_core.inference.claims import Claims, ClaimScope, Groups
 from vrl_core.inference.looks import FEWEST_PAIRS
 from vrl_core.inference.units import choose_unit
 from vrl_core.runtime.store.reader import Tables
@@ -37,7 +37,7 @@ class Version:
 
 
 @attrs.frozen
-class History:
+class StudyHistory:
     shown: Sequence[Version] = ()
     """The sessions at whose end there were results to compare, oldest first."""
     dropped: Mapping[SettingKey, int] = attrs.Factory(dict)
@@ -46,7 +46,7 @@ class History:
     """The settings that have lost a pair on which the conditions differed."""
 
     @classmethod
-    def of(cls, run: Tables) -> "History":
+    def of(cls, run: Tables) -> "StudyHistory":
         sessions = zip(run.sessions(), reversed(list(run.studies())), strict=True)
         versions = [Version(session.id, study, session.capped) for session, study in sessions]
         first = run.first_session_with_results() or math.inf
@@ -108,7 +108,9 @@ def claims_of(study: StudyRecord) -> Claims:
         rivals = {k: c for k, c in study.conditions.items() if k != study.baseline}
         equal = {label: each.budget_in(environment) == budget for label, each in rivals.items()}
         matches = {k: c.match for k, c in rivals.items() if c.match and not equal[k]}
-        places.append(Place(environment, model, study.recipe(environment, model), equal, matches))
+        places.append(
+            ClaimScope(environment, model, study.recipe(environment, model), equal, matches)
+        )
     return Claims.of(places, study.baseline, study.primary)
 
 

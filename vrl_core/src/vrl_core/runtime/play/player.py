@@ -39,7 +39,7 @@ class PlannedPair:
 
 
 @attrs.frozen
-class Attempt:
+class FinishedTrial:
     """A trial that has just been played to its end."""
 
     result: TrialResult
@@ -58,10 +58,10 @@ class Player:
 
     async def play(
         self, pair: PlannedPair, plan: ArmPlan, number: int, briefing: Briefing, *, finished: bool
-    ) -> Attempt:
+    ) -> FinishedTrial:
         """Play a trial, again after each fault. One that is `finished` makes no new call."""
 
-        async def attempt() -> Attempt:
+        async def attempt() -> FinishedTrial:
             stage = self.stages[pair.entry.environment]
             async with stage.episode(pair.entry.case, number, plan.code.environment) as episode:
                 began = time.monotonic()
@@ -81,7 +81,7 @@ class Player:
                     )
                     result, images = await trial.run(plan.condition.actor.make(), number)
             result = attrs.evolve(result, service_calls=tuple(services.made))
-            return Attempt(result, images, time.monotonic() - began, journal.calls)
+            return FinishedTrial(result, images, time.monotonic() - began, journal.calls)
 
         return await self.outlast(attempt, pair, plan)
 

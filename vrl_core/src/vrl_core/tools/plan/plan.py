@@ -11,7 +11,7 @@ from vrl_core.inference.power import ASSUMPTIONS, STREAM_ASSUMPTIONS
 from vrl_core.protocol.threads import call_now
 from vrl_core.runtime.evidence.benchmarks import benchmarks
 from vrl_core.runtime.evidence.evidence import Evidence
-from vrl_core.runtime.evidence.history import History
+from vrl_core.runtime.evidence.history import StudyHistory
 from vrl_core.runtime.resume.changes import incomparable
 from vrl_core.runtime.run.continued import continued
 from vrl_core.runtime.run.prepared import Prepared
@@ -22,7 +22,7 @@ from vrl_core.tools.plan.detection import Detection
 from vrl_core.tools.plan.learning import learning_notes
 from vrl_core.tools.plan.pilot import FEWEST_PAIRS, Pilot
 from vrl_core.tools.plan.results import Expected, Plan
-from vrl_core.tools.plan.usage import Usage
+from vrl_core.tools.plan.usage import PilotUsage
 from vrl_core.tools.plan.worst_case import ASSUMED_CALLS, Most, advises, worst_case
 
 DEFAULT_EFFECT = 0.1
@@ -52,7 +52,7 @@ def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = N
     if run and all(
         len(each.played) >= min(FEWEST_PAIRS, len(each.planned)) for each in pilots.values()
     ):
-        usage = Usage(run, detection)
+        usage = PilotUsage(run, detection)
     most = {setting: worst_case(prepared, *setting) for setting in record.settings}
     whole = sum(most.values(), Most())
     effect = effect or (record.stopping.effect if record.stopping else DEFAULT_EFFECT)
@@ -108,7 +108,7 @@ def plan(prepared: Prepared, run: Tables | None = None, effect: float | None = N
         expected_disk_bytes=usage.disk_bytes() if usage else None,
         most=whole,
         most_disk_bytes=whole.calls * BYTES_PER_CALL,
-        caps=results.Caps(record.limits.tokens, record.limits.cost_usd),
+        caps=results.PlannedCaps(record.limits.tokens, record.limits.cost_usd),
         notes=list(dict.fromkeys([*notes, *_notes(prepared, evidence), *learning_notes(prepared)])),
         manifest=_manifest(prepared),
     )
@@ -139,7 +139,7 @@ def _evidence(prepared: Prepared, run: Tables | None) -> Evidence:
             tuple(e.identity.values()) for e in prepared.manifest if e.environment == environment
         ]
 
-    arms, history = (run.arms(), History.of(run)) if run else ({}, History())
+    arms, history = (run.arms(), StudyHistory.of(run)) if run else ({}, StudyHistory())
     return Evidence(prepared.record, pairs, arms, history, benchmarks(prepared.record, identities))
 
 

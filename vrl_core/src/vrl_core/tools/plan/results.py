@@ -50,7 +50,7 @@ class AcrossPlan:
 
 
 @attrs.frozen
-class Caps:
+class PlannedCaps:
     tokens: int | None
     cost_usd: float | None
 
@@ -98,7 +98,7 @@ class Plan:
     expected_disk_bytes: int | None
     most: Most
     most_disk_bytes: int
-    caps: Caps
+    caps: PlannedCaps
     notes: list[str]
     manifest: list[PairPlan]
     """Every pair, in the order of play."""

@@ -13,7 +13,7 @@ from vrl_core.tools.plan.detection import Detection
 from vrl_core.tools.plan.results import Expected
 
 
-class Usage:
+class PilotUsage:
     def __init__(self, run: Tables, detection: Detection) -> None:
         self._run, self._pilots, self._extents = run, detection.pilots, detection.extents()
         self._repeats = detection.evidence.study.repeats

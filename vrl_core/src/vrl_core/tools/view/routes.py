@@ -48,7 +48,7 @@ DATA: dict[str, Callable[[Run, Query], object]] = {
 
 
 @attrs.frozen
-class Answer:
+class HttpResponse:
     kind: str
     body: bytes
     policy: str = _NOTHING
@@ -64,19 +64,21 @@ class Routes:
         self._run, self._replayer = run, replayer
         self._reporting = threading.Lock()  # matplotlib is not thread-safe
 
-    def answer(self, path: str, query: Query) -> Answer:
+    def answer(self, path: str, query: Query) -> HttpResponse:
         if file := _FILES.get(path):
-            return Answer(_KINDS[file.suffix], file.read_bytes(), _PAGE_POLICY)
+            return HttpResponse(_KINDS[file.suffix], file.read_bytes(), _PAGE_POLICY)
         if path in DATA:
             with Run(self._run) as run:
                 data = DATA[path](run, query)
-            return Answer("application/json", json.dumps(data, separators=(",", ":")).encode())
+            return HttpResponse(
+                "application/json", json.dumps(data, separators=(",", ":")).encode()
+            )
         if path == "/api/picture":
-            return Answer("image/png", self._picture(query))
+            return HttpResponse("image/png", self._picture(query))
         if path in ("/report", "/report.html"):
             with self._reporting:
                 page = vrl_core.report(self._run).render("html")
-            return Answer(_KINDS[".html"], page.encode(errors="replace"), _REPORT_POLICY)
+            return HttpResponse(_KINDS[".html"], page.encode(errors="replace"), _REPORT_POLICY)
         raise Unavailable("There is no such page.")
 
     def _picture(self, query: Query) -> bytes:

@@ -19,7 +19,7 @@ from vrl_core.runtime.terminal import printable
 from vrl_core.tools.view.guidance import installed
 from vrl_core.tools.view.pictures import Replayer
 from vrl_core.tools.view.queries import Query, Unavailable
-from vrl_core.tools.view.routes import Answer, Routes
+from vrl_core.tools.view.routes import HttpResponse, Routes
 
 USUAL_PORT = 8750
 """Tried first, so that a pasted link still works after a restart."""
@@ -96,22 +96,24 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(answer.body)
 
-    def _answer(self) -> Answer:
+    def _answer(self) -> HttpResponse:
         path, _, query = self.path.partition("?")
         if not _LOOPBACK.fullmatch(self.headers.get("Host", "")):
-            return Answer.problem(HTTPStatus.FORBIDDEN, f"Open the viewer at {self.server.url}")
+            return HttpResponse.problem(
+                HTTPStatus.FORBIDDEN, f"Open the viewer at {self.server.url}"
+            )
         # Another site may link to the page, and ask for nothing else.
         if path != "/" and self.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
-            return Answer.problem(HTTPStatus.FORBIDDEN, f"Start from {self.server.url}")
+            return HttpResponse.problem(HTTPStatus.FORBIDDEN, f"Start from {self.server.url}")
         try:
             return self.server.routes.answer(path, Query(parse_qs(query, keep_blank_values=True)))
         except Unavailable as error:
-            return Answer.problem(HTTPStatus.NOT_FOUND, str(error))
+            return HttpResponse.problem(HTTPStatus.NOT_FOUND, str(error))
         except ConfigError as error:
-            return Answer.problem(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
+            return HttpResponse.problem(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
         except Exception:
             trace = printable(traceback.format_exc())
-            return Answer.problem(HTTPStatus.INTERNAL_SERVER_ERROR, trace)
+            return HttpResponse.problem(HTTPStatus.INTERNAL_SERVER_ERROR, trace)
 
     def log_message(self, format: str, *args: object) -> None:
         """Problems are shown on the page. The terminal stays quiet."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from vrl_core.inference.claims import Claim, Claims, Groups, Place
+from vrl_core.inference.claims import Claim, Claims, ClaimScope, Groups
 from vrl_core.inference.intervals import ALPHA, Inference, Mask
 from vrl_core.runtime.evidence.evidence import Evidence
 from vrl_core.tools.report.analysis.outcomes import Setting
@@ -30,7 +30,9 @@ class Design:
         primary: Sequence[str] | None = None,
     ) -> "Design":
         places = [
-            Place(s.environment, s.model, s.recipe, {k: True for k in s.outcomes if k != baseline})
+            ClaimScope(
+                s.environment, s.model, s.recipe, {k: True for k in s.outcomes if k != baseline}
+            )
             for s in settings
         ]
         claims = Claims.of(places, baseline, primary)

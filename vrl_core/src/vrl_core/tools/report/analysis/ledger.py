@@ -9,7 +9,14 @@ from vrl_core.runtime.store.records import StudyRecord
 from vrl_core.runtime.store.tallies import Rows
 from vrl_core.tools.report.analysis.effort import spend
 from vrl_core.tools.report.analysis.outcomes import grouped
-from vrl_core.tools.report.results.spending import Bill, Excess, Ledger, LedgerLine, Spend, Status
+from vrl_core.tools.report.results.spending import (
+    Bill,
+    Excess,
+    LedgerLine,
+    LedgerSummary,
+    Spend,
+    Status,
+)
 
 _STATUS_ORDER: tuple[Status, ...] = ("current", "redone", "dropped")
 
@@ -32,7 +39,7 @@ def ledger(
     planned: Collection[int],
     calls: Rows,
     lost: Rows,
-) -> Ledger:
+) -> LedgerSummary:
     """`settings` has every pair that the run has ever had, and `planned` those that it has now."""
     places = {pair: (*setting, pair in planned) for pair, setting in settings.items()}
     answered, unanswered = _accounts(study, places, calls), _accounts(study, places, lost)
@@ -56,7 +63,7 @@ def ledger(
             )
         )
     total = _bill(calls, lost)
-    return Ledger(lines, total, over_limits=_excesses(study, total.spend) or None)
+    return LedgerSummary(lines, total, over_limits=_excesses(study, total.spend) or None)
 
 
 def _accounts(

@@ -11,7 +11,7 @@ class Heading:
 
 
 @attrs.frozen
-class Table:
+class TableBlock:
     title: str
     columns: Row
     groups: list[tuple[str, list[Row]]]
@@ -38,4 +38,4 @@ class Gallery:
     pictures: list[Picture]
 
 
-Block = Heading | Table | Notes | Gallery
+Block = Heading | TableBlock | Notes | Gallery

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from vrl_core.tools.report.render.blocks import Block, Gallery, Heading, Notes, Row, Table
+from vrl_core.tools.report.render.blocks import Block, Gallery, Heading, Notes, Row, TableBlock
 
 ROWS_PER_PAGE = 44
 _PREAMBLE = r"""\documentclass{article}
@@ -50,11 +50,11 @@ def _lines(block: Block) -> Iterator[str]:
                 yield f"\\fitted{{\\includegraphics{{{picture.source}.pdf}}}}\\par"
                 yield f"{{\\small {_escaped(picture.caption)}}}"
                 yield r"\end{minipage}\par"
-        case Table():
+        case TableBlock():
             yield from _table(block)
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: TableBlock) -> Iterator[str]:
     width, body = len(table.columns), []
     for name, rows in table.groups:
         if name:

@@ -3,7 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from vrl_core.tools.report.render import analyses, learning, sections, verdicts
-from vrl_core.tools.report.render.blocks import Block, Gallery, Heading, Notes, Picture, Row, Table
+from vrl_core.tools.report.render.blocks import (
+    Block,
+    Gallery,
+    Heading,
+    Notes,
+    Picture,
+    Row,
+    TableBlock,
+)
 from vrl_core.tools.report.render.figures import Chart, forest, of_settings
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.render.phrases import one_line
@@ -94,10 +102,10 @@ def _tidied(blocks: Iterable[Block]) -> list[Block]:
     kept: list[Block] = []
     for block in blocks:
         match block:
-            case Table(title, columns, groups, legend) if any(rows for _, rows in groups):
+            case TableBlock(title, columns, groups, legend) if any(rows for _, rows in groups):
                 groups = [(one_line(name), _lines(rows)) for name, rows in groups if rows]
                 [title, legend], columns = _lines([[title, legend], columns])
-                kept.append(Table(title, columns, groups, legend, block.words))
+                kept.append(TableBlock(title, columns, groups, legend, block.words))
             case Notes([_, *_] as items):
                 kept.append(Notes(list(map(one_line, items))))
             case Heading() | Gallery([_, *_]):

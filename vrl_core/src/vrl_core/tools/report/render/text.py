@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from rich.cells import cell_len
 
-from vrl_core.tools.report.render.blocks import Block, Gallery, Heading, Notes, Row, Table
+from vrl_core.tools.report.render.blocks import Block, Gallery, Heading, Notes, Row, TableBlock
 
 WIDTH = 100
 _MARKUP = re.compile(r"[\\`*_|$~#]|](?=[(\[:])|^>|^[-+](?= )")
@@ -30,7 +30,7 @@ def _lines(block: Block) -> Iterator[str]:
             yield "Notes"
             for item in items:
                 yield _wrapped(item, "  - ", "    ")
-        case Table(title, columns, groups, legend, words):
+        case TableBlock(title, columns, groups, legend, words):
             rows = [row for _, rows in groups for row in rows]
             widths = [max(map(cell_len, cells)) for cells in zip(columns, *rows, strict=True)]
             alone = len(groups) == 1 and groups[0][0]
@@ -78,7 +78,7 @@ def _markdown_lines(block: Block) -> Iterator[str]:
                 f"![Figure]({quote(picture.source)}.svg)\n\n{_escaped(picture.caption)}"
                 for picture in pictures
             )
-        case Table(title, columns, groups, legend, words):
+        case TableBlock(title, columns, groups, legend, words):
             yield f"### {_escaped(title)}"
             for name, rows in groups:
                 yield f"\n**{_escaped(name)}**\n" if name else ""

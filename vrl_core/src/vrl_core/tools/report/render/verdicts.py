@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, Table
+from vrl_core.tools.report.render.blocks import Row, TableBlock
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.results.comparisons import Comparison
 from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
@@ -12,7 +12,7 @@ _COLUMNS = ["verdict", "difference", "adjusted", "plain 95%", "SR", "won/lost", 
 _TESTS = {"mcnemar": "McNemar test", "sign": "sign test"}
 
 
-def verdicts(part: Part) -> Table:
+def verdicts(part: Part) -> TableBlock:
     results = part.results
     groups = []
     for heading, comparisons in part.pooled():
@@ -33,10 +33,10 @@ def verdicts(part: Part) -> Table:
     title = f"Verdicts against {say.title(results, results.baseline)}"
     if not part.equal_budget:
         title += ", on other budgets"
-    return Table(title, ["condition", *_COLUMNS], groups, _legend(part), words=2)
+    return TableBlock(title, ["condition", *_COLUMNS], groups, _legend(part), words=2)
 
 
-def matched(part: Part) -> Table:
+def matched(part: Part) -> TableBlock:
     def rows(condition: ConditionResult) -> Iterator[Row]:
         if condition.matched:
             method = say.title(part.results, condition.matched.condition)
@@ -48,10 +48,10 @@ def matched(part: Part) -> Table:
         (heading, [[method, against, *cells] for against, method, *cells in rows])
         for heading, rows in table.groups
     ]
-    return Table(table.title, ["method", "against", *_COLUMNS], groups, words=3)
+    return TableBlock(table.title, ["method", "against", *_COLUMNS], groups, words=3)
 
 
-def missing(part: Part) -> Table:
+def missing(part: Part) -> TableBlock:
     def rows(condition: ConditionResult) -> Iterator[Row]:
         if (comparison := condition.vs_baseline) and (gap := comparison.missing):
             bounds = [

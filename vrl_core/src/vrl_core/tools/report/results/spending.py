@@ -86,7 +86,7 @@ class Excess:
 
 
 @attrs.frozen
-class Ledger:
+class LedgerSummary:
     lines: list[LedgerLine]
     total: Bill
     over_limits: list[Excess] | None = attrs.field(metadata=OPTIONAL)

@@ -17,7 +17,7 @@ from vrl_core.tools.report.results.comparisons import (
 from vrl_core.tools.report.results.details import ConditionDetails, LabelUse, Treatment
 from vrl_core.tools.report.results.json_form import INLINE, OPTIONAL
 from vrl_core.tools.report.results.measures import FamilyResult, Overlap, Rates, SweepResult
-from vrl_core.tools.report.results.spending import Ledger
+from vrl_core.tools.report.results.spending import LedgerSummary
 
 
 @attrs.frozen
@@ -81,7 +81,7 @@ class RunDetails:
     """The trial after which `--trials` had everything ignored."""
     conditions: dict[str, Treatment]
     labels: LabelUse | None
-    ledger: Ledger
+    ledger: LedgerSummary
     sessions: list[SessionRecord]
     servers: dict[str, ServerRecord]
     pilot: bool
