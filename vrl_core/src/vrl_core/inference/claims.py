@@ -99,11 +99,22 @@ class Groups:
     secondary_count: int
 
     @classmethod
-    def of(cls, now: Claims, shown: Sequence[Claims] = (), analyses: int = 1) -> "Groups":
+    def of(
+        cls,
+        now: Claims,
+        shown: Sequence[Claims] = (),
+        analyses: int = 1,
+        redone: Sequence[str] = (),
+    ) -> "Groups":
         """Count the comparisons, with those of the earlier versions that have `shown` results.
 
-        `analyses` is the number of ways in which each has been analysed.
+        `analyses` is the number of ways in which each has been analysed. `redone` names a
+        condition once for each time that it was played again after its results could be seen.
         """
+
+        def attempts(label: str, other: str) -> int:
+            return 1 + redone.count(label) + redone.count(other)
+
         versions = [*shown, now]
         counted: Counter[tuple[str, str]] = Counter()
         for number, version in enumerate(versions):
@@ -115,7 +126,9 @@ class Groups:
             for each, labels in chosen_from:
                 counted |= Counter({(c, each.baseline): len(each.widest[c]) for c in labels})
         secondary = {claim for each in versions for claim in each.every - each.primary}
-        return cls(frozenset(now.primary), analyses * counted.total(), analyses * len(secondary))
+        primary_count = sum(count * attempts(*labels) for labels, count in counted.items())
+        secondary_count = sum(attempts(claim.label, claim.other) for claim in secondary)
+        return cls(frozenset(now.primary), analyses * primary_count, analyses * secondary_count)
 
     def size(self, claim: Claim) -> int:
         """Return the number of comparisons that this one shares its error rate with."""

@@ -24,6 +24,8 @@ class Version:
     session: int
     study: StudyRecord
     capped: bool
+    redone: Collection[str] = ()
+    """The conditions that it played again, on some cases or on all."""
 
     def pairs_in(self, setting: SettingKey) -> int:
         if setting not in self.study.settings:
@@ -48,7 +50,10 @@ class StudyHistory:
     @classmethod
     def of(cls, run: Tables) -> "StudyHistory":
         sessions = zip(run.sessions(), reversed(list(run.studies())), strict=True)
-        versions = [Version(session.id, study, session.capped) for session, study in sessions]
+        versions = [
+            Version(session.id, study, session.capped, {*session.redone, *session.redone_cases})
+            for session, study in sessions
+        ]
         first = run.first_session_with_results() or math.inf
         # Once results have been shown, a pilot hides nothing, and so is a session like any other.
         shown = list(itertools.dropwhile(lambda v: v.session < first or v.study.pilot, versions))
@@ -71,7 +76,8 @@ class StudyHistory:
         studies = [version.study for version in self.shown]
         distinct = {_fingerprint(study): claims_of(study) for study in studies}
         analyses = len({(_units(study, families), study.stopping) for study in [*studies, now]})
-        groups = Groups.of(claims_of(now), list(distinct.values()), analyses)
+        redone = [label for version in self.shown[1:] for label in version.redone]
+        groups = Groups.of(claims_of(now), list(distinct.values()), analyses, redone)
         if gone := len(self._dropped_settings(now)):
             # Any other choice of as many settings could have been kept instead.
             choices = 1 + math.comb(len(now.settings) + gone, gone)

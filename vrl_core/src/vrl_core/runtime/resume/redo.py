@@ -8,7 +8,8 @@ import attrs
 
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.runtime.store.records import StudyRecord
-from vrl_core.runtime.store.writer import Discard
+from vrl_core.runtime.store.writer import Discard, Store
+from vrl_core.runtime.study.arms import ArmPlans
 
 
 @attrs.frozen
@@ -72,6 +73,40 @@ def read_redo(names: Iterable[str], study: StudyRecord, known_cases: Collection[
                 cases[label].append(case)
     partly = {label: sorted(set(ids)) for label, ids in cases.items() if label not in whole}
     return Redo(tuple(dict.fromkeys(whole)), partly)
+
+
+def is_under_way(redo: Redo, store: Store, study: StudyRecord, plans: ArmPlans) -> bool:
+    """Tell whether this very redo was begun and cut short, with nothing changed since.
+
+    The same command then resumes it, so that the calls it has paid for are not thrown away.
+    """
+    labels = {*redo.conditions, *redo.cases}
+    arms = store.arms().items()
+    has_gaps = any(arm.unfinished for (_, label), arm in arms if label in labels)
+    for session, then in zip(reversed(store.sessions()), store.studies(), strict=True):
+        was_cut_short = session.stopped is not None or session.seconds is None or has_gaps
+        is_same_config = all(then.conditions.get(k) == study.conditions[k] for k in labels)
+        if not (was_cut_short and is_same_config):
+            return False
+        if session.redone or session.redone_cases:
+            is_same_redo = (
+                set(session.redone) == set(redo.conditions) and session.redone_cases == redo.cases
+            )
+            return is_same_redo and _is_same_code(store, plans, labels)
+    return False
+
+
+def _is_same_code(store: Store, plans: ArmPlans, labels: Collection[str]) -> bool:
+    """Tell whether the present code played all the stored trials of these conditions."""
+    present: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for in_environment in plans.values():
+        for label in in_environment.keys() & labels:
+            condition = in_environment[label]
+            for plan in filter(None, [condition, condition.first]):
+                present[plan.name].add((plan.code.play, plan.code.advice))
+    return all(
+        (play, advice) in present[arm] for _, arm, play, advice in store.codes() if arm in present
+    )
 
 
 def redo_flags(names: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ from vrl_core.runtime.play.leaks import require_no_leaks
 from vrl_core.runtime.play.metering import require_metered
 from vrl_core.runtime.resume import trust
 from vrl_core.runtime.resume.changes import check_comparable
-from vrl_core.runtime.resume.redo import read_redo
+from vrl_core.runtime.resume.redo import Redo, is_under_way, read_redo
 from vrl_core.runtime.run.continued import continued
 from vrl_core.runtime.run.driver import Driver
 from vrl_core.runtime.run.output import forgiving_output
@@ -81,6 +81,8 @@ def run(
         prepared = continued(prepared, store)
         case_ids = {case.id for cases in prepared.cases.values() for case in cases}
         to_redo = read_redo([redo] if isinstance(redo, str) else redo, prepared.record, case_ids)
+        if redo and is_under_way(to_redo, store, prepared.record, prepared.plans):
+            to_redo = Redo()
         check_comparable(store, prepared.record, to_redo.conditions)
         environments = prepared.environments
         if ray:

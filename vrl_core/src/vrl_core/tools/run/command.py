@@ -62,11 +62,11 @@ def command(
             print(report(result).render(), flush=True)
         except RunInterrupted as interruption:
             result = interruption.result
-        print(printable("\n".join(_closing_notes(result, redo))), file=sys.stderr, flush=True)
+        print(printable("\n".join(_closing_notes(result))), file=sys.stderr, flush=True)
     sys.exit(0 if result.complete and not result.errors else 1)
 
 
-def _closing_notes(result: "RunResult", redo: tuple[str, ...]) -> list[str]:
+def _closing_notes(result: "RunResult") -> list[str]:
     notes = [f"A plugin raised this in {n} trial(s):\n{text}" for text, n in result.errors.items()]
     notes += [f"Unfinished, {n} time(s): {reason}" for reason, n in result.unfinished.items()]
     if len(notes) > MOST_NOTES:
@@ -78,5 +78,4 @@ def _closing_notes(result: "RunResult", redo: tuple[str, ...]) -> list[str]:
     where = f"The run is in {result.path}."
     if result.complete:
         return [*notes, where]
-    resume = "To resume it, leave out --redo." if redo else "The same command resumes it."
-    return [*notes, f"{where} {resume}"]
+    return [*notes, f"{where} The same command resumes it."]
