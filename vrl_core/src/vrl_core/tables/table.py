@@ -1,6 +1,5 @@
 """A table that has been read, whatever its format was."""
 
-import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,9 +10,13 @@ import attrs
 
 from vrl_core.contract.errors import ConfigError, suggest
 
+MAX_COLUMNS = 1000
+
 
 @attrs.frozen
 class Table:
+    """The rows of a file, with what is needed to point the user to any of them."""
+
     path: Path
     sha256: str
     """The digest of the file's bytes."""
@@ -50,7 +53,6 @@ class Table:
         return ConfigError(f"{self.path}, {self.place(row)}: {problem}")
 
 
-@functools.lru_cache(1024)
 def column_key(name: str) -> str:
     """Return one key for `First Success`, `firstSuccess` and `first_success`."""
     folded = unicodedata.normalize("NFKC", name).casefold()
@@ -58,8 +60,14 @@ def column_key(name: str) -> str:
 
 
 def lacking(required: Iterable[str], names: Iterable[str]) -> list[str]:
+    """Return the required columns that are not among `names`, however they are spelt."""
     present = set(map(column_key, names))
     return [name for name in required if column_key(name) not in present]
+
+
+def check_width(path: Path, names: Sequence[str]) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise ConfigError(f"{path} has more than {MAX_COLUMNS:,} columns. Remove those not needed.")
 
 
 def no_such_column(path: Path, missing: Sequence[str], names: Sequence[str]) -> ConfigError:
