@@ -115,6 +115,8 @@ class Evidence:
         """Return where the stopping rule has got to with a condition, if the study has one."""
         if self.study.stopping is None or label == self.study.baseline:
             return None
+        if method := self.study.stops_with(label):
+            return self.decision(method)
         if label not in self._decisions:
             intact = not any(map(self.history.lost_cases, self.study.settings))
             rule = Rule(self.study.stopping.effect, self.study.stopping.every, paid=intact)
@@ -126,11 +128,7 @@ class Evidence:
         """Return the length of the prefix that a condition has to play, as far as is known."""
         if self.study.stopping is None:
             return len(self.pairs)
-        served = [
-            rival
-            for rival, condition in self.study.conditions.items()
-            if label in (rival, condition.match, self.study.baseline)
-        ]
+        served = self.study.conditions if label == self.study.baseline else [label]
         decisions = filter(None, map(self.decision, served))
         return max(len(self.pairs) if each.next_look else each.seen for each in decisions)
 

@@ -91,7 +91,8 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
         training = manifest(study, taught)
         record = with_memories(record, study, environments, [*entries, *training])
         if record.stopping:
-            check_stoppable(claims_of(record))
+            followers = [label for label in record.conditions if record.stops_with(label)]
+            check_stoppable(claims_of(record), followers)
     return Prepared(study, models, tariffs, environments, cases, entries, plans, record, training)
 
 

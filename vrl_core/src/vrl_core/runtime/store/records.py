@@ -155,6 +155,11 @@ class StudyRecord:
         match = self.conditions[label].match
         return match is not None and self.conditions[match].learns
 
+    def stops_with(self, label: str) -> str | None:
+        """Return the method whose spend a condition matches, and with which it therefore stops."""
+        match = self.conditions[label].match
+        return None if match == self.baseline else match
+
     def sharing(self, environment: str, first: str) -> list[str]:
         return [label for label, c in self.conditions.items() if c.first[environment] == first]
 

@@ -64,10 +64,13 @@ def check_claims(study: Study) -> None:
             )
 
 
-def check_stoppable(claims: Claims) -> None:
-    """A stopping rule needs one comparison for each condition, which takes in all settings."""
+def check_stoppable(claims: Claims, followers: Collection[str]) -> None:
+    """A stopping rule needs one comparison for each condition, which takes in all settings.
+
+    `followers` need none, since they stop with the methods whose spend they match.
+    """
     for label, widest in claims.widest.items():
-        if len(widest) > 1:
+        if len(widest) > 1 and label not in followers:
             raise ConfigError(
                 f"stopping: {label} has another budget than the baseline, so it has no verdict "
                 "across settings to stop on. Give each setting a study of its own, or remove "

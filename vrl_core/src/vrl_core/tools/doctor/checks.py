@@ -14,6 +14,7 @@ from vrl_core.runtime.plugins.registry import Registered, Registry
 from vrl_core.runtime.run.prepared import Prepared, prepare
 from vrl_core.runtime.run.run import run
 from vrl_core.runtime.store.reader import Run
+from vrl_core.runtime.study.keys import StudyKeys
 from vrl_core.runtime.study.study import Study
 from vrl_core.tools.doctor.server import Check, check_server
 
@@ -87,7 +88,7 @@ def _one_case(study: Study, label: str) -> Check:
     keys = attrs.evolve(baseline.keys, steps=steps)
     small = attrs.evolve(
         study,
-        keys=attrs.evolve(study.keys, trials=1, repeats=1, limits=limits),
+        keys=StudyKeys(trials=1, seed=study.keys.seed, limits=limits),
         environments={
             label: attrs.evolve(environment, keys=attrs.evolve(environment.keys, limit=1))
         },

@@ -44,6 +44,8 @@ class Detection:
     def _extent(self, label: str) -> Extent:
         evidence, planned = self.evidence, len(self.evidence.pairs)
         study, decision = evidence.study, evidence.decision(label)
+        if method := study.stops_with(label):
+            return self._extent(method)
         if study.stopping is None or decision is None or decision.next_look is None:
             return Extent(*[evidence.needed(label)] * 3)
         cases = self.cases_needed(list(evidence.claims.widest[label]), study.stopping.effect)

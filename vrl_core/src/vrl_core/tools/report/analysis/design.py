@@ -75,4 +75,6 @@ class Design:
         decision = self.evidence and self.evidence.decision(claim.label)
         if not self.evidence or not decision or decision.next_look is not None:
             return None
+        if self.evidence.study.stops_with(claim.label):
+            return None  # It was the method that was settled, and not this comparison.
         return Stop(decision.seen, len(self.evidence.pairs), len(decision.looks), decision.verdict)
