@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, cast
 
 import attrs
 
 from vrl_core.builtin.replies import wording
+from vrl_core.builtin.replies.multiline import FENCE, Extent, fenced_rows, rows_after_label
 from vrl_core.builtin.replies.syntax import Syntax
-from vrl_core.builtin.replies.verbatim import FENCE, fenced_rows, rows_after_label
 
 Label = Literal["thought", "action", "observation"]
 Marker = Literal["", "quote", "bullet", "number"]
@@ -42,10 +42,16 @@ _FENCE_AT_END = re.compile(r"(?<=\s)`{3,}[\w+-]*$|(?<!`)`{3,}$")
 
 @attrs.define
 class Line:
+    """One line of a reply, in its parts.
+
+    "- Action: `look` to be sure" has the marker "bullet", the label "action", the body "look" and
+    the suffix " to be sure".
+    """
+
     raw: str
     body: str = ""
     """The text without its label, its marker, and the backticks, bold or quotes around it."""
-    tail: str = ""
+    suffix: str = ""
     """What follows the backticks around `body`."""
     label: Label | None = None
     marker: Marker = ""
@@ -53,45 +59,102 @@ class Line:
     inline: bool = False
     """Its label stood in the middle of a line."""
     fence: int = 0
-    """The number of the row, from 1, that opens the code fence that it is in."""
+    """The number of the row, from 1, that opens the code fence that it is in; else 0."""
     is_fence_mark: bool = False
-    whole: bool = False
+    """It opens or closes a code fence."""
+    is_multiline: bool = False
     """`body` is one action over several lines, as it was written."""
     after_label: str = ""
+    """The text after its label, as it was written."""
 
     @property
     def is_blank(self) -> bool:
         return not self.label and not self.body
 
     @property
+    def is_set_apart(self) -> bool:
+        """Whether it is listed, quoted, indented or in a code fence."""
+        return bool(self.marker or self.fence or self.indent)
+
+    @property
     def words(self) -> str:
-        return self.body + self.tail
+        return self.body + self.suffix
+
+
+@attrs.frozen
+class _Piece:
+    """A part of a row that counts as a line of its own."""
+
+    text: str
+    inline: bool = False
 
 
 def lines_of(text: str, syntax: Syntax) -> list[Line]:
-    rows = text.split("\n")
-    lines: list[Line] = []
-    fence = number = 0
-    while number < len(rows):
-        whole = _whole_fence(rows, number) if syntax.is_verbatim and not fence else None
-        pieces = [] if whole else _pieces(rows[number], syntax)
-        for piece, inline in pieces:
-            if FENCE.fullmatch(piece.strip()):
-                fence = 0 if fence else number + 1
-                lines.append(Line(piece, is_fence_mark=True))
+    """Parse a reply. One row of its text may hold several lines, and one line may span rows."""
+    return _with_foreign_labels(_LineReader(text.split("\n"), syntax).read(), syntax)
+
+
+@attrs.define
+class _LineReader:
+    _rows: list[str]
+    _syntax: Syntax
+    _lines: list[Line] = attrs.Factory(list)
+    _fence: int = 0
+    """The code fence that is open, as in `Line.fence`."""
+
+    def read(self) -> list[Line]:
+        number = 0
+        while number < len(self._rows):
+            number = self._read_row(number)
+        return self._lines
+
+    def _read_row(self, number: int) -> int:
+        """Add the lines that begin in a row, and return the number of the next row to read."""
+        if extent := self._fence_as_action(number):
+            self._lines.append(Line("", extent.text, fence=number + 1, is_multiline=True))
+            return extent.end
+        for piece in _pieces(self._rows[number], self._syntax):
+            if FENCE.fullmatch(piece.text.strip()):
+                self._fence = 0 if self._fence else number + 1
+                self._lines.append(Line(piece.text, is_fence_mark=True))
                 continue
-            line = _parse(piece, fence, inline=inline)
-            if line.label == "action" and (whole := _whole_action(line, rows, number, syntax)):
-                break
-            lines.append(line)
-        if whole:
-            lines.append(whole[0])
-        number = whole[1] if whole else number + 1
-    return _with_foreign_labels(lines, syntax)
+            line = _parse(piece.text, self._fence, inline=piece.inline)
+            if extent := self._multiline_action(line, number):
+                self._lines.append(
+                    attrs.evolve(line, body=extent.text, suffix="", is_multiline=True)
+                )
+                return extent.end
+            self._lines.append(line)
+        return number + 1
+
+    def _fence_as_action(self, number: int) -> Extent | None:
+        """Take a code fence with no label as one action, unless it wraps the reply's own labels."""
+        rows = self._rows
+        if not self._syntax.is_verbatim or self._fence or not FENCE.fullmatch(rows[number].strip()):
+            return None
+        if number + 1 < len(rows) and rows[number + 1].startswith(("Thought:", "Action:")):
+            return None
+        return fenced_rows(rows[number], rows, number + 1)
+
+    def _multiline_action(self, line: Line, number: int) -> Extent | None:
+        """Take the rows after `Action:` as one action, if they have to be read in one piece."""
+        syntax = self._syntax
+        if line.label != "action" or line.marker == "quote":
+            return None
+        if not syntax.is_verbatim and (syntax.is_free_text or syntax.read(line.body)):
+            return None
+        extent = rows_after_label(line.after_label, self._rows, number + 1, in_fence=line.fence > 0)
+        if syntax.is_verbatim:
+            if len(extent.rows) == 1 and re.fullmatch(r"`+[^`]+`+", extent.text.strip()):
+                return Extent([extent.text.strip().strip("`")], extent.end)
+            return extent
+        if any(syntax.read(_parse(row, 0).body) for row in extent.rows):
+            return None
+        return extent if syntax.read(extent.text) else None
 
 
-def _pieces(row: str, syntax: Syntax) -> Iterator[tuple[str, bool]]:
-    """Split a row where a label or a fence begins in mid-line. The flag is set for a label."""
+def _pieces(row: str, syntax: Syntax) -> Iterator[_Piece]:
+    """Split a row where a label or a code fence begins in mid-line."""
     fence_mark = None
     if not syntax.is_verbatim:
         row = row.rstrip("\r")
@@ -99,15 +162,15 @@ def _pieces(row: str, syntax: Syntax) -> Iterator[tuple[str, bool]]:
         if found := _FENCE_AT_END.search(row.rstrip()):
             row, fence_mark = row[: found.start()], found[0]
         elif row.lstrip().startswith("```"):
-            yield "```", False
+            yield _Piece("```")
             row = row.lstrip().lstrip("`")
     start = 0
     for gap in _gaps_before_labels(row, syntax):
-        yield row[start : gap.start()], start > 0
+        yield _Piece(row[start : gap.start()], inline=start > 0)
         start = gap.end()
-    yield row[start:], start > 0
+    yield _Piece(row[start:], inline=start > 0)
     if fence_mark:
-        yield fence_mark, False
+        yield _Piece(fence_mark)
 
 
 def _gaps_before_labels(row: str, syntax: Syntax) -> Iterator[re.Match[str]]:
@@ -139,55 +202,33 @@ def _parse(row: str, fence: int, *, inline: bool = False) -> Line:
             rest = rest.replace("**", "", 1)
         elif found[0].count("`") % 2:
             rest = rest.replace("`", "", 1)
-    body, tail = _unwrapped(_split_marker(rest.strip())[1] if label else rest.strip())
-    return Line(row, body, tail, label, marker, indent, inline, fence, after_label=rest)
+    text = rest.strip()
+    if label:  # A marker may also follow the label, as in "Action: 1. look".
+        _, text = _split_marker(text)
+    body, suffix = _unwrapped(text)
+    return Line(row, body, suffix, label, marker, indent, inline, fence, after_label=rest)
 
 
 def _split_marker(text: str) -> tuple[Marker, str]:
-    found = _MARKER.match(text)
-    if not found:
-        return "", text
-    marker: Marker = "quote" if found["quote"] else "bullet" if found["bullet"] else "number"
-    return marker, text[found.end() :]
+    """Return the kind of list or quotation marker that opens a text, and the text without it."""
+    if found := _MARKER.match(text):
+        return cast(Marker, found.lastgroup), text[found.end() :]
+    return "", text
 
 
 def _unwrapped(text: str) -> tuple[str, str]:
+    """Return what is inside the backticks, bold or quotes that open a text, and what follows."""
     if wrapped := _WRAPPED.fullmatch(text):
-        body, tail = (group for group in wrapped.groups() if group is not None)
-        return body.strip(), tail
+        body, suffix = (group for group in wrapped.groups() if group is not None)
+        return body.strip(), suffix
     return text.removeprefix("```"), ""
 
 
-def _whole_action(
-    line: Line, rows: list[str], number: int, syntax: Syntax
-) -> tuple[Line, int] | None:
-    """Return an action that has to be read in one piece, and the number of the row after it."""
-    if line.marker == "quote":
-        return None
-    if not syntax.is_verbatim and (syntax.is_free or syntax.read(line.body)):
-        return None
-    taken, end = rows_after_label(line.after_label, rows, number + 1, in_fence=line.fence > 0)
-    text = "\n".join(taken).removesuffix("\r")
-    if syntax.is_verbatim:
-        if len(taken) == 1 and re.fullmatch(r"`+[^`]+`+", text.strip()):
-            text = text.strip().strip("`")
-    elif any(syntax.read(_parse(row, 0).body) for row in taken) or not syntax.read(text):
-        return None
-    return attrs.evolve(line, body=text, tail="", whole=True), end
-
-
-def _whole_fence(rows: list[str], number: int) -> tuple[Line, int] | None:
-    """Return a code fence with no label as one action, unless it wraps the reply's own labels."""
-    if not FENCE.fullmatch(rows[number].strip()):
-        return None
-    if "".join(rows[number + 1 : number + 2]).startswith(("Thought:", "Action:")):
-        return None
-    taken, end = fenced_rows(rows[number], rows, number + 1)
-    return Line("", "\n".join(taken).removesuffix("\r"), fence=number + 1, whole=True), end
-
-
 def _with_foreign_labels(lines: list[Line], syntax: Syntax) -> list[Line]:
-    """Label a reply that has the form that was asked for, in a language that is not listed."""
+    """Label a reply that has the form that was asked for, in a language that is not listed.
+
+    Its first line opens with some word and a colon, and so does its last, which holds an action.
+    """
     if any(line.label for line in lines):
         return lines
     written = [line for line in lines if not line.is_blank]

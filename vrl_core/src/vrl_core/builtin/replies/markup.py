@@ -35,19 +35,24 @@ def with_plain_labels(text: str, syntax: Syntax) -> str:
 
 def fenced(text: str) -> str:
     """Put text in a code fence that is longer than any inside it."""
-    fence = "`" + max(["``", *re.findall(r"`+", text)], key=len)
+    longest = max(map(len, re.findall(r"`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
     return f"{fence}\n{text}\n{fence}"
 
 
 def _is_action(tag: Tag, text: str, syntax: Syntax) -> bool:
     """Return whether the environment's own actions are written in this tag."""
-    if syntax.is_free:
+    if syntax.is_free_text:
         return False
     line = text[tag.start : tag.start + 1000].partition("\n")[0]
     return any(action.startswith(tag.text) for action in syntax.read(line))
 
 
 def _tags_as_labels(text: str, syntax: Syntax, own_tags: set[str]) -> str:
+    """Turn action tags into labels, unwrap answer tags, and drop asides such as `<draft>`.
+
+    `own_tags` are those in which the environment's own actions are written, and they stay.
+    """
     tags = [tag for tag in find_tags(text) if not tag.in_string and tag.name not in own_tags]
     closer_of = closers(tags)
     paired = set(closer_of.values())
@@ -59,7 +64,7 @@ def _tags_as_labels(text: str, syntax: Syntax, own_tags: set[str]) -> str:
         end = closer.end if closer else tag.end
         body = text[tag.end : closer.start] if closer else ""
         if tag.name in _WRAPPER_TAGS and (tag.closes or closer):
-            replacement, end = "\n", tag.end
+            replacement, end = "\n", tag.end  # What it wraps stays, and is read in its turn.
         elif tag.closes or not (closer or tag.starts_line):
             if tag in paired or not _is_stray(tag):
                 continue
@@ -80,6 +85,7 @@ def _tags_as_labels(text: str, syntax: Syntax, own_tags: set[str]) -> str:
 
 
 def _labelled(action: str, syntax: Syntax) -> str:
+    """Return an action under `Action:`, in a code fence if it has to stay as it was written."""
     if syntax.is_verbatim and not action.lstrip().startswith("```"):
         return "\nAction:\n" + fenced(action.strip("\r\n")) + "\n"
     return f"\nAction: {action}\n"
@@ -101,15 +107,16 @@ def _is_aside(tag: Tag, closer: Tag, text: str) -> bool:
 
 
 def _objects_as_labels(text: str, syntax: Syntax) -> str:
+    """Rewrite each JSON object such as {"action": "look"} that opens a line as `Action: look`."""
     pieces, position = [], 0
     for start in itertools.islice(_OBJECT.finditer(text), _MOST_OBJECTS):
-        if start.start() < position or (start["label"] and syntax.is_free):
+        if start.start() < position or (start["label"] and syntax.is_free_text):
             continue
         try:
             fields, end = json.JSONDecoder().raw_decode(text, start.end())
         except (ValueError, RecursionError):
             continue
-        if not syntax.is_free and syntax.read(json.dumps(fields)):
+        if not syntax.is_free_text and syntax.read(json.dumps(fields)):
             continue  # The environment's own actions are JSON.
         opens_reply = not text[: start.start()].strip().strip("`").removeprefix("json")
         if labelled := _fields_as_labels(fields, with_thought=opens_reply):
@@ -119,7 +126,7 @@ def _objects_as_labels(text: str, syntax: Syntax) -> str:
 
 
 def _fields_as_labels(fields: dict[str, object], *, with_thought: bool) -> str | None:
-    """Return None unless the object holds an action, and nothing that could qualify it."""
+    """Return an object as labelled lines, or None unless it holds just an action and remarks."""
     fields = {key.lower(): value for key, value in fields.items()}
     keys = [key for key in fields if not _REMARK_KEY.search(key)]
     if len(keys) != 1 or keys[0] not in _ACTION_TAGS:

@@ -1,9 +1,11 @@
 """Finds where an action of several lines ends, without looking into what it says.
 
-Each function returns the rows that it takes, and the number of the row after them.
+A row is a raw line of the reply, before `lines` has parsed it.
 """
 
 import re
+
+import attrs
 
 from vrl_core.builtin.replies import wording
 
@@ -12,14 +14,25 @@ FENCE = re.compile(r"(`{3,}|~{3,}) ?[\w+#-]*(?: \w+=\S+)*")
 _NEXT_PART = re.compile(r"(?:Thought|Action|Observation)(?: \d+)?:(?! [\w.\[\]]+ = )")
 
 
-def rows_after_label(
-    after_label: str, rows: list[str], start: int, *, in_fence: bool
-) -> tuple[list[str], int]:
+@attrs.frozen
+class Extent:
+    """The rows of one action."""
+
+    rows: list[str]
+    end: int
+    """The number of the row at which the rest of the reply goes on."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.rows).removesuffix("\r")
+
+
+def rows_after_label(after_label: str, rows: list[str], start: int, *, in_fence: bool) -> Extent:
     """Take the code fence that follows a label or, without one, all up to the next label."""
     first = after_label.lstrip(" \t")
     while not first.strip() and start < len(rows):
         if _NEXT_PART.match(rows[start]):
-            return [], start
+            return Extent([], start)
         first, start = rows[start], start + 1
     if first.rstrip().endswith(":") and wording.is_sentence(first.strip()):
         # Words such as "Here is the code:" may introduce the fence.
@@ -33,32 +46,34 @@ def rows_after_label(
         row = rows[start]
         if not in_string and (_NEXT_PART.match(row) or (in_fence and row.rstrip() == "```")):
             break
-        in_string ^= _toggles_string(row)
+        if _toggles_string(row):
+            in_string = not in_string
         taken.append(row)
         start += 1
     while taken and not taken[-1].strip():
         taken.pop()
-    return taken, start
+    return Extent(taken, start)
 
 
-def fenced_rows(opening: str, rows: list[str], start: int) -> tuple[list[str], int]:
+def fenced_rows(opening: str, rows: list[str], start: int) -> Extent:
     """Take the rows up to the mark that closes a fence. A docstring may hold fences of its own."""
     mark = opening.lstrip()[0]
     closing = opening[: len(opening) - len(opening.lstrip().lstrip(mark))]
     inner_fences, in_string = 0, False
-    closings = []
+    closings_in_strings = []
     for number in range(start, len(rows)):
         row = rows[number].rstrip()
         if row == closing and not inner_fences:
             if not in_string:
-                return rows[start:number], number + 1
-            closings.append(number)
+                return Extent(rows[start:number], number + 1)
+            closings_in_strings.append(number)
         elif row.startswith(closing) and FENCE.fullmatch(row.strip()):
             inner_fences += -1 if row == closing else 1
-        in_string ^= _toggles_string(row)
-    if closings:
-        return rows[start : closings[-1]], closings[-1] + 1
-    return _loosely_closed(rows[start:], closing.strip()), len(rows)
+        if _toggles_string(row):
+            in_string = not in_string
+    if closings_in_strings:
+        return Extent(rows[start : closings_in_strings[-1]], closings_in_strings[-1] + 1)
+    return Extent(_loosely_closed(rows[start:], closing.strip()), len(rows))
 
 
 def _loosely_closed(rows: list[str], mark: str) -> list[str]:
@@ -73,4 +88,5 @@ def _loosely_closed(rows: list[str], mark: str) -> list[str]:
 
 
 def _toggles_string(row: str) -> bool:
+    """Return whether a row opens or closes one of Python's triple-quoted strings."""
     return (row.count('"""') + row.count("'''")) % 2 == 1
