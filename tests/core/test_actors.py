@@ -98,6 +98,7 @@ def test_pictures_are_refused_for_a_model_that_cannot_see(tmp_path):
         ("Evidence: it circles.\nVerdict: off course", False),
         ("It was off course at first.\n**Verdict:** On-course", True),
         ("I cannot say.", None),
+        ("Evidence: it circles.\nVerdict: on course, or off course", None),
     ],
 )
 def test_the_verifier_has_its_own_role_and_reports_to_the_actor(tmp_path, verdict, on_course):

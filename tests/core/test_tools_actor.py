@@ -10,7 +10,7 @@ from tests.envs.webshop.catalogue import write_catalogue
 from tests.loopback import Answer, Call, Loopback
 from tests.studies import answering, calls, run, served_by, study, trials, vrl
 from vrl_core import ConfigError, Reply, ToolCall
-from vrl_core.testing import check
+from vrl_core.testing import Doors, check
 
 ACTIONS = {
     "miniwob": ['click_xpath("//input")\ntype("a")', 'click_xpath("//button")'],
@@ -93,6 +93,18 @@ def test_several_calls_get_no_more_actions_than_react_would_and_each_is_answered
     assert said == reply.as_message()
     assert (first.tool_call_id, second.tool_call_id) == ("c", "d")
     assert "Observation 2" in second.content and "Only the first" in second.content
+
+
+def test_a_block_of_calls_with_a_malformed_one_is_not_played_in_part(tmp_path):
+    class Form(Doors):
+        def read(self, text):
+            return [line for line in text.splitlines() if line.startswith("open ")]
+
+    reply = Reply("", tool_calls=(act("open 8"), ToolCall("d", "act", "{"), act("open 9")))
+    doors = {"plugin": Form, "rooms": 1, "steps": 2}
+    conditions = {"tools": {"actor": "tools"}}
+    run(study(conditions, answer=lambda request: reply, environment=doors, trials=1), tmp_path)
+    assert [step["sent"] for step in trials(tmp_path)[0]["steps"]] == [False, False]
 
 
 def test_a_model_without_tools_is_refused_before_the_run(tmp_path):

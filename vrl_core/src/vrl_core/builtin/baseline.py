@@ -1,3 +1,5 @@
+"""The update and the scheduler that a condition has unless it names others."""
+
 from typing import ClassVar
 
 import attrs

@@ -1,4 +1,7 @@
-"""The built-in Actors. Prompts run from stable to changing, so that prefix caches hit."""
+"""The Actors `react` and `direct`, which act by writing `Action:` in a reply.
+
+A prompt puts what never changes first, so that a provider's prefix cache can serve it.
+"""
 
 from typing import ClassVar
 
@@ -48,18 +51,21 @@ class ReAct(Actor):
         while not trial.done:
             if verifier and verifier.is_due(history):
                 await verifier.judge(trial, history)
-            if trial.model.picks_choices and (choices := await trial.choices()):
-                reply = await trial.model.complete(
-                    self._choosing(trial, history, list(choices)), choices=list(choices)
-                )
-                move = Move("", [choices[reply.text]] if reply.text in choices else [])
-            else:
-                reply = await trial.model.complete(history.messages(), max_tokens=self.max_tokens)
-                move = self.read_reply(reply, trial)
+            reply, move = await self._next_move(trial, history)
             steps_before = len(trial.steps)
             await self.act(move, trial)
+            # Where there is no action, the remark is already the observation of the step.
             remark = move.remark if move.actions else ""
-            history.add(trial.steps[steps_before:], reply.text, remark)
+            history.add(trial.steps[steps_before:], reply, remark)
+
+    async def _next_move(self, trial: Trial, history: History) -> tuple[Reply, Move]:
+        """Ask the model what to do, and return its reply with what that says."""
+        if trial.model.picks_choices and (choices := await trial.choices()):
+            prompt = self._prompt_for_choice(trial, history, list(choices))
+            reply = await trial.model.complete(prompt, choices=list(choices))
+            return reply, Move("", [choices[reply.text]] if reply.text in choices else [])
+        reply = await trial.model.complete(history.messages(), max_tokens=self.max_tokens)
+        return reply, self.read_reply(reply, trial)
 
     def system_prompt(self, trial: Trial) -> str:
         """Return the system prompt of a trial. A subclass may add to it."""
@@ -94,15 +100,17 @@ class ReAct(Actor):
         return steps // verifier.every if verifier else 0
 
     def _verifier(self) -> Verifier | None:
-        return Verifier() if self.verifier is True else self.verifier or None
+        if self.verifier is True:
+            return Verifier()
+        return self.verifier or None
 
-    def _choosing(self, trial: Trial, history: History, choices: list[str]) -> str:
+    def _prompt_for_choice(self, trial: Trial, history: History, choices: list[str]) -> str:
         return self.choice_prompt.render(
             rules=trial.rules,
             guidance=trial.guidance,
             task=trial.task,
-            done=history.replies(),
-            observation=history.present(),
+            done=[turn.reply.text for turn in history.turns_in_window()],
+            observation=history.present_observation(),
             choices=choices,
         )
 

@@ -1,7 +1,6 @@
-"""The Actor that acts by native tool calls. In all else it is `react`, so the two compare."""
+"""The Actor that acts by native tool calls. In all else it is `react`, so they can be compared."""
 
 import json
-from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import attrs
@@ -43,27 +42,19 @@ class Tools(ReAct):
     """The system prompt."""
     tool_choice: Literal["auto", "required"] = "auto"
     """With "required", the server makes the model call the tool. Some refuse that with thinking."""
+    # It never picks among choices, so this option of `react` is not one of its own.
     choice_prompt: Prompt = attrs.field(
         default=attrs.fields(ReAct).choice_prompt.default, init=False
     )
 
-    async def play(self, trial: Trial) -> None:
-        history = History(trial, self.system_prompt(trial), self.opening(trial), self.window)
-        verifier = self._verifier()
-        replies: list[Reply] = []
-        while not trial.done:
-            if verifier and verifier.is_due(history):
-                await verifier.judge(trial, history)
-            messages = _as_tool_turns(history.messages(), replies)
-            reply = await trial.model.complete(
-                messages, max_tokens=self.max_tokens, tools=[ACT], tool_choice=self.tool_choice
-            )
-            move = self.read_reply(reply, trial)
-            steps_before = len(trial.steps)
-            await self.act(move, trial)
-            remark = move.remark if move.actions else ""
-            history.add(trial.steps[steps_before:], reply.text, remark)
-            replies.append(reply)
+    async def _next_move(self, trial: Trial, history: History) -> tuple[Reply, Move]:
+        reply = await trial.model.complete(
+            _as_tool_turns(history),
+            max_tokens=self.max_tokens,
+            tools=[ACT],
+            tool_choice=self.tool_choice,
+        )
+        return reply, self.read_reply(reply, trial)
 
     def system_prompt(self, trial: Trial) -> str:
         return self.prompt.render(
@@ -71,43 +62,52 @@ class Tools(ReAct):
         )
 
     def read_reply(self, reply: Reply, trial: Trial) -> Move:
-        """Several calls are one block of actions, where the environment allows blocks."""
+        """Return what a reply's calls say to do. Where blocks are allowed, several make one."""
         if not reply.tool_calls:
             return Move(reply.text.strip(), [], _NO_CALL)
         calls = [_arguments(call) for call in reply.tool_calls]
-        thought, action = calls[0]
-        thought = thought or reply.text.strip()
-        if not action.strip():
-            return Move(thought, [], _BAD_CALL)
+        thought = calls[0].thought or reply.text.strip()
         syntax = Syntax(trial.read)
-        is_block = not syntax.is_verbatim and syntax.allows_block_of(action)
-        if is_block:
-            action = "\n".join(each for _, each in calls)
+        is_block = not syntax.is_verbatim and syntax.allows_block_of(calls[0].action)
+        taken = calls if is_block else calls[:1]
+        # A block with a gap is not played, as its later actions may count on the missing one.
+        if not all(call.action.strip() for call in taken):
+            return Move(thought, [], _BAD_CALL)
+        text = "\n".join(call.action for call in taken)
         # What the environment cannot read is still sent, since it explains its syntax best.
-        actions = trial.read(action) or [action.strip()]
-        return Move(thought, actions, _PASSED_OVER if len(calls) > 1 and not is_block else "")
+        actions = trial.read(text) or [text.strip()]
+        return Move(thought, actions, _PASSED_OVER if len(taken) < len(calls) else "")
 
 
-def _arguments(call: ToolCall) -> tuple[str, str]:
-    """Return the thought and the action of a call. Either is empty if it is not there."""
+@attrs.frozen
+class _Arguments:
+    """The arguments of a call of `act`. One that is missing or malformed is empty."""
+
+    thought: str = ""
+    action: str = ""
+
+
+def _arguments(call: ToolCall) -> _Arguments:
     try:
         arguments = json.loads(call.arguments, strict=False)
     except (ValueError, RecursionError):
-        return "", ""
+        return _Arguments()
     if call.name != ACT.name or not isinstance(arguments, dict):
-        return "", ""
+        return _Arguments()
     thought, action = arguments.get("thought"), arguments.get("action")
     if type(action) in (int, float):  # Some environments take a number as the action.
         action = str(action)
-    return thought if isinstance(thought, str) else "", action if isinstance(action, str) else ""
+    return _Arguments(
+        thought if isinstance(thought, str) else "", action if isinstance(action, str) else ""
+    )
 
 
-def _as_tool_turns(messages: Sequence[Message], replies: Sequence[Reply]) -> list[Message]:
-    """Put the model's own calls in the place of the history's text, and answer each of them."""
-    system, opening, *turns = messages
-    answers = turns[1::2]
+def _as_tool_turns(history: History) -> list[Message]:
+    """Return the history's messages, with each turn as the model's own calls and their results."""
+    system, opening, *later = history.messages()
     converted = [system, opening]
-    for reply, answer in zip(replies[len(replies) - len(answers) :], answers, strict=True):
+    for turn, answer in zip(history.turns_in_window(), later[1::2], strict=True):
+        reply = turn.reply
         if not reply.tool_calls:
             converted += [Message("assistant", reply.text.strip() or "(no reply)"), answer]
             continue

@@ -7,7 +7,7 @@ from typing import Literal, cast
 import attrs
 
 from vrl_core.builtin.replies import wording
-from vrl_core.builtin.replies.multiline import FENCE, Extent, fenced_rows, rows_after_label
+from vrl_core.builtin.replies.multiline import FENCE, ActionRows, fenced_rows, rows_after_label
 from vrl_core.builtin.replies.syntax import Syntax
 
 Label = Literal["thought", "action", "observation"]
@@ -110,24 +110,24 @@ class _LineReader:
 
     def _read_row(self, number: int) -> int:
         """Add the lines that begin in a row, and return the number of the next row to read."""
-        if extent := self._fence_as_action(number):
-            self._lines.append(Line("", extent.text, fence=number + 1, is_multiline=True))
-            return extent.end
+        if taken := self._fence_as_action(number):
+            self._lines.append(Line("", taken.text, fence=number + 1, is_multiline=True))
+            return taken.end
         for piece in _pieces(self._rows[number], self._syntax):
             if FENCE.fullmatch(piece.text.strip()):
                 self._fence = 0 if self._fence else number + 1
                 self._lines.append(Line(piece.text, is_fence_mark=True))
                 continue
             line = _parse(piece.text, self._fence, inline=piece.inline)
-            if extent := self._multiline_action(line, number):
+            if taken := self._multiline_action(line, number):
                 self._lines.append(
-                    attrs.evolve(line, body=extent.text, suffix="", is_multiline=True)
+                    attrs.evolve(line, body=taken.text, suffix="", is_multiline=True)
                 )
-                return extent.end
+                return taken.end
             self._lines.append(line)
         return number + 1
 
-    def _fence_as_action(self, number: int) -> Extent | None:
+    def _fence_as_action(self, number: int) -> ActionRows | None:
         """Take a code fence with no label as one action, unless it wraps the reply's own labels."""
         rows = self._rows
         if not self._syntax.is_verbatim or self._fence or not FENCE.fullmatch(rows[number].strip()):
@@ -136,21 +136,21 @@ class _LineReader:
             return None
         return fenced_rows(rows[number], rows, number + 1)
 
-    def _multiline_action(self, line: Line, number: int) -> Extent | None:
+    def _multiline_action(self, line: Line, number: int) -> ActionRows | None:
         """Take the rows after `Action:` as one action, if they have to be read in one piece."""
         syntax = self._syntax
         if line.label != "action" or line.marker == "quote":
             return None
         if not syntax.is_verbatim and (syntax.is_free_text or syntax.read(line.body)):
             return None
-        extent = rows_after_label(line.after_label, self._rows, number + 1, in_fence=line.fence > 0)
+        taken = rows_after_label(line.after_label, self._rows, number + 1, in_fence=line.fence > 0)
         if syntax.is_verbatim:
-            if len(extent.rows) == 1 and re.fullmatch(r"`+[^`]+`+", extent.text.strip()):
-                return Extent([extent.text.strip().strip("`")], extent.end)
-            return extent
-        if any(syntax.read(_parse(row, 0).body) for row in extent.rows):
+            if len(taken.rows) == 1 and re.fullmatch(r"`+[^`]+`+", taken.text.strip()):
+                return ActionRows([taken.text.strip().strip("`")], taken.end)
+            return taken
+        if any(syntax.read(_parse(row, 0).body) for row in taken.rows):
             return None
-        return extent if syntax.read(extent.text) else None
+        return taken if syntax.read(taken.text) else None
 
 
 def _pieces(row: str, syntax: Syntax) -> Iterator[_Piece]:

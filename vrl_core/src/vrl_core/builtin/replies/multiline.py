@@ -15,7 +15,7 @@ _NEXT_PART = re.compile(r"(?:Thought|Action|Observation)(?: \d+)?:(?! [\w.\[\]]+
 
 
 @attrs.frozen
-class Extent:
+class ActionRows:
     """The rows of one action."""
 
     rows: list[str]
@@ -27,12 +27,14 @@ class Extent:
         return "\n".join(self.rows).removesuffix("\r")
 
 
-def rows_after_label(after_label: str, rows: list[str], start: int, *, in_fence: bool) -> Extent:
+def rows_after_label(
+    after_label: str, rows: list[str], start: int, *, in_fence: bool
+) -> ActionRows:
     """Take the code fence that follows a label or, without one, all up to the next label."""
     first = after_label.lstrip(" \t")
     while not first.strip() and start < len(rows):
         if _NEXT_PART.match(rows[start]):
-            return Extent([], start)
+            return ActionRows([], start)
         first, start = rows[start], start + 1
     if first.rstrip().endswith(":") and wording.is_sentence(first.strip()):
         # Words such as "Here is the code:" may introduce the fence.
@@ -52,10 +54,10 @@ def rows_after_label(after_label: str, rows: list[str], start: int, *, in_fence:
         start += 1
     while taken and not taken[-1].strip():
         taken.pop()
-    return Extent(taken, start)
+    return ActionRows(taken, start)
 
 
-def fenced_rows(opening: str, rows: list[str], start: int) -> Extent:
+def fenced_rows(opening: str, rows: list[str], start: int) -> ActionRows:
     """Take the rows up to the mark that closes a fence. A docstring may hold fences of its own."""
     mark = opening.lstrip()[0]
     closing = opening[: len(opening) - len(opening.lstrip().lstrip(mark))]
@@ -65,15 +67,15 @@ def fenced_rows(opening: str, rows: list[str], start: int) -> Extent:
         row = rows[number].rstrip()
         if row == closing and not inner_fences:
             if not in_string:
-                return Extent(rows[start:number], number + 1)
+                return ActionRows(rows[start:number], number + 1)
             closings_in_strings.append(number)
         elif row.startswith(closing) and FENCE.fullmatch(row.strip()):
             inner_fences += -1 if row == closing else 1
         if _toggles_string(row):
             in_string = not in_string
     if closings_in_strings:
-        return Extent(rows[start : closings_in_strings[-1]], closings_in_strings[-1] + 1)
-    return Extent(_loosely_closed(rows[start:], closing.strip()), len(rows))
+        return ActionRows(rows[start : closings_in_strings[-1]], closings_in_strings[-1] + 1)
+    return ActionRows(_loosely_closed(rows[start:], closing.strip()), len(rows))
 
 
 def _loosely_closed(rows: list[str], mark: str) -> list[str]:
