@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import attrs
 
 from vrl_core.contract.calls import Message, Reply, Request, ToolCall, Usage
-from vrl_core.endpoint import parts
-from vrl_core.endpoint.parts import Json, text
+from vrl_core.endpoint import parsing
+from vrl_core.endpoint.parsing import Json, as_text
 from vrl_core.endpoint.service import MODEL_NAME, Unsupported
 
 _FINISH_REASONS = {
@@ -19,18 +19,19 @@ _FINISH_REASONS = {
 
 
 def read(body: Json) -> Request:
-    parts.refuse_options(body, "logprobs", "functions", "audio", "web_search_options")
+    """Turn the JSON of a request into a `Request`."""
+    parsing.refuse_options(body, "logprobs", "functions", "audio", "web_search_options")
     if body.get("n") not in (None, 1):
         raise Unsupported("the option `n` is not supported. Make one call for each reply.")
     _stops(body)  # Malformed stop strings are refused before the call is paid for.
     messages = [message for turn in body["messages"] for message in _messages(turn)]
     limit = body.get("max_completion_tokens") or body.get("max_tokens")
-    return parts.request_of(body, messages, limit, body.get("response_format"))
+    return parsing.request_of(body, messages, limit, body.get("response_format"))
 
 
 def _messages(turn: Json) -> list[Message]:
-    result_of = text(turn["tool_call_id"]) if turn["role"] == "tool" else None
-    first, *further = parts.messages_of(turn["role"], turn.get("content"), result_of)
+    result_of = as_text(turn["tool_call_id"]) if turn["role"] == "tool" else None
+    first, *further = parsing.messages_of(turn["role"], turn.get("content"), result_of)
     if calls := turn.get("tool_calls"):
         first = attrs.evolve(first, tool_calls=tuple(map(_tool_call, calls)))
     return [first, *further]
@@ -38,15 +39,16 @@ def _messages(turn: Json) -> list[Message]:
 
 def _tool_call(call: Json) -> ToolCall:
     function = call["function"]
-    return ToolCall(text(call["id"]), text(function["name"]), text(function["arguments"]))
+    return ToolCall(as_text(call["id"]), as_text(function["name"]), as_text(function["arguments"]))
 
 
 def _stops(body: Json) -> list[str]:
     stops = body.get("stop") or []
-    return [stops] if isinstance(stops, str) else [text(stop) for stop in stops if stop]
+    return [stops] if isinstance(stops, str) else [as_text(stop) for stop in stops if stop]
 
 
 def write(body: Json, reply: Reply, reply_id: str) -> Json:
+    """Turn a reply into the JSON of the response to the request `body`."""
     content, finish = reply.text, _FINISH_REASONS[reply.stop_reason]
     for stop in _stops(body):  # Not every backend takes stop strings, so the text is cut here.
         if stop in content:

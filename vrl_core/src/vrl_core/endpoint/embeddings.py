@@ -5,11 +5,12 @@ import struct
 from collections.abc import Sequence
 
 from vrl_core.contract.calls import Embeddings
-from vrl_core.endpoint.parts import Json
+from vrl_core.endpoint.parsing import Json
 from vrl_core.endpoint.service import MODEL_NAME, Refusal, Unsupported
 
 
 def read(body: Json) -> list[str]:
+    """Return the texts that a request asks to have embedded."""
     texts = [body["input"]] if isinstance(body["input"], str) else list(body["input"])
     if not texts:
         raise Refusal("`input` is empty.")
@@ -22,6 +23,7 @@ def read(body: Json) -> list[str]:
 
 
 def write(body: Json, embeddings: Embeddings) -> Json:
+    """Turn the vectors into the JSON of the response to the request `body`."""
     size = len(embeddings.vectors[0])
     if body.get("dimensions") not in (None, size):
         raise Unsupported(

@@ -10,15 +10,18 @@ from aiohttp import web
 
 from vrl_core.contract.calls import Message, Reply, Request
 from vrl_core.endpoint import chat, embeddings, responses
-from vrl_core.endpoint.parts import Json
+from vrl_core.endpoint.parsing import Json
 from vrl_core.endpoint.service import Refusal, Service
 from vrl_core.endpoint.stalls import StallWatch
 
 T = TypeVar("T")
 
 
-class Grant:
-    """A stream starts only once its whole reply is in the journal, so it comes all at once."""
+class KeyHandler:
+    """Serves one key, and keeps what later requests with that key may refer to.
+
+    A streamed reply is sent all at once, since it has to be in the journal before it is used.
+    """
 
     def __init__(self, service: Service, watch: StallWatch) -> None:
         self.service, self._watch = service, watch
@@ -27,7 +30,7 @@ class Grant:
         """Signed thinking by the ids of its tool calls. Clients do not know to send it back."""
 
     async def chat(self, content: bytes) -> web.Response:
-        body, request = _parsed(content, chat.read)
+        body, request = _parse(content, chat.read)
         completion = chat.write(body, await self._complete(body, request), _new_id())
         if not body.get("stream"):
             return web.json_response(completion)
@@ -35,7 +38,7 @@ class Grant:
         return _stream([*lines, "data: [DONE]"])
 
     async def responses(self, content: bytes) -> web.Response:
-        body, request = _parsed(content, lambda body: responses.read(body, self._conversations))
+        body, request = _parse(content, lambda body: responses.read(body, self._conversations))
         reply = await self._complete(body, request)
         response = responses.write(body, reply, _new_id())
         if body.get("store") is not False:
@@ -46,13 +49,13 @@ class Grant:
         return _stream([f"event: {each['type']}\ndata: {json.dumps(each)}" for each in events])
 
     async def embeddings(self, content: bytes) -> web.Response:
-        body, texts = _parsed(content, embeddings.read)
+        body, texts = _parse(content, embeddings.read)
         embedded = await self._watch.run(self.service, lambda: self.service.embed(texts))
         return web.json_response(embeddings.write(body, embedded))
 
     async def _complete(self, body: Json, request: Request) -> Reply:
-        if self._continuations:
-            request = attrs.evolve(request, messages=tuple(map(self._signed, request.messages)))
+        messages = tuple(self._with_thinking(message) for message in request.messages)
+        request = attrs.evolve(request, messages=messages)
         reply = await self._watch.run(self.service, lambda: self.service.complete(request))
         if reply.stop_reason in ("overflow", "prompt_cut"):
             raise Refusal(
@@ -66,22 +69,24 @@ class Grant:
             self._continuations[tuple(call.id for call in reply.tool_calls)] = reply.continuation
         return reply
 
-    def _signed(self, message: Message) -> Message:
+    def _with_thinking(self, message: Message) -> Message:
+        """Return a message with the signed thinking that came with its tool calls, if any did."""
         continuation = self._continuations.get(tuple(call.id for call in message.tool_calls))
         return attrs.evolve(message, continuation=continuation) if continuation else message
 
 
 def _new_id() -> str:
-    """A library may keep replies by their ids from key to key, so none is given out twice."""
+    """Return an id that is unique across keys, since a library may keep replies by their ids."""
     return uuid.uuid4().hex
 
 
-def _parsed(content: bytes, read: Callable[[Json], T]) -> tuple[Json, T]:
+def _parse(content: bytes, read: Callable[[Json], T]) -> tuple[Json, T]:
+    """Return a request's JSON and what `read` makes of it. Raise `Refusal` if it is malformed."""
     try:
         body = json.loads(content, parse_constant=_not_json)
         return body, read(body)
     except KeyError as error:
-        raise Refusal(f"the request lacks, or has an unknown value, {error}.") from None
+        raise Refusal(f"{error} is missing from the request, or is an unknown value.") from None
     except (AttributeError, RecursionError, TypeError, ValueError) as error:
         raise Refusal(f"the request is malformed: {error}.") from None
 

@@ -1,8 +1,8 @@
-"""Notices when a key is used after its time.
+"""Notices when a key is used after the trial or the call that it was made for has ended.
 
 Such a request gets a 401, which many libraries swallow. A memory that keeps its first client would
-then learn nothing, and be scored as a method that does not help. So the use is noted here, where
-the plugins' turns look for it before anything of them is scored.
+then learn nothing, and be scored as a method that does not help. So each such use is noted here,
+and the runtime checks for one before it scores a plugin's work.
 """
 
 import asyncio
@@ -11,12 +11,12 @@ import time
 import attrs
 
 _used: "set[Lapse]" = set()
-"""This is for the whole process, because a client that is kept in a module outlives a study."""
+"""The lapsed keys that have been used, in any study: a module may keep a client beyond one."""
 
 
 @attrs.define(eq=False)
 class Lapse:
-    """A key whose time is over."""
+    """A key whose trial or call has ended."""
 
     role: str
     taken_at: str
@@ -37,9 +37,8 @@ def misuse_since(began: float, role: str, loop: asyncio.AbstractEventLoop | None
     thread in the background may call between two turns.
     """
     for lapse in _used.copy():
-        if lapse.role == role and (
-            lapse.used_at >= began or (loop and lapse.unreported_on is loop)
-        ):
+        is_unreported = loop is not None and lapse.unreported_on is loop
+        if lapse.role == role and (lapse.used_at >= began or is_unreported):
             lapse.unreported_on = None
             return (
                 f"the endpoint's key that was taken at {lapse.taken_at} was used after its trial "

@@ -22,7 +22,8 @@ _ROLES: Mapping[str, Role] = {
 }
 
 
-def text(value: object) -> str:
+def as_text(value: object) -> str:
+    """Return a field of a request that has to be a string."""
     if not isinstance(value, str):
         raise TypeError(f"expected a string, not {value!r:.40}")
     return value
@@ -36,7 +37,10 @@ def refuse_options(body: Json, *names: str) -> None:
 
 
 def messages_of(role: str, content: Any, tool_call_id: str | None = None) -> list[Message]:
-    """Return one turn. A `Message` holds one picture, so any further ones follow on their own."""
+    """Return the messages for one turn of a conversation.
+
+    A `Message` holds one picture, so each further picture follows in a message of its own.
+    """
     if content is None or isinstance(content, str):
         return [Message(_ROLES[role], content or "", tool_call_id=tool_call_id)]
     texts: list[str] = []
@@ -44,18 +48,18 @@ def messages_of(role: str, content: Any, tool_call_id: str | None = None) -> lis
     for part in content:
         match part["type"]:
             case "text" | "input_text" | "output_text":
-                texts.append(text(part["text"]))
+                texts.append(as_text(part["text"]))
             case "refusal":
-                texts.append(text(part["refusal"]))
+                texts.append(as_text(part["refusal"]))
             case "image_url":
                 images.append(_png(part["image_url"]["url"]))
             case "input_image":
                 images.append(_png(part.get("image_url") or ""))
             case kind:
                 raise Unsupported(f"content of type {kind!r} is not supported. Send text or a PNG.")
-    first, *further = images or [None]
+    first, *further_images = images or [None]
     turn = Message(_ROLES[role], "\n".join(texts), first, tool_call_id=tool_call_id)
-    return [turn, *(Message("user", "", image) for image in further)]
+    return [turn, *(Message("user", "", image) for image in further_images)]
 
 
 def _png(url: str) -> bytes:
@@ -70,7 +74,7 @@ def tools_of(body: Json) -> tuple[Tool, ...]:
         if tool["type"] != "function":
             raise Unsupported(f"the tool type {tool['type']!r} is not supported. Use a function.")
         function = tool.get("function", tool)  # Chat Completions nests what Responses does not.
-        name, description = text(function["name"]), text(function.get("description") or "")
+        name, description = as_text(function["name"]), as_text(function.get("description") or "")
         parameters = dict(function.get("parameters") or {})
         tools.append(Tool(name, description, parameters, bool(function.get("strict"))))
     return tuple(tools)
@@ -81,24 +85,28 @@ def tool_choice_of(body: Json) -> str:
     if isinstance(choice, str):
         return choice
     if choice["type"] != "function":
-        raise Unsupported(f"a tool_choice of type {choice['type']!r} is not supported.")
-    return text(choice.get("function", choice)["name"])
+        raise Unsupported(
+            f"a tool_choice of type {choice['type']!r} is not supported. Name a function."
+        )
+    return as_text(choice.get("function", choice)["name"])
 
 
-def output_format_of(wanted: Json | None) -> OutputFormat | None:
-    if not wanted or wanted["type"] == "text":
+def output_format_of(output_format: Json | None) -> OutputFormat | None:
+    if not output_format or output_format["type"] == "text":
         return None
-    if wanted["type"] == "json_object":
+    if output_format["type"] == "json_object":
         return OutputFormat()
-    schema = wanted.get("json_schema", wanted)
-    name = text(schema.get("name") or "reply")
+    schema = output_format.get("json_schema", output_format)
+    name = as_text(schema.get("name") or "reply")
     return OutputFormat(dict(schema["schema"]), name, bool(schema.get("strict")))
 
 
-def request_of(body: Json, messages: Sequence[Message], limit: Any, wanted: Json | None) -> Request:
+def request_of(
+    body: Json, messages: Sequence[Message], limit: Any, output_format: Json | None
+) -> Request:
     """Put a request together. What a provider would reject is rejected here, as the agent's error.
 
-    Sampling options are left behind, because they are part of the model under test.
+    Sampling options such as `temperature` are dropped, because the study's config sets them.
     """
     tools, choice = tools_of(body), tool_choice_of(body)
     if not messages:
@@ -109,19 +117,20 @@ def request_of(body: Json, messages: Sequence[Message], limit: Any, wanted: Json
         raise Unsupported(f"a token limit of over {MOST_TOKENS:,} is not supported. Lower it.")
     if choice not in ("auto", "required", "none", *(tool.name for tool in tools)):
         raise Refusal(f"tool_choice names {choice!r}, which is not among the tools.")
-    _check_pairs(messages)
+    _check_tool_results(messages)
     return Request(
         tuple(messages),
         limit or DEFAULT_MAX_TOKENS,
         tools=tools,
         tool_choice=choice if tools else "auto",
-        output_format=output_format_of(wanted),
+        output_format=output_format_of(output_format),
     )
 
 
-def _check_pairs(messages: Sequence[Message]) -> None:
+def _check_tool_results(messages: Sequence[Message]) -> None:
+    """Require that each tool call is followed by its result, and each result follows its call."""
     awaited: list[str | None] = []
-    for message in [*messages, Message("user", "")]:
+    for message in [*messages, Message("user", "")]:  # The last one stands for the end.
         if message.role == "tool":
             if message.tool_call_id not in awaited:
                 raise Refusal(f"the tool result {message.tool_call_id!r} follows no such call.")

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 
 from vrl_core.contract.calls import Message, Reply, Request, ToolCall, Usage
-from vrl_core.endpoint import parts
-from vrl_core.endpoint.parts import Json, text
+from vrl_core.endpoint import parsing
+from vrl_core.endpoint.parsing import Json, as_text
 from vrl_core.endpoint.service import MODEL_NAME, Unsupported
 
 _INCOMPLETE = {
@@ -18,11 +18,14 @@ _INCOMPLETE = {
 
 
 def read(body: Json, earlier: Mapping[str, Sequence[Message]]) -> Request:
-    """`earlier` holds the conversation up to each response that this key has been given."""
-    parts.refuse_options(body, "background", "conversation", "prompt", "top_logprobs")
+    """Turn the JSON of a request into a `Request`.
+
+    `earlier` holds the conversation up to each response that this key has been given.
+    """
+    parsing.refuse_options(body, "background", "conversation", "prompt", "top_logprobs")
     messages = []
     if body.get("instructions"):
-        messages.append(Message("system", text(body["instructions"])))
+        messages.append(Message("system", as_text(body["instructions"])))
     if previous := body.get("previous_response_id"):
         if previous not in earlier:
             raise Unsupported(
@@ -31,27 +34,34 @@ def read(body: Json, earlier: Mapping[str, Sequence[Message]]) -> Request:
             )
         messages += earlier[previous]
     items = body.get("input") or []
-    for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
+    if isinstance(items, str):
+        items = [{"role": "user", "content": items}]
+    for item in items:
         _add(item, messages)
-    wanted = (body.get("text") or {}).get("format")
-    return parts.request_of(body, messages, body.get("max_output_tokens"), wanted)
+    output_format = (body.get("text") or {}).get("format")
+    return parsing.request_of(body, messages, body.get("max_output_tokens"), output_format)
 
 
 def _add(item: Json, messages: list[Message]) -> None:
+    """Add one item of a request's `input` to the conversation."""
     match item.get("type") or "message":
         case "message":
-            messages += parts.messages_of(item["role"], item["content"])
+            messages += parsing.messages_of(item["role"], item["content"])
         case "function_call":
-            call = ToolCall(text(item["call_id"]), text(item["name"]), text(item["arguments"]))
+            call = ToolCall(
+                as_text(item["call_id"]), as_text(item["name"]), as_text(item["arguments"])
+            )
             if not messages or messages[-1].role != "assistant":
                 messages.append(Message("assistant", ""))
             messages[-1] = attrs.evolve(messages[-1], tool_calls=(*messages[-1].tool_calls, call))
         case "function_call_output":
-            messages += parts.messages_of("tool", item["output"], text(item["call_id"]))
+            messages += parsing.messages_of("tool", item["output"], as_text(item["call_id"]))
         case "reasoning":
             pass  # The server keeps the model's thinking itself, and hands out none.
         case kind:
-            raise Unsupported(f"input of type {kind!r} is not supported.")
+            raise Unsupported(
+                f"input of type {kind!r} is not supported. Send messages and function calls only."
+            )
 
 
 def conversation(body: Json, request: Request, reply: Reply) -> list[Message]:
@@ -61,6 +71,7 @@ def conversation(body: Json, request: Request, reply: Reply) -> list[Message]:
 
 
 def write(body: Json, reply: Reply, reply_id: str) -> Json:
+    """Turn a reply into the JSON of the response to the request `body`."""
     reason = _INCOMPLETE.get(reply.stop_reason)
     status = "incomplete" if reason else "completed"
     output: list[Json] = []

@@ -14,12 +14,12 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
-from vrl_core.endpoint.grant import Grant
+from vrl_core.endpoint.handler import KeyHandler
 from vrl_core.endpoint.lapses import Lapse
 from vrl_core.endpoint.service import MODEL_NAME, Refusal, Service, Unsupported
 from vrl_core.endpoint.stalls import StallWatch
 
-Route = Callable[[Grant, bytes], Awaitable[web.Response]]
+Route = Callable[[KeyHandler, bytes], Awaitable[web.Response]]
 
 HOST = "127.0.0.1"
 MAX_REQUEST_MB = 64
@@ -30,22 +30,22 @@ EXPIRED = (
 _starting = threading.Lock()
 
 
-async def _models(grant: Grant, content: bytes) -> web.Response:
+async def _models(handler: KeyHandler, content: bytes) -> web.Response:
     model = {"id": MODEL_NAME, "object": "model", "created": 0, "owned_by": "vrl"}
     return web.json_response({"object": "list", "data": [model]})
 
 
 _ROUTES: dict[tuple[str, str], Route] = {
-    ("POST", "/v1/chat/completions"): Grant.chat,
-    ("POST", "/v1/responses"): Grant.responses,
-    ("POST", "/v1/embeddings"): Grant.embeddings,
+    ("POST", "/v1/chat/completions"): KeyHandler.chat,
+    ("POST", "/v1/responses"): KeyHandler.responses,
+    ("POST", "/v1/embeddings"): KeyHandler.embeddings,
     ("GET", "/v1/models"): _models,
 }
 
 
 class Server:
     def __init__(self) -> None:
-        self._grants: dict[str, Grant] = {}
+        self._handlers: dict[str, KeyHandler] = {}
         self._lapses: dict[str, Lapse] = {}
         self._watch = StallWatch()
         listener = socket.create_server((HOST, 0), backlog=socket.SOMAXCONN)
@@ -56,14 +56,14 @@ class Server:
     def admit(self, service: Service) -> str:
         """Return a new key that leads to `service`."""
         key = f"vrl-{secrets.token_urlsafe(24)}"
-        self._grants[key] = Grant(service, self._watch)
+        self._handlers[key] = KeyHandler(service, self._watch)
         return key
 
     def revoke(self, key: str, lapse: Lapse | None) -> None:
         """Refuse the key from now on, and note any use of it in `lapse`."""
         if lapse:
             self._lapses[key] = lapse
-        self._grants.pop(key, None)
+        self._handlers.pop(key, None)
 
     async def _serve(self, listener: socket.socket) -> None:
         application = web.Application(client_max_size=MAX_REQUEST_MB * 10**6)
@@ -76,22 +76,22 @@ class Server:
 
     async def _handle(self, request: web.Request) -> web.Response:
         key = _key_of(request)
-        grant = self._grants.get(key)
-        if not grant:
+        handler = self._handlers.get(key)
+        if not handler:
             if lapse := self._lapses.get(key):
                 lapse.note_use()
             return _error(Refusal(EXPIRED, 401, "invalid_api_key"))
         try:
-            return await _route(request)(grant, await request.read())
+            return await _route(request)(handler, await request.read())
         except Unsupported as refusal:
-            grant.service.loop.call_soon_threadsafe(grant.service.stop_study, str(refusal))
+            handler.service.loop.call_soon_threadsafe(handler.service.stop_study, str(refusal))
             return _error(refusal)
         except Refusal as refusal:
             return _error(refusal)
 
 
 def _key_of(request: web.Request) -> str:
-    """Anthropic's and Azure's clients are recognised too, so that they are told what to use."""
+    """Return a request's key. Anthropic's and Azure's headers count too, for a clearer error."""
     for header in ("x-api-key", "api-key", "Authorization"):
         if header in request.headers:
             return request.headers[header].removeprefix("Bearer ")
@@ -120,19 +120,20 @@ def _error(refusal: Refusal) -> web.Response:
 
 
 def running_server() -> Server:
+    """Return this process's server, and start it if this is its first use."""
     with _starting:
         return _server_of(os.getpid())
 
 
 @functools.cache
 def _server_of(process: int) -> Server:
-    """A forked child inherits no thread, so each process has a server of its own."""
+    """Return the server of a process. A forked child inherits no thread, so it starts its own."""
     _bypass_proxies()
     return Server()
 
 
 def _bypass_proxies() -> None:
-    """HTTP clients send even loopback requests to the user's proxy, unless told not to."""
+    """Add loopback to `no_proxy`, or HTTP clients would send our requests to the user's proxy."""
     proxies = urllib.request.getproxies_environment()
     bypassed = proxies.get("no", "")
     if proxies.keys() & {"http", "all"} and bypassed != "*" and HOST not in bypassed:

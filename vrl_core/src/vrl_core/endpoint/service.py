@@ -1,4 +1,4 @@
-"""What stands behind one key of the endpoint, and the ways in which a request is turned down."""
+"""What the server calls to answer a request, and the errors with which it turns one down."""
 
 import asyncio
 from collections.abc import Sequence
@@ -19,14 +19,20 @@ class Refusal(Exception):
 
 
 class Unsupported(Refusal):
-    """A sound request that cannot be served. It stops the study, as it is no method's failure."""
+    """A valid request that this server cannot serve.
+
+    It stops the study, since it must not be scored as a failure of the method.
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(message, code="unsupported")
 
 
 class Service(Protocol):
-    """The server calls the methods on `loop`. They raise nothing but `Refusal`."""
+    """The model behind one key. The server calls its methods on `loop`.
+
+    They raise nothing but `Refusal`.
+    """
 
     @property
     def loop(self) -> asyncio.AbstractEventLoop: ...

@@ -25,8 +25,10 @@ _CORE = Path(__file__).parent.parent
 
 
 class StallWatch:
+    """Looks at the stack of the loop's thread for as long as work that it was given waits."""
+
     def __init__(self) -> None:
-        self._known: set[Stack] = set()
+        self._blocked_stacks: set[Stack] = set()
         """Where the loop has been blocked before. Other cases will soon get there too."""
 
     async def run(self, service: Service, work: Callable[[], Awaitable[T]]) -> T:
@@ -51,6 +53,7 @@ class StallWatch:
     async def _until_begun(
         self, service: Service, begun: threading.Event, result: "asyncio.Future[T]"
     ) -> None:
+        """Wait until the loop starts the work. Raise `Unsupported` if a plugin is blocking it."""
         last, looks = None, 0
         while True:
             await asyncio.wait([result], timeout=LOOK_SECONDS)
@@ -61,8 +64,8 @@ class StallWatch:
             stack = _stack_of(service.thread)
             looks = looks + 1 if stack == last else 0
             last = stack
-            if stack in self._known or (looks >= LOOKS and _plugins_line(stack)):
-                self._known.add(stack)
+            if stack in self._blocked_stacks or (looks >= LOOKS and _plugins_line(stack)):
+                self._blocked_stacks.add(stack)
                 raise Unsupported(
                     f"a blocking call at {_plugins_line(stack)} holds up the event loop, so the "
                     "reply can never come. Make the method a plain `def`, or use an async client."
