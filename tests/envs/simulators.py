@@ -66,6 +66,18 @@ class TensorDoor(Password):
         return Tensor([0.5, 2.0]), 0, True, False, {"door": {"open": Tensor(True)}}
 
 
+class FarDoor(Password):
+    """A client of a service that is down. Its action says how it passes that on."""
+
+    def step(self, action):
+        if action == "raise it":
+            raise ConnectionRefusedError("the service is down")
+        if action == "wrap it":
+            raise ValueError("the service is down") from ConnectionRefusedError()
+        raise RuntimeError("the service is down")
+
+
+gymnasium.register("tests/FarDoor-v0", FarDoor)
 gymnasium.register("tests/TensorDoor-v0", TensorDoor)
 gymnasium.register("tests/Password-v0", Password)
 gymnasium.register("tests/Dial-v0", Dial)

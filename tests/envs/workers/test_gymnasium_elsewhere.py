@@ -8,6 +8,7 @@ from tests.envs.test_gymnasium import DIAL, DOOR, LAKE, POLE, build, play
 from tests.envs.workers.pythons import make_python, workers_of
 from tests.studies import answering, prompt, run, trials
 from vrl_core import ConfigError, Outage
+from vrl_plugins_envs.workers import DriverError
 
 ROOT = Path(__file__).parents[3]
 ENVIRONMENTS = {
@@ -67,6 +68,18 @@ async def test_pictures_are_the_same_and_a_dead_worker_is_no_invalid_action(nump
         with pytest.raises(Outage):
             await episode.step("öffne")
     await door.close()
+
+
+async def test_a_service_that_is_down_is_no_invalid_action_here_or_there():
+    options = DOOR | {"id": "tests.envs.simulators:tests/FarDoor-v0"}
+    there, [case] = build(options, python=sys.executable)
+    async with there.open(case, 1) as episode:
+        for action in ("raise it", "wrap it", "report it"):
+            with pytest.raises(Exception, match="the service is down"):
+                play(options, action)
+            with pytest.raises(DriverError, match="the service is down"):
+                await episode.step(action)
+    await there.close()
 
 
 async def test_a_success_that_is_told_by_a_tensor_counts_there_as_here():

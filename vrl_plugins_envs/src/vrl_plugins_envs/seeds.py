@@ -6,11 +6,15 @@ from collections.abc import Iterable
 
 from vrl_core import ConfigError, expand_ids
 
+MAX_CASES = 1_000_000
 WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 def whole_numbers(key: str, spec: int | str | Iterable[int | str], what: str) -> list[int]:
-    """Spell out the option `key`, such as "0-9". `what` names one of its numbers in an error."""
+    """Return the numbers that the option `key` lists, as in "0-9".
+
+    `what` is how an error calls one of them, such as "a seed".
+    """
     try:
         names = expand_ids(spec)
     except ConfigError as error:
@@ -19,6 +23,12 @@ def whole_numbers(key: str, spec: int | str | Iterable[int | str], what: str) ->
         if not WHOLE_NUMBER.fullmatch(name):
             raise ConfigError(f'{key}: {name!r} is not {what}. Write them like "0-9" or [0, 5].')
     return [int(name) for name in names]
+
+
+def check_case_count(key: str, count: int) -> None:
+    """Refuse an option `key` that makes more cases than are worth listing."""
+    if count > MAX_CASES:
+        raise ConfigError(f"{key}: that makes over {MAX_CASES:,} cases. Name fewer.")
 
 
 def fresh_seed(seed: int, trial: int) -> int:

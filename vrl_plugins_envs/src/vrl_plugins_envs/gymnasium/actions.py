@@ -11,7 +11,7 @@ from gymnasium import spaces
 from vrl_core import ConfigError
 
 MAX_ACTIONS = 1000
-_DRESSING = " \t`*\"'.!"
+_MARKUP = " \t`*\"'.!"
 _REMARK = re.compile(r"\s[(#–—-]")
 
 
@@ -23,16 +23,19 @@ class Choices:
     numbers: dict[str, int]
 
     def find(self, text: str) -> int | None:
-        """The action that a line names. "Right, so I go down" names none."""
+        """Return the number of the action that a line names, or None.
+
+        `**Right** (towards the goal)` names one. "Right, so I go down" does not.
+        """
         for form in (text, _REMARK.split(text, maxsplit=1)[0]):
-            for key in (_key(form), _key(form).strip(_DRESSING)):
+            for key in (_key(form), _key(form).strip(_MARKUP)):
                 if key in self.numbers:
                     return self.numbers[key]
         return None
 
 
 def choices_of(space: spaces.Space[Any], names: Sequence[str] | None) -> Choices | None:
-    """None for a space of texts."""
+    """Return the actions of a discrete space under `names`, or None if the space holds texts."""
     if not isinstance(space, spaces.Discrete):
         if not _is_text(space):
             raise ConfigError(

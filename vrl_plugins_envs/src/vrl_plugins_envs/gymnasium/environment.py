@@ -14,14 +14,13 @@ import gymnasium
 from vrl_core import NEUTRAL, PROGRAM, Case, ConfigError, Environment, Episode, suggest
 from vrl_plugins_envs.gymnasium import pictures
 from vrl_plugins_envs.gymnasium.actions import Choices
-from vrl_plugins_envs.gymnasium.episode import Rollout
+from vrl_plugins_envs.gymnasium.episode import GymnasiumEpisode
 from vrl_plugins_envs.gymnasium.observations import MAX_NUMBERS, too_large
-from vrl_plugins_envs.gymnasium.remote import DRIVER, RemoteEnv, RemoteRollout
+from vrl_plugins_envs.gymnasium.remote import DRIVER, RemoteEnv, RemoteEpisode
 from vrl_plugins_envs.gymnasium.success import Success
-from vrl_plugins_envs.seeds import WHOLE_NUMBER, fresh_seed, whole_numbers
+from vrl_plugins_envs.seeds import WHOLE_NUMBER, check_case_count, fresh_seed, whole_numbers
 from vrl_plugins_envs.workers import DriverError, Pool, Worker
 
-MAX_CASES = 1_000_000
 MAX_WORKERS = 16
 
 
@@ -71,42 +70,52 @@ class Gymnasium(Environment):
     def __attrs_post_init__(self) -> None:
         self._pool = Pool(self.python, DRIVER, pictures.HEADLESS) if self.python else None
         self._seeds = whole_numbers("seeds", self.seeds, "a seed")
-        if len(self._seeds) * len(self.states) > MAX_CASES:
-            raise ConfigError(f"seeds: that makes over {MAX_CASES:,} cases. Name fewer.")
-        for name in (each for each in self.states if not re.fullmatch(r"[\w.-]+", each)):
-            raise ConfigError(f"states: {name!r} cannot be in an id. Use letters, digits and -_.")
-        if "render_mode" in set(self.kwargs).union(*(each.kwargs for each in self.states.values())):
+        check_case_count("seeds", len(self._seeds) * len(self._state_names))
+        for name in self.states:
+            if not re.fullmatch(r"[\w.-]+", name):
+                raise ConfigError(
+                    f"states: {name!r} cannot be in an id. Use letters, digits and -_."
+                )
+        every_kwargs = [self.kwargs, *(state.kwargs for state in self.states.values())]
+        if any("render_mode" in kwargs for kwargs in every_kwargs):
             raise ConfigError("kwargs: leave out render_mode, and set `show` or `pictures`.")
         if self.pictures and self.show != "observation":
             raise ConfigError("pictures: an environment renders in one mode only. Remove `show`.")
 
     def check(self) -> None:
-        self._choices  # noqa: B018
+        _ = self._choices  # Finding them tries every state.
+
+    @property
+    def _state_names(self) -> Sequence[str | None]:
+        """The names of the states, or only None if the config gives no states."""
+        return list(self.states) or [None]
 
     @functools.cached_property
     def _choices(self) -> Choices | None:
-        """The discrete actions, found by opening each state once."""
-        found = []
+        """The discrete actions, or None if actions are text. Each state is opened to find out."""
         with self._pool.checking() if self._pool else contextlib.nullcontext() as worker:
             if self._pool and "gymnasium" not in self._pool.versions:
                 raise ConfigError(f"python: {self.python} has no Gymnasium. Install it there.")
-            for name in self.states or [None]:
-                try:
-                    found.append(self._probe(self._case(name, self._seeds[0]), worker))
-                except ConfigError:
-                    raise
-                except Exception as error:
-                    kind = "" if isinstance(error, DriverError) else f"{type(error).__name__}: "
-                    raise ConfigError(
-                        f"{f'states.{name}' if name else 'id'}: {self.id} does not start: "
-                        f"{kind}{error} Check `id`, `kwargs` and `options`."
-                    ) from None
+            found = [self._choices_in(name, worker) for name in self._state_names]
         if any(each != found[0] for each in found):
             raise ConfigError("states: their actions differ. Make them separate environments.")
         return found[0]
 
+    def _choices_in(self, state: str | None, worker: Worker | None) -> Choices | None:
+        try:
+            return self._probe(self._case(state, self._seeds[0]), worker)
+        except ConfigError:
+            raise
+        except Exception as error:
+            key = f"states.{state}" if state else "id"
+            cause = error if isinstance(error, DriverError) else f"{type(error).__name__}: {error}"
+            raise ConfigError(
+                f"{key}: {self.id} does not start: {cause} Check `id`, `kwargs` and `options`."
+            ) from None
+
     def _probe(self, case: Case, worker: Worker | None) -> Choices | None:
-        with self._rollout(case, 1, worker) as episode:
+        """Open a case, check that an Actor could play it, and return its discrete actions."""
+        with self._episode(case, 1, worker) as episode:
             if not episode.task:
                 raise ConfigError('task: the Actor has to be told its goal. Add `task = "..."`.')
             if too_large(episode.first_value) and self.show != "render" and not self.pictures:
@@ -131,10 +140,13 @@ class Gymnasium(Environment):
     def read(self, text: str) -> list[str]:
         if not (choices := self._choices):
             return super().read(text)
-        return [line.strip() for line in text.splitlines() if choices.find(line) is not None][:1]
+        for line in text.splitlines():
+            if choices.find(line) is not None:
+                return [line.strip()]
+        return []
 
     def cases(self) -> Sequence[Case]:
-        return [self._case(name, seed) for name in self.states or [None] for seed in self._seeds]
+        return [self._case(name, seed) for name in self._state_names for seed in self._seeds]
 
     def select(self, ids: Sequence[str]) -> Sequence[Case]:
         return [self._parse(each) for each in ids]
@@ -144,7 +156,7 @@ class Gymnasium(Environment):
         if name and self.states and name not in self.states:
             raise ConfigError(f"there is no state {name!r}. {suggest(name, self.states)}")
         if not WHOLE_NUMBER.fullmatch(seed) or bool(name) != bool(self.states):
-            example = self._case(next(iter(self.states), None), 0).id
+            example = self._case(self._state_names[0], 0).id
             raise ConfigError(f"there is no case {case_id!r}. Write one like {example!r}.")
         return self._case(name, int(seed))
 
@@ -164,9 +176,7 @@ class Gymnasium(Environment):
 
     @property
     def notes(self) -> Sequence[str]:
-        rule = attrs.asdict(self.success) | {"when": self.success.when or "terminated"}
-        given = (f"{k} = {v}" for k, v in rule.items() if v is not False and v not in (None, {}))
-        return [f"Success in {self.id} is this study's own rule: {', '.join(given)}."]
+        return [f"Success in {self.id} is this study's own rule: {self.success}."]
 
     def provenance(self) -> Mapping[str, str]:
         if self._pool:
@@ -187,35 +197,40 @@ class Gymnasium(Environment):
     def open(self, case: Case, trial: int) -> Any:
         if self._pool:
             return self._open_in_worker(self._pool, case, trial)
-        return self._rollout(case, trial, None)
+        return self._episode(case, trial, None)
 
     @contextlib.asynccontextmanager
     async def _open_in_worker(self, pool: Pool, case: Case, trial: int) -> AsyncIterator[Episode]:
         with pool.worker() as worker:
             opened = contextlib.ExitStack()
-            rollout = await worker.run(opened.enter_context, self._rollout(case, trial, worker))
+            episode = await worker.run(opened.enter_context, self._episode(case, trial, worker))
             try:
-                yield RemoteRollout(worker, rollout)
+                yield RemoteEpisode(worker, episode)
             finally:
                 await worker.run(opened.close)
 
+    @property
+    def _render_mode(self) -> str | None:
+        if self.pictures:
+            return "rgb_array"
+        return None if self.show == "observation" else "ansi"
+
     @contextlib.contextmanager
-    def _rollout(self, case: Case, trial: int, worker: Worker | None) -> Iterator[Rollout]:
+    def _episode(self, case: Case, trial: int, worker: Worker | None) -> Iterator[GymnasiumEpisode]:
         state = copy.deepcopy(self._state(case))
         seed = fresh_seed(case.seed or 0, trial) if self.reset == "fresh" else case.seed
-        kwargs = copy.deepcopy(self.kwargs) | state.kwargs
-        mode = "rgb_array" if self.pictures else None if self.show == "observation" else "ansi"
-        kwargs |= {"render_mode": mode} if mode else {}
+        kwargs = {"disable_env_checker": True} | copy.deepcopy(self.kwargs) | state.kwargs
+        if mode := self._render_mode:
+            kwargs["render_mode"] = mode
         if self.pictures:
             pictures.prepare()
-        kwargs = {"disable_env_checker": True} | kwargs
         env = RemoteEnv(worker, self.id, kwargs) if worker else gymnasium.make(self.id, **kwargs)
         try:
             if mode and mode not in env.metadata.get("render_modes", ()):
                 option = "pictures" if self.pictures else "show"
                 raise ConfigError(f"{option}: {self.id} has no {mode!r} render. Remove `{option}`.")
-            reset = env.reset(seed=seed, options=state.options)
-            yield Rollout(self, env, state.task or self.task, reset)
+            first_value, info = env.reset(seed=seed, options=state.options)
+            yield GymnasiumEpisode(self, env, state.task or self.task, first_value, info)
         finally:
             if self.pictures and not worker:
                 pictures.close(env)

@@ -9,9 +9,9 @@ import numpy as np
 from vrl_plugins_envs.workers.wire import tensor_as_array
 
 MAX_NUMBERS = 1000
-_COLOURS: dict[int | None, str] = dict(
-    enumerate(["grey", "red", "green", "yellow", "blue", "magenta", "cyan", "white"] * 2)
-)
+_COLOUR_NAMES = ("grey", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
+_COLOURS: dict[int | None, str] = {code: _COLOUR_NAMES[code % 8] for code in range(16)}
+"""The names of the ANSI colours. The codes from 8 on are bright forms of the first eight."""
 
 
 def as_text(value: Any) -> str:
@@ -34,15 +34,20 @@ def _inline(value: Any) -> str:
 
 
 def too_large(value: Any) -> bool:
-    """Whether `as_text` would leave a part of it out."""
+    """Return whether an observation holds an array that `as_text` would leave out."""
     value = tensor_as_array(value)
-    if isinstance(value, Mapping | list | tuple):
-        return any(map(too_large, value.values() if isinstance(value, Mapping) else value))
+    if isinstance(value, Mapping):
+        return any(map(too_large, value.values()))
+    if isinstance(value, list | tuple):
+        return any(map(too_large, value))
     return isinstance(value, np.ndarray) and value.size > MAX_NUMBERS
 
 
 def without_colour_codes(render: Any) -> str:
-    """Colour is often all that marks the agent's place, so it is spelt out under the text."""
+    """Return an "ansi" render as plain text, with a line below it for each coloured part.
+
+    Colour is often all that marks the agent's place.
+    """
     from rich.style import Style
     from rich.text import Text
 

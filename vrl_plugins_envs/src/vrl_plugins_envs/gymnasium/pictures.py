@@ -1,4 +1,8 @@
-"""Renders as PNGs. Most environments draw with pygame, which is one per process."""
+"""Turns "rgb_array" renders into PNGs.
+
+Most environments draw with pygame, whose state is shared by the whole process. So only one thread
+at a time may draw or close an environment.
+"""
 
 import importlib.util
 import os
@@ -17,7 +21,7 @@ HEADLESS = {
     "SDL_AUDIODRIVER": "dummy",
     "PYGAME_HIDE_SUPPORT_PROMPT": "1",
 }
-"""No window is wanted, and macOS ends a process that sets one up off its main thread."""
+"""These keep pygame from opening a window, which macOS forbids off the main thread."""
 _DRAWING = threading.Lock()
 
 

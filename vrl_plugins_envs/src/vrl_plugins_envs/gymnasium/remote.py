@@ -1,6 +1,6 @@
-"""An environment in a worker, behind Gymnasium's own interface.
+"""Puts an environment that runs in a worker behind Gymnasium's own interface.
 
-The same `Rollout` plays it as plays one in this process, so the two cannot give different results.
+The same `GymnasiumEpisode` plays it as plays one in this process, so the results cannot differ.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ import gymnasium
 from gymnasium import spaces
 
 from vrl_core import Episode, StepResult
-from vrl_plugins_envs.gymnasium.episode import Rollout
+from vrl_plugins_envs.gymnasium.episode import GymnasiumEpisode
 from vrl_plugins_envs.workers import DriverError, Worker
 
 DRIVER = Path(__file__).with_name("driver.py")
@@ -46,7 +46,7 @@ class RemoteEnv(gymnasium.Env[Any, Any]):
 
 
 class RemoteSpace(spaces.Space[Any]):
-    """A space of which only the worker knows the members."""
+    """An action space that asks the worker what it contains."""
 
     def __init__(self, worker: Worker, description: str) -> None:
         self._worker, self._description = worker, description
@@ -59,21 +59,21 @@ class RemoteSpace(spaces.Space[Any]):
 
 
 class RemoteText(RemoteSpace, spaces.Text):
-    """One that is a `Text` space there."""
+    """A remote action space that is a `Text` space in the worker."""
 
 
-class RemoteRollout(Episode):
-    """A rollout whose calls can be given up, which is how a worker that hangs gets killed."""
+class RemoteEpisode(Episode):
+    """Makes an episode's calls cancellable, so that a deadline kills a worker that hangs."""
 
-    def __init__(self, worker: Worker, rollout: Rollout) -> None:
-        self._worker, self._rollout = worker, rollout
-        self.task, self.observation = rollout.task, rollout.observation
+    def __init__(self, worker: Worker, episode: GymnasiumEpisode) -> None:
+        self._worker, self._episode = worker, episode
+        self.task, self.observation = episode.task, episode.observation
 
     async def step(self, action: str) -> StepResult:
-        return await self._worker.run(self._rollout.step, action)
+        return await self._worker.run(self._episode.step, action)
 
     async def actions(self) -> Sequence[str] | None:
-        return self._rollout.actions()
+        return self._episode.actions()
 
     async def picture(self) -> bytes | None:
-        return await self._worker.run(self._rollout.picture)
+        return await self._worker.run(self._episode.picture)

@@ -7,7 +7,8 @@ import attrs
 
 from vrl_core import ConfigError, Halt, suggest
 
-_ROUNDING = 1e-6  # ten rewards of 0.1, or one in single precision, still reach their threshold
+_ROUNDING = 1e-6
+"""With this margin, ten rewards of 0.1, or one in single precision, still reach a threshold."""
 
 
 @attrs.frozen(kw_only=True)
@@ -27,12 +28,24 @@ class Success:
     """Those keys may be absent when an episode terminates. Otherwise that stops the study."""
 
     def __attrs_post_init__(self) -> None:
-        tests = self.info or self.min_reward is not None or self.min_return is not None
-        if not tests and self.when != "terminated":
+        has_a_test = self.info or self.min_reward is not None or self.min_return is not None
+        if not has_a_test and self.when != "terminated":
             raise ConfigError(
                 "this rule would pass every trial. Give `min_reward`, `min_return` or `info`, or "
                 'write `when = "terminated"` if only a solved episode terminates.'
             )
+
+    def __str__(self) -> str:
+        parts = [f"when = {self.when or 'terminated'}"]
+        if self.min_reward is not None:
+            parts.append(f"min_reward = {self.min_reward}")
+        if self.min_return is not None:
+            parts.append(f"min_return = {self.min_return}")
+        if self.info:
+            parts.append(f"info = {self.info}")
+        if self.info_optional:
+            parts.append("info_optional = True")
+        return ", ".join(parts)
 
     def holds(
         self,
@@ -54,6 +67,8 @@ class Success:
 
 
 def _look_up(table: Any, key: str, required: bool) -> Any:
+    """Return the value under a key such as "episode.won". If there is none and it is `required`,
+    stop the study."""
     known = table if isinstance(table, Mapping) else {}
     if key in known:
         return known[key].tolist() if hasattr(known[key], "tolist") else known[key]

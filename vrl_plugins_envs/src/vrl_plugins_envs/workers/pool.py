@@ -13,7 +13,7 @@ CHECK_SECONDS = 300
 
 
 class Pool:
-    """It grows to the number of episodes that are open at once, which the orchestrator bounds.
+    """Lends a worker to each open episode. The study limits how many of those there are.
 
     `variables` are defaults for the workers' environment variables.
     """
@@ -29,7 +29,11 @@ class Pool:
 
     @contextlib.contextmanager
     def worker(self, scene: Hashable = None) -> Iterator[Worker]:
-        """Lend a worker for an episode: if possible, one that has this `scene` loaded already."""
+        """Lend a worker for an episode.
+
+        `scene` names whatever is slow to load, such as a robot's task. A worker whose last episode
+        had the same one is preferred.
+        """
         worker = self._take_idle(scene) or self._start()
         self._busy.add(worker)
         try:
@@ -43,9 +47,9 @@ class Pool:
 
     @contextlib.contextmanager
     def checking(self) -> Iterator[Worker]:
-        """Lend a worker for a check before a run, where any fault is one of the configuration.
+        """Lend a worker for a check before a run, and turn its faults into `ConfigError`.
 
-        It is not kept, since `vrl plan` and `vrl doctor` check an environment and never close it.
+        The worker is not kept, since `vrl plan` and `vrl doctor` never close an environment.
         """
         worker = self._start()
         began = time.monotonic()
@@ -89,7 +93,8 @@ class Pool:
         return Worker(self.python, self._driver, self._variables)
 
     def _take_idle(self, scene: Hashable) -> Worker | None:
-        for worker in sorted(self._idle, key=lambda each: self._idle[each] != scene):
+        same_scene_first = sorted(self._idle, key=lambda each: self._idle[each] != scene)
+        for worker in same_scene_first:
             del self._idle[worker]
             if worker.reusable:
                 return worker

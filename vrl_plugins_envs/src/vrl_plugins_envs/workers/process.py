@@ -10,19 +10,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-LAST_WORDS_BYTES = 1000
+LAST_OUTPUT_BYTES = 1000
 EXIT_SECONDS = 1
 """How long a process that has closed its pipes is given to exit by itself."""
 
 _GUARD = 'read line; kill -s KILL -- "-$0"'
-"""Kills a process group once its own input closes, as that does when the run ends in any way.
+"""A shell script that waits for its input to close, and then kills a process group.
 
-It is a process of ours, so it also works while the other one hangs, or is only a wrapper script.
+Its input closes when the run ends in any way, `kill -9` included. As a process of its own, it also
+works while the worker hangs, or is only a wrapper script.
 """
 
 
 class Process:
-    """It has a process group of its own, so that Ctrl-C reaches the run alone."""
+    """A child process in a process group of its own, so that Ctrl-C does not reach it."""
 
     requests: IO[bytes]
     replies: IO[bytes]
@@ -78,17 +79,17 @@ class Process:
         try:
             status = self._popen.wait(EXIT_SECONDS)
         except subprocess.TimeoutExpired:
-            return f"has broken off. {self._last_words()}"
+            return f"has broken off. {self._last_output()}"
         if status >= 0:
-            return f"has ended with status {status}. {self._last_words()}"
+            return f"has ended with status {status}. {self._last_output()}"
         hint = ", as happens when memory runs out" if status == -9 else ""
-        return f"was ended by signal {-status}{hint}. {self._last_words()}"
+        return f"was ended by signal {-status}{hint}. {self._last_output()}"
 
-    def _last_words(self) -> str:
+    def _last_output(self) -> str:
         if self._output.closed:
             return ""
         size = self._output.seek(0, os.SEEK_END)
-        self._output.seek(max(0, size - LAST_WORDS_BYTES))
+        self._output.seek(max(0, size - LAST_OUTPUT_BYTES))
         text = self._output.read().decode(errors="replace").strip()
         return f"Its last output:\n{text}" if text else "It printed nothing."
 

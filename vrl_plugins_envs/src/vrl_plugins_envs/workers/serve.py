@@ -21,12 +21,14 @@ GREETING = b"vrl worker\n"
 
 def main(driver_file: str, run_pid: int) -> None:
     here = Path(__file__).resolve().parent
+    # The files beside this one must not hide the simulator's modules of the same names.
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
     end_with_the_run(run_pid)
     requests, replies = take_standard_streams()
     replies.write(b"\n" + GREETING)
     replies.flush()
     wire = runpy.run_path(str(here / "wire.py"))
+    is_about_input = runpy.run_path(str(here / "blame.py"))["is_about_input"]
     driver = None
     while True:
         try:
@@ -41,11 +43,16 @@ def main(driver_file: str, run_pid: int) -> None:
                 result = getattr(driver, method)(*arguments)
             wire["send"](replies, {"result": result}, str)
         except Exception as error:
-            summary = f"{type(error).__name__}: {error}"
-            wire["send"](replies, {"error": summary, "traceback": traceback.format_exc()}, str)
+            reply = {
+                "error": f"{type(error).__name__}: {error}",
+                "traceback": traceback.format_exc(),
+                "is_about_input": is_about_input(error),
+            }
+            wire["send"](replies, reply, str)
 
 
 def versions() -> dict[str, str]:
+    """Return the version of this interpreter, as "python", and those of its packages."""
     found = {"python": platform.python_version()}
     for package in importlib.metadata.distributions():
         metadata = package.metadata
@@ -55,7 +62,7 @@ def versions() -> dict[str, str]:
 
 
 def take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
-    """Keep the pipes for messages. A library that prints or asks a question cannot reach them."""
+    """Return stdin and stdout for messages alone, so that no library can read or print to them."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -64,7 +71,7 @@ def take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def end_with_the_run(run_pid: int) -> None:
-    """On Windows, end when the run does, even if it is killed. Elsewhere a guard sees to that."""
+    """On Windows, exit as soon as the run does. Elsewhere `process.py` sees to that."""
     if sys.platform == "win32":
         import _winapi
 

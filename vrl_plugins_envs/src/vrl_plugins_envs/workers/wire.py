@@ -15,14 +15,14 @@ from typing import IO, Any, Callable
 MAX_DEPTH = 100
 
 
-def send(pipe: IO[bytes], message: Any, other: Callable[[Any], str]) -> None:
-    """Write one message. `other` gives the text that stands for an object of any other class."""
-    pipe.write(json.dumps(_encode(message, other, ())).encode() + b"\n")
+def send(pipe: IO[bytes], message: Any, as_text: Callable[[Any], str]) -> None:
+    """Write one message. `as_text` is called on each object that has no encoding here."""
+    pipe.write(json.dumps(_encode(message, as_text, ())).encode() + b"\n")
     pipe.flush()
 
 
 def receive(pipe: IO[bytes]) -> Any:
-    """Read one message. Raise `EOFError` if the other side has gone."""
+    """Read one message. Raise `EOFError` if the as_text side has gone."""
     line = pipe.readline()
     if not line.endswith(b"\n"):
         raise EOFError
@@ -30,7 +30,7 @@ def receive(pipe: IO[bytes]) -> Any:
 
 
 def tensor_as_array(value: Any) -> Any:
-    """Return another library's array, such as torch's or JAX's, as numpy's. Leave all else."""
+    """Return a tensor of torch, JAX or the like as a numpy array, and any other value as it is."""
     numpy = sys.modules.get("numpy")
     if not numpy or isinstance(value, (numpy.ndarray, numpy.generic)):
         return value
@@ -38,7 +38,11 @@ def tensor_as_array(value: Any) -> Any:
     return numpy.array(value.tolist()) if is_tensor else value
 
 
-def _encode(value: Any, other: Callable[[Any], str], parents: tuple[int, ...]) -> Any:
+def _encode(value: Any, as_text: Callable[[Any], str], parents: tuple[int, ...]) -> Any:
+    """Return a value as JSON data. A type that JSON lacks becomes an object with one key, its tag.
+
+    `parents` holds the ids of the containers around the value, so that a cycle is noticed.
+    """
     if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, bytes):
@@ -47,9 +51,10 @@ def _encode(value: Any, other: Callable[[Any], str], parents: tuple[int, ...]) -
         return "..."
 
     def inner(each: Any) -> Any:
-        return _encode(each, other, (*parents, id(value)))
+        return _encode(each, as_text, (*parents, id(value)))
 
-    numpy, value = sys.modules.get("numpy"), tensor_as_array(value)
+    numpy = sys.modules.get("numpy")  # If nobody has imported it, the value is no array.
+    value = tensor_as_array(value)
     if numpy and isinstance(value, numpy.ndarray) and not value.dtype.hasobject:
         file = io.BytesIO()
         numpy.save(file, value, allow_pickle=False)
@@ -62,7 +67,7 @@ def _encode(value: Any, other: Callable[[Any], str], parents: tuple[int, ...]) -
         return {"tuple": [inner(each) for each in value]}
     if isinstance(value, list):
         return [inner(each) for each in value]
-    return other(value)
+    return as_text(value)
 
 
 def _decode(tagged: dict[str, Any]) -> Any:
@@ -73,4 +78,6 @@ def _decode(tagged: dict[str, Any]) -> Any:
         return numpy.load(io.BytesIO(content), allow_pickle=False)
     if tag == "bytes":
         return base64.b64decode(content)
-    return tuple(content) if tag == "tuple" else dict(content)
+    if tag == "tuple":
+        return tuple(content)
+    return dict(content)

@@ -24,6 +24,9 @@ def interpreter(folder: Path) -> Path:
 class DriverError(Exception):
     """An exception in the other interpreter. Its traceback there is attached as a note."""
 
+    is_about_input = False
+    """What `blame.is_about_input` said of the original exception."""
+
 
 class Worker:
     """Calls the methods of a driver, one at a time. If the process dies, that is an `Outage`."""
@@ -60,7 +63,7 @@ class Worker:
             if not self._greeted:
                 _read_up_to_greeting(process)
                 self._greeted = True
-            wire.send(process.requests, [method, arguments], _refuse)
+            wire.send(process.requests, [method, arguments], _refuse_to_send)
             reply = wire.receive(process.replies)
         except (EOFError, OSError, ValueError):
             self._failed = True
@@ -68,6 +71,7 @@ class Worker:
         if "error" in reply:
             self._failed = True
             error = DriverError(reply["error"])
+            error.is_about_input = reply["is_about_input"]
             error.add_note(f"In {self._python}:\n{reply['traceback']}")
             raise error
         return reply["result"]
@@ -102,7 +106,7 @@ def _read_up_to_greeting(process: Process) -> None:
     raise EOFError
 
 
-def _refuse(value: object) -> str:
+def _refuse_to_send(value: object) -> str:
     raise ConfigError(
         f"python: {value!r} cannot be passed to another interpreter. Use text, numbers, arrays, "
         "lists and tables."
