@@ -88,6 +88,31 @@ VERDICTS = {
         ("0.5", "\\text{Area} = \\frac{1}{2}", True),
         ("5", "5\\text{ sec}", True),
         ("5000000", "5 million", True),
+        ("5000000", "5\\text{ million dollars}", True),
+        ("5", "5\\text{ million dollars}", False),
+        ("5\\text{ m}", "5 m", True),
+        ("5\\text{ m}", "5 metres", True),
+        ("5 cm", "5", True),
+        ("5", "5 apples", True),
+        ("So it is $\\boxed{5\\text{ cm}^2}$.", "5 square centimeters", True),
+        ("\\$5", "5 dollars", True),
+        ("4:30\\text{ p.m.}", "4:30 PM", True),
+        ("30^\\circ", "30 degrees", True),
+        ("40_9", "40", True),
+        ("5 km", "5 cm", False),
+        ("5\\text{ m}", "5\\text{ cm}", False),
+        ("5\\text{ cm}", "5\\text{ cm}^2", False),
+        ("5 minutes", "5 hours", False),
+        ("4:30\\text{ a.m.}", "4:30\\text{ p.m.}", False),
+        ("\\$5", "5 cents", False),
+        ("$5", "€5", False),
+        ("30^\\circ", "30\\text{ radians}", False),
+        ("10_3", "10_2", False),
+        ("5", "5\\text{ or more}", False),
+        ("5", "5\\text{ or }\\frac{7}{2}", False),
+        ("5", "5\\mathrm{i}", False),
+        ("3 x", "1 + 2 x", False),
+        ("2", "2 xy", False),
         ("5", "5\\text{ million}", False),
         ("2 1/2", "21/2", False),
         ("9", "4\n5", False),
@@ -167,6 +192,8 @@ def score(answer, expected, row):
         pass
     if answer == "offline":
         raise ConnectionError("the judge is away")
+    if answer == "wrapped":
+        raise ValueError("no verdict") from ConnectionError("the judge is away")
     if answer == "odd":
         raise ValueError("cannot read it")
     return reverse(answer) == expected and row["question"] == "question 0"
@@ -193,8 +220,9 @@ def own(tmp_path):
 async def test_a_scorer_of_ones_own_cannot_hang_a_study_or_score_an_outage(own, caplog):
     environment = own("scorer.py:score", scorer_seconds=0.2)
     results = [await answer(environment, each) for each in ("spin", "odd", "abc", "cba")]
-    with pytest.raises(Outage, match="the judge is away"):
-        await answer(environment, "offline")
+    for each in ("offline", "wrapped"):
+        with pytest.raises(Outage, match="the judge is away"):
+            await answer(environment, each)
     await environment.close()
     assert [each.success for each in results] == [False, False, False, True]
     assert [each.scores["unscored"] for each in results] == [1, 1, 0, 0]

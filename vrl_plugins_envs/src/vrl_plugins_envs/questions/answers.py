@@ -20,7 +20,8 @@ def accepted_answers(
 ) -> list[tuple[str, ...]]:
     """Return the texts that count as right for each row, given its cell in the answer column."""
     written = {row: _written(table, row, cell, scorer) for row, cell in cells.items()}
-    mark = decimal or _decimal_mark(table, [t for texts in written.values() for t in texts], scorer)
+    every_text = [text for texts in written.values() for text in texts]
+    mark = decimal or _decimal_mark(table, every_text, scorer)
     accepted = []
     for row, texts in written.items():
         # A number in JSON or parquet has a decimal point whatever the text around it has.
@@ -31,6 +32,7 @@ def accepted_answers(
 
 
 def _written(table: Table, row: int, cell: Any, scorer: str) -> list[str]:
+    """Return the answers in a cell as texts. Refuse one that a spreadsheet has damaged."""
     if isinstance(cell, dict):
         raise table.error(
             row, "its answer is an object. Make it text, or use a scorer of your own."
@@ -57,7 +59,7 @@ def _written(table: Table, row: int, cell: Any, scorer: str) -> list[str]:
 def _final_answer(text: str, scorer: str) -> str:
     """Return what follows `####`, with which GSM8K ends a worked solution."""
     final = text.rpartition("####")[2].strip()
-    return final if scorer != "exact" or numerals.respelt(final) else text
+    return final if scorer != "exact" or numerals.standard_form(final) else text
 
 
 def _decimal_mark(table: Table, texts: list[str], scorer: str) -> str | None:
@@ -73,9 +75,14 @@ def _decimal_mark(table: Table, texts: list[str], scorer: str) -> str | None:
 
 
 def _forms(table: Table, row: int, text: str, scorer: str, mark: str | None) -> list[str]:
-    """Return the answer with a decimal point, and as written where that is a reading too."""
+    """Return the spellings of an answer that count as right.
+
+    A numeral is rewritten with a decimal point. It also counts as it was written, unless a reader
+    would take that for another number. `mark` is the file's decimal mark, or None if that is in
+    doubt.
+    """
     bare = numerals.bare(text) if scorer == "number" else text
-    with_point, with_comma = numerals.respelt(bare, "."), numerals.respelt(bare, ",")
+    with_point, with_comma = numerals.standard_form(bare, "."), numerals.standard_form(bare, ",")
     if with_point and with_comma and with_point != with_comma and not mark:
         raise table.error(
             row,

@@ -27,6 +27,7 @@ def read_choices(table: Table, columns: str | Sequence[str]) -> list[tuple[str, 
 
 
 def _listed(cell: Any) -> list[Any]:
+    """Return the choices in one cell, which holds a list, a table, or text with separators."""
     if isinstance(cell, Mapping):  # Either {"text": [...], "label": [...]} or {"A": ..., "B": ...}.
         return list(cell["text"] if isinstance(cell.get("text"), list) else cell.values())
     if isinstance(cell, list):
@@ -61,6 +62,8 @@ def _without_labels(choices: list[str]) -> tuple[str, ...]:
 
 
 def _by_number(first: int) -> Callable[[str, Sequence[str]], int | None]:
+    """Return a function that reads an answer as a choice's number, counting from `first`."""
+
     def index_of(answer: str, choices: Sequence[str]) -> int | None:
         match = re.fullmatch(r"(\d{1,2})(?:[.,]0*)?", answer)
         if match and 0 <= int(match[1]) - first < len(choices):
@@ -70,7 +73,7 @@ def _by_number(first: int) -> Callable[[str, Sequence[str]], int | None]:
     return index_of
 
 
-_READINGS: dict[AnswerIs, Callable[[str, Sequence[str]], int | None]] = {
+_WAYS_TO_NAME_A_CHOICE: dict[AnswerIs, Callable[[str, Sequence[str]], int | None]] = {
     "letter": by_letter,
     "text": by_text,
     "index": _by_number(0),
@@ -83,11 +86,12 @@ def right_letters(
 ) -> list[str]:
     """Return the letter of each right choice, given each row's answer and choices.
 
-    One reading has to fit the whole column. If two fit and disagree, the user is asked.
+    Answers may be letters, texts, indexes or positions, but one of these has to fit the whole
+    column. If two fit and disagree, the user is asked to set `answer_is`.
     """
     readings = {
         name: [read(answer, choices) for answer, choices in answers.values()]
-        for name, read in _READINGS.items()
+        for name, read in _WAYS_TO_NAME_A_CHOICE.items()
         if answer_is in (None, name)
     }
     fitting = {name: indexes for name, indexes in readings.items() if None not in indexes}

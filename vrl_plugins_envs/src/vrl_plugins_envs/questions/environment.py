@@ -27,7 +27,7 @@ from vrl_core import (
 from vrl_plugins_envs.questions import scorers
 from vrl_plugins_envs.questions.cells import text_of
 from vrl_plugins_envs.questions.choices import AnswerIs
-from vrl_plugins_envs.questions.episode import Attempt
+from vrl_plugins_envs.questions.episode import QuestionEpisode
 from vrl_plugins_envs.questions.files import Layout, Question, QuestionFile, read_questions
 from vrl_plugins_envs.questions.processes import ScoringPool, Verdict
 from vrl_plugins_envs.questions.syntax import find_action
@@ -73,7 +73,8 @@ class Questions(Environment):
     default_steps: ClassVar[int] = 1
 
     def __attrs_post_init__(self) -> None:
-        if self.scorer not in _BUILT_IN and ".py:" not in (name := Path(self.scorer).name):
+        name = Path(self.scorer).name
+        if self.scorer not in _BUILT_IN and ".py:" not in name:
             raise ConfigError(
                 f"scorer: there is no scorer {name!r}. {suggest(name, _BUILT_IN)} "
                 'Name one of your own as "scorer.py:function".'
@@ -139,7 +140,7 @@ class Questions(Environment):
     def provenance(self) -> Mapping[str, str]:
         found = {"questions_sha256": self._table.sha256}
         if self._layout.scorer == "math":
-            found["math-verify"] = _math_verify_version()
+            found |= {package: _version_for_maths(package) for package in ("math-verify", "pint")}
         for name, source in self._scorer_sources.items():
             found[f"{name} sha256"] = hashlib.sha256(source.encode()).hexdigest()
         return found
@@ -173,8 +174,8 @@ class Questions(Environment):
 
     @contextlib.asynccontextmanager
     async def open(self, case: Case, trial: int) -> AsyncIterator[Episode]:
-        in_process = self._layout.scorer in ("math", "own")
-        yield Attempt(self._file.questions[case.id], self._judge, may_go_unscored=in_process)
+        may_go_unscored = self._layout.scorer in ("math", "own")
+        yield QuestionEpisode(self._file.questions[case.id], self._judge, may_go_unscored)
 
     async def _judge(self, answer: str, question: Question) -> Verdict:
         verdict = Verdict(False)
@@ -216,10 +217,11 @@ async def _as_fetched(text: str) -> str:
     return text
 
 
-def _math_verify_version() -> str:
+def _version_for_maths(package: str) -> str:
     try:
-        return importlib.metadata.version("math-verify")
+        return importlib.metadata.version(package)
     except importlib.metadata.PackageNotFoundError:
         raise ConfigError(
-            'scorer: "math" needs math-verify. Install it: pip install "math-verify[antlr4_13_2]"'
+            f'scorer: "math" needs {package}. Install it: '
+            'pip install "math-verify[antlr4_13_2]" pint'
         ) from None

@@ -11,7 +11,7 @@ from vrl_plugins_envs.questions.syntax import answer_in
 Judge = Callable[[str, Question], Awaitable[Verdict]]
 
 
-class Attempt(Episode):
+class QuestionEpisode(Episode):
     def __init__(self, question: Question, judge: Judge, may_go_unscored: bool) -> None:
         self.task = question.task
         self.observation = "No answer has been given yet."

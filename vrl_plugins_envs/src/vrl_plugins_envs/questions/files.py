@@ -61,23 +61,57 @@ class Question:
 
 @attrs.frozen
 class QuestionFile:
-    table: Table
     questions: Mapping[str, Question]
     notes: Sequence[str]
 
 
 def read_questions(table: Table, layout: Layout) -> QuestionFile:
-    texts, cells = table.column(layout.question), table.column(layout.answer)
-    everything = range(len(table.rows))
-    unasked = [row for row in everything if not text_of(texts[row])]
-    unanswered = [row for row in everything if text_of(texts[row]) and _is_empty(cells[row])]
-    totals = [row for row in everything[-1:] if _TOTAL.fullmatch(text_of(texts[row]))]
-    rows = sorted(set(everything) - {*unasked, *unanswered, *totals})
+    """Return the table's questions, with notes on the rows that are left out or look odd."""
+    left_out = _rows_to_leave_out(table, layout)
+    rows = sorted(set(range(len(table.rows))).difference(*left_out.values()))
     if not rows:
         raise ConfigError(
             f"{table.path} has no row with both a question and an answer. Fill in the columns "
             f"{layout.question} and {layout.answer}, or name others."
         )
+    questions, repeated = _distinct(table, _questions(table, layout, rows))
+    left_out["left out, as duplicates of an earlier question"] = repeated
+    remarks = left_out | _odd_rows(table, layout, rows)
+    notes = [_note(table, remark, found) for remark, found in remarks.items() if found]
+    return QuestionFile(questions, notes)
+
+
+def _rows_to_leave_out(table: Table, layout: Layout) -> dict[str, list[int]]:
+    """Return the rows that hold no question to play, under the remark that says why."""
+    texts = [text_of(cell) for cell in table.column(layout.question)]
+    answers = table.column(layout.answer)
+    unasked = [row for row, text in enumerate(texts) if not text]
+    unanswered = [row for row, text in enumerate(texts) if text and _is_empty(answers[row])]
+    ends_in_total = texts and _TOTAL.fullmatch(texts[-1])
+    return {
+        "left out, as having no question": unasked,
+        "left out, as having an empty answer": unanswered,
+        "left out, as a spreadsheet's total": [len(texts) - 1] if ends_in_total else [],
+    }
+
+
+def _odd_rows(table: Table, layout: Layout, rows: Sequence[int]) -> dict[str, list[int]]:
+    """Return the rows that may not be read as their author meant, under a remark on each kind."""
+    answers = table.column(layout.answer)
+    several, flattened = [], []
+    if layout.scorer != "own":
+        several = [row for row in rows if _lists_answers(answers[row])]
+        flattened = [row for row in rows if _is_list_as_text(answers[row])]
+    cut_short = [len(table.rows) - 1] if table.may_be_cut_short else []
+    return {
+        "with a list of answers, of which any one counts": several,
+        "with a list saved as text, which counts only as a whole (JSON keeps lists)": flattened,
+        "with cells missing, as if the file were cut off": cut_short,
+    }
+
+
+def _questions(table: Table, layout: Layout, rows: Sequence[int]) -> list[Question]:
+    texts, cells = table.column(layout.question), table.column(layout.answer)
     if layout.choices is None and layout.scorer != "own":
         _require_shown_choices(table, [(text_of(texts[row]), text_of(cells[row])) for row in rows])
     choices = _choices(table, layout, rows)
@@ -93,21 +127,7 @@ def read_questions(table: Table, layout: Layout) -> QuestionFile:
         if not name:
             raise table.error(row, f'{layout.id} is empty. Fill it in, or set id = "" to make ids.')
         questions.append(attrs.evolve(question, id=name))
-    kept, repeated = _distinct(table, questions)
-    several = [row for row in rows if _lists_answers(cells[row]) and layout.scorer != "own"]
-    flattened = [row for row in rows if _is_list_as_text(cells[row]) and layout.scorer != "own"]
-    cut_short = list(everything[-1:]) if table.may_be_cut_short else []
-    remarks = {
-        "left out, as having no question": unasked,
-        "left out, as having an empty answer": unanswered,
-        "left out, as a spreadsheet's total": totals,
-        "left out, as duplicates of an earlier question": repeated,
-        "with a list of answers, of which any one counts": several,
-        "with a list saved as text, which counts only as a whole (JSON keeps lists)": flattened,
-        "with cells missing, as if the file were cut off": cut_short,
-    }
-    notes = [_note(table, remark, found) for remark, found in remarks.items() if found]
-    return QuestionFile(table, kept, notes)
+    return questions
 
 
 def _is_empty(cell: Any) -> bool:

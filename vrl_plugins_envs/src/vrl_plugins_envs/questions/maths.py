@@ -16,7 +16,7 @@ import math_verify
 import sympy
 from sympy.parsing import sympy_parser
 
-from vrl_plugins_envs.questions import numerals
+from vrl_plugins_envs.questions import numerals, units
 from vrl_plugins_envs.questions.syntax import unwrapped
 
 MAX_ANSWER_CHARS = 2000
@@ -30,10 +30,6 @@ _PLAIN_NOTATION = [
     (r"\^\s*(-\d+)", r"^{\1}"),
     (r"(?<![\\a-zA-Z])pi(?![a-zA-Z])", r"\\pi "),
     (rf"(?<![\\a-zA-Z])({_FUNCTIONS})(?=[(_^]| [a-z]\b)", r"\\\1 "),
-    # These would be dropped as units.
-    (r"(?:\\text\{ *| )thousand\b\}?$", r"\\cdot 10^{3}"),
-    (r"(?:\\text\{ *| )million\b\}?$", r"\\cdot 10^{6}"),
-    (r"(?:\\text\{ *| )billion\b\}?$", r"\\cdot 10^{9}"),
     (r"∞", r"\\infty "),
     (r"°", r"^\\circ "),
     (r"(?<=\d)\s*x\s*(?=10\^)", r"\\times "),
@@ -43,7 +39,10 @@ _PLAIN_NOTATION = [
     (r"^(-?\d+) (\d+)/(\d+)$", r"\1\\frac{\2}{\3}"),
     (r"(?<![\w^.])(\d+)\s*\(", r"\1\\cdot("),  # Math-Verify reads 2(3) as a mixed number, 5.
 ]
-_UNIT = re.compile(r"\\(?:text|mbox|mathrm)|\d\s+[a-z]{2,}$")
+"""Pairs of a pattern and its replacement, which turn plain notation into LaTeX."""
+_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+_SCALE = re.compile(rf"(?<=[\d}}])\s*(\\text\{{)?\s*({'|'.join(_SCALES)})\b", re.IGNORECASE)
+_BOXED = re.compile(r".*\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}.*", re.DOTALL)
 _TIME = re.compile(r"\d\d?:[0-5]\d")
 _NUMBERS_IN_A_ROW = re.compile(r"-?[\d.]+(?: +[\d.]+)+")
 _WORDS = re.compile(r"[A-Za-z ]{4,}")
@@ -71,9 +70,37 @@ def _refuse(*_: object) -> NoReturn:
 
 
 def same_maths(answer: str, expected: str) -> bool:
+    """Return whether two answers are equal. Either may leave out the other's unit."""
     if len(answer) > MAX_ANSWER_CHARS:
         return False
-    answer, expected = unwrapped(answer), unwrapped(expected)
+    answer, expected = _final_answer(answer), _final_answer(expected)
+    given, wanted = units.split(answer), units.split(expected)
+    if given.suffix and wanted.suffix and (given.has_unit or wanted.has_unit):
+        return units.same_unit(given.suffix, wanted.suffix) and _same_value(
+            given.value, wanted.value
+        )
+    return _same_value(
+        given.value if given.has_unit else answer, wanted.value if wanted.has_unit else expected
+    )
+
+
+def _final_answer(text: str) -> str:
+    """Return what is in the text's only box, if it has one, with words for numbers as numbers."""
+    if text.count("\\boxed") == 1 and (box := _BOXED.fullmatch(text)):
+        text = box[1]
+    text = numerals.tidy(unwrapped(text)).removesuffix(".")
+    text = _SCALE.sub(_as_power_of_ten, text)
+    text = re.sub(r"\s*(?:\\text\{\s*percent\s*\}|percent)$", r"\\%", text)
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda m: f"^{{{m[0].translate(_SUPERSCRIPTS)}}}", text)
+    return text.removesuffix("\\text{}")
+
+
+def _as_power_of_ten(scale: re.Match[str]) -> str:
+    opening, word = scale.groups("")  # A `\text{` may go on to a unit, so it is opened again.
+    return f"\\cdot 10^{{{_SCALES[word.lower()]}}}{opening}"
+
+
+def _same_value(answer: str, expected: str) -> bool:
     if answer.split() == expected.split():
         return True
     if _TIME.fullmatch(answer) and _TIME.fullmatch(expected):
@@ -92,20 +119,18 @@ def same_maths(answer: str, expected: str) -> bool:
 
 def _parsed(text: str) -> list[Any]:
     """Return the expression, if the text is one, and then the text in normal form."""
-    text = numerals.tidy(text).removesuffix(".")
-    if "%" not in text and (numeral := numerals.respelt(numerals.bare(text))):
+    if "%" not in text and (numeral := numerals.standard_form(numerals.bare(text))):
         text = numeral
     if _NUMBERS_IN_A_ROW.fullmatch(text):  # Math-Verify would add them up, as a mixed number.
         text = ", ".join(text.split())
     text = re.sub("[¼-¾⅐-⅞]", _as_fraction, text)
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda m: f"^{{{m[0].translate(_SUPERSCRIPTS)}}}", text)
     for pattern, replacement in _PLAIN_NOTATION:
         text = re.sub(pattern, replacement, text)
     if "\\boxed" not in text:
         text = f"\\boxed{{{text}}}"
     config = math_verify.LatexExtractionConfig(boxed_match_priority=0)
-    # Left to itself, it takes the variables of 2m and 3t for units, and drops them.
-    normalization = replace(config.normalization_config, units=bool(_UNIT.search(text[:-1])))
+    # Left to itself, it drops whatever looks like a unit, even the variables of 2m and 3t.
+    normalization = replace(config.normalization_config, units=False)
     config = replace(config, normalization_config=normalization)
     return list(math_verify.parse(text, [config], "first_match", "first_match", None))
 

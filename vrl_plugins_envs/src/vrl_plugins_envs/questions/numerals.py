@@ -36,9 +36,15 @@ def tidy(text: str) -> str:
     return "".join(plain).strip()
 
 
-def respelt(text: str, mark: str = ".") -> str | None:
-    """Return a numeral with a decimal point and no grouping, or None if `text` is no numeral."""
-    if len(text) > MAX_CHARS or not _NUMERALS[mark].fullmatch(text := tidy(text)):
+def standard_form(text: str, mark: str = ".") -> str | None:
+    """Return a numeral with a decimal point and no grouping, or None if `text` is no numeral.
+
+    `mark` is the decimal mark of `text`. With ",", `1.234,5` gives `1234.5`.
+    """
+    if len(text) > MAX_CHARS:
+        return None
+    text = tidy(text)
+    if not _NUMERALS[mark].fullmatch(text):
         return None
     return re.sub(_GROUPING[mark], "", text).replace(mark, ".")
 
@@ -47,7 +53,7 @@ def marks_shown(texts: Iterable[str]) -> set[str]:
     """Return the decimal marks that some numeral must have: `0,5` shows one and `1,234` none."""
     shown = set()
     for text in texts:
-        possible = [mark for mark in _GROUPING if respelt(bare(text), mark)]
+        possible = [mark for mark in _GROUPING if standard_form(bare(text), mark)]
         if len(possible) == 1:
             shown.add(possible[0])
     return shown
@@ -67,14 +73,14 @@ def value(text: str) -> Fraction | None:
     if len(text) > MAX_CHARS:
         return None
     text = bare(tidy(text))
-    if numeral := respelt(text):
+    if numeral := standard_form(text):
         return Fraction(numeral)
     if mixed := _MIXED.fullmatch(text):
         size = int(mixed[2]) + Fraction(int(mixed[3]), int(mixed[4]))
         return -size if mixed[1] else size
     if not (match := _FRACTION.fullmatch(text)):
         return None
-    above, below = respelt(match[1] or match[4]), respelt(match[2] or match[5])
+    above, below = standard_form(match[1] or match[4]), standard_form(match[2] or match[5])
     if not above or not below or not Fraction(below):
         return None
     quotient = Fraction(above) / Fraction(below)

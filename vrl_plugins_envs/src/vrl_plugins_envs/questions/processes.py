@@ -30,12 +30,14 @@ class Verdict:
     """Why the scorer could not judge the answer, which then counts as wrong."""
 
 
-class _Process:
+class _ScoringProcess:
+    """One process that runs `worker.py`, and judges one answer at a time."""
+
     def __init__(self, scorer: str, seconds: float) -> None:
         self._seconds = seconds
-        patience = max(60, 10 * seconds)
+        most_wall_seconds = max(60, 10 * seconds)
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.worker", scorer, str(patience)],
+            [sys.executable, "-P", "-m", f"{__package__}.worker", scorer, str(most_wall_seconds)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, "PYTHONHASHSEED": "0"},  # SymPy's path depends on the order of sets.
@@ -59,10 +61,10 @@ class _Process:
         return self._child.poll() is None
 
     def judge(self, answer: str, expected: Any, row: Mapping[str, Any]) -> Verdict:
-        """Limit CPU time rather than wall time, so that a busy machine changes no verdict."""
+        """Judge an answer. The limit is on CPU time, so that a busy machine changes no verdict."""
         assert self._child.stdin
         watched = psutil.Process(self._child.pid)
-        most_seconds = sum(watched.cpu_times()[:2]) + self._seconds
+        most_seconds = _cpu_seconds(watched) + self._seconds
         most_bytes = watched.memory_info().rss + MAX_GROWTH_BYTES
         pickle.dump((answer, expected, row), self._child.stdin)
         self._child.stdin.flush()
@@ -70,7 +72,7 @@ class _Process:
             with contextlib.suppress(queue.Empty):
                 reply = self._checked(self._replies.get(timeout=_POLL_SECONDS))
                 return Verdict(reply.get("right", False), reply.get("unscored"))
-            if sum(watched.cpu_times()[:2]) > most_seconds:
+            if _cpu_seconds(watched) > most_seconds:
                 self.close()
                 return Verdict(False, f"it took more than {self._seconds:g} s of CPU time")
             if watched.memory_info().rss > most_bytes:
@@ -92,14 +94,19 @@ class _Process:
             self._child.stdin.close()
 
 
+def _cpu_seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return float(times.user + times.system)
+
+
 class ScoringPool:
     """A few processes that have loaded one scorer. Each starts when it is first needed."""
 
     def __init__(self, scorer: str, seconds: float) -> None:
         self._scorer, self._seconds = scorer, seconds
         self._threads = concurrent.futures.ThreadPoolExecutor(MAX_PROCESSES)
-        self._idle: queue.LifoQueue[_Process] = queue.LifoQueue()
-        self._started: set[_Process] = set()
+        self._idle: queue.LifoQueue[_ScoringProcess] = queue.LifoQueue()
+        self._started: set[_ScoringProcess] = set()
         self.files: list[str] = []
         """The user's files that the scorer's code is in, known after the first verdict."""
 
@@ -115,11 +122,11 @@ class ScoringPool:
                 raise Outage(f"the scorer's process was lost: {error}") from None
 
     @contextlib.contextmanager
-    def _borrowed(self) -> Iterator[_Process]:
+    def _borrowed(self) -> Iterator[_ScoringProcess]:
         try:
             process = self._idle.get_nowait()
         except queue.Empty:
-            process = _Process(self._scorer, self._seconds)
+            process = _ScoringProcess(self._scorer, self._seconds)
         try:
             if process not in self._started:
                 self._started.add(process)

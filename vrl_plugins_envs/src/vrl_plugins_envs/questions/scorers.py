@@ -24,25 +24,25 @@ def plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def _unadorned(text: str) -> str:
+def _without_markup(text: str) -> str:
     """Return the plain text without a final full stop, or markup or quotes around it."""
-    text = unwrapped(_without_stop(plain(text)))
+    text = unwrapped(_without_full_stop(plain(text)))
     if len(text) > 2 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]
-    return _without_stop(text)
+    return _without_full_stop(text)
 
 
-def _without_stop(text: str) -> str:
+def _without_full_stop(text: str) -> str:
     """Remove one full stop at the end. Several are kept, since `...` means something."""
     return text if text == "." or text.endswith("..") else text.removesuffix(".")
 
 
 def same_text(answer: str, expected: str) -> bool:
     """Compare as text, except that `4` equals `4.0`, since spreadsheets rewrite numbers."""
-    answer, expected = _unadorned(answer), _unadorned(expected)
+    answer, expected = _without_markup(answer), _without_markup(expected)
     if answer == expected:
         return True
-    given, wanted = numerals.respelt(answer), numerals.respelt(expected)
+    given, wanted = numerals.standard_form(answer), numerals.standard_form(expected)
     if not given or not wanted:
         return False
     is_code = any(re.match(r"0\d", each) for each in (given, wanted))  # 007 is not 7.
@@ -50,7 +50,7 @@ def same_text(answer: str, expected: str) -> bool:
 
 
 def same_number(answer: str, expected: str, tolerance: float) -> bool:
-    answer = _unadorned(answer)
+    answer = _without_markup(answer)
     given, wanted = numerals.value(answer), numerals.value(expected)
     if given is None or wanted is None:
         return False
@@ -70,7 +70,7 @@ def _is_close(given: Fraction, wanted: Fraction, tolerance: float) -> bool:
 
 def by_letter(answer: str, choices: Sequence[str]) -> int | None:
     """Return the index that `B`, `(b)` or `B. Paris` names. Without `choices`, any letter does."""
-    match = _LETTER.fullmatch(_unadorned(answer))
+    match = _LETTER.fullmatch(_without_markup(answer))
     if not match:
         return None
     index = LETTERS.index(match[1].upper())
@@ -85,7 +85,10 @@ def by_text(answer: str, choices: Sequence[str]) -> int | None:
     """Return the index of the choice that `answer` spells out."""
     if answer in choices:  # Choices may differ in letter case alone, as `Co` and `CO` do.
         return choices.index(answer)
-    return next((n for n, choice in enumerate(choices) if same_text(answer, choice)), None)
+    for index, choice in enumerate(choices):
+        if same_text(answer, choice):
+            return index
+    return None
 
 
 def same_choice(answer: str, expected: str, choices: Sequence[str]) -> bool:

@@ -38,7 +38,7 @@ def answer_in(action: str) -> str | None:
 
 
 def unwrapped(answer: str) -> str:
-    """Return an answer without the Markdown and LaTeX around it, which only set it in type."""
+    """Return an answer without the Markdown or LaTeX around it, such as `**` or `$`."""
     answer = answer.strip()
     for _ in range(_MOST_WRAPPERS):
         for opening, closing in _WRAPPERS:

@@ -14,23 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from vrl_core import ConfigError, Halt, suggest
+from vrl_plugins_envs.workers.blame import is_about_input
 
 Scorer = Callable[[str, Any, dict[str, Any]], object]
 
-_CAUSED_BY_AN_ANSWER = (
-    ArithmeticError,
-    AttributeError,
-    LookupError,
-    MemoryError,
-    RecursionError,
-    SyntaxError,
-    TypeError,
-    ValueError,
-)
-"""What code raises on text that it did not expect. Any other exception is an outage."""
 
-
-def main(scorer: str, patience: float) -> None:
+def main(scorer: str, most_seconds: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the study, which then closes us.
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8", buffering=1)
     os.dup2(2, 1)  # What a scorer prints must not be taken for a reply.
@@ -46,8 +35,8 @@ def main(scorer: str, patience: float) -> None:
         except EOFError:
             return
         # This ends the process even in the middle of a long sum, should the study have been killed.
-        faulthandler.dump_traceback_later(patience, exit=True)
-        print(json.dumps(_judged(score, *job)), file=replies)
+        faulthandler.dump_traceback_later(most_seconds, exit=True)
+        print(json.dumps(_reply_to(score, *job)), file=replies)
         faulthandler.cancel_dump_traceback_later()
 
 
@@ -57,7 +46,7 @@ def _load(scorer: str) -> tuple[Scorer, list[str]]:
         from vrl_plugins_envs.questions import maths
 
         maths.forbid_evaluation()
-        return _contained(maths.same_maths), []
+        return _maths_scorer(maths.same_maths), []
     file, _, name = scorer.rpartition(":")
     folder, known = Path(file).parent, set(sys.modules)
     sys.path.append(str(folder))
@@ -71,8 +60,8 @@ def _load(scorer: str) -> tuple[Scorer, list[str]]:
     return _with_row(functions[name]), [file, *_imported_from(folder, known)]
 
 
-def _contained(same_maths: Callable[[str, str], bool]) -> Scorer:
-    """SymPy has exceptions of its own. None is an outage, since it would come again every time."""
+def _maths_scorer(same_maths: Callable[[str, str], bool]) -> Scorer:
+    """Return a scorer that blames the answer for any exception, since it would recur on a retry."""
 
     def score(answer: str, expected: Any, row: dict[str, Any]) -> bool:
         try:
@@ -100,15 +89,15 @@ def _imported_from(folder: Path, known: set[str]) -> list[str]:
     return files
 
 
-def _judged(score: Scorer, answer: str, expected: Any, row: dict[str, Any]) -> dict[str, Any]:
+def _reply_to(score: Scorer, answer: str, expected: Any, row: dict[str, Any]) -> dict[str, Any]:
+    """Score one answer, and return the reply: "right", "unscored", "outage" or "refused"."""
     try:
         verdict = score(answer, expected, row)
-    except _CAUSED_BY_AN_ANSWER:
-        return {"unscored": traceback.format_exc(limit=-3)}
     except Halt as error:
         return {"refused": str(error)}
-    except Exception:
-        return {"outage": traceback.format_exc(limit=-3)}
+    except Exception as error:
+        kind = "unscored" if is_about_input(error) else "outage"
+        return {kind: traceback.format_exc(limit=-3)}
     # None is what `if ...: return True` leaves. An array cannot be compared with a truth value.
     if verdict is None or (not hasattr(verdict, "__len__") and verdict in (True, False)):
         return {"right": bool(verdict)}
