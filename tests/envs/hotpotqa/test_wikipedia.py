@@ -7,7 +7,7 @@ import pytest
 from tests.envs.hotpotqa.questions import play, write_questions
 from tests.envs.hotpotqa.wiki import serve_wiki
 from vrl_core import ConfigError, Halt, MemoryArchive, Outage
-from vrl_plugins_envs.hotpotqa import HotPotQA, wikipedia
+from vrl_plugins_envs.hotpotqa import HotPotQA, rate_limit, wikipedia
 
 OPENING = "[Kelmar Bridge] (5 of 7 sentences) One. Two. Three. Four. Five."
 
@@ -102,10 +102,10 @@ async def test_a_fault_is_an_outage_and_is_not_kept(connect, wiki, status, body)
     assert await seen("Search[Kelmar Bridge]") == [OPENING]
 
 
-async def test_a_requested_pause_holds_for_every_episode(connect, wiki):
-    seen = await connect()
+async def test_a_requested_pause_holds_for_every_environment(connect, wiki):
     wiki.faults.append((429, {"Retry-After": "60"}, ""))
     for title in ("Tarn", "Kelmar Bridge"):
+        seen = await connect()
         with pytest.raises(Outage) as raised:
             await seen(f"Search[{title}]")
         assert 30 < raised.value.retry_after <= 60
@@ -128,16 +128,19 @@ def test_open_episodes_are_as_many_as_the_requests_allowed_in_a_minute(options, 
     assert HotPotQA(corpus="wikipedia", **options).max_episodes == in_a_minute
 
 
-async def test_without_a_contact_a_minute_has_under_ten_requests(connect, monkeypatch):
+async def test_without_a_contact_all_environments_share_under_ten_requests_a_minute(
+    connect, monkeypatch
+):
     waits = []
 
     async def note_the_wait(seconds):
         waits.append(seconds)
 
-    seen = await connect(requests_per_second=None)
     monkeypatch.setattr(wikipedia, "sleep", note_the_wait)
-    monkeypatch.setattr(wikipedia, "monotonic", lambda: 1000.0)
-    await seen("Search[Kelmar Bridge]", "Search[Tarn (film)]")
+    monkeypatch.setattr(rate_limit, "monotonic", lambda: 1000.0)
+    for title in ("Kelmar Bridge", "Tarn (film)"):
+        seen = await connect(requests_per_second=None)
+        await seen(f"Search[{title}]")
     assert waits[0] <= 0 and 60 / 10 < waits[1] <= 60 / 8
 
 

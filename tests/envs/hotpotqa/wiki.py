@@ -7,6 +7,8 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from vrl_plugins_envs.hotpotqa.rate_limit import PACERS
+
 
 class Wiki(ThreadingHTTPServer):
     def __init__(self):
@@ -67,3 +69,4 @@ def serve_wiki():
             yield wiki
         finally:
             wiki.shutdown()
+            PACERS.clear()  # A later wiki may get the same port.

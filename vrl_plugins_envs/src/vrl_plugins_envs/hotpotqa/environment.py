@@ -23,7 +23,7 @@ from vrl_core import (
     Step,
     cache_folder,
 )
-from vrl_plugins_envs.hotpotqa.episode import Attempt
+from vrl_plugins_envs.hotpotqa.episode import HotPotQAEpisode
 from vrl_plugins_envs.hotpotqa.pages import Paragraphs
 from vrl_plugins_envs.hotpotqa.questions import QuestionFile, read_questions
 from vrl_plugins_envs.hotpotqa.rate_limit import request_rate
@@ -91,8 +91,9 @@ class HotPotQA(Environment):
     def _file(self) -> QuestionFile:
         path = self.data or cache_folder("hotpotqa")
         places = [path / each.name for each in (_PARQUET, _JSON)] if path.is_dir() else [path]
-        for place in filter(Path.is_file, places):
-            return read_questions(place, with_context=not self._live)
+        for place in places:
+            if place.is_file():
+                return read_questions(place, with_context=not self._live)
         raise ConfigError(
             f"data: there is no question file at {path}. "
             "Name one in `data`, or leave `data` out and run `vrl data fetch hotpotqa`."
@@ -108,7 +109,7 @@ class HotPotQA(Environment):
 
     @property
     def max_episodes(self) -> int | None:  # type: ignore[override]
-        """Few enough that a request waits a minute at most for its turn, so no step times out."""
+        """As many as a minute has requests, so that no step waits past its deadline."""
         return max(1, round(min(60 * self._rate, 10_000))) if self._live else None
 
     @functools.cached_property
@@ -117,10 +118,11 @@ class HotPotQA(Environment):
 
     @functools.cached_property
     def examples(self) -> Sequence[Example]:
-        return tuple(
-            Example(each["question"], each["observation"], tuple(Step(**s) for s in each["steps"]))
-            for each in json.loads(EXAMPLES.read_bytes())
-        )
+        examples = []
+        for each in json.loads(EXAMPLES.read_bytes()):
+            steps = tuple(Step(**step) for step in each["steps"])
+            examples.append(Example(each["question"], each["observation"], steps))
+        return tuple(examples)
 
     @property
     def notes(self) -> Sequence[str]:
@@ -158,7 +160,7 @@ class HotPotQA(Environment):
         if self._live and self._wikipedia is None:
             raise RuntimeError("start() has to be awaited before Wikipedia can be searched")
         question = self._file.questions[case.id]
-        yield Attempt(question, self._wikipedia or Paragraphs(question.context))
+        yield HotPotQAEpisode(question, self._wikipedia or Paragraphs(question.context))
 
     async def close(self) -> None:
         if self._wikipedia is not None:

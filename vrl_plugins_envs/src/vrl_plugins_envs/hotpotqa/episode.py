@@ -14,7 +14,7 @@ _ACTION = re.compile(r"(search|lookup|finish)\s*\[(.*)\]", re.IGNORECASE | re.DO
 _QUOTED = re.compile("[\"'“‘](.+)[\"'”’]")
 
 
-class Attempt(Episode):
+class HotPotQAEpisode(Episode):
     def __init__(self, question: Question, corpus: Corpus) -> None:
         self.task = question.text
         self.observation = "Nothing has been searched yet."
@@ -33,7 +33,8 @@ class Attempt(Episode):
         verb, argument = match[1].lower(), match[2]
         if verb == "finish":
             return self._finish(argument)
-        if not 0 < len(query := tidy(argument)) <= MAX_QUERY:
+        query = tidy(argument)
+        if not 0 < len(query) <= MAX_QUERY:
             return _reject(f"Put from 1 to {MAX_QUERY} characters between the brackets.")
         return self._lookup(query) if verb == "lookup" else await self._search(query)
 
@@ -50,7 +51,8 @@ class Attempt(Episode):
     def _lookup(self, query: str) -> StepResult:
         if self._page is None:
             return _reject("Lookup reads the open page, and none is open. Use Search first.")
-        keyword = (quoted[1] if (quoted := _QUOTED.fullmatch(query)) else query).casefold()
+        quoted = _QUOTED.fullmatch(query)
+        keyword = (quoted[1] if quoted else query).casefold()
         if keyword != self._keyword:
             found = [each for each in self._page.sentences if keyword in each.casefold()]
             self._keyword = keyword
@@ -77,5 +79,5 @@ def _show(observation: str, *, valid: bool = True) -> StepResult:
     return StepResult(observation, valid=valid, scores={"f1": 0.0})
 
 
-def _reject(cure: str) -> StepResult:
-    return _show(f"Invalid action. {cure}", valid=False)
+def _reject(hint: str) -> StepResult:
+    return _show(f"Invalid action. {hint}", valid=False)

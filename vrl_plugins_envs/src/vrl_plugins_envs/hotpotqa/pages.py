@@ -24,6 +24,8 @@ class Page:
 
 @attrs.frozen
 class Miss:
+    """A search that found no page. It lists similar titles instead."""
+
     similar: tuple[str, ...]
 
 
@@ -32,20 +34,24 @@ class Corpus(Protocol):
 
 
 def tidy(text: str) -> str:
-    """`text` on one line, with its HTML entities spelt out. "R&D" and "&copy" are no entities."""
+    """Return the text on one line, with HTML entities decoded. "R&D" and "&copy" stay."""
     return " ".join(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text).split())
 
 
 def words(title: str) -> list[str]:
-    """What is left of a title without its letter case, accents and punctuation."""
+    """Return a title's words, without letter case, accents and punctuation."""
     return _WORD.findall(_ACCENT.sub("", unicodedata.normalize("NFKD", title.casefold())))
 
 
-def named(query: str, titles: Sequence[str]) -> str | None:
-    """The one title that `query` spells, by the strictest reading that fits any."""
-    for reading in (str, str.casefold, words):
-        wanted = reading(query)
-        if found := [title for title in titles if wanted and reading(title) == wanted]:
+def title_matching(query: str, titles: Sequence[str]) -> str | None:
+    """Return the title that `query` means, or None if it fits none or several.
+
+    An exact match wins over one in another letter case, and that over one by `words`.
+    """
+    for normalise in (str, str.casefold, words):
+        wanted = normalise(query)
+        found = [title for title in titles if normalise(title) == wanted]
+        if wanted and found:
             return found[0] if len(found) == 1 else None
     return None
 
@@ -61,21 +67,23 @@ class Paragraphs:
         self._titles = sorted(self._sentences)
 
     async def search(self, query: str) -> Page | Miss:
-        if title := named(query, self._titles) or self._without_qualifier(query):
+        if title := title_matching(query, self._titles) or self._without_qualifier(query):
             return Page(title, tuple(filter(None, map(tidy, self._sentences[title]))))
         return Miss(self._similar(query))
 
     def _without_qualifier(self, query: str) -> str | None:
+        """Return the one title that is `query` and a part in brackets, as in "Tarn (film)"."""
         wanted = words(query)
         found = [title for title in self._titles if words(_QUALIFIER.sub("", title)) == wanted]
         return found[0] if wanted and len(found) == 1 else None
 
     def _similar(self, query: str) -> tuple[str, ...]:
-        """Rank by the spelling of the title, and by the rarer words of the query in the text."""
+        """Return the closest titles, by their spelling and by the query's rare words in their
+        text."""
         score = {}
-        spelling = _triples(query)
+        spelling = _trigrams(query)
         for title in self._titles:
-            other = _triples(title)
+            other = _trigrams(title)
             score[title] = 2 * len(spelling & other) / len(spelling | other)
         terms = sorted(set(_WORD.findall(query.casefold())))
         for term in terms:
@@ -89,6 +97,6 @@ class Paragraphs:
         return {title: " ".join(each).casefold() for title, each in self._sentences.items()}
 
 
-def _triples(title: str) -> set[str]:
+def _trigrams(title: str) -> set[str]:
     padded = f"  {' '.join(words(title))} "
     return {padded[start : start + 3] for start in range(len(padded) - 2)}

@@ -120,15 +120,18 @@ def _supporting_titles(record: dict[str, Any]) -> set[str]:
 
 
 def _context(value: Any) -> list[tuple[str, Sequence[str]]]:
-    """Titles with their sentences from either layout; nothing if `value` is in neither."""
+    """Return each title with its sentences, from the official layout or Hugging Face's.
+
+    A value in neither layout gives an empty list.
+    """
     try:
         if isinstance(value, dict):
             value = zip(value["title"], value["sentences"], strict=True)
         pairs = [(title, sentences) for title, sentences in value]
     except (KeyError, TypeError, ValueError):
         return []
-    sound = all(
-        type(title) is str and type(sentences) is list and {str}.issuperset(map(type, sentences))
-        for title, sentences in pairs
-    )
-    return pairs if sound else []
+    for title, sentences in pairs:
+        is_list_of_texts = isinstance(sentences, list) and set(map(type, sentences)) <= {str}
+        if not (isinstance(title, str) and is_list_of_texts):
+            return []
+    return pairs

@@ -5,19 +5,30 @@ import importlib.metadata
 import json
 import re
 from asyncio import sleep
-from time import monotonic
 from typing import Any
 
+import attrs
 import httpx2
 
 from vrl_core import Archive, Halt, Outage
-from vrl_plugins_envs.hotpotqa.pages import SIMILAR, Miss, Page, named
+from vrl_plugins_envs.hotpotqa.pages import SIMILAR, Miss, Page, title_matching
+from vrl_plugins_envs.hotpotqa.rate_limit import pacer_for
 
-_PAUSE = 5.0  # seconds, where a busy server names no time
+_PAUSE = 5.0
+"""The seconds to wait if a busy server names no time."""
 _NEVER_IN_TITLES = re.compile(r"[#<>\[\]|{}]")
 _HEADING = re.compile(r"=.*=")
 _SENTENCE_END = re.compile(r"(?<=\.) ")
 _LASTING_ERRORS = {"badvalue", "readapidenied", "unknown_action"}
+
+
+@attrs.frozen
+class _Article:
+    title: str
+    text: str
+
+
+_NO_ARTICLE = _Article("", "")
 
 
 class Wikipedia:
@@ -29,10 +40,10 @@ class Wikipedia:
             headers={b"User-Agent": agent.encode()}, timeout=20, follow_redirects=True
         )
         self._url = url
-        self._interval = 1 / per_second
+        self._per_second = per_second
         self._archive = archive
         self._one_at_a_time = asyncio.Lock()
-        self._next_request = self._paused_until = 0.0
+        self._pacer = pacer_for(url)
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -41,37 +52,41 @@ class Wikipedia:
         if page := await self._page(query):
             return page
         similar = await self._similar(query)
-        title = named(query, similar)  # titles are case-sensitive, and searches should not be
+        title = title_matching(
+            query, similar
+        )  # titles are case-sensitive, and searches should not be
         if title and title != query and (page := await self._page(title)):
             return page
         return Miss(tuple(each for each in similar if each != title)[:SIMILAR])
 
     async def _page(self, name: str) -> Page | None:
-        """The article under `name`. Its text is kept by title, so that redirects share it."""
+        """Return the page that `name` leads to, if there is one.
+
+        The archive keeps the title under the name, and the text under the title. So two names that
+        redirect to one page see the same text.
+        """
         if _NEVER_IN_TITLES.search(name):
             return None
-        fetched: tuple[str, str] | None = None
+        fetched: _Article | None = None
 
-        async def article() -> tuple[str, str]:
+        async def article() -> _Article:
             nonlocal fetched
             fetched = fetched or await self._article(name)
             return fetched
 
         async def fetch_title() -> str:
-            return (await article())[0]
+            return (await article()).title
 
         async def fetch_text() -> str:
-            return (await article())[1]
+            return (await article()).text
 
         if not (title := await self._archive.keep(f"{self._url} title {name}", fetch_title)):
             return None
         text = await self._archive.keep(f"{self._url} text {title}", fetch_text)
-        lines = (" ".join(line.split()) for line in text.splitlines())
-        prose = (line for line in lines if line and not _HEADING.fullmatch(line))
-        return Page(title, tuple(each for line in prose for each in _SENTENCE_END.split(line)))
+        return Page(title, _sentences(text))
 
-    async def _article(self, name: str) -> tuple[str, str]:
-        """The title and the text; both empty unless `name` leads to an article."""
+    async def _article(self, name: str) -> _Article:
+        """Fetch the article that `name` leads to. A disambiguation page counts as none."""
         found = await self._query(
             titles=name,
             redirects="1",
@@ -85,8 +100,8 @@ class Wikipedia:
             if "extract" not in page:
                 raise Halt(f"api_url: {self._url} gives no page text. It needs TextExtracts.")
             if "disambiguation" not in page.get("pageprops", {}):
-                return page["title"], page["extract"]
-        return "", ""
+                return _Article(page["title"], page["extract"])
+        return _NO_ARTICLE
 
     async def _similar(self, query: str) -> list[str]:
         # Words alone, in lower case: the search engine's operators can make a query fail for ever.
@@ -104,16 +119,20 @@ class Wikipedia:
     async def _query(self, **parameters: str) -> dict[str, Any]:
         parameters |= {"action": "query", "format": "json", "formatversion": "2", "maxlag": "5"}
         async with self._one_at_a_time:
-            if (pause := self._paused_until - monotonic()) > 0:
-                raise Outage(f"{self._url} has asked for a pause", retry_after=pause)
-            await sleep(self._next_request - monotonic())
-            self._next_request = monotonic() + self._interval
+            self._raise_if_paused()
+            await sleep(self._pacer.take_turn(self._per_second))
+            self._raise_if_paused()  # Another environment may have been told to pause meanwhile.
             try:
                 return self._read(await self._client.get(self._url, params=parameters))
             except httpx2.HTTPError as error:
                 raise Outage(f"{self._url} did not answer: {error!r}") from error
 
+    def _raise_if_paused(self) -> None:
+        if pause := self._pacer.pause_left:
+            raise Outage(f"{self._url} has asked for a pause", retry_after=pause)
+
     def _read(self, response: httpx2.Response) -> dict[str, Any]:
+        """Return the result of a query. Raise `Halt` if waiting cannot help, and else `Outage`."""
         status = response.status_code
         if 400 <= status < 500 and status not in (408, 429):
             raise Halt(
@@ -132,6 +151,16 @@ class Wikipedia:
             raise Halt(f"api_url: {self._url} refuses searches ({code}). Name another wiki.")
         asked = response.headers.get("Retry-After", "")
         pause = float(asked) if asked.isdecimal() else _PAUSE
-        self._paused_until = monotonic() + pause
+        self._pacer.pause(pause)
         problem = f"HTTP {status}, {code or 'with no MediaWiki result'}"
         raise Outage(f"{self._url} answered {problem}", retry_after=pause)
+
+
+def _sentences(text: str) -> tuple[str, ...]:
+    """Return an article's sentences, without its headings."""
+    sentences = []
+    for line in text.splitlines():
+        paragraph = " ".join(line.split())
+        if paragraph and not _HEADING.fullmatch(paragraph):
+            sentences += _SENTENCE_END.split(paragraph)
+    return tuple(sentences)
