@@ -71,6 +71,9 @@ async def test_actions_are_parsed_and_reach_only_the_tasks_sites_whose_outage_is
         assert Image.open(io.BytesIO(await episode.picture())).getpixel((0, 0)) == (3, 3, 3)
         ended = await episode.step("click('2')")
         assert ended.done and not ended.success
+    async with environment.open(case, 1) as episode:
+        with pytest.raises(Outage, match=r"down\.test does not answer"):
+            await episode.step("click('hang')")
     await environment.close()
 
 

@@ -20,8 +20,7 @@ from browsergym.core.action import functions, highlevel
 from browsergym.utils import obs
 
 UPLOADS = ("upload_file", "mouse_upload_file")
-"""These would hand any file of the user's to a page."""
-GATEWAY_ERRORS = (502, 503, 504)
+"""These actions are never offered, since they could hand any of the user's files to a page."""
 LOAD_STATUS = "performance.getEntriesByType('navigation')[0]?.responseStatus"
 
 
@@ -75,7 +74,7 @@ class Driver:
     ) -> dict[str, Any]:
         importlib.import_module(f"browsergym.{task.partition('.')[0]}")
         chromium = browsergym.core._get_global_playwright().chromium
-        launch = type(chromium).launch
+        launch = type(chromium).launch  # BrowserGym has no option for the browser's path.
         chromium.launch = functools.partial(launch, chromium, executable_path=browser)
         self._env = gymnasium.make(
             f"browsergym/{task}", task_kwargs=kwargs, disable_env_checker=True
@@ -83,15 +82,19 @@ class Driver:
         observation, _ = self._env.reset(seed=seed)
         self._watch_requests()
         goal = [part["text"] for part in observation["goal_object"] if part["type"] == "text"]
-        pictured = len(goal) < len(observation["goal_object"])
-        return {"goal": "\n".join(goal), "pictured": pictured, **self._shown(observation)}
+        return {
+            "goal": "\n".join(goal),
+            "goal_has_image": len(goal) < len(observation["goal_object"]),
+            "page": self._page(observation),
+        }
 
     def step(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> dict[str, Any]:
         env = self._env
-        said = len(env.chat.messages)
-        info, functions.send_message_to_user, functions.report_infeasible_instructions = (
-            env.pre_step()
-        )
+        earlier_messages = len(env.chat.messages)
+        info, send_message, report_infeasible = env.pre_step()
+        # BrowserGym's functions expect these as globals, which it would set before executing them.
+        functions.send_message_to_user = send_message
+        functions.report_infeasible_instructions = report_infeasible
         functions.page, functions.demo_mode = env.page, "off"
         error = None
         try:
@@ -100,16 +103,25 @@ class Driver:
             first_line = str(failure).partition("\n")[0]  # the rest is a log that never repeats
             error = f"{type(failure).__name__}: {first_line}"
         observation, reward, done, _, _ = env.post_step(info)
-        answers = [each["message"] for each in env.chat.messages[said:] if each["role"] == "user"]
-        outcome = {"reward": float(reward), "done": bool(done), "error": error, "answers": answers}
-        return {**outcome, **self._shown(observation)}
+        answers = [
+            each["message"]
+            for each in env.chat.messages[earlier_messages:]
+            if each["role"] == "user"
+        ]
+        return {
+            "reward": float(reward),
+            "done": bool(done),
+            "error": error,
+            "answers": answers,
+            "page": self._page(observation),
+        }
 
     def is_up(self, site: str) -> bool:
         try:
             answer = self._env.context.request.head(site, max_redirects=0, ignore_https_errors=True)
         except Exception:
             return False
-        return answer.status not in GATEWAY_ERRORS
+        return not is_server_error(answer.status)
 
     def screenshot(self) -> Any:
         return self._screenshot
@@ -121,17 +133,17 @@ class Driver:
 
     def _watch_requests(self) -> None:
         def note_response(response: Any) -> None:
-            if response.status in GATEWAY_ERRORS:
+            if is_server_error(response.status):
                 self._unanswered.append(response.url)
 
         context = self._env.context
         context.on("response", note_response)
         context.on("requestfailed", lambda request: self._unanswered.append(request.url))
         self._unanswered = [
-            page.url for page in context.pages if page.evaluate(LOAD_STATUS) in GATEWAY_ERRORS
+            page.url for page in context.pages if is_server_error(page.evaluate(LOAD_STATUS))
         ]
 
-    def _shown(self, observation: dict[str, Any]) -> dict[str, Any]:
+    def _page(self, observation: dict[str, Any]) -> dict[str, Any]:
         unanswered, self._unanswered = self._unanswered, []
         self._screenshot = observation["screenshot"]
         tabs = zip(observation["open_pages_titles"], observation["open_pages_urls"], strict=True)
@@ -141,6 +153,11 @@ class Driver:
             "unanswered": unanswered,
             "active": int(observation["active_page_index"][0]),
         }
+
+
+def is_server_error(status: int | None) -> bool:
+    """Return whether a status blames the server. A healthy one may answer HEAD with 501."""
+    return status is not None and status >= 500 and status != 501
 
 
 def describe(function: Any) -> str:

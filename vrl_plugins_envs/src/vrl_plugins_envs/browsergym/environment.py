@@ -13,14 +13,13 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 from vrl_core import NEUTRAL, PROGRAM, Case, ConfigError, Environment, Episode, Outage, suggest
-from vrl_plugins_envs.browsergym.episode import BrowserGymEpisode, site_of
+from vrl_plugins_envs.browsergym.episode import BrowserGymEpisode, Page, site_of
 from vrl_plugins_envs.calls import first_call
 from vrl_plugins_envs.chromium import find_browser, require_browser
-from vrl_plugins_envs.seeds import WHOLE_NUMBER, fresh_seed, whole_numbers
+from vrl_plugins_envs.seeds import WHOLE_NUMBER, check_case_count, fresh_seed, whole_numbers
 from vrl_plugins_envs.workers import DriverError, Pool, Worker
 
 DRIVER = Path(__file__).with_name("driver.py")
-MAX_CASES = 1_000_000
 MAX_SEED = 2**32 - 1
 MAX_WORKERS = 4
 OLDEST_VERSION = (0, 14)
@@ -37,8 +36,8 @@ Each action costs one step. Write one call, with plain values and with each bid 
 
 
 @attrs.frozen
-class Offer:
-    """What the interpreter's BrowserGym has for this study."""
+class Catalogue:
+    """The tasks and actions that the interpreter's BrowserGym has for this study."""
 
     tasks: list[str]
     """Every task of the benchmark."""
@@ -89,8 +88,8 @@ class BrowserGym(Environment):
 
     def check(self) -> None:
         self.cases()
-        pages = _miniwob_pages() or "MINIWOB_URL" in os.environ or "base_url" in self.kwargs
-        if self._benchmark == "miniwob" and not pages:
+        has_pages = _miniwob_pages() or "MINIWOB_URL" in os.environ or "base_url" in self.kwargs
+        if self._benchmark == "miniwob" and not has_pages:
             raise ConfigError(
                 "tasks: BrowserGym comes without MiniWoB's pages. Install them beside vrl (pip "
                 "install miniwob), or set MINIWOB_URL."
@@ -109,7 +108,7 @@ class BrowserGym(Environment):
         return str(found) if found else None
 
     @functools.cached_property
-    def _offer(self) -> Offer:
+    def _catalogue(self) -> Catalogue:
         with self._pool.checking() as worker:
             version = self._pool.versions.get("browsergym-core", "0.0")
             if tuple(map(int, version.split(".")[:2])) < OLDEST_VERSION:
@@ -122,7 +121,7 @@ class BrowserGym(Environment):
                     f"tasks: {self._pool.python} has no benchmark {self._benchmark!r}. "
                     f"{suggest(self._benchmark, installed)} Or install it there."
                 )
-            return Offer(worker.call("tasks", self._benchmark), self._actions(worker))
+            return Catalogue(worker.call("tasks", self._benchmark), self._actions(worker))
 
     def _actions(self, worker: Worker) -> dict[str, str]:
         subsets = worker.call("action_sets")
@@ -135,28 +134,29 @@ class BrowserGym(Environment):
 
     @property
     def rules(self) -> str:
-        lines = [_RULES, *self._offer.actions.values()]
+        lines = [_RULES, *self._catalogue.actions.values()]
         if self.reset == "fresh":
             lines.append("\nEach attempt has a new random seed, so the page and goal may differ.")
         return "\n".join(lines)
 
     def read(self, text: str) -> list[str]:
-        return first_call(text, self._offer.actions)
+        return first_call(text, self._catalogue.actions)
 
     def cases(self) -> Sequence[Case]:
         tasks: dict[str, None] = {}
         for pattern in self._patterns:
-            matching = [task for task in self._offer.tasks if fnmatch.fnmatchcase(task, pattern)]
+            matching = [
+                task for task in self._catalogue.tasks if fnmatch.fnmatchcase(task, pattern)
+            ]
             if not matching:
-                hint = suggest(pattern, self._offer.tasks)
+                hint = suggest(pattern, self._catalogue.tasks)
                 raise ConfigError(f"tasks: there is no task {pattern!r}. {hint}")
             tasks |= dict.fromkeys(matching)
-        if len(tasks) * len(self._seeds) > MAX_CASES:
-            raise ConfigError(f"seeds: that makes over {MAX_CASES:,} cases. Name fewer.")
+        check_case_count("seeds", len(tasks) * len(self._seeds))
         return [_case(task, seed) for task in tasks for seed in self._seeds]
 
     def select(self, ids: Sequence[str]) -> Sequence[Case]:
-        known, cases = set(self._offer.tasks), []
+        known, cases = set(self._catalogue.tasks), []
         for case_id in ids:
             task, _, seed = case_id.rpartition("/")
             if not WHOLE_NUMBER.fullmatch(seed) or int(seed) > MAX_SEED:
@@ -178,7 +178,7 @@ class BrowserGym(Environment):
 
     @property
     def max_episodes(self) -> int:  # type: ignore[override]
-        """Episodes on one live site would see each other's changes."""
+        """One at a time on live sites, where episodes would see each other's changes."""
         return MAX_WORKERS if self._benchmark == "miniwob" else 1
 
     @property
@@ -209,13 +209,16 @@ class BrowserGym(Environment):
                     raise Outage(str(error).partition("\n")[0]) from None
                 raise
             try:
-                if first["pictured"]:
+                if first["goal_has_image"]:
                     raise ConfigError(
                         f"tasks: the goal of {case.task} holds an image, which the Actor cannot be "
                         "shown. Leave it out."
                     )
-                episode = BrowserGymEpisode(worker, first, self._offer.actions, self.sites)
-                await episode.require_up(first["unanswered"])
+                page = Page(**first["page"])
+                episode = BrowserGymEpisode(
+                    worker, first["goal"], page, self._catalogue.actions, self.sites
+                )
+                await episode.require_up(page.unanswered)
                 yield episode
             finally:
                 await worker.ask("close")

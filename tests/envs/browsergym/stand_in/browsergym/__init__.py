@@ -18,6 +18,9 @@ def fill(bid, value):
 
 def click(bid):
     """Click an element."""
+    if bid == "hang":
+        functions.page.url = "http://down.test/"
+        raise TimeoutError("no page came")
     if bid != "2":
         raise ValueError(f"Could not find {bid!r}\nCall log: {id(bid)}")
     functions.page.sent = True
@@ -41,7 +44,7 @@ def upload_file(bid, file):
 
 
 def head(url, **options):
-    return SimpleNamespace(status=502 if "down" in url else 200)
+    return SimpleNamespace(status=500 if "down" in url else 200)
 
 
 class Chromium:
