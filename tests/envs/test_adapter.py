@@ -256,6 +256,14 @@ def test_a_killed_browser_is_replaced_in_mid_episode_and_closed_at_the_end():
 
 
 @needs_browser
+def test_the_rules_have_the_actions_of_the_open_case():
+    with make("MiniWoB", families="all") as env:
+        for case in ("drag-box/20", "click-test/20", "drag-box/20"):
+            env.reset(options={"case": case})
+        assert "drag(x1, y1, x2, y2)" in env.unwrapped.rules
+
+
+@needs_browser
 def test_no_browser_outlives_a_script_that_never_closes():
     script = (
         "import gymnasium; env = gymnasium.make('vrl_plugins_envs:vrl/MiniWoB-v0');"

@@ -16,10 +16,11 @@ _RESET_OPTIONS = ("case", "trial")
 
 
 class Adapter(gymnasium.Env[str, str]):
-    """Observations and actions are text. Keyword arguments are the options of a study's config.
+    """A benchmark whose observations and actions are text.
 
-    `benchmark` names an `Environment` class as "module:Class". `in_memory` promises that its
-    steps wait for nothing but its archive, so that they can run on the caller's own thread.
+    `benchmark` names an `Environment` class as "module:Class", and further keyword arguments are
+    its options, as in a study's config. `in_memory` promises that its steps never wait for a
+    browser or the network, so that they can run on the caller's thread, which is faster.
     """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
@@ -39,10 +40,11 @@ class Adapter(gymnasium.Env[str, str]):
         self.environment, self.cases, self.steps = build_environment(
             pkgutil.resolve_name(benchmark), options
         )
-        self._player = Player(self.environment, in_memory and self.environment.portable)
+        self._player = Player(self.environment, in_memory=in_memory and self.environment.portable)
         self._close = weakref.finalize(self, self._player.close)
         self._selected: dict[str, Case] = {}
-        self._identity: dict[str, Any] = {}
+        self._episode_info: dict[str, Any] = {}
+        """The keys of `info` that stay the same throughout an episode."""
         self._observation = ""
         self._steps_left = 0
         self._score = 0.0
@@ -54,22 +56,25 @@ class Adapter(gymnasium.Env[str, str]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
-        """Begin a trial. `options` may name the "case", by default one drawn from `cases`, and the
-        "trial", by default 1."""
+        """Begin a trial.
+
+        `options` may give the "case" and the "trial". By default it is trial 1 of a case that is
+        drawn from `cases`.
+        """
         if not self._close.alive:
             raise ClosedEnvironmentError("This environment is closed. Make another.")
         super().reset(seed=seed)
         case, trial = self._choose(options or {})
         self._steps_left = 0  # If `begin` raises, no episode is in progress.
         view = self._player.begin(case, trial)
-        self._identity = {"case": case.id, "trial": trial, "task": self._player.task}
+        self._episode_info = {"case": case.id, "trial": trial, "task": self._player.task}
         self._observation = view.result.observation
         self._steps_left = self.steps
         self._score = 0.0
         return self._observation, self._info(view)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
-        """The reward is the change in the episode's score, so that rewards sum to it."""
+        """Take one action. The reward is the change in the episode's score."""
         if not self._steps_left:
             raise ResetNeeded("No episode is in progress. Call reset() before step().")
         if not isinstance(action, str):
@@ -109,7 +114,7 @@ class Adapter(gymnasium.Env[str, str]):
 
     def _info(self, view: View) -> dict[str, Any]:
         result = view.result
-        info = self._identity | {
+        info = self._episode_info | {
             "actions": view.actions,
             "success": bool(result.success),
             "valid": result.valid,

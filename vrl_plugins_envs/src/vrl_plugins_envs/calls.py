@@ -14,6 +14,7 @@ import attrs
 MAX_LENGTH = 10_000
 STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _LEAD = r"(?:[-*>`\s]|\d+[.)])*"
+"""What a chat model may put before a call: a bullet, a quote mark, a backtick or a number."""
 
 
 @attrs.frozen
@@ -32,7 +33,9 @@ def first_call(text: str, names: Iterable[str]) -> list[str]:
 
     One whose quotes do not match is returned too, so that the Actor is told what is wrong with it.
     """
-    call = rf"""(?:{"|".join(map(re.escape, names))})\((?:(?:{STRING}|[^"'()])*\)|.*\))"""
+    name = "|".join(map(re.escape, names))
+    well_quoted = rf"""(?:{STRING}|[^"'()])*"""
+    call = rf"(?:{name})\((?:{well_quoted}\)|.*\))"
     for line in text.splitlines():
         if found := re.match(rf"{_LEAD}({call})", line, re.IGNORECASE):
             return [found[1]]
@@ -56,7 +59,8 @@ def parse_call(action: str) -> Call | None:
 
 
 def _plain(node: ast.expr) -> Any:
-    """Return a text, a number, a truth value, None, or a list of those."""
+    """Return the text, number, truth value, None or list that a node spells, or raise
+    `ValueError`."""
     if isinstance(node, ast.List):
         return [_plain(each) for each in node.elts]
     value = ast.literal_eval(node)

@@ -38,7 +38,9 @@ def find_browser() -> Path | None:
 
 
 def require_browser(setting: Path | None) -> Path:
-    if found := _program(setting) if setting else find_browser():
+    """Return the Chromium that the option `browser` names, or else any. Raise if there is none."""
+    found = _program(setting) if setting else find_browser()
+    if found:
         return found
     if named := setting or os.environ.get("VRL_BROWSER"):
         raise ConfigError(
@@ -72,7 +74,7 @@ def fault(program: Path) -> str | None:
 
 @functools.cache
 def _ask_version(program: Path) -> None:
-    """A failure raises and so is not cached, which lets a browser be found once it is mended."""
+    """Run `program --version`. Only a success is cached, so a browser that is mended is found."""
     subprocess.run(
         [program, "--version"],
         stdin=subprocess.DEVNULL,

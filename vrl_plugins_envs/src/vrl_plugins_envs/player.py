@@ -5,8 +5,9 @@ import contextlib
 import sys
 import threading
 from collections.abc import Coroutine, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
+import attrs
 from gymnasium.error import ResetNeeded
 
 from vrl_core import (
@@ -17,6 +18,7 @@ from vrl_core import (
     Halt,
     MemoryArchive,
     Retries,
+    Step,
     StepResult,
 )
 
@@ -24,14 +26,15 @@ LONGEST_PAUSE = 60.0
 """An outage that asks for a longer wait than this is left to the caller."""
 
 
-def _may_pass(fault: BaseException, failures: int) -> bool:
+def _is_transient(fault: BaseException, failures: int) -> bool:
     return isinstance(fault, Exception) and not isinstance(fault, ConfigError | Halt | ResetNeeded)
 
 
-RETRIES = Retries(attempts=4, seconds=LONGEST_PAUSE, may_pass=_may_pass)
+RETRIES = Retries(attempts=4, seconds=LONGEST_PAUSE, may_pass=_is_transient)
 
 
-class View(NamedTuple):
+@attrs.frozen
+class View:
     """What there is to see after a reset or a step."""
 
     result: StepResult
@@ -40,21 +43,21 @@ class View(NamedTuple):
 
 
 class Player:
-    """One episode at a time, on an event loop and a thread that the first `begin` starts.
+    """Plays one episode at a time, on an event loop in a thread of its own.
 
-    An episode that met a fault or an interrupt is opened again, and its actions are replayed.
+    After a fault or an interrupt, the episode is opened again and its actions are replayed.
     """
 
-    def __init__(self, environment: Environment, in_memory: bool) -> None:
+    def __init__(self, environment: Environment, *, in_memory: bool) -> None:
         self._environment = environment
-        self._pictures = environment.shows_pictures
+        self._shows_pictures = environment.shows_pictures
         self._in_memory = in_memory
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._thread = threading.Thread(target=self._serve, name="vrl environment", daemon=True)
+        self._thread = threading.Thread(target=self._run_loop, name="vrl environment", daemon=True)
         self._started = False
-        self._open = contextlib.AsyncExitStack()
+        self._open_episode = contextlib.AsyncExitStack()
         self._episode: Episode | None = None
-        self._history: list[tuple[str, str]] = []
+        self._history: list[Step] = []
         self._first_observation: str | None = None
         self._closing_error: Exception | None = None
         self._case, self._trial = Case(""), 1
@@ -71,7 +74,7 @@ class Player:
         """Take a step or, with no action, look at the start."""
         view = RETRIES.run_blocking(lambda: self._attempt(action))
         if action is not None:
-            self._history.append((action, view.result.observation))
+            self._history.append(Step(action, view.result.observation))
         return view
 
     def _attempt(self, action: str | None) -> View:
@@ -92,29 +95,37 @@ class Player:
     async def _advance(self, episode: Episode | None, action: str | None) -> tuple[Episode, View]:
         episode = episode or await self._reopen()
         result = StepResult(episode.observation) if action is None else await episode.step(action)
-        offered = await episode.actions()
-        actions = list(offered.values() if isinstance(offered, Mapping) else offered or ())
-        return episode, View(result, actions, await episode.picture() if self._pictures else None)
+        offered = await episode.actions() or ()
+        actions = list(offered.values() if isinstance(offered, Mapping) else offered)
+        picture = await episode.picture() if self._shows_pictures else None
+        return episode, View(result, actions, picture)
 
     async def _reopen(self) -> Episode:
         """Open the episode, and bring it to where it was by sending its actions again."""
         if not self._started:
             await self._environment.start(MemoryArchive())
             self._started = True
-        await self._open.aclose()
-        episode = await self._open.enter_async_context(
+        await self._open_episode.aclose()
+        episode = await self._open_episode.enter_async_context(
             self._environment.open(self._case, self._trial)
         )
         if self._first_observation is None:
             self.task, self._first_observation = episode.task, episode.observation
-        same = episode.observation == self._first_observation
-        for action, observation in self._history:
-            same = same and (await episode.step(action)).observation == observation
-        if not same:
+        if not await self._replays_equally(episode):
             raise ResetNeeded("The episode met a fault, and its replay differs. Call reset().")
         return episode
 
+    async def _replays_equally(self, episode: Episode) -> bool:
+        if episode.observation != self._first_observation:
+            return False
+        for step in self._history:
+            result = await episode.step(step.action)
+            if result.observation != step.observation:
+                return False
+        return True
+
     def _on_loop(self, work: Coroutine[Any, Any, tuple[Episode, View]]) -> tuple[Episode, View]:
+        """Run a coroutine on the player's event loop, starting that if need be, and wait for it."""
         if self._loop is None:
             if sys.platform == "win32":  # Jupyter's default loop there cannot start a browser.
                 self._loop = asyncio.ProactorEventLoop()
@@ -130,7 +141,7 @@ class Player:
         finally:
             future.cancel()
 
-    def _serve(self) -> None:
+    def _run_loop(self) -> None:
         loop = self._loop
         assert loop is not None
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
@@ -142,13 +153,13 @@ class Player:
 
     async def _release(self) -> None:
         try:
-            await self._open.aclose()
+            await self._open_episode.aclose()
         finally:
             await self._environment.close()
 
 
 def _without_loop(work: Coroutine[Any, Any, tuple[Episode, View]]) -> tuple[Episode, View]:
-    """Run a coroutine that never waits. Two thread switches would cost more than the step does."""
+    """Run a coroutine that never waits on this thread, which saves two thread switches."""
     try:
         work.send(None)
     except StopIteration as finished:

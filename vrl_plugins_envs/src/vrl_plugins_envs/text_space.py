@@ -17,7 +17,7 @@ _ENCODING = ("utf-8", "surrogatepass")
 
 
 class AnyText(Text):
-    """Gymnasium's `Text` has to list its characters. Here they serve for sampling alone."""
+    """A `Text` space that contains every character, where Gymnasium's has to list its own."""
 
     def __init__(self) -> None:
         super().__init__(MAX_CHARS, min_length=0)
@@ -39,10 +39,10 @@ class AnyText(Text):
 
 
 class _SharedTexts(Sequence[str]):
-    """One text for each worker process.
+    """Shared memory with one text for each process of an `AsyncVectorEnv`.
 
-    `AsyncVectorEnv` reads its shared memory once, as a live view, and returns deep copies of that.
-    With `Text` it therefore never returns anything but the first, empty, reading.
+    That class reads its shared memory once, expects a live view, and returns deep copies of the
+    view. Gymnasium's `Text` gives it a snapshot instead, so all its observations would be empty.
     """
 
     def __init__(self, count: int, context: Any) -> None:

@@ -1,4 +1,4 @@
-"""LIBERO's simulator, in its own interpreter. It gives out the cameras and the robot's own state.
+"""LIBERO's simulator, in its own interpreter. It reports the cameras and the robot's state.
 
 Object poses and the goal's predicates never leave this process.
 """
@@ -26,13 +26,15 @@ ROBOT_STATE = ("robot0_eef_pos", "robot0_eef_quat", "robot0_gripper_qpos")
 SETTLING_STEPS = 10
 STAND_STILL = [0.0] * 6 + [-1.0]
 _CONSTANT_PARTS = ("_", "tex_", "mesh_", "bvh_")
-"""Textures and meshes, which are nearly all of a model's 240 MB."""
+"""Parts of a model with these prefixes are never written to, so they need no copy. They include the
+textures and meshes, which are nearly all of its 240 MB."""
 _ARRAY_PARTS = {
     ("numpy", "ndarray"),
     ("numpy", "dtype"),
     ("numpy.core.multiarray", "_reconstruct"),
     ("_codecs", "encode"),
 }
+"""The only names that a pickle of initial states may refer to."""
 
 
 class Driver:
@@ -54,7 +56,7 @@ class Driver:
             for file in self._files(suite, name):
                 digest.update(file.read_bytes())
         states = [len(read_states(self._files(suite, name)[1])) for name in names]
-        return {"names": names, "states": states, "digest": digest.hexdigest()[:12]}
+        return {"names": names, "state_counts": states, "digest": digest.hexdigest()[:12]}
 
     def try_simulator(self) -> None:
         import_simulator()
@@ -65,7 +67,7 @@ class Driver:
         mujoco.GLContext(PIXELS, PIXELS).free()
 
     def reset(self, suite: str, name: str, state: int, seed: int) -> dict[str, Any]:
-        """Begin as OpenPI's evaluation does, but reseeded. The objects then settle."""
+        """Start an episode as OpenPI's evaluation does, except that the simulator is reseeded."""
         scene, states = self._files(suite, name)
         if self._task != (suite, name):
             self._load(scene, seed)
@@ -124,11 +126,11 @@ class Driver:
 
 
 class Cameras:
-    """Gives the very images of LIBERO's camera observations, but draws only those asked for.
+    """Gives the same images as LIBERO's camera observations, but draws only those asked for.
 
-    robosuite samples its sensors shortly before a step's end, so a render after the step would
-    show a later moment. A sensor of ours therefore keeps MuJoCo's scene, which is cheap, whenever
-    the cameras would have been read.
+    robosuite samples its sensors shortly before a step's end, so a render after the step would show
+    a later moment. A sensor of ours therefore keeps MuJoCo's scene, which is cheap, whenever the
+    cameras would have been read.
     """
 
     def __init__(self, simulation: Any) -> None:
@@ -188,7 +190,10 @@ class Cameras:
 
 
 class CompiledModel:
-    """A MuJoCo model that is used again. Episodes write to it: they move fixtures, light stoves."""
+    """A MuJoCo model that is compiled once, and restored for each episode.
+
+    Episodes write to the model: they move fixtures, and light stoves.
+    """
 
     def __init__(self, xml: str) -> None:
         import mujoco

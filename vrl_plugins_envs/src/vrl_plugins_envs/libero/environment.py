@@ -37,11 +37,22 @@ STEP_LIMITS = {
     "libero_90": 400,
 }
 _SCENE = re.compile(r"^[A-Z_]+SCENE\d+_")
-_SET_UP = "Run `vrl data fetch libero`, or set `python` to an interpreter that has LIBERO."
-_DRAW = (
+_HOW_TO_INSTALL = "Run `vrl data fetch libero`, or set `python` to an interpreter that has LIBERO."
+_HOW_TO_RENDER = (
     "MuJoCo cannot draw here. On Debian and Ubuntu, install libosmesa6. With a GPU, setting "
     "MUJOCO_GL=egl also does."
 )
+
+
+@attrs.frozen
+class Catalogue:
+    """The tasks of a suite."""
+
+    names: list[str]
+    state_counts: list[int]
+    """How many initial states each task has."""
+    digest: str
+    """A digest of the files that define the tasks and their initial states."""
 
 
 @attrs.define(kw_only=True, slots=False)
@@ -90,17 +101,21 @@ class Libero(Environment):
         self.cases()
 
     @functools.cached_property
-    def _catalogue(self) -> dict[str, Any]:
+    def _catalogue(self) -> Catalogue:
         if not self._pool.python.exists():
-            raise ConfigError(f"python: there is no {self._pool.python}. {_SET_UP}")
+            raise ConfigError(f"python: there is no {self._pool.python}. {_HOW_TO_INSTALL}")
         with self._pool.checking() as worker:
-            catalogue: dict[str, Any] = self._try(worker, _SET_UP, "catalogue", self.suite)
+            catalogue = Catalogue(
+                **self._call_or_advise(worker, _HOW_TO_INSTALL, "catalogue", self.suite)
+            )
             has_mujoco = "mujoco" in self._pool.versions
-            self._try(worker, _DRAW if has_mujoco else _SET_UP, "try_renderer")
-            self._try(worker, _SET_UP, "try_simulator")
+            self._call_or_advise(
+                worker, _HOW_TO_RENDER if has_mujoco else _HOW_TO_INSTALL, "try_renderer"
+            )
+            self._call_or_advise(worker, _HOW_TO_INSTALL, "try_simulator")
         return catalogue
 
-    def _try(self, worker: Worker, cure: str, method: str, *arguments: Any) -> Any:
+    def _call_or_advise(self, worker: Worker, cure: str, method: str, *arguments: Any) -> Any:
         try:
             return worker.call(method, *arguments)
         except DriverError as error:
@@ -119,7 +134,7 @@ class Libero(Environment):
         return first_call(text, syntax.NAMES)
 
     def cases(self) -> Sequence[Case]:
-        counts = self._catalogue["states"]
+        counts = self._catalogue.state_counts
         return [
             self._case(task, state)
             for task in _numbers("tasks", self.tasks, "a task's number", len(counts))
@@ -127,7 +142,7 @@ class Libero(Environment):
         ]
 
     def select(self, ids: Sequence[str]) -> Sequence[Case]:
-        counts = self._catalogue["states"]
+        counts = self._catalogue.state_counts
         known = {
             f"{task}/{state}": (task, state)
             for task, count in enumerate(counts)
@@ -142,7 +157,7 @@ class Libero(Environment):
         return [self._case(*known[case_id]) for case_id in ids]
 
     def _case(self, task: int, state: int) -> Case:
-        name = self._catalogue["names"][task]
+        name = self._catalogue.names[task]
         return Case(
             f"{task}/{state}", name, task=f"{self.suite}/{name}", state=str(state), seed=self.seed
         )
@@ -161,7 +176,7 @@ class Libero(Environment):
 
     def provenance(self) -> Mapping[str, str]:
         versions = self._pool.versions_of("hf-libero", "libero", "mujoco", "robosuite")
-        return {"tasks and initial states": self._catalogue["digest"], **versions}
+        return {"tasks and initial states": self._catalogue.digest, **versions}
 
     def versions(self) -> Mapping[str, str]:
         return self._pool.versions
@@ -169,15 +184,19 @@ class Libero(Environment):
     @contextlib.asynccontextmanager
     async def open(self, case: Case, trial: int) -> AsyncIterator[Episode]:
         from vrl_plugins_envs.libero.episode import LiberoEpisode
+        from vrl_plugins_envs.libero.openpi import RobotState
         from vrl_plugins_envs.libero.policy import PolicyClient
 
         task, state = map(int, case.id.split("/"))
-        name = self._catalogue["names"][task]
+        name = self._catalogue.names[task]
         policy = PolicyClient(self.policy, self.api_key_env, self.replan_steps)
         with self._pool.worker(scene=name) as worker:
             start = await worker.ask("reset", self.suite, name, state, self.seed)
             try:
-                yield LiberoEpisode(worker, policy, wording(name), start, self.default_steps)
+                robot, fingerprint = RobotState(*start["robot"]), start["fingerprint"]
+                yield LiberoEpisode(
+                    worker, policy, wording(name), robot, fingerprint, self.default_steps
+                )
             finally:
                 await policy.close()
 
@@ -186,7 +205,10 @@ class Libero(Environment):
 
 
 def wording(name: str) -> str:
-    """Return the words that OpenPI sends. Those inside a task's file often differ."""
+    """Return a task's instruction as OpenPI makes it, from the task's name.
+
+    The instruction inside the task's file often differs.
+    """
     return _SCENE.sub("", name).replace("_", " ")
 
 

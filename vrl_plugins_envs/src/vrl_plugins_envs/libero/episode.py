@@ -1,7 +1,7 @@
 """One trial. The Actor instructs the policy, and the policy moves the robot."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from vrl_core import MeteredEpisode, ServiceReply, StepResult
 from vrl_plugins_envs.images import png
 from vrl_plugins_envs.libero import openpi
+from vrl_plugins_envs.libero.openpi import RobotState
 from vrl_plugins_envs.libero.policy import PolicyClient
 from vrl_plugins_envs.libero.syntax import USAGE, Run, Stop, parse
 from vrl_plugins_envs.workers import Worker
@@ -20,58 +21,66 @@ class LiberoEpisode(MeteredEpisode):
         worker: Worker,
         policy: PolicyClient,
         task: str,
-        start: Mapping[str, Any],
+        robot: RobotState,
+        fingerprint: str,
         limit: int,
     ) -> None:
-        self._worker, self._policy, self._limit = worker, policy, limit
-        self._robot: Sequence[Any] = start["robot"]
+        self._worker = worker
+        self._policy = policy
+        self._robot = robot
+        self._limit = limit
+        """The most simulator steps, unless the study sets `steps_left`."""
         self._views: Sequence[Any] | None = None
         """The cameras' renders of the present state, once somebody has looked."""
         self._instruction = ""
         self._planned: list[list[float]] = []
         """What is left of the policy's last chunk for that instruction."""
-        self._steps = self._calls = 0
+        self._steps = self._policy_calls = 0
         self._solved = self._over = False
-        self.task, self.start_fingerprint = task, start["fingerprint"]
+        self.task, self.start_fingerprint = task, fingerprint
         self.observation = self._robot_text()
 
     async def step(self, action: str) -> StepResult:
         if self._over:
             raise RuntimeError("This episode has ended.")
-        order = parse(action, self.task)
-        if order is None:
+        command = parse(action, self.task)
+        if command is None:
             return self._result(f"Invalid action; nothing changed. {USAGE}", valid=False)
-        if isinstance(order, Stop):
+        if isinstance(command, Stop):
             self._over = True
             return self._result("You stopped.")
         before = self._steps
-        await self._run(order)
+        await self._run(command)
         ran = self._steps - before
-        self._over = self._solved or (self.steps_left is None and self._steps == self._limit)
-        said = f"The policy ran for {ran} simulator steps, {self._steps} in all."
-        return self._result(f"{said}\n{self._robot_text()}", cost=ran)
+        is_at_own_limit = self.steps_left is None and self._steps == self._limit
+        self._over = self._solved or is_at_own_limit
+        summary = f"The policy ran for {ran} simulator steps, {self._steps} in all."
+        return self._result(f"{summary}\n{self._robot_text()}", cost=ran)
 
     async def picture(self) -> bytes:
         views = [openpi.upright(view) for view in await self._look()]
         return await self._worker.run(png, np.hstack(views))
 
-    async def _run(self, order: Run) -> None:
+    async def _run(self, command: Run) -> None:
         """An instruction that is repeated carries on, exactly as if it had never been cut."""
         left = self._limit - self._steps if self.steps_left is None else self.steps_left
-        end = self._steps + min(left, order.steps or left)
-        if order.instruction != self._instruction:
-            self._instruction, self._planned = order.instruction, []
+        end = self._steps + min(left, command.steps or left)
+        if command.instruction != self._instruction:
+            self._instruction, self._planned = command.instruction, []
         while self._steps < end and not self._solved:
             if not self._planned:
-                # The start and the earlier replies decide the images, so these words name the call.
+                # The images follow from the start and the earlier replies, so the journal can tell
+                # calls apart by the step and the instruction alone.
                 request = f"at step {self._steps}: {self._instruction}"
                 reply = await self.journal.call("policy", request, self._infer, self._look)
                 self._planned = json.loads(reply)
-                self._calls += 1
+                self._policy_calls += 1
             moved = await self._worker.ask("act", self._planned[: end - self._steps])
             del self._planned[: moved["steps"]]
             self._steps += moved["steps"]
-            self._robot, self._solved, self._views = moved["robot"], moved["solved"], None
+            self._robot = RobotState(*moved["robot"])
+            self._solved = moved["solved"]
+            self._views = None
 
     async def _infer(self) -> ServiceReply:
         request = openpi.request(await self._look(), self._robot, self._instruction)
@@ -90,7 +99,7 @@ class LiberoEpisode(MeteredEpisode):
             reward=float(self._solved),
             valid=valid,
             cost=cost,
-            counts={"simulator steps": self._steps, "policy calls": self._calls},
+            counts={"simulator steps": self._steps, "policy calls": self._policy_calls},
         )
 
     def _robot_text(self) -> str:

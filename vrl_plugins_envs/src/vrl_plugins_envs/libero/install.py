@@ -21,7 +21,7 @@ REPOSITORY = Download(
 NEWEST_PYTHON = (3, 12)
 """MuJoCo 3.2.3 and numpy 1 have no builds for a later one."""
 SIMULATOR = ("hf-libero==0.1.6", "robosuite==1.4.1", "bddl==1.0.1")
-"""These come without what they ask for, which is mostly for training and for input devices."""
+"""These are installed without their dependencies, which are mostly for training."""
 LIBRARIES = (
     "mujoco==3.2.3",
     "numpy<2",

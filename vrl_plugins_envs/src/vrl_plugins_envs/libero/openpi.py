@@ -5,7 +5,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
 import numpy as np
@@ -14,8 +14,16 @@ from PIL import Image
 POLICY_PIXELS = 224
 
 
-def request(views: Sequence[Any], robot: Sequence[Any], prompt: str) -> bytes:
-    """Pack the two cameras' renders, the hand's position, quaternion and fingers, and a prompt."""
+class RobotState(NamedTuple):
+    """The robot's hand, as three arrays."""
+
+    position: Any
+    quaternion: Any
+    fingers: Any
+
+
+def request(views: Sequence[Any], robot: RobotState, prompt: str) -> bytes:
+    """Return the message that asks a policy for actions. `views` are the two cameras' renders."""
     agent_view, wrist_view = (_resized(upright(view)) for view in views)
     position, quaternion, fingers = robot
     return pack(
@@ -34,13 +42,16 @@ def upright(view: Any) -> Any:
 
 
 def _resized(view: Any) -> Any:
-    """OpenPI also pads to keep the aspect ratio, which does nothing to a square."""
+    """Scale a render for the policy. OpenPI also pads it, which does nothing to a square."""
     size = (POLICY_PIXELS, POLICY_PIXELS)
     return np.asarray(Image.fromarray(view).resize(size, Image.Resampling.BILINEAR))
 
 
 def axis_angle(quaternion: Any) -> Any:
-    """Convert (x, y, z, w). The order of the operations decides the last bit, so it is OpenPI's."""
+    """Return a quaternion (x, y, z, w) as an axis and an angle.
+
+    The order of the operations decides the last bit, so it is the same as OpenPI's.
+    """
     w = min(1.0, max(-1.0, float(quaternion[3])))
     sine = math.sqrt(1.0 - w * w)
     if sine == 0:

@@ -16,7 +16,7 @@ class Passthrough(Actor):
 
     async def play(self, trial: Trial) -> None:
         await trial.step(trial.task)
-        if not trial.done:  # Its failures would say nothing, and any other Actor would beat it.
+        if not trial.done:  # Without a policy it would fail every trial, and flatter any rival.
             raise ConfigError(
                 "`passthrough` needs an environment whose policy takes the task's words and plays "
                 "to the end, as `libero`'s does. For a model with no thoughts, use `direct`."

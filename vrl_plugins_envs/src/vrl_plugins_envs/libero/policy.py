@@ -17,11 +17,14 @@ ACTION_SIZE = 7
 MAX_FRAME_BYTES = 16 * 2**20
 SHOWN_CHARS = 2000
 ERRORS_IN_A_ROW = 3
-"""A server that raises this often on one request is taken to be wrong for it, not unwell."""
+"""After this many errors on one request, the study stops, since retrying does not help."""
 
 
 class PolicyClient:
-    """It connects at its first call, so that an episode served from the journal needs no server."""
+    """Connects at its first call, so that an episode that is replayed needs no server.
+
+    `chunk` is how many actions of each reply are used.
+    """
 
     def __init__(self, url: str, key_variable: str | None, chunk: int) -> None:
         self._url, self._key_variable, self._chunk = url, key_variable, chunk
@@ -39,7 +42,7 @@ class PolicyClient:
             await self._connection.send(request)
             actions = self._actions(await self._receive(self._connection))
         except BaseException as error:
-            await self._drop()  # a late reply on it would be taken for the next call's
+            await self._abort_connection()  # a late reply on it would be taken for the next call's
             if isinstance(error, OSError | websockets.WebSocketException):
                 raise Outage(f"the policy at {self._url} does not answer: {error}") from None
             raise
@@ -50,7 +53,7 @@ class PolicyClient:
         if self._connection:
             await self._connection.close()
 
-    async def _drop(self) -> None:
+    async def _abort_connection(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
             connection.transport.abort()
@@ -85,8 +88,8 @@ class PolicyClient:
         if isinstance(frame, str):
             self._errors += 1
             fault = Halt if self._errors >= ERRORS_IN_A_ROW else Outage
-            said = frame.replace(self._key, "[key]") if self._key else frame
-            raise fault(f"the policy at {self._url} raised an error:\n{said[-SHOWN_CHARS:]}")
+            text = frame.replace(self._key, "[key]") if self._key else frame
+            raise fault(f"the policy at {self._url} raised an error:\n{text[-SHOWN_CHARS:]}")
         try:
             message = openpi.unpack(frame)
         except ValueError:
@@ -120,7 +123,7 @@ class PolicyClient:
 
 
 def _is_this_machine(url: str) -> bool:
-    """A proxy would take such an address for its own."""
+    """Return whether an address is local, and so must not be reached through a proxy."""
     host = urlsplit(url).hostname or ""
     try:
         address = ipaddress.ip_address(host)

@@ -43,7 +43,9 @@ def fetch_the_soup(observation: Mapping[str, Any]) -> Any:
     elif np.linalg.norm((CAN - hand)[:2]) > 0.015:
         goal, grip = np.array([*CAN[:2], BASKET[2]]), OPEN
     else:
-        goal, grip = CAN, CLOSE if hand[2] < CAN[2] + 0.015 and gap > 0.02 else OPEN
+        is_around_the_can = hand[2] < CAN[2] + 0.015 and gap > 0.02
+        goal = CAN
+        grip = CLOSE if is_around_the_can else OPEN
     move = np.clip(GAIN * (goal - hand), -1, 1)
     return np.tile([*move, 0, 0, 0, grip], (HORIZON, 1))
 

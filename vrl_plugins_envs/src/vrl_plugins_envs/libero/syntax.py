@@ -25,7 +25,7 @@ class Stop:
 
 
 def parse(action: str, task: str) -> Run | Stop | None:
-    """Return None for what is no action. The task's own words are one: they run to the end."""
+    """Return the action that a text spells, or None. The task's own words run it to the end."""
     if action == task:
         return Run(task)
     call = parse_call(action)
@@ -37,11 +37,9 @@ def parse(action: str, task: str) -> Run | Stop | None:
         run = Run(*call.arguments, **call.keywords)
     except TypeError:
         return None
-    if (
-        not isinstance(run.instruction, str)
-        or not 0 < len(run.instruction.strip()) <= MAX_INSTRUCTION
-    ):
+    instruction = run.instruction.strip() if isinstance(run.instruction, str) else ""
+    if not 0 < len(instruction) <= MAX_INSTRUCTION:
         return None
     if run.steps is not None and not (type(run.steps) is int and run.steps > 0):
         return None
-    return Run(run.instruction.strip(), run.steps)
+    return Run(instruction, run.steps)

@@ -1,4 +1,7 @@
-"""Reads a block of actions as it is written, or refuses all of it. Nothing here is executed."""
+"""Reads a block of actions, with its loops. Nothing here is executed.
+
+A block is done exactly as it is written, or else all of it is refused.
+"""
 
 import ast
 import operator
@@ -38,7 +41,7 @@ _QUALIFIES = re.compile(
     rf"^(?:if|else|for|or|unless|until|while)\b|^[-+*/%&|=<>]\S|\w\(|{_COUNT}", re.IGNORECASE
 )
 """Words after a call that change whether or how often it is meant to run."""
-_ORDER = re.compile(r"[a-z][\w ]*|Repeat\b.*")
+_INSTRUCTION = re.compile(r"[a-z][\w ]*|Repeat\b.*")
 """A line such as "scroll down", which is an instruction and not a sentence of comment."""
 _COMMENT = ("#", "// ")
 _ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
@@ -68,8 +71,11 @@ class _Loop:
 
 
 def read(text: str) -> list[str]:
-    """Return the actions in a text. A block that cannot be done as written is returned whole, as
-    one action, so that the episode refuses it with the reason and does no part of it."""
+    """Return the actions in a reply.
+
+    A block that cannot be done as written is returned whole, as one action. The episode then
+    refuses it with the reason, and does no part of it.
+    """
     try:
         return actions_in(text)
     except Refusal:
@@ -79,7 +85,7 @@ def read(text: str) -> list[str]:
 def actions_in(text: str) -> list[str]:
     """Return the calls of a block, with its loops unrolled, or raise `Refusal`."""
     lines = [line.rstrip() for line in _WRAPPED.sub(r"(\1)", text).split("\n")]
-    if not any(map(_gives_a_call, lines)):
+    if not any(map(_has_a_call, lines)):
         return []
     try:
         return _unrolled(_statements(lines))
@@ -89,7 +95,7 @@ def actions_in(text: str) -> list[str]:
         raise Refusal(f"Nothing in this block was done. {refusal}") from None
 
 
-def _gives_a_call(line: str) -> bool:
+def _has_a_call(line: str) -> bool:
     """Return whether a line is a call or code around one, and not prose that mentions one."""
     bare = _undecorated(line)
     if _ROUGH_CALL.match(bare):
@@ -102,7 +108,7 @@ def _undecorated(line: str) -> str:
 
 
 def _statements(lines: list[str]) -> list[_Statement]:
-    """Return the lines that hold calls or loops. Prose may surround them, but not part them."""
+    """Return the lines that hold calls or loops. Prose may come before and after, not between."""
     statements: list[_Statement] = []
     interruption = None
     for line in lines:
@@ -113,7 +119,7 @@ def _statements(lines: list[str]) -> list[_Statement]:
             if interruption:
                 raise _not_allowed(interruption)
             statements.append(statement)
-        elif _CODE.match(bare) or (statements and _is_order(bare)):
+        elif _CODE.match(bare) or (statements and _is_instruction(bare)):
             raise _not_allowed(bare)
         elif statements:
             interruption = interruption or bare
@@ -125,9 +131,9 @@ def _indent(line: str) -> int:
     return len(spaced) - len(spaced.lstrip())
 
 
-def _is_order(line: str) -> bool:
+def _is_instruction(line: str) -> bool:
     """Return whether prose after a call asks for something more, and is not just a remark."""
-    return bool(_ORDER.fullmatch(line) or _NAMES_A_CALL.search(line))
+    return bool(_INSTRUCTION.fullmatch(line) or _NAMES_A_CALL.search(line))
 
 
 def _statement(line: str, indent: int) -> _Statement | None:
@@ -156,6 +162,7 @@ def _call_at(line: str, position: int) -> re.Match[str] | None:
 
 
 def _repeats(arguments: str, line: str) -> int:
+    """Return how often a loop runs, given the text between the brackets of its `range`."""
     try:
         listed = ast.parse(f"[{arguments}]", mode="eval").body
         if not isinstance(listed, ast.List):
@@ -178,16 +185,17 @@ def _whole_number(node: ast.expr) -> int:
 
 
 def _unrolled(statements: list[_Statement]) -> list[str]:
+    """Return the calls in the order in which they run, with each loop's body repeated."""
     block = _Loop(indent=-1, repeats=1)
     loops = [block]
     for statement in statements:
         # A body that lost its indentation is still plain if it is the block's last line.
         is_only_body = statement is statements[-1] and loops[-1].body_indent is None
         while statement.indent <= loops[-1].indent and not is_only_body:
-            _close(loops)
+            _close_loop(loops)
         inside = loops[-1]
         if inside is not block and inside.body_indent not in (None, statement.indent):
-            raise Refusal(f"The indentation of `{_short(statement.text)}` fits no loop.")
+            raise Refusal(f"The indentation of `{_shortened(statement.text)}` fits no loop.")
         inside.body_indent = statement.indent
         if statement.repeats is None:
             _add(inside, statement.calls, 1)
@@ -196,11 +204,12 @@ def _unrolled(statements: list[_Statement]) -> list[str]:
         else:
             loops.append(_Loop(statement.indent, statement.repeats))
     while loops[-1] is not block:
-        _close(loops)
+        _close_loop(loops)
     return block.actions
 
 
-def _close(loops: list[_Loop]) -> None:
+def _close_loop(loops: list[_Loop]) -> None:
+    """End the innermost loop, and add its repeated body to the loop around it."""
     loop = loops.pop()
     if loop.body_indent is None:
         raise Refusal("A loop has no body. Indent the actions that it repeats.")
@@ -214,10 +223,10 @@ def _add(loop: _Loop, actions: list[str], repeats: int) -> None:
 
 
 def _not_allowed(line: str) -> Refusal:
-    return Refusal(f"`{_short(line)}` cannot be run. {_ALLOWED}")
+    return Refusal(f"`{_shortened(line)}` cannot be run. {_ALLOWED}")
 
 
-def _short(line: str) -> str:
+def _shortened(line: str) -> str:
     return line if len(line) <= 80 else f"{line[:77]}..."
 
 

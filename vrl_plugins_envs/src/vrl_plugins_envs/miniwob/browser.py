@@ -73,7 +73,7 @@ class Browser:
 
     @contextlib.asynccontextmanager
     async def open(self, page: Page, seed: int, boxes: bool) -> AsyncIterator[tuple[Tab, Start]]:
-        """Give a tab with the task started in it, and the task's text and first observation.
+        """Lend a tab with the task started in it, along with the task's text and first page.
 
         A failure before the task has started gets a second try, since the browser may have died
         while it was idle.
@@ -97,9 +97,10 @@ class Browser:
             await self._pools.pop().process.close()
 
     async def _close_retired(self) -> None:
-        while pool := next((each for each in self._pools if each.can_close), None):
-            self._pools.remove(pool)
-            await pool.process.close()
+        # The list is searched anew each time, since other trials change it during the wait.
+        while closable := [pool for pool in self._pools if pool.can_close]:
+            self._pools.remove(closable[0])
+            await closable[0].process.close()
 
     async def _current_pool(self) -> _TabPool:
         async with self._starting:
@@ -124,7 +125,7 @@ class Browser:
 
 
 async def _start_with_sandbox_if_possible(program: Path) -> BrowserProcess:
-    """Chromium's sandbox does not start as root, nor in many containers."""
+    """Start the browser, without its sandbox where that fails: as root, and in many containers."""
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     if not is_root:
         with contextlib.suppress(Outage):

@@ -25,10 +25,10 @@ from vrl_plugins_envs.miniwob import blocks, pages, syntax
 from vrl_plugins_envs.miniwob import families as catalogue
 from vrl_plugins_envs.miniwob.browser import Browser
 from vrl_plugins_envs.miniwob.episode import MiniWoBEpisode
+from vrl_plugins_envs.seeds import check_case_count
 
 SEED_STRIDE = 1_000_003
 """What each further trial adds to an episode's seed, as in the paper."""
-MAX_CASES = 1_000_000
 _EPISODE = re.compile(r"[0-9]{1,15}")  # With more, a seed is not exact as a JavaScript number.
 
 
@@ -63,16 +63,15 @@ class MiniWoB(Environment):
 
     _families: list[str] = attrs.field(init=False, repr=False)
     _episodes: list[int] = attrs.field(init=False, repr=False)
-    _played: set[str] = attrs.field(init=False, repr=False)
+    _selected_families: set[str] = attrs.field(init=False, repr=False)
     """The families of the selected cases, which decide the rules and the notes."""
-    _running: Browser | None = attrs.field(default=None, init=False, repr=False, eq=False)
+    _browser: Browser | None = attrs.field(default=None, init=False, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
         self._families = catalogue.expand(self.families)
         self._episodes = _episode_numbers(self.episodes)
-        self._played = set(self._families)
-        if len(self._families) * len(self._episodes) > MAX_CASES:
-            raise ConfigError(f"episodes: that makes over {MAX_CASES:,} cases. Name fewer.")
+        self._selected_families = set(self._families)
+        check_case_count("episodes", len(self._families) * len(self._episodes))
 
     def check(self) -> None:
         require_browser(self.browser)
@@ -81,7 +80,7 @@ class MiniWoB(Environment):
     def rules(self) -> str:
         return Prompt.beside(__file__, "rules.jinja").render(
             fresh=self.reset == "fresh",
-            further=not self._played.isdisjoint(catalogue.FURTHER),
+            further=not self._selected_families.isdisjoint(catalogue.FURTHER),
             screenshots=self.screenshots,
         )
 
@@ -90,7 +89,7 @@ class MiniWoB(Environment):
 
     def select(self, ids: Sequence[str]) -> Sequence[Case]:
         cases = [_case(*_split(each)) for each in ids]
-        self._played = {case.family for case in cases if case.family}
+        self._selected_families = {case.family for case in cases if case.family}
         return cases
 
     def read(self, text: str) -> list[str]:
@@ -108,9 +107,9 @@ class MiniWoB(Environment):
         notes = []
         if self.success == "positive":
             notes.append("Any positive reward counts as success, so some wrong answers pass.")
-        elif graded := ", ".join(sorted(catalogue.GRADED & self._played)):
+        elif graded := ", ".join(sorted(catalogue.GRADED & self._selected_families)):
             notes.append(f"In {graded}, a reward of {catalogue.GRADED_PASS} counts as full.")
-        if (unreadable := catalogue.UNREADABLE & self._played) and not self.screenshots:
+        if (unreadable := catalogue.UNREADABLE & self._selected_families) and not self.screenshots:
             notes.append(f"Without screenshots, {' and '.join(sorted(unreadable))} take a guess.")
         return [f"MiniWoB: {note}" for note in notes]
 
@@ -123,17 +122,22 @@ class MiniWoB(Environment):
         seed = episode
         if self.reset == "fresh":
             seed += SEED_STRIDE * (trial - 1)
-        further = family not in catalogue.PAPER
-        passing = self._passing_reward(family)
+        self._selected_families.add(
+            family
+        )  # Through Gymnasium, any case may be opened after any other.
+        beyond_paper = family not in catalogue.PAPER
+        passing_reward = self._passing_reward(family)
         page = pages.page(family)
-        self._running = self._running or Browser(require_browser(self.browser))
-        async with self._running.open(page, seed, boxes=further) as (tab, start):
-            yield MiniWoBEpisode(start.task, start.html, tab, page.size, further, passing)
+        self._browser = self._browser or Browser(require_browser(self.browser))
+        async with self._browser.open(page, seed, boxes=beyond_paper) as (tab, start):
+            yield MiniWoBEpisode(
+                start.task, start.html, tab, page.size, beyond_paper, passing_reward
+            )
 
     async def close(self) -> None:
-        running, self._running = self._running, None
-        if running:
-            await running.close()
+        browser, self._browser = self._browser, None
+        if browser:
+            await browser.close()
 
     def _passing_reward(self, family: str) -> float:
         """Return the least raw reward that is a success."""

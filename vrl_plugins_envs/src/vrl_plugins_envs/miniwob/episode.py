@@ -18,6 +18,7 @@ MAX_FIELD = 2000
 """The most characters in one field. Pasting a field into itself doubles it every time."""
 _DRAG_MOVES = 8
 _DOWN, _UP = True, False
+"""The states of the mouse button."""
 _EDITING_KEYS = ("backspace", "delete", "ctrl+v", "ctrl+x")
 _READ_ONLY = "The field that has the focus is read-only, so keys cannot change it."
 
@@ -27,24 +28,24 @@ class MiniWoBEpisode(Episode):
     task: str
     observation: str
     _tab: Tab
-    _size: tuple[int, int]
+    _picture_size: tuple[int, int]
     """The width and height of a picture."""
-    _further: bool
+    _beyond_paper: bool
     """The family is not one of the paper's, so it takes every action and key."""
-    _passing: float
+    _passing_reward: float
     """The least raw reward that is a success."""
     _last: StepResult = attrs.field(init=False)
     """The result of the last action that was done, without any note on it."""
     _focus: str | None = attrs.field(default=None, init=False)
     """What has the focus: "nothing", "read-only" or "other". None until the first action."""
-    _filled: int = attrs.field(default=0, init=False)
+    _field_length: int = attrs.field(default=0, init=False)
     """How many characters the focused field holds."""
     _lists_choices: bool = attrs.field(default=False, init=False)
     """Once `actions` has been called, each observation brings them, which saves a round trip."""
     _choices: list[tuple[str, str]] | None = attrs.field(default=None, init=False)
     _clipboard: str = attrs.field(default="", init=False)
     _pointer: Point | None = attrs.field(default=None, init=False)
-    _held: bool = attrs.field(default=False, init=False)
+    _button_is_down: bool = attrs.field(default=False, init=False)
     """Whether the mouse button is down."""
     _key_time: float = attrs.field(factory=time.time, init=False)
 
@@ -79,17 +80,26 @@ class MiniWoBEpisode(Episode):
         return dict(self._choices)
 
     async def picture(self) -> bytes:
-        if not self._pointer:  # It is where the tab's last trial left it, and may shade a button.
+        # The mouse may still be where the last trial left it, and shade a button.
+        if not self._pointer:
             await self._tab.send([mouse("mouseMoved", OUTSIDE)])
         await self._tab.call("reveal")
-        clip = {"x": 0, "y": 0, "width": self._size[0], "height": self._size[1], "scale": 1}
+        clip = {
+            "x": 0,
+            "y": 0,
+            "width": self._picture_size[0],
+            "height": self._picture_size[1],
+            "scale": 1,
+        }
         [shot] = await self._tab.send([("Page.captureScreenshot", {"clip": clip})])
         return base64.b64decode(shot["data"])
 
     def _parse(self, action: str) -> Action:
         if len(blocks.actions_in(action)) > 1:
             raise Refusal("Nothing in this block was done. Send one action at a time.")
-        return syntax.parse(action, syntax.ALL_ACTIONS if self._further else syntax.PAPER_ACTIONS)
+        return syntax.parse(
+            action, syntax.ALL_ACTIONS if self._beyond_paper else syntax.PAPER_ACTIONS
+        )
 
     def _error(self, reason: str) -> StepResult:
         error = f"Error: {reason}"
@@ -98,18 +108,18 @@ class MiniWoBEpisode(Episode):
     async def _observe(self, seconds: float) -> None:
         """Let page time pass, and take in the page's new state."""
         state = await self._tab.call("observe", 1000 * seconds, self._lists_choices)
-        self._last = self._judge(state)
-        self._filled = state.get("filled", 0)
+        self._last = self._result_of(state)
+        self._field_length = state.get("filled", 0)
         self._focus = state.get("focus")
         self._choices = state.get("choices")
 
-    def _judge(self, state: dict[str, Any]) -> StepResult:
+    def _result_of(self, state: dict[str, Any]) -> StepResult:
         if not state["done"]:
             return StepResult(state["html"], brief="Done.")
         reward = float(state.get("reward") or 0)  # A few pages can pay NaN, which comes as None.
-        success = reward >= self._passing
-        told = f"The episode is over: the task was {'solved' if success else 'not solved'}."
-        return StepResult(told, done=True, success=success, reward=reward)
+        success = reward >= self._passing_reward
+        ending = f"The episode is over: the task was {'solved' if success else 'not solved'}."
+        return StepResult(ending, done=True, success=success, reward=reward)
 
     async def _perform(self, action: Action) -> str | None:
         """Send an action's input to the page. Return a note if it may not do what was meant."""
@@ -130,7 +140,7 @@ class MiniWoBEpisode(Episode):
                 if self._focus == "read-only":
                     return _READ_ONLY
             case "press", _:
-                offered = devices.ALL_KEYS if self._further else devices.PAPER_KEYS
+                offered = devices.ALL_KEYS if self._beyond_paper else devices.PAPER_KEYS
                 key = devices.key_name(action.text, offered)
                 await self._press(key)
                 if self._focus == "read-only" and key in _EDITING_KEYS:
@@ -153,17 +163,18 @@ class MiniWoBEpisode(Episode):
 
     async def _mouse(self, point: Point, *states: bool) -> None:
         """Move the mouse to a point, then put its button in each of `states` in turn."""
-        commands = [mouse("mouseMoved", point, held=self._held)]
+        commands = [mouse("mouseMoved", point, held=self._button_is_down)]
         for down in states:
-            if down != self._held:
+            if down != self._button_is_down:
                 kind = "mousePressed" if down else "mouseReleased"
                 commands.append(mouse(kind, point, held=down))
-            self._held = down
+            self._button_is_down = down
         self._pointer = point
         await self._tab.send(commands)
 
     async def _drag(self, start: Point, end: Point) -> None:
-        """Each move is awaited, or the browser would merge some of them."""
+        """Press, move and release. Each move is awaited, or the browser would merge some of
+        them."""
         await self._mouse(start, _DOWN)
         for move in range(1, _DRAG_MOVES + 1):
             share = move / _DRAG_MOVES
@@ -172,7 +183,8 @@ class MiniWoBEpisode(Episode):
         await self._mouse(end, _UP)
 
     async def _press(self, key: str) -> None:
-        """The browser has one clipboard for all its tabs, so each trial keeps its own here."""
+        """Press a key. Copy and paste use this trial's own clipboard, since tabs share the
+        browser's."""
         if key == "ctrl+v":
             if self._clipboard:
                 self._check_room(len(self._clipboard))
@@ -196,7 +208,7 @@ class MiniWoBEpisode(Episode):
         await self._tab.send([(method, event | stamp) for method, event in commands])
 
     def _check_room(self, characters: int) -> None:
-        if characters and self._filled + characters > MAX_FIELD:
+        if characters and self._field_length + characters > MAX_FIELD:
             raise Refusal(f"A field holds at most {MAX_FIELD} characters.")
 
 

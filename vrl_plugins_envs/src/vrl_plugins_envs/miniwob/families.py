@@ -138,11 +138,12 @@ FURTHER = {
 ALL = PAPER | FURTHER
 
 GRADED = {"bisect-angle", "circle-center", "find-midpoint", "right-angle"}
-"""These pay by nearness to a point that may lie between pixels, where no click earns it all."""
+"""These families pay by nearness to a point. It may lie between pixels, so that no click earns the
+full reward."""
 GRADED_PASS = 0.95
 
 UNREADABLE = {"count-sides", "number-checkboxes"}
-"""What these ask about is only in a picture."""
+"""These families cannot be solved from the HTML, since they ask about a picture."""
 
 
 def describe(family: str) -> str:
@@ -150,7 +151,7 @@ def describe(family: str) -> str:
 
 
 def expand(spec: str | list[str]) -> list[str]:
-    """Spell out presets and names, in order and without repeats."""
+    """Return the families that a list of presets and names means, in order and without repeats."""
     presets = {"paper": list(PAPER), "all": sorted(ALL)}
     known = {name.lower(): [name] for name in ALL} | presets
     names = [each.strip() for each in (spec.split(",") if isinstance(spec, str) else spec)]

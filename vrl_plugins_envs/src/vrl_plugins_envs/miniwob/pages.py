@@ -35,10 +35,13 @@ class Page:
     """What a tab needs to build one family's page."""
 
     documents: list[list[str]]
-    """The names of each one's parts, in order: markup, a script, markup, and so on. An airline's
-    site is a second document, inside the one that sets and judges the task."""
+    """For each document, the names of its parts in order: markup, a script, markup, and so on.
+
+    Most tasks have one document. An airline's site is a second, inside the one that scores the
+    task.
+    """
     sources: dict[str, str]
-    """The parts by name. A tab is sent each once, and families share the libraries among them."""
+    """The text of each part, by name. Families share libraries, so a tab is sent each only once."""
     size: tuple[int, int]
     """The width and height of the task's area, in pixels."""
 
@@ -146,7 +149,7 @@ def _steady_css(css: str, folder: Path) -> str:
 
 
 def _with_images(code: str, folder: Path) -> str:
-    """Make a script that puts together the address of an image look the image up instead."""
+    """Return a script with its images inlined, where it would build their addresses as it runs."""
 
     def look_up(address: re.Match[str]) -> str:
         images = {file.stem: _data_url(file) for file in (folder / address[1]).glob("*.png")}

@@ -46,7 +46,7 @@ _FLAGS = (
 
 
 class BrowserProcess:
-    """Any error or silence fails the whole browser, and from then on `results` raises `Outage`."""
+    """A running Chromium. After any error or timeout it has failed, and requests raise `Outage`."""
 
     _context: "BrowserContext"
 
@@ -64,7 +64,7 @@ class BrowserProcess:
         try:
             await self.results([self.submit(self._launch(self._driver, program, sandbox))])
         except Outage as outage:
-            raise Outage(f"{program} did not start: {_last_words(str(outage))}") from None
+            raise Outage(f"{program} did not start: {_last_error_lines(str(outage))}") from None
 
     async def open_tab(self, html: str, width: int, height: int) -> "CDPSession":
         """Open a tab that shows `html`, and return a DevTools session with it."""
@@ -102,9 +102,9 @@ class BrowserProcess:
         self.fail("it was closed")
         try:
             if self._browser:
-                await _try_briefly(self._browser.close)
+                await _close_within_deadline(self._browser.close)
         finally:
-            await _try_briefly(self._stop_driver)
+            await _close_within_deadline(self._stop_driver)
 
     async def _launch(
         self, driver: "asyncio.Task[Playwright]", program: Path, sandbox: bool
@@ -144,14 +144,14 @@ class BrowserProcess:
             self.fail(str(error))
 
 
-async def _try_briefly(close: Callable[[], Awaitable[None]]) -> None:
+async def _close_within_deadline(close: Callable[[], Awaitable[None]]) -> None:
     """Close something that may already be dead, in which case it raises, or hung."""
     with contextlib.suppress(Exception):
         async with asyncio.timeout(_CLOSING_SECONDS):
             await close()
 
 
-def _last_words(message: str) -> str:
+def _last_error_lines(message: str) -> str:
     """Return the end of the browser's error output, which Playwright quotes amid a long log."""
     lines = list(dict.fromkeys(re.findall(r"\[pid=\d+\]\[err\] (.+)", message)))
     return "\n".join(lines[-3:]) or message.partition("\n")[0]

@@ -82,10 +82,11 @@ class Tab:
         return Start(state["task"], state["html"])
 
     def clear(self, collect_every: int) -> None:
-        """Drop the trial's frame and make the next one now, while nobody waits for it.
+        """Drop the trial's frame and prepare the next one, without waiting for that.
 
-        Left to itself, V8 lets dropped frames pile up to hundreds of megabytes. If the trial was
-        cancelled with input still in flight, `load` clears the tab once that has landed.
+        Garbage is collected after every `collect_every` trials, since V8 would let dropped frames
+        pile up to hundreds of megabytes. If the trial was cancelled with input still in flight,
+        this does nothing, and `load` clears the tab instead.
         """
         if self._process.failure or not all(request.done() for request in self._in_flight):
             return
@@ -111,8 +112,11 @@ def _host_command(function: str, *arguments: object) -> Command:
 
 
 def _host_page() -> str:
-    """Return the HTML of the host page. Its frames inherit its content security policy, so they
-    fetch nothing, and run only the scripts that it adds."""
+    """Return the HTML of the host page.
+
+    Its frames inherit its content security policy, so they fetch nothing, and run only the scripts
+    that it adds.
+    """
     folder = Path(__file__).with_name("scripts")
     code = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
     nonce = secrets.token_hex(16)

@@ -29,12 +29,16 @@ function listChoices(mirror, listeners) {
     if (element.matches(":disabled") || !isChoice(copy) || !(option || canReach(element))) continue;
     const name = nameOf(copy, element);
     counts.set(name, (counts.get(name) ?? 0) + 1);
-    const opens = copy.matches("[role=menuitem][aria-haspopup]");
-    const action = option ? "click_option" : opens ? "movemouse" : "click_xpath";
     const label = counts.get(name) > 1 ? `${name} (${counts.get(name)})` : name;
-    choices.set(label, `${action}("${pathTo(copy, mirror)}")`);
+    choices.set(label, `${actionFor(copy)}("${pathTo(copy, mirror)}")`);
   }
   return [...choices];
+}
+
+function actionFor(copy) {
+  if (copy.localName === "option") return "click_option";
+  const opensSubmenu = copy.matches("[role=menuitem][aria-haspopup]");
+  return opensSubmenu ? "movemouse" : "click_xpath";
 }
 
 // Names an element by its words or its colour or, if it is an icon, by its kind and its row.

@@ -38,7 +38,7 @@ class Clock {
 
   advance(milliseconds) {
     const end = this.now + milliseconds;
-    for (let next; (next = this.#earliest()) && next.due <= end;) {
+    for (let next = this.#earliest(); next && next.due <= end; next = this.#earliest()) {
       this.now = next.due;
       if (next.repeats) next.due += next.delay;
       else this.#timers.delete(next.id);

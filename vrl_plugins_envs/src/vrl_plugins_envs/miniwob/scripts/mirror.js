@@ -2,14 +2,14 @@
 // XPaths are run on it, so they match just what was shown and cannot probe what was not.
 
 // These are the ids of the package's own panels, which are no part of a task.
-const FURNITURE = new Set(["reward-display", "sync-task-cover", "click-canvas"]);
+const PACKAGE_PANELS = new Set(["reward-display", "sync-task-cover", "click-canvas"]);
 const NEVER_SHOWN = new Set(["script", "style", "defs", "desc", "noscript"]);
 const STATE = new Set(["value", "checked", "selected"]);
 const SHOWN_DATA = new Set(["data-color", "data-type"]); // These only name what is drawn.
 const BODY_DEPTH = 3; // The document and <html> lie above it.
 
 class Mirror {
-  static #paper = document.implementation.createHTMLDocument();
+  static #inertDocument = document.implementation.createHTMLDocument();
 
   originals = new Map(); // It gives the page's element for each copy.
   root;
@@ -21,8 +21,8 @@ class Mirror {
   constructor(view, boxes) {
     this.#view = view;
     this.#boxes = boxes;
-    this.root = Mirror.#paper.createElement("body");
-    Mirror.#paper.body = this.root;
+    this.root = Mirror.#inertDocument.createElement("body");
+    Mirror.#inertDocument.body = this.root;
     this.originals.set(this.root, view.document.body);
     this.#copyChildren(view.document.body, this.root, true, BODY_DEPTH);
     this.#markSelection();
@@ -47,11 +47,12 @@ class Mirror {
 
   #copy(element, parent, depth) {
     const tag = element.localName;
-    if (FURNITURE.has(element.id) || NEVER_SHOWN.has(tag)) return;
+    if (PACKAGE_PANELS.has(element.id) || NEVER_SHOWN.has(tag)) return;
     const style = this.#view.getComputedStyle(element);
     if (style.display === "none" || isShrunkAway(element, style)) return;
     const visible = style.visibility === "visible";
-    const copy = Mirror.#paper.createElement(/^[a-z][\w-]*$/i.test(tag) ? tag : "span");
+    const isPlainTag = /^[a-z][\w-]*$/i.test(tag);
+    const copy = Mirror.#inertDocument.createElement(isPlainTag ? tag : "span");
     for (const name of element.getAttributeNames()) {
       if (isShown(element, name)) copy.setAttribute(name, tidy(name, element.getAttribute(name)));
     }
@@ -68,7 +69,7 @@ class Mirror {
     if (tag === "input" && /^(checkbox|radio)$/.test(element.type)) {
       copy.toggleAttribute("checked", element.checked);
     } else if (tag === "input" && element.value) copy.setAttribute("value", element.value);
-    if (element.validity?.badInput) copy.toggleAttribute("incomplete"); // Half of a date is.
+    if (element.validity?.badInput) copy.toggleAttribute("incomplete"); // A half-typed date, say.
     // A label may be drawn in place of its checkbox.
     if (element.control?.checked && !element.control.checkVisibility())
       copy.toggleAttribute("checked");

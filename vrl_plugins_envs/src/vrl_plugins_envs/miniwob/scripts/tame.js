@@ -1,4 +1,4 @@
-// Takes away what a browser does in its own time or outside the page.
+// Makes a page repeatable, by turning off what a browser does in real time or outside the page.
 
 const BOUNDARY_EVENTS = ["mouseover", "mouseout", "mouseenter", "mouseleave"];
 const LATE_EVENTS = ["scroll", "resize", "select", "selectionchange"];

@@ -21,10 +21,10 @@ function findAll(mirror, xpath) {
   if (visits(xpath, mirror) > MOST_VISITS) {
     throw new Refusal("The XPath nests too many searches of the whole page. Write a simpler one.");
   }
-  const paper = mirror.root.ownerDocument;
+  const inert = mirror.root.ownerDocument;
   let found;
   try {
-    found = paper.evaluate(xpath, paper, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+    found = inert.evaluate(xpath, inert, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
   } catch {
     throw new Refusal("That is not a valid XPath 1.0 expression for an element.");
   }
