@@ -10,8 +10,7 @@ import numpy as np
 
 from vrl_core.inference.intervals import Ints, Mask
 from vrl_core.protocol.feedback import NO_VERDICT
-from vrl_core.runtime.store.reader import Run
-from vrl_core.runtime.store.records import Pair
+from vrl_core.runtime.store.records import Pair, StudyRecord
 from vrl_core.runtime.store.streams import LessonRecord
 from vrl_core.runtime.store.tallies import Rows
 from vrl_core.tools.report.analysis.effort import spend
@@ -26,9 +25,16 @@ MOST_STRETCHES = 10
 class Memories:
     """What a run recorded about its memories, beyond the scored trials."""
 
-    def __init__(self, run: Run, planned: Sequence[Sequence[Pair]], trials: Rows) -> None:
-        self._study = run.study
-        self.training = run.streams.training_pairs()
+    def __init__(
+        self,
+        study: StudyRecord,
+        planned: Sequence[Sequence[Pair]],
+        training: Sequence[Pair],
+        trials: Rows,
+        lessons: Sequence[LessonRecord],
+        rebuilt: Sequence[tuple[int, str]],
+    ) -> None:
+        self._study, self.training = study, training
         scored = [pair for pairs in planned for pair in pairs]
         self._pairs = {pair.id: pair for pair in (*scored, *self.training)}
         self._positions = {
@@ -40,7 +46,7 @@ class Memories:
         starts = {_stream(pair): pair.id for pair in scored if pair.stream_position == 0}
         self._start_of = {pair.id: starts[_stream(pair)] for pair in self.training}
         self._training_trials = trials.compress(np.isin(trials["pair"], list(self._start_of)))
-        self._lessons, self._rebuilt = run.streams.lessons(), run.streams.rebuilt()
+        self._lessons, self._rebuilt = lessons, rebuilt
 
     def with_training(self, calls: Rows) -> Rows:
         """Return the calls, with those of training filed under their stream's first scored pair."""

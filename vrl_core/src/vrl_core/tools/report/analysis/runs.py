@@ -82,7 +82,10 @@ def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
     all_calls, arms, sessions = tallies.calls(run), run.arms(), run.sessions()
     all_trials = tallies.trials(run)
     used_calls = all_calls.compress(~(all_calls["redone"] | all_calls["void"]))
-    memories = Memories(run, planned, all_trials) if study.has_memory else None
+    memories = None
+    if study.has_memory:
+        taught = run.streams.lessons(), run.streams.rebuilt()
+        memories = Memories(study, planned, run.streams.training_pairs(), all_trials, *taught)
     played = _Index(all_trials, planned, cut)
     called = _Index(memories.with_training(used_calls) if memories else used_calls, planned, cut)
 

@@ -147,6 +147,7 @@ def families(results: Results) -> Iterator[TableBlock]:
 
 
 def ledger(run: RunDetails) -> TableBlock:
+    assert run.ledger
     groups: dict[str, list[Row]] = {}
     for line in run.ledger.lines:
         name = _payer(run, line)

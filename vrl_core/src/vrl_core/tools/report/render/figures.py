@@ -95,7 +95,7 @@ def _of_setting(setting: SettingResult) -> Iterator[Chart]:
     if sizes := {label: each.sizes for label, each in learnt.items() if each.sizes}:
         yield Chart("sizes", "The size of each memory over time.", lambda plots: plots.sizes(sizes))
 
-    costs = {label: each.run.cost for label, each in analysed.items() if each.run}
+    costs = {label: each.cost for label, each in analysed.items() if each.cost}
     estimated = any(cost.spend.estimated_calls for cost in costs.values())
     if costs and all(cost.spend.tokens for cost in costs.values()):
         tokens = {label: cost.tokens_curve or [] for label, cost in costs.items()}

@@ -48,7 +48,9 @@ def whole(results: Results, source: Callable[[Chart], str] | None = None) -> lis
         return Gallery([Picture(f.caption, source(f)) for f in figures] if source else [])
 
     if results.run and results.run.pilot:
-        return brief(results) + _tidied([analyses.ledger(results.run)])
+        return brief(results) + _tidied(
+            [analyses.ledger(results.run)] if results.run.ledger else []
+        )
     equal, *others = parts(results)
     blocks = [*_verdicts(equal), Notes(results.notes), gallery(forest(equal))]
     blocks += [sections.treatments(results), *_sections(equal, full=True)]
@@ -59,7 +61,7 @@ def whole(results: Results, source: Callable[[Chart], str] | None = None) -> lis
     for part in others:
         blocks += [*_verdicts(part), gallery(forest(part))]
         blocks += [*_sections(part, full=True), *_analyses(part)]
-    if results.run:
+    if results.run and results.run.ledger:
         blocks += [Heading("Spending"), analyses.ledger(results.run)]
     return _tidied(blocks)
 

@@ -15,7 +15,7 @@ from vrl_core.tools.report.render.phrases import (
     tokens,
 )
 from vrl_core.tools.report.render.server_notes import server_notes
-from vrl_core.tools.report.results.spending import Excess
+from vrl_core.tools.report.results.spending import Excess, LedgerSummary
 from vrl_core.tools.report.results.study import Results, RunDetails
 
 
@@ -30,7 +30,7 @@ def run_notes(results: Results, run: RunDetails) -> Iterator[str]:
     yield from _treatments(run)
     yield from _reused(run)
     yield from _changed_backends(run)
-    if (spend := run.ledger.total.spend).estimated_calls:
+    if run.ledger and (spend := run.ledger.total.spend).estimated_calls:
         yield (
             f"~ marks an estimate: no usage was reported for {spend.estimated_calls:,} of "
             f"{counted(spend.calls, 'call')}."
@@ -39,8 +39,9 @@ def run_notes(results: Results, run: RunDetails) -> Iterator[str]:
         where = f"{run.labels.file}, line {listed(lines)}"
         yield f"No verdict was found for {counted(len(lines), 'label')} ({where})."
     yield from _best_of_sweeps(results)
-    yield " ".join(_spending(run))
-    yield from map(_excess, run.ledger.over_limits or ())
+    if run.ledger:
+        yield " ".join(_spending(run, run.ledger))
+        yield from map(_excess, run.ledger.over_limits or ())
 
 
 def _changed_backends(run: RunDetails) -> Iterator[str]:
@@ -112,18 +113,18 @@ def _best_of_sweeps(results: Results) -> Iterator[str]:
                 )
 
 
-def _spending(run: RunDetails) -> Iterator[str]:
-    total, spend = run.ledger.total, run.ledger.total.spend
+def _spending(run: RunDetails, ledger: LedgerSummary) -> Iterator[str]:
+    total, spend = ledger.total, ledger.total.spend
     price = "cost unknown (no price)" if dollars(spend) == UNKNOWN else dollars(spend)
     seconds = [session.seconds for session in run.sessions if session.seconds is not None]
     time = f", {sum(seconds):,.0f} s" if len(seconds) == len(run.sessions) else ""
     used = f"{counted(spend.calls, 'call')}, {tokens(spend.tokens, spend)} tokens"
     if spend.unmetered_trials:
-        yield _unmetered(run)
+        yield _unmetered(ledger)
     else:
         yield f"The whole run: {used}, {price}{time}."
     for status, what in [("redone", "was redone"), ("dropped", "is no longer in the study")]:
-        lines = [line for line in run.ledger.lines if line.status == status]
+        lines = [line for line in ledger.lines if line.status == status]
         if calls := sum(line.bill.spend.calls for line in lines):
             names = listed(dict.fromkeys(line.condition or "first trials" for line in lines))
             yield f"That includes {counted(calls, 'call')} for work that {what} ({names})."
@@ -135,9 +136,9 @@ def _spending(run: RunDetails) -> Iterator[str]:
         yield f"Usage is unknown for {lost}, lost or in flight: at most {most}."
 
 
-def _unmetered(run: RunDetails) -> str:
-    spend = run.ledger.total.spend
-    lines = [line for line in run.ledger.lines if line.bill.spend.unmetered_trials]
+def _unmetered(ledger: LedgerSummary) -> str:
+    spend = ledger.total.spend
+    lines = [line for line in ledger.lines if line.bill.spend.unmetered_trials]
     labels = (label for line in lines for label in line.shared_by or [line.condition or ""])
     return (
         f"What the whole run spent is unknown, beyond {counted(spend.calls, 'metered call')}: in "

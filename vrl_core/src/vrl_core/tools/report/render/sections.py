@@ -46,16 +46,16 @@ def success(part: Part) -> TableBlock:
 
 
 def cost(part: Part) -> TableBlock:
-    costs = [details.cost for details in part.details]
+    costs = [condition.cost for condition in part.conditions if condition.cost]
     roles = sorted({role for used in costs for role in used.calls_by_role})
     counted = list(dict.fromkeys(name for used in costs for name in used.counts or ()))
     any_cached = any(used.spend.cached_tokens for used in costs)
     any_reasoning = any(used.spend.reasoning_tokens for used in costs)
 
-    def rows(details: ConditionDetails) -> Iterator[Row]:
-        used, spend, pairs = details.cost, details.cost.spend, details.cost.pairs
-        if not pairs:
+    def rows(condition: ConditionResult) -> Iterator[Row]:
+        if not (used := condition.cost) or not used.pairs:
             return
+        spend, pairs = used.spend, used.pairs
         tokens: list[int | None] = [spend.tokens]
         if any_cached:
             tokens.append(spend.cached_tokens)
@@ -78,7 +78,7 @@ def cost(part: Part) -> TableBlock:
     if any_reasoning:
         columns.append("reasoning")
     columns += ["dollars", "seconds"]
-    return part.details_table("Cost per case, first trial included", columns, rows)
+    return part.table("Cost per case, first trial included", columns, rows)
 
 
 def mishaps(part: Part, full: bool) -> TableBlock:

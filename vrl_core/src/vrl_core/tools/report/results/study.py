@@ -1,7 +1,8 @@
 """The results of a whole study, which hold its settings, which hold their conditions.
 
 At each of the three levels, the field `run` has what only a run can tell. It is None in a report
-on a table of outcomes.
+on a table of outcomes. A table that `vrl export` wrote is in between: it has `Results.run` without
+a ledger, and each condition's `cost`.
 """
 
 import attrs
@@ -17,7 +18,14 @@ from vrl_core.tools.report.results.comparisons import (
 from vrl_core.tools.report.results.details import ConditionDetails, LabelUse, Treatment
 from vrl_core.tools.report.results.json_form import INLINE, OPTIONAL
 from vrl_core.tools.report.results.measures import FamilyResult, Overlap, Rates, SweepResult
-from vrl_core.tools.report.results.spending import LedgerSummary
+from vrl_core.tools.report.results.spending import Cost, LedgerSummary
+
+
+@attrs.frozen
+class ExportedDetails:
+    """What a table that `vrl export` wrote tells about a condition, beyond its outcomes."""
+
+    cost: Cost
 
 
 @attrs.frozen
@@ -36,6 +44,13 @@ class ConditionResult:
     """Why the outcomes measure a bug and not a method, if they do."""
     matched: MatchedComparison | None = attrs.field(metadata=OPTIONAL)
     run: ConditionDetails | None = attrs.field(default=None, metadata=INLINE)
+    exported: ExportedDetails | None = attrs.field(default=None, metadata=INLINE)
+
+    @property
+    def cost(self) -> Cost | None:
+        """What it used, according to a run or to a table that was exported from one."""
+        details = self.run or self.exported
+        return details.cost if details else None
 
 
 @attrs.frozen
@@ -81,7 +96,8 @@ class RunDetails:
     """The trial after which `--trials` had everything ignored."""
     conditions: dict[str, Treatment]
     labels: LabelUse | None
-    ledger: LedgerSummary
+    ledger: LedgerSummary | None
+    """None if the report is made from an exported table."""
     sessions: list[SessionRecord]
     servers: dict[str, ServerRecord]
     pilot: bool
