@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+# Where Python is told to keep no bytecode, each process that a test starts would compile vrl anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile(
     "vrl", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

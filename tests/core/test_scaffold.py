@@ -24,7 +24,7 @@ def test_a_new_plugin_of_each_kind_installs_and_passes_as_generated(tmp_path):
             check=False,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-    assert "12 passed" in done.stdout
+    assert "14 passed" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -52,3 +52,18 @@ def own(lines, label="bank"):
 def reported(out, label="bank"):
     setting = json.loads(vrl_core.report(out).render("json"))["settings"][0]
     return (setting["conditions"] | setting["other_budgets"])[label]
+
+
+def is_actors(request):
+    return request.messages[0][0] == "system"
+
+
+def written(prompt, text):
+    """A reply that says `text`, in the form that the prompt asks for."""
+    if "You judge" in prompt:
+        return "Verdict: success"
+    if "<cheatsheet>" in prompt:
+        return f"<cheatsheet>\n{text}\n</cheatsheet>"
+    if '"operations"' in prompt:
+        return json.dumps({"operations": [{"type": "ADD", "section": "others", "content": text}]})
+    return f"ADD: {text}" if "AGREE <number>" in prompt else f"Title: {text}"

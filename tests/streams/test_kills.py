@@ -5,7 +5,7 @@ import random
 import subprocess
 
 from tests.loopback import Loopback
-from tests.streams.test_memories import is_actors, written
+from tests.streams.studies import is_actors, written
 from tests.studies import VRL, calls, guess, run, save, served_by, study, trials
 from vrl_core.contract.codec import digest
 

@@ -5,9 +5,11 @@ import json
 import pytest
 
 from tests.core.test_thinking import THINKING, UNKNOWN_THINKING
-from vrl_core import Memory, Reply
-from vrl_core.testing import ScriptedModel
+from vrl_core import Reply
+from vrl_core.testing import drive_update
 from vrl_plugins_updates import ACE, VEX2, Cheatsheet, Reflexion
+
+FAILURE = [("look", "Nothing.")]
 
 
 def writing(content):
@@ -16,32 +18,26 @@ def writing(content):
     return f"<cheatsheet>{content}</cheatsheet>\n{operations}"
 
 
-def guidance_after(update, reply):
-    """The guidance after one failure, and all that the writer was asked."""
-    asked = []
-
-    def answer(request):
-        asked.append(request.messages[0].content)
-        return reply
-
-    with Memory(update, ScriptedModel(answer=answer), task="Find it.") as memory:
-        return memory.failed("start", [("look", "Nothing.")]), "\n".join(asked)
+def advice_after(update, reply):
+    """The advice after one failure, if every call gets this reply."""
+    return drive_update(update, [FAILURE], lambda prompt: reply).advice[0]
 
 
 @pytest.mark.parametrize("update", [Reflexion, Cheatsheet, ACE, VEX2])
 def test_thinking_in_any_markup_reaches_no_memory(update):
     for markup in [*THINKING, *UNKNOWN_THINKING]:
         reply = markup.format("So:\n" + writing("SECRET")) + "Well.\n" + writing("LESSON") + "</s>"
-        guidance, asked = guidance_after(update(), reply)
-        assert "LESSON" in guidance, markup
-        assert "SECRET" not in guidance + asked and "</s>" not in guidance, markup
+        trace = drive_update(update(), [FAILURE], lambda prompt, reply=reply: reply)
+        (advice,) = trace.advice
+        assert "LESSON" in advice, markup
+        assert "SECRET" not in "".join([advice, *trace.prompts]) and "</s>" not in advice, markup
 
 
 @pytest.mark.parametrize("update", [Reflexion, Cheatsheet, ACE, VEX2])
 @pytest.mark.parametrize("opening", ["<reasoning>", "[THINK]", "<musing>\n"])
 def test_thinking_that_was_cut_off_leaves_the_memory_empty(update, opening):
     reply = Reply(opening + writing("SECRET"), stop_reason="length")
-    assert guidance_after(update(), reply)[0] == ""
+    assert advice_after(update(), reply) == ""
 
 
 @pytest.mark.parametrize(
@@ -49,7 +45,7 @@ def test_thinking_that_was_cut_off_leaves_the_memory_empty(update, opening):
     ["<button>OK</button> was covered.", "<mistake>A.</mistake>\n<fix>B.</fix>", "[1] Go left."],
 )
 def test_a_reflection_keeps_its_own_markup(text):
-    assert guidance_after(Reflexion(), text)[0] == f"After trial 1: {text}"
+    assert advice_after(Reflexion(), text) == f"After trial 1: {text}"
 
 
 SHEET = "- Look first.\n- Then <b>open</b>."
@@ -78,38 +74,35 @@ SHEET = "- Look first.\n- Then <b>open</b>."
     ],
 )
 def test_the_sheet_is_found_however_its_tags_are_mentioned(reply):
-    assert guidance_after(Cheatsheet(), reply)[0] == SHEET
+    assert advice_after(Cheatsheet(), reply) == SHEET
 
 
 def test_a_sheet_may_name_its_own_tags():
     sheet = "- Write <cheatsheet> and </cheatsheet> once.\n- Look."
-    assert guidance_after(Cheatsheet(), f"<cheatsheet>\n{sheet}\n</cheatsheet>")[0] == sheet
+    assert advice_after(Cheatsheet(), f"<cheatsheet>\n{sheet}\n</cheatsheet>") == sheet
 
 
 @pytest.mark.parametrize(
     "reply", ["It goes between <cheatsheet> and </cheatsheet>.", "I cannot fill <cheatsheet> tags."]
 )
 def test_talk_about_the_tags_is_no_sheet(reply):
-    assert guidance_after(Cheatsheet(), reply)[0] == ""
+    assert advice_after(Cheatsheet(), reply) == ""
 
 
 def test_a_stray_closing_tag_in_a_sheet_is_not_the_end_of_thinking():
     sheet = "- Look.\n</item>\n- Open."
-    assert guidance_after(Cheatsheet(), f"<cheatsheet>\n{sheet}\n</cheatsheet>")[0] == sheet
+    assert advice_after(Cheatsheet(), f"<cheatsheet>\n{sheet}\n</cheatsheet>") == sheet
 
 
 def test_a_draft_does_not_stand_in_for_a_sheet_that_was_cut_off():
     text = "<cheatsheet>\nA draft.\n</cheatsheet>\nBetter:\n<cheatsheet>\n- Lo"
-    assert guidance_after(Cheatsheet(), Reply(text, stop_reason="length"))[0] == ""
+    assert advice_after(Cheatsheet(), Reply(text, stop_reason="length")) == ""
 
 
 def test_the_old_sheet_quoted_after_the_new_one_does_not_replace_it():
     old, new = "<cheatsheet>\nOld.\n</cheatsheet>", "<cheatsheet>\nNew.\n</cheatsheet>"
-    replies = iter([old, f"{new}\nIt replaces:\n{old}"])
-    model = ScriptedModel(answer=lambda request: next(replies))
-    with Memory(Cheatsheet(), model, task="Find it.") as memory:
-        sheets = [memory.failed("start", [("look", "Nothing.")]) for _ in range(2)]
-    assert sheets == ["Old.", "New."]
+    trace = drive_update(Cheatsheet(), [FAILURE] * 2, [old, f"{new}\nIt replaces:\n{old}"])
+    assert trace.advice == ["Old.", "New."]
 
 
 BULLET = 'Never type </s> or <think>, and click["a"].'
@@ -127,4 +120,4 @@ ADDITION = json.dumps({"reasoning": "So.", "operations": [{"content": BULLET}]})
     ],
 )
 def test_aces_additions_are_found_among_other_json(reply):
-    assert guidance_after(ACE(), reply)[0] == f"## Others\n- [b1] {BULLET}"
+    assert advice_after(ACE(), reply) == f"## Others\n- [b1] {BULLET}"

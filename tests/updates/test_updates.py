@@ -2,32 +2,13 @@ import json
 
 import pytest
 
-from vrl_core import Failure, Reply, Step
-from vrl_core.builtin.baseline import Always
-from vrl_core.protocol.adviser import Adviser
-from vrl_core.protocol.model import Channel
+from vrl_core import Reply, Step
+from vrl_core.testing import drive_update
 from vrl_plugins_updates import ACE, VEX2, Cheatsheet, RecentFailures, Reflexion
 
 
-async def consult(update, *replies, trials, task="Find it."):
-    """The briefings before trials 2 and on, and the prompts that the writer got."""
-    queue, prompts, briefings = list(replies), [], []
-
-    async def write(request, role):
-        prompts.append(request.messages[0].content)
-        reply = queue.pop(0)
-        return Reply(reply) if isinstance(reply, str) else reply
-
-    adviser = Adviser(update, Always(), task, "THE RULES", "seed")
-    for trial in range(1, trials):
-        failure = Failure(
-            "Find it.", "start", [Step(f"act-{trial}", f"seen-{trial}", "MUSING")], trial
-        )
-        writer = Channel(write, history_chars=1000)
-        briefings.append(await adviser.brief(failure, trial + 1, trials - trial, writer))
-    assert not queue
-    assert not any(briefing.error for briefing in briefings)
-    return briefings, prompts
+def failures(count):
+    return [[Step(f"act-{n}", f"seen-{n}", "MUSING")] for n in range(1, count + 1)]
 
 
 def adding(*bullets):
@@ -36,18 +17,18 @@ def adding(*bullets):
     )
 
 
-async def test_recent_failures_shows_the_last_transcripts_as_they_are():
-    briefings, _ = await consult(RecentFailures(window=2), trials=4)
-    assert [f"act-{n}" in briefings[-1].guidance for n in (1, 2, 3)] == [False, True, True]
+def test_recent_failures_shows_the_last_transcripts_as_they_are():
+    trace = drive_update(RecentFailures(window=2), failures(3))
+    assert [f"act-{n}" in trace.advice[-1] for n in (1, 2, 3)] == [False, True, True]
 
 
-async def test_reflexion_appends_and_the_writer_sees_its_earlier_reflections():
-    briefings, prompts = await consult(Reflexion(), "R-one", "", "R-three", trials=4)
-    assert briefings[-1].guidance == "After trial 1: R-one\n\nAfter trial 3: R-three"
-    assert [len(briefing.unusable) for briefing in briefings] == [0, 1, 0]
-    assert all(text in prompts[-1] for text in ("R-one", "act-3", "MUSING", "THE RULES"))
-    briefings, _ = await consult(Reflexion(window=1), "R-one", "R-two", trials=3)
-    assert "R-one" not in briefings[-1].guidance
+def test_reflexion_appends_and_the_writer_sees_its_earlier_reflections():
+    trace = drive_update(Reflexion(), failures(3), ["R-one", "", "R-three"], rules="THE RULES")
+    assert trace.advice[-1] == "After trial 1: R-one\n\nAfter trial 3: R-three"
+    assert [len(reasons) for reasons in trace.unusable] == [0, 1, 0]
+    assert all(text in trace.prompts[-1] for text in ("R-one", "act-3", "MUSING", "THE RULES"))
+    trace = drive_update(Reflexion(window=1), failures(2), ["R-one", "R-two"])
+    assert trace.advice[-1] == "After trial 2: R-two"
 
 
 @pytest.mark.parametrize(
@@ -59,29 +40,29 @@ async def test_reflexion_appends_and_the_writer_sees_its_earlier_reflections():
         "x</cheatsheet>",
     ],
 )
-async def test_the_cheatsheet_is_rewritten_whole_or_left_alone(bad):
+def test_the_cheatsheet_is_rewritten_whole_or_left_alone(bad):
     replies = [
         "In <cheatsheet> tags:\n<cheatsheet>S-one</cheatsheet>",
         bad,
         "<cheatsheet>S-two</cheatsheet>",
     ]
-    briefings, prompts = await consult(Cheatsheet(), *replies, trials=4)
-    assert [briefing.guidance for briefing in briefings] == ["S-one", "S-one", "S-two"]
-    assert [len(briefing.unusable) for briefing in briefings] == [0, 1, 0]
-    assert "S-one" in prompts[-1]
+    trace = drive_update(Cheatsheet(), failures(3), replies)
+    assert trace.advice == ["S-one", "S-one", "S-two"]
+    assert [len(reasons) for reasons in trace.unusable] == [0, 1, 0]
+    assert "S-one" in trace.prompts[-1]
 
 
-async def test_ace_merges_additions_under_stable_ids():
+def test_ace_merges_additions_under_stable_ids():
     first = adding(("common_mistakes", "One."), ("made up", "Two."))
     second = adding(("Strategies and Rules", "Three."), ("others", "one."))
     second = f"Sure:\n```json\n{second[:-2]},]}}\n```"
-    briefings, prompts = await consult(ACE(), "DIAGNOSIS", first, "again", second, trials=3)
-    assert briefings[-1].guidance == (
+    trace = drive_update(ACE(), failures(2), ["DIAGNOSIS", first, "again", second])
+    assert trace.advice[-1] == (
         "## Strategies and rules\n- [b3] Three.\n\n## Common mistakes\n- [b1] One.\n\n"
         "## Others\n- [b2] Two."
     )
-    assert "DIAGNOSIS" in prompts[1]
-    assert "[b1] One." in prompts[2]
+    assert "DIAGNOSIS" in trace.prompts[1]
+    assert "[b1] One." in trace.prompts[2]
 
 
 @pytest.mark.parametrize(
@@ -98,20 +79,20 @@ async def test_ace_merges_additions_under_stable_ids():
     ],
     ids=range(8),
 )
-async def test_ace_keeps_its_playbook_when_the_curator_adds_nothing_usable(reply, unusable):
-    briefings, _ = await consult(ACE(), "d", adding(("others", "Kept.")), "d", reply, trials=3)
-    assert briefings[1].guidance == briefings[0].guidance
-    assert len(briefings[1].unusable) == unusable
+def test_ace_keeps_its_playbook_when_the_curator_adds_nothing_usable(reply, unusable):
+    trace = drive_update(ACE(), failures(2), ["d", adding(("others", "Kept.")), "d", reply])
+    assert trace.advice == ["## Others\n- [b1] Kept."] * 2
+    assert len(trace.unusable[1]) == unusable
 
 
-async def test_vex2_plans_from_actions_and_observations_alone_and_is_passed_on_unchanged():
+def test_vex2_plans_from_actions_and_observations_alone_and_is_passed_on_unchanged():
     plans = ["  PLAN-one {{ x }}\r\n\n", "[next, 99] not checked"]
-    briefings, prompts = await consult(VEX2(), *plans, trials=3, task="THE FAMILY")
-    assert [briefing.guidance for briefing in briefings] == plans
-    assert ("R = 2" in prompts[0], "R = 1" in prompts[1]) == (True, True)
-    assert prompts[1].index("seen-1") < prompts[1].index("seen-2")
-    assert "THE FAMILY" in prompts[1]
-    assert not any(text in prompts[1] for text in ("MUSING", "PLAN-one"))
+    trace = drive_update(VEX2(), failures(2), plans, task="THE FAMILY")
+    assert trace.advice == plans
+    assert ("R = 2" in trace.prompts[0], "R = 1" in trace.prompts[1]) == (True, True)
+    assert trace.prompts[1].index("seen-1") < trace.prompts[1].index("seen-2")
+    assert "THE FAMILY" in trace.prompts[1]
+    assert not any(text in trace.prompts[1] for text in ("MUSING", "PLAN-one"))
 
 
 def test_the_examples_in_vex2s_prompt_keep_its_rules_and_can_be_displayed():

@@ -3,7 +3,7 @@ from pathlib import Path
 from vrl_update_contrast import Contrast
 
 import vrl_core
-from vrl_core.testing import ScriptedModel, check
+from vrl_core.testing import check, drive_update
 
 
 def test_it_keeps_the_contract():
@@ -11,12 +11,11 @@ def test_it_keeps_the_contract():
 
 
 def test_it_waits_for_two_failures_and_then_shows_the_writer_both():
-    echo = ScriptedModel(answer=lambda request: request.messages[0].content)
-    with vrl_core.Memory(Contrast(), echo, task="Find the prize.") as memory:
-        assert memory.failed("Three doors.", [("open 1", "A wall.")]) == ""
-        guidance = memory.failed("Three doors.", [("open 2", "A wall.")])
-    assert "open 1" in guidance
-    assert "open 2" in guidance
+    failures = [[("open 1", "A wall.")], [("open 2", "A wall.")]]
+    trace = drive_update(Contrast(), failures, replies=["Open another door."])
+    assert trace.advice == ["", "Open another door."]
+    assert "open 1" in trace.prompts[0]
+    assert "open 2" in trace.prompts[0]
 
 
 def test_its_study_runs_to_the_end(tmp_path):

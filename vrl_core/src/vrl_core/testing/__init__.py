@@ -1,11 +1,27 @@
-"""For plugins' own tests: a scripted model, a tiny environment and the contract checks."""
+"""For plugins' own tests: drivers, a scripted model, a tiny environment and the checks."""
 
 from typing import Any
 
 from vrl_core.testing.doors import Doors
+from vrl_core.testing.drivers import (
+    MemoryTrace,
+    UpdateTrace,
+    drive_memory,
+    drive_update,
+    experience,
+)
 from vrl_core.testing.scripted import ScriptedModel
 
-__all__ = ["Doors", "ScriptedModel", "check"]
+__all__ = [
+    "Doors",
+    "MemoryTrace",
+    "ScriptedModel",
+    "UpdateTrace",
+    "check",
+    "drive_memory",
+    "drive_update",
+    "experience",
+]
 
 
 def check(kind: str, plugin: str | type[Any], **options: Any) -> None:

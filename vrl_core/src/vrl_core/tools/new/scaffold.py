@@ -25,7 +25,9 @@ def create(kind: str, name: str, folder: Path) -> Path:
     words = re.split("[-_]", name)
     module = "_".join(["vrl", kind, *words])
     cls = "".join(word.capitalize() for word in words)
-    if keyword.iskeyword(cls) or hasattr(vrl_core, cls) or cls == "Game":  # names in the templates
+    if (
+        keyword.iskeyword(cls) or hasattr(vrl_core, cls) or cls in ("Game", "Path")
+    ):  # in the templates
         cls = f"My{cls}"
     source = Path("src", module, "__init__.py")
     files = {
