@@ -21,7 +21,7 @@ from tests.envs.miniwob import paper_solvers  # noqa: F401 (it registers them)
 from tests.envs.miniwob.play import play
 from tests.loopback import Loopback
 from tests.studies import served_by, study, trials
-from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.digests import short_digest
 from vrl_plugins_envs.miniwob import MiniWoB
 
 IDLE = "movemouse(\"//div[@id='query']\")"
@@ -40,7 +40,7 @@ async def solutions(episodes):
             played = await play(environment, case, trial=trial)
             chance = 0.3 if trial > 1 else float(case not in failing)
             start = "{}\n\nObservation 0: {}".format(*played.observations[:2])
-            found.setdefault(short(start), (chance, played.actions))
+            found.setdefault(short_digest(start), (chance, played.actions))
 
     try:
         await asyncio.gather(*(work() for _ in range(4)))
@@ -55,7 +55,7 @@ def scripted(known):
     def answer(request):
         if request.messages[0][0] != "system":
             return '<cheatsheet>Finish.</cheatsheet> {"operations": [{"content": "Finish."}]}'
-        start = short(request.messages[1][1].partition("Task: ")[2])
+        start = short_digest(request.messages[1][1].partition("Task: ")[2])
         chance, (*most, last) = known.get(start, (0, [IDLE]))
         turn = len(request.messages) // 2
         block = [[IDLE], most or [IDLE], [last if rng.random() < chance else IDLE]][turn - 1]

@@ -7,7 +7,7 @@ from vrl_core.runtime.play import leaks
 def _no_rehearsal(request, monkeypatch):
     """Rehearsing the same plugins before each of these studies would take most of their time."""
     if "rehearsed" not in request.fixturenames:
-        monkeypatch.setattr(leaks, "run_apart", lambda check, seconds: None)
+        monkeypatch.setattr(leaks, "run_forked", lambda check, seconds: None)
 
 
 @pytest.fixture

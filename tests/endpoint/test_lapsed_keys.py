@@ -11,7 +11,7 @@ from tests.endpoint.agents import ask
 from tests.loopback import Loopback
 from tests.studies import run, served_by, study, trials
 from vrl_core import Actor, ConfigError, CrossTaskMemory, CrossTrialUpdate
-from vrl_core.protocol.occasions import PRESENT
+from vrl_core.protocol.memory_calls import CURRENT_CALL
 
 CURE = r"taken at .*test_lapsed_keys.py, line \d+, was used after .* each time"
 ONE_AT_A_TIME = {"environment": {"rooms": 3, "steps": 1}, "limits": {"episodes": 1}}
@@ -64,7 +64,7 @@ def test_a_request_that_is_under_way_when_a_memory_returns_stops_the_study(tmp_p
 
     class Hurried(CrossTaskMemory):
         def remember(self, experiences, ctx):
-            PRESENT.get().guard.when_ended(returned.set)
+            CURRENT_CALL.get().guard.when_ended(returned.set)
             threads.append(threading.Thread(target=quietly, args=[ctx.endpoint]))
             threads[-1].start()
             asked.wait(120)

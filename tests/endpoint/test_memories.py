@@ -36,7 +36,7 @@ for line in sys.stdin:
         print(repr(result.stopped or result.errors or result.complete), flush=True)
     except vrl_core.ConfigError as error:
         print(repr(error), flush=True)
-    leaks.run_apart = lambda check, seconds: None
+    leaks.run_forked = lambda check, seconds: None
 """
 """It runs one study after another, so that mem0 is imported, and rehearsed, once in a process."""
 

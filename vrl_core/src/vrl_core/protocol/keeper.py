@@ -13,8 +13,8 @@ from vrl_core.contract.memories import CrossTaskMemory, Experience, MemoryContex
 from vrl_core.protocol.adviser import as_text
 from vrl_core.protocol.faults import PluginFault
 from vrl_core.protocol.guard import DEFAULT_SECONDS, Guard
+from vrl_core.protocol.memory_calls import CURRENT_CALL, MemoryCall, MemoryModel
 from vrl_core.protocol.model import MAX_SIDE_CALLS, Channel, ModelHandle
-from vrl_core.protocol.occasions import PRESENT, LastingModel, Occasion
 from vrl_core.protocol.records import Briefing
 from vrl_core.protocol.threads import PluginThread
 
@@ -89,18 +89,18 @@ class Keeper:
         except Exception:
             return None
 
-    def _occasion(self, writer: Channel, cases: int) -> Occasion:
+    def _occasion(self, writer: Channel, cases: int) -> MemoryCall:
         guard = Guard(self.seconds)
-        return Occasion(guard, ModelHandle(writer, guard, "writer", MAX_SIDE_CALLS * cases))
+        return MemoryCall(guard, ModelHandle(writer, guard, "writer", MAX_SIDE_CALLS * cases))
 
     async def _call(
-        self, method: Callable[..., object], given: object, occasion: Occasion, name: str
+        self, method: Callable[..., object], given: object, occasion: MemoryCall, name: str
     ) -> object:
         """Call one of the memory's methods. `name` seeds its `ctx.rng`."""
-        PRESENT.set(occasion)
+        CURRENT_CALL.set(occasion)
         if not inspect.iscoroutinefunction(method):  # Its thread has a context of its own.
-            self._thread.submit(PRESENT.set, occasion)
-        model = LastingModel(occasion)
+            self._thread.submit(CURRENT_CALL.set, occasion)
+        model = MemoryModel(occasion)
         rng = random.Random(f"{self.seed}/{name}")
         ctx = MemoryContext(self.rules, model, rng, model.unusable, model.embed)
         return await self._thread.call(method, given, ctx)

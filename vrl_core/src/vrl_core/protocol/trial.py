@@ -16,9 +16,9 @@ from vrl_core.protocol.faults import Interrupted, TrialOver
 from vrl_core.protocol.guard import DEFAULT_SECONDS, Guard
 from vrl_core.protocol.model import Channel, ModelHandle
 from vrl_core.protocol.records import Budget, StepRecord, TrialResult, Verdict
+from vrl_core.protocol.shielded_tasks import ShieldedTasks
 from vrl_core.protocol.threads import call
 from vrl_core.protocol.turns import Turns
-from vrl_core.protocol.under_way import UnderWay
 
 NO_ACTION = "Your reply held no usable action."
 
@@ -48,7 +48,7 @@ class LiveTrial:
         self._channel, self._budget = channel, budget
         self._turns = Turns(budget.turns)
         self._acting = asyncio.Lock()
-        self._steps_under_way = UnderWay()
+        self._steps_under_way = ShieldedTasks()
         self._steps: list[StepRecord] = []
         self._steps_left = budget.steps
         self._seen: list[Step] = []

@@ -73,7 +73,7 @@ class Caller:
     def note_replayed(self, place: Place, role: str, request: Request, reply: Reply) -> None:
         """Take in a stored reply, so that a cut in its conversation's next call will show."""
         if self.backend.model.may_cut_prompts and not request.embed and not reply.is_blank:
-            self.examiner.cuts.learn((place, role), request, reply)
+            self.examiner.truncation.learn((place, role), request, reply)
 
     async def call(self, call: Call) -> Answer:
         """Return the answer, or raise `Interrupted` if there can be none for now."""

@@ -13,15 +13,15 @@ import attrs
 
 from vrl_core.contract.calls import Reply, Request
 from vrl_core.contract.errors import Halt, Outage
-from vrl_core.runtime.calls.cuts import Cuts
+from vrl_core.runtime.calls.answered_lengths import AnsweredLengths
 from vrl_core.runtime.calls.first_answer import FirstAnswer
 from vrl_core.runtime.calls.forms import Form, Forms, has_system_role, prompt_chars
-from vrl_core.runtime.calls.habits import Habits, is_thinking_alone
-from vrl_core.runtime.calls.lengths import Lengths
-from vrl_core.runtime.calls.questions import Questions, same_shape
+from vrl_core.runtime.calls.questions import ControlQuestions, same_shape
 from vrl_core.runtime.calls.sender import Attempt, Sender
 from vrl_core.runtime.calls.served import ServedCheck
+from vrl_core.runtime.calls.thinking_format import ThinkingFormat, is_thinking_alone
 from vrl_core.runtime.calls.track_record import TrackRecord
+from vrl_core.runtime.calls.truncation import TruncationCheck
 from vrl_core.runtime.store.calls import Call
 from vrl_core.runtime.store.findings import Findings
 
@@ -54,11 +54,11 @@ class Examiner:
         self.sender, self.served = sender, served
         self._model = sender.backend.model
         self._record = TrackRecord()
-        self.questions = Questions(sender, self._record)
-        self.cuts = Cuts(self.questions, findings)
-        self.forms, self._habits = Forms(findings), Habits(findings)
+        self.questions = ControlQuestions(sender, self._record)
+        self.truncation = TruncationCheck(self.questions, findings)
+        self.forms, self._thinking = Forms(findings), ThinkingFormat(findings)
         self._adapting = asyncio.Lock()
-        self.first_answer, self._lengths = first_answer, Lengths(findings)
+        self.first_answer, self._lengths = first_answer, AnsweredLengths(findings)
         self._takes_system_role = False
 
     async def settle(self, call: Call, suspicion: Suspicion) -> Attempt:
@@ -97,32 +97,32 @@ class Examiner:
             return False
         if call.request.embed or not self._model.needs_controls:
             return True
-        self._habits.learn(reply)
-        if self._habits.is_in_doubt(reply) or self._habits.read(reply) is not reply:
+        self._thinking.learn(reply)
+        if self._thinking.is_in_doubt(reply) or self._thinking.read(reply) is not reply:
             return False
-        return not self._model.may_cut_prompts or self.cuts.clears(call, reply)
+        return not self._model.may_cut_prompts or self.truncation.clears(call, reply)
 
     async def _examine(self, call: Call, attempt: Attempt) -> Attempt:
         reply, form = attempt.reply, self.forms.of(call.request)
         self.served.check(reply.served.model)
         if call.request.embed:
             return self.sender.accept(attempt, reply)
-        self._habits.learn(reply)
-        if self._model.may_cut_prompts and not self.cuts.clears(call, reply):
-            await self.cuts.check(call, form)
-            self.cuts.learn((call.place, call.role), call.request, reply)
-        if self._habits.is_in_doubt(reply):
-            control = await self.questions.persist(lambda: self._ask_of_habits(call))
-            if is_thinking_alone(self._habits.read(control)):
+        self._thinking.learn(reply)
+        if self._model.may_cut_prompts and not self.truncation.clears(call, reply):
+            await self.truncation.check(call, form)
+            self.truncation.learn((call.place, call.role), call.request, reply)
+        if self._thinking.is_in_doubt(reply):
+            control = await self.questions.persist(lambda: self._ask_how_it_thinks(call))
+            if is_thinking_alone(self._thinking.read(control)):
                 raise Outage(f"its replies hold thinking, but no answer.\n{EVERY_PROMPT}")
-        return self.sender.accept(attempt, self._habits.read(reply))
+        return self.sender.accept(attempt, self._thinking.read(reply))
 
-    async def _ask_of_habits(self, call: Call) -> Reply:
+    async def _ask_how_it_thinks(self, call: Call) -> Reply:
         form = self.forms.of(call.request)
         control = await self.questions.ask(call, form, time.monotonic())
         if control.failed:
             raise self._servers_fault(control)
-        self._habits.learn_from_control(control.reply)
+        self._thinking.learn_from_control(control.reply)
         return control.reply
 
     async def _is_to_blame(

@@ -18,10 +18,10 @@ from vrl_core.contract.errors import ConfigError, Outage
 from vrl_core.protocol.endpoints import is_endpoint_role
 from vrl_core.protocol.faults import Diverged, PluginFault, TrialOver
 from vrl_core.protocol.model import Channel, for_plugins
-from vrl_core.protocol.under_way import UnderWay
-from vrl_core.runtime.calls.arrivals import Arrivals
+from vrl_core.protocol.shielded_tasks import ShieldedTasks
 from vrl_core.runtime.calls.caller import Answer, Caller
-from vrl_core.runtime.calls.lookalikes import Lookalikes
+from vrl_core.runtime.calls.reply_order import ReplyOrder
+from vrl_core.runtime.calls.similar_requests import SimilarRequests
 from vrl_core.runtime.store.calls import Call, Conversation, StoredReply
 from vrl_core.runtime.store.records import Place
 
@@ -57,11 +57,11 @@ class Journal:
         replies = list(self._table.replies(origin.place))
         for stored in replies:
             self._stored[stored.role, stored.request_digest].append(stored)
-        self._lookalikes = Lookalikes(self._table, ())
+        self._similar = SimilarRequests(self._table, ())
         self._conversations: dict[str, Conversation] = {}
-        self._under_way = UnderWay()
+        self._under_way = ShieldedTasks()
         self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._arrivals = Arrivals(replies, self._closed)
+        self._reply_order = ReplyOrder(replies, self._closed)
         self._unclaimed: dict[asyncio.Task[Answer], float] = {}
         """The calls that were sent and whose replies the plugin has not got, with their times."""
 
@@ -74,7 +74,7 @@ class Journal:
         if self._finished:
             replies = [reply for same in self._stored.values() for reply in same]
             through_endpoint = [reply for reply in replies if is_endpoint_role(reply.role)]
-            self._lookalikes = Lookalikes(self._table, through_endpoint)
+            self._similar = SimilarRequests(self._table, through_endpoint)
 
     def allow_new_calls(self) -> None:
         """Send what the store cannot serve, though the work has been finished once."""
@@ -105,15 +105,15 @@ class Journal:
         position, encoded = self.calls, encode(request)
         self.calls += 1
         stored = self._stored.get((role, digest(encoded))) if self._stored else None
-        if not stored and (alike := self._lookalikes.closest(role, position, encoded)):
+        if not stored and (alike := self._similar.closest(role, position, encoded)):
             stored = deque([alike])
         if self._finished and not stored:
             trial = self._origin.place.trial
             raise Diverged(f"trial {trial} has a {role} request that was not recorded")
         if stored:
             served = stored.popleft()
-            self._lookalikes.note_served(served)
-            await self._arrivals.wait_for_turn(served)
+            self._similar.note_served(served)
+            await self._reply_order.wait_for_turn(served)
             reply = served.reply
             if not self._finished:
                 self._caller.note_replayed(self._origin.place, role, request, reply)

@@ -47,7 +47,7 @@ class _Asked:
         return (self.sent_at if worked else self.ended_at) >= failed_at
 
 
-class Questions:
+class ControlQuestions:
     def __init__(self, sender: Sender, record: TrackRecord) -> None:
         self._sender, self._record = sender, record
         self._turns: dict[bytes, asyncio.Lock] = defaultdict(asyncio.Lock)

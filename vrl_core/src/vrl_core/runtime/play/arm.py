@@ -10,7 +10,7 @@ from vrl_core.protocol.adviser import Adviser
 from vrl_core.protocol.model import Channel
 from vrl_core.protocol.records import Briefing, TrialResult
 from vrl_core.runtime.play.player import PlannedPair
-from vrl_core.runtime.play.trials import Advised, Trials
+from vrl_core.runtime.play.trials import Preparation, Trials
 from vrl_core.runtime.store.calls import CallTable
 from vrl_core.runtime.study.arms import ArmPlan
 
@@ -90,7 +90,7 @@ class PairArm:
 
     async def play(self, trial: int, briefing: Briefing) -> TrialResult:
         briefing = briefing.after(self.recalled)
-        advised = Advised(briefing, self._advising_calls, learnt=self._latest.eligible)
-        self._latest = await self.trials.trial(self.pair, self.plan, trial, advised)
+        preparation = Preparation(briefing, self._advising_calls, learnt=self._latest.eligible)
+        self._latest = await self.trials.trial(self.pair, self.plan, trial, preparation)
         self.reached = max(self.reached, trial)
         return self._latest

@@ -14,9 +14,9 @@ import attrs
 from vrl_core.contract.calls import Reply
 from vrl_core.contract.errors import ConfigError
 from vrl_core.protocol.faults import PluginFault
-from vrl_core.runtime.play.apart import run_apart
+from vrl_core.runtime.play.forked import run_forked
+from vrl_core.runtime.play.made_up_replies import reply_shapes
 from vrl_core.runtime.play.rehearsal import Rehearsal, Script, rehearse
-from vrl_core.runtime.play.reply_shapes import reply_shapes
 from vrl_core.runtime.play.stream_rehearsal import NEVER_TAUGHT
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
@@ -41,7 +41,7 @@ def require_no_leaks(study: Study) -> None:
             where = f"{study.source}: conditions.{condition.label}"
             check = functools.partial(_leak_if_any, plugin, Script(length=3, seconds=patience))
             try:
-                leak = run_apart(check, PATIENCE_SECONDS + patience)
+                leak = run_forked(check, PATIENCE_SECONDS + patience)
             except TimeoutError:
                 warnings.warn(
                     f"{where}: {plugin.plugin.name} was too slow to be checked for leaks between "

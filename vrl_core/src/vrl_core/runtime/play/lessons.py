@@ -14,8 +14,8 @@ from vrl_core.protocol.faults import Diverged, Interrupted
 from vrl_core.protocol.keeper import Keeper
 from vrl_core.runtime.calls.journal import Journal
 from vrl_core.runtime.play.player import PlannedPair
-from vrl_core.runtime.play.streams import Teaching
-from vrl_core.runtime.play.trials import Advised, RecordedTrials, Trials, suspect_in
+from vrl_core.runtime.play.streams import PendingLesson
+from vrl_core.runtime.play.trials import Preparation, RecordedTrials, Trials, suspect_in
 from vrl_core.runtime.store.streams import LessonRecord
 from vrl_core.runtime.study.arms import ArmPlan
 
@@ -33,12 +33,12 @@ class RecordedLessons:
         """Return a case's task, and a hash of what it first shows. One reset serves all streams."""
         key = pair.entry.environment, pair.entry.case.id
         if key not in self._starts:
-            stage = self.trials.player.stages[pair.entry.environment]
-            async with stage.episode(pair.entry.case, 1, first.code.environment) as episode:
+            pool = self.trials.player.pools[pair.entry.environment]
+            async with pool.episode(pair.entry.case, 1, first.code.environment) as episode:
                 self._starts[key] = episode.task, hash(episode.observation)
         return self._starts[key]
 
-    async def recall(self, keeper: Keeper, pair: PlannedPair, first: ArmPlan) -> Advised:
+    async def recall(self, keeper: Keeper, pair: PlannedPair, first: ArmPlan) -> Preparation:
         stored = self.trials.store.trial(pair.id, first.name, 1)
         if stored is None:
             task, _ = await self.start_of(pair, first)
@@ -51,10 +51,10 @@ class RecordedLessons:
             self.trials.store.streams.note_rebuild(pair.id, first.name)
         if stored.briefing.guidance:
             self.trials.breakdowns.worked(suspect_in(pair, first, "memory"))
-        return Advised(stored.briefing, stored.memory_calls)
+        return Preparation(stored.briefing, stored.memory_calls)
 
-    async def remember(self, keeper: Keeper, teaching: Teaching) -> None:
-        pair, first, trials = teaching.pair, teaching.first, self.trials
+    async def remember(self, keeper: Keeper, pending: PendingLesson) -> None:
+        pair, first, trials = pending.pair, pending.first, self.trials
         stored = trials.store.streams.lesson(pair.id, first.name)
         suspect = suspect_in(pair, first, "learn")
         trials.player.control.check()
@@ -63,7 +63,7 @@ class RecordedLessons:
         journal.allow_new_calls()
         try:
             with trials.breakdowns.at_work(suspect):
-                record = await teach(keeper, teaching, journal)
+                record = await teach(keeper, pending, journal)
         finally:
             if stored and journal.sent:
                 trials.store.streams.note_rebuild(pair.id, first.name)
@@ -75,7 +75,7 @@ class RecordedLessons:
         if record.lesson.error and not stored.lesson.error:
             raise Interrupted(
                 f"the memory of {first.condition.label} could not be rebuilt: remember() raised on "
-                f"window {teaching.number + 1}, which it had learnt before. Mend the cause and run "
+                f"window {pending.number + 1}, which it had learnt before. Mend the cause and run "
                 f"again, or use --redo.\n{record.lesson.error}"
             )
         trials.breakdowns.worked(suspect)
@@ -85,21 +85,19 @@ class RecordedLessons:
 
 async def ask(
     keeper: Keeper, task: str, pair: PlannedPair, first: ArmPlan, trials: Trials
-) -> Advised:
+) -> Preparation:
     async with trials.advising(pair, first, 1) as journal, journal.open() as writer:
         briefing = await keeper.recall(task, pair.entry.case.id, writer)
-    return Advised(briefing, journal.calls)
+    return Preparation(briefing, journal.calls)
 
 
-async def teach(keeper: Keeper, teaching: Teaching, journal: Journal) -> LessonRecord:
+async def teach(keeper: Keeper, pending: PendingLesson, journal: Journal) -> LessonRecord:
     async with journal.open() as writer:
         lesson = await keeper.remember(
-            teaching.experiences, teaching.number, writer, measure=teaching.measure
+            pending.experiences, pending.number, writer, measure=pending.measure
         )
-    lesson = attrs.evolve(lesson, unusable=teaching.unusable + lesson.unusable)
-    return LessonRecord(
-        teaching.pair.id, teaching.first.name, teaching.cases, journal.calls, lesson
-    )
+    lesson = attrs.evolve(lesson, unusable=pending.unusable + lesson.unusable)
+    return LessonRecord(pending.pair.id, pending.first.name, pending.cases, journal.calls, lesson)
 
 
 def same_course(now: LessonRecord, stored: LessonRecord) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from vrl_core.contract.errors import ConfigError
 from vrl_core.protocol.faults import PluginFault
-from vrl_core.runtime.play.apart import run_apart
+from vrl_core.runtime.play.forked import run_forked
 from vrl_core.runtime.play.leaks import PATIENCE_SECONDS
 from vrl_core.runtime.play.rehearsal import Script, rehearse
 from vrl_core.runtime.plugins.configured import Configured
@@ -42,7 +42,7 @@ def require_metered(study: Study) -> None:
             continue
         checked.append(actor)
         try:
-            unmetered = run_apart(functools.partial(_unmetered, actor), 2 * PATIENCE_SECONDS)
+            unmetered = run_forked(functools.partial(_unmetered, actor), 2 * PATIENCE_SECONDS)
         except TimeoutError:
             continue  # The run itself will tell, at its first trial.
         if unmetered:

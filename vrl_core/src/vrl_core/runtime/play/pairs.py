@@ -10,8 +10,8 @@ from vrl_core.protocol.loop import first_success
 from vrl_core.protocol.records import TrialResult
 from vrl_core.runtime.play.arm import PairArm, SpendingMatch
 from vrl_core.runtime.play.player import PlannedPair, Player
-from vrl_core.runtime.play.setbacks import GaveUp
-from vrl_core.runtime.play.trials import Advised, Trials
+from vrl_core.runtime.play.retrying import GaveUp
+from vrl_core.runtime.play.trials import Preparation, Trials
 from vrl_core.runtime.store.writer import Store
 from vrl_core.runtime.study.arms import ArmPlan
 
@@ -24,7 +24,7 @@ class PairRun:
     trials: Trials
     player: Player
     store: Store
-    recalled: Advised = attrs.field(factory=Advised)
+    recalled: Preparation = attrs.field(factory=Preparation)
     """How a memory prepared the first trial. Such a run plays that memory's condition alone."""
     _first_trials: dict[str, asyncio.Task[TrialResult]] = attrs.field(factory=dict, init=False)
     _outcomes: dict[str, asyncio.Task[int | None]] = attrs.field(factory=dict, init=False)
@@ -71,7 +71,9 @@ class PairRun:
         while True:
             reached = arm.reached
             try:
-                return await self.player.outlast(lambda: first_success(arm), self.pair, arm.plan)
+                return await self.player.with_retries(
+                    lambda: first_success(arm), self.pair, arm.plan
+                )
             except GaveUp:
                 if arm.reached == reached:
                     raise

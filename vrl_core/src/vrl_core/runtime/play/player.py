@@ -12,8 +12,8 @@ from vrl_core.protocol.trial import LiveTrial
 from vrl_core.runtime.calls.caller import Caller
 from vrl_core.runtime.calls.control import Control
 from vrl_core.runtime.calls.journal import Journal, Origin
-from vrl_core.runtime.play import setbacks
-from vrl_core.runtime.play.stage import Stage
+from vrl_core.runtime.play import retrying
+from vrl_core.runtime.play.episode_pool import EpisodePool
 from vrl_core.runtime.store.records import Phase, Place
 from vrl_core.runtime.study.arms import ArmPlan
 from vrl_core.runtime.study.keys import Limits
@@ -50,7 +50,7 @@ class FinishedTrial:
 
 @attrs.frozen
 class Player:
-    stages: Mapping[str, Stage]
+    pools: Mapping[str, EpisodePool]
     callers: Mapping[str, Caller]
     control: Control
     limits: Limits
@@ -62,15 +62,15 @@ class Player:
         """Play a trial, again after each fault. One that is `finished` makes no new call."""
 
         async def attempt() -> FinishedTrial:
-            stage = self.stages[pair.entry.environment]
-            async with stage.episode(pair.entry.case, number, plan.code.environment) as episode:
+            pool = self.pools[pair.entry.environment]
+            async with pool.episode(pair.entry.case, number, plan.code.environment) as episode:
                 began = time.monotonic()
                 journal = self.journal(pair, plan, number, "play", finished=finished)
                 place = Place(pair.id, plan.name, number, "play")
-                episode.journal = services = stage.services.journal(place, finished=finished)
+                episode.journal = services = pool.services.journal(place, finished=finished)
                 async with journal.open() as channel:
                     trial = LiveTrial(
-                        stage.environment,
+                        pool.environment,
                         episode,
                         channel,
                         plan.budget,
@@ -83,7 +83,7 @@ class Player:
             result = attrs.evolve(result, service_calls=tuple(services.made))
             return FinishedTrial(result, images, time.monotonic() - began, journal.calls)
 
-        return await self.outlast(attempt, pair, plan)
+        return await self.with_retries(attempt, pair, plan)
 
     def journal(
         self,
@@ -105,9 +105,11 @@ class Player:
     def writer(self, pair: PlannedPair, plan: ArmPlan) -> Caller:
         return self.callers[plan.condition.writer or pair.entry.model]
 
-    async def outlast(
+    async def with_retries(
         self, work: Callable[[], Awaitable[T]], pair: PlannedPair, plan: ArmPlan
     ) -> T:
         environment, condition = pair.entry.environment, plan.condition.label
         backoff_seconds = self.limits.backoff_seconds
-        return await setbacks.outlast(work, environment, condition, self.control, backoff_seconds)
+        return await retrying.with_retries(
+            work, environment, condition, self.control, backoff_seconds
+        )

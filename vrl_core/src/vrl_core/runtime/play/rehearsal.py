@@ -19,7 +19,7 @@ from vrl_core.protocol.keeper import Keeper
 from vrl_core.protocol.model import Channel
 from vrl_core.protocol.records import Budget
 from vrl_core.protocol.trial import LiveTrial
-from vrl_core.runtime.play.made_up import made_up_reply
+from vrl_core.runtime.play.made_up_replies import made_up_reply
 from vrl_core.runtime.play.stream_rehearsal import counted_words, rehearse_stream
 from vrl_core.runtime.plugins.configured import Configured
 

@@ -19,8 +19,8 @@ from vrl_core.protocol.faults import Diverged, SetAside, Stopped
 from vrl_core.protocol.keeper import Keeper
 from vrl_core.runtime.play.pairs import PairRun
 from vrl_core.runtime.play.player import PlannedPair, Player
-from vrl_core.runtime.play.setbacks import GaveUp
-from vrl_core.runtime.play.trials import Advised, Trials
+from vrl_core.runtime.play.retrying import GaveUp
+from vrl_core.runtime.play.trials import Preparation, Trials
 from vrl_core.runtime.store.records import TrialRecord
 from vrl_core.runtime.store.writer import Store
 from vrl_core.runtime.study.arms import ArmPlan, ArmPlans
@@ -73,7 +73,7 @@ def streams_of(pairs: Iterable[PlannedPair], plans: ArmPlans, window: int) -> li
 
 
 @attrs.frozen
-class Teaching:
+class PendingLesson:
     """One window, on its way to the memory."""
 
     pair: PlannedPair
@@ -94,10 +94,10 @@ class Lessons(Protocol):
     finished: ClassVar[bool]
     """Every call has to be in the store, and none is sent."""
 
-    async def recall(self, keeper: Keeper, pair: PlannedPair, first: ArmPlan) -> Advised:
+    async def recall(self, keeper: Keeper, pair: PlannedPair, first: ArmPlan) -> Preparation:
         """Return how the memory prepares a case."""
 
-    async def remember(self, keeper: Keeper, teaching: Teaching) -> None: ...
+    async def remember(self, keeper: Keeper, pending: PendingLesson) -> None: ...
 
 
 Settle = Callable[[PlannedPair, str, Awaitable[int | None]], Awaitable[None]]
@@ -125,7 +125,7 @@ class StreamRun:
         while True:
             reached = self._windows_taught
             try:
-                return await self.player.outlast(self._walk, pair, self.stream.plan)
+                return await self.player.with_retries(self._walk, pair, self.stream.plan)
             except GaveUp:
                 if self._windows_taught == reached:
                     raise
@@ -139,7 +139,7 @@ class StreamRun:
                     await self._side_by_side(self._owed(window), keeper, number, self._case)
                     return
                 experiences = await self._side_by_side(window, keeper, number, self._experience)
-                await self.lessons.remember(keeper, self._teaching(number, experiences))
+                await self.lessons.remember(keeper, self._pending_lesson(number, experiences))
                 self._windows_taught = max(self._windows_taught, number + 1)
             await self._side_by_side(self._owed(stream.frozen), keeper, None, self._case)
 
@@ -153,7 +153,7 @@ class StreamRun:
         return Keeper(condition.memory.make(), self._rules(pair), seed, seconds)
 
     def _rules(self, pair: PlannedPair) -> str:
-        environment = self.player.stages[pair.entry.environment].environment
+        environment = self.player.pools[pair.entry.environment].environment
         return self.stream.plan.budget.stated_after(environment.rules)
 
     def _plans(self, pair: PlannedPair) -> tuple[ArmPlan, ArmPlan]:
@@ -210,7 +210,7 @@ class StreamRun:
     ) -> int | None:
         first, plan = self._plans(pair)
         recall = functools.partial(self.lessons.recall, keeper, pair, first)
-        recalled = await self.player.outlast(recall, pair, plan)
+        recalled = await self.player.with_retries(recall, pair, plan)
         history = [] if self.lessons.finished else self._history(pair)
         if history and history[-1].played.success:
             return len(history)
@@ -222,7 +222,7 @@ class StreamRun:
         run = PairRun(
             pair,
             self.plans[environment],
-            self.player.stages[environment].environment,
+            self.player.pools[environment].environment,
             self.trials,
             self.player,
             self.store,
@@ -255,13 +255,13 @@ class StreamRun:
             prompt = self.learning.judge_prompt
             return await feedback.judged(experience, self._rules(pair), prompt, judge)
 
-    def _teaching(self, number: int, experiences: Sequence[Experience]) -> Teaching:
+    def _pending_lesson(self, number: int, experiences: Sequence[Experience]) -> PendingLesson:
         last_pair, lessons = self.stream.windows[number][-1], len(self.stream.taught)
         unjudged = []
         if self.learning.feedback == "judge":
             unjudged = [feedback.NO_VERDICT for each in experiences if each.success is None]
         every = math.ceil(lessons / SIZES_MEASURED)
-        return Teaching(
+        return PendingLesson(
             pair=last_pair,
             first=self._plans(last_pair)[0],
             number=number,

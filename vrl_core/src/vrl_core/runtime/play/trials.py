@@ -21,7 +21,7 @@ from vrl_core.runtime.study.arms import ArmPlan
 
 
 @attrs.frozen
-class Advised:
+class Preparation:
     """How a trial was prepared."""
 
     briefing: Briefing = attrs.field(factory=Briefing)
@@ -39,7 +39,7 @@ class Trials(Protocol):
         """Give the journal for the calls that advise a trial."""
 
     async def trial(
-        self, pair: PlannedPair, plan: ArmPlan, number: int, advised: Advised
+        self, pair: PlannedPair, plan: ArmPlan, number: int, preparation: Preparation
     ) -> TrialResult: ...
 
 
@@ -63,13 +63,13 @@ class RecordedTrials:
             yield journal
 
     async def trial(
-        self, pair: PlannedPair, plan: ArmPlan, number: int, advised: Advised
+        self, pair: PlannedPair, plan: ArmPlan, number: int, preparation: Preparation
     ) -> TrialResult:
         if stored := self.store.trial(pair.id, plan.name, number):
-            require_same_guidance(stored, advised.briefing)
+            require_same_guidance(stored, preparation.briefing)
             return stored.played
-        briefing = advised.briefing
-        if briefing.error or briefing.advice or advised.learnt:
+        briefing = preparation.briefing
+        if briefing.error or briefing.advice or preparation.learnt:
             self.weigh(suspect_in(pair, plan, "memory"), pair, briefing.error)
         actor, began = suspect_in(pair, plan, "play"), time.perf_counter()
         with self.breakdowns.at_work(actor):
@@ -84,7 +84,7 @@ class RecordedTrials:
             attrs.evolve(briefing, error=self.redacted(briefing.error)),
             attrs.evolve(result, error=self.redacted(result.error)),
             attempt.seconds,
-            advised.calls,
+            preparation.calls,
             attempt.calls,
             unmetered=lacks_calls and bool(result.steps),
         )

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from vrl_core.runtime.plugins.configured import Configured
-from vrl_core.runtime.plugins.contents import file_digest, short
+from vrl_core.runtime.plugins.digests import file_digest, short_digest
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.plugins.modules import doubtful_imports
 from vrl_core.runtime.plugins.sources import is_library, sources_of
@@ -37,7 +37,7 @@ class CodeDigests:
             for cls in each.plugin.cls.__mro__:
                 if cls.__module__ not in _NO_BEHAVIOUR:
                     parts += self._of_class(cls)
-        return short(parts)
+        return short_digest(parts)
 
     def _of_class(self, cls: type[Any]) -> list[str]:
         module = sys.modules.get(cls.__module__)
@@ -73,7 +73,7 @@ class CodeDigests:
         if top not in self._modules:
             files = sources_of(module)
             contents = sorted(map(file_digest, files))
-            self._modules[top] = short([contents, sorted(doubtful_imports(files))])
+            self._modules[top] = short_digest([contents, sorted(doubtful_imports(files))])
         return self._modules[top]
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from vrl_core.contract.prompts import Prompt
-from vrl_core.runtime.plugins.contents import file_digest, folder_digest, short
+from vrl_core.runtime.plugins.digests import file_digest, folder_digest, short_digest
 from vrl_core.runtime.plugins.options import options_of
 from vrl_core.runtime.plugins.secrets import REDACTED, is_secret
 
@@ -43,7 +43,7 @@ def by_place(folder: Path) -> Callable[[Path], str]:
 def as_data(value: Any, path: Callable[[Path], str] = by_contents) -> Any:
     """Return `value` as JSON data with no secret in it. `path` describes files and folders."""
     if isinstance(value, Prompt):
-        return f"prompt {short(value.text)}"
+        return f"prompt {short_digest(value.text)}"
     if isinstance(value, Path):
         return path(value)
     if attrs.has(type(value)):
@@ -53,7 +53,7 @@ def as_data(value: Any, path: Callable[[Path], str] = by_contents) -> Any:
     elif isinstance(value, functools.partial):
         value = [value.func, value.args, value.keywords]
     elif hasattr(value, "tolist") and not isinstance(value, type):  # It is one of numpy's.
-        return f"array {short(repr(value.tolist()))}"
+        return f"array {short_digest(repr(value.tolist()))}"
     if isinstance(value, Mapping):
         return {
             str(key): REDACTED if is_secret(key, item) else as_data(item, path)

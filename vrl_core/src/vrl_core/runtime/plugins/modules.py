@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from vrl_core.contract.errors import ConfigError
-from vrl_core.runtime.plugins.contents import file_digest
+from vrl_core.runtime.plugins.digests import file_digest
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.plugins.sources import is_library, sources_of_file
 

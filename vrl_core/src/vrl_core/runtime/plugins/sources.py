@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from vrl_core.runtime.plugins.contents import LARGE_FILE, files_in
+from vrl_core.runtime.plugins.digests import LARGE_FILE, files_in
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
 
 _CODE_SUFFIXES = {".py", ".js", ".md", ".txt", ".j2", ".jinja", ".toml", ".yaml", ".yml", ".json"}

@@ -13,7 +13,7 @@ from vrl_core.protocol.records import TrialResult
 from vrl_core.runtime.calls.journal import Journal
 from vrl_core.runtime.play.pairs import PairRun
 from vrl_core.runtime.play.player import PlannedPair, Player
-from vrl_core.runtime.play.trials import Advised, require_same_guidance
+from vrl_core.runtime.play.trials import Preparation, require_same_guidance
 from vrl_core.runtime.resume.changes import first_trials_of_changed_actors, latest
 from vrl_core.runtime.resume.redo import Redo, redo_flags
 from vrl_core.runtime.store.records import StudyRecord
@@ -42,16 +42,18 @@ class ReplayedTrials:
         yield self.player.journal(pair, plan, number, "memory", finished=True)
 
     async def trial(
-        self, pair: PlannedPair, plan: ArmPlan, number: int, advised: Advised
+        self, pair: PlannedPair, plan: ArmPlan, number: int, preparation: Preparation
     ) -> TrialResult:
         stored = self.store.trial(pair.id, plan.name, number)
         if stored is None:
             raise Unrecorded
-        require_same_guidance(stored, advised.briefing)
-        if advised.calls < stored.memory_calls:
+        require_same_guidance(stored, preparation.briefing)
+        if preparation.calls < stored.memory_calls:
             raise Diverged(f"it makes fewer calls before trial {number} than were recorded")
         if plan.name in self.played_again:
-            attempt = await self.player.play(pair, plan, number, advised.briefing, finished=True)
+            attempt = await self.player.play(
+                pair, plan, number, preparation.briefing, finished=True
+            )
             if (
                 _story(attempt.result) != _story(stored.played)
                 or attempt.calls != stored.play_calls

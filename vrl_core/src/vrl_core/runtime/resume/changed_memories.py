@@ -11,8 +11,8 @@ from vrl_core.protocol.faults import Diverged, Interrupted
 from vrl_core.protocol.keeper import Keeper
 from vrl_core.runtime.play.lessons import ask, same_course, teach
 from vrl_core.runtime.play.player import PlannedPair, Player
-from vrl_core.runtime.play.streams import Stream, StreamRun, Teaching
-from vrl_core.runtime.play.trials import Advised
+from vrl_core.runtime.play.streams import PendingLesson, Stream, StreamRun
+from vrl_core.runtime.play.trials import Preparation
 from vrl_core.runtime.resume.changed_code import CodeCheck, ReplayedTrials, Unrecorded
 from vrl_core.runtime.store.writer import Store
 from vrl_core.runtime.study.arms import ArmPlan, ArmPlans
@@ -27,22 +27,22 @@ class ReplayedLessons:
 
     trials: ReplayedTrials
 
-    async def recall(self, keeper: Keeper, pair: PlannedPair, first: ArmPlan) -> Advised:
+    async def recall(self, keeper: Keeper, pair: PlannedPair, first: ArmPlan) -> Preparation:
         stored = self.trials.store.trial(pair.id, first.name, 1)
         if stored is None:
             raise Unrecorded
         return await ask(keeper, stored.played.task, pair, first, self.trials)
 
-    async def remember(self, keeper: Keeper, teaching: Teaching) -> None:
-        pair, first = teaching.pair, teaching.first
+    async def remember(self, keeper: Keeper, pending: PendingLesson) -> None:
+        pair, first = pending.pair, pending.first
         stored = self.trials.store.streams.lesson(pair.id, first.name)
         if stored is None:
             raise Unrecorded
         journal = self.trials.player.journal(pair, first, 1, "learn", finished=True)
         with contextlib.suppress(Diverged):
-            if same_course(await teach(keeper, teaching, journal), stored):
+            if same_course(await teach(keeper, pending, journal), stored):
                 return
-        raise Diverged(f"it learns differently from window {teaching.number + 1}")
+        raise Diverged(f"it learns differently from window {pending.number + 1}")
 
 
 async def check_streams(

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from vrl_core.contract.errors import ConfigError
 from vrl_core.runtime.plugins.fingerprints import EMPTY_FOLDER
-from vrl_core.runtime.resume.advice import disclose, without_advised
+from vrl_core.runtime.resume.advised_changes import disclose, without_advised
 from vrl_core.runtime.resume.redo import redo_flags
 from vrl_core.runtime.store.reader import Tables
 from vrl_core.runtime.store.records import (

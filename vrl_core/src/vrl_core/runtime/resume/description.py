@@ -12,7 +12,7 @@ from vrl_core.contract.specs import Environment
 from vrl_core.protocol.threads import call_now
 from vrl_core.runtime.plugins.code import CodeDigests
 from vrl_core.runtime.plugins.configured import Configured
-from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.digests import short_digest
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.plugins.fingerprints import as_data
 from vrl_core.runtime.plugins.options import at, options_of
@@ -98,7 +98,7 @@ def environment_record(
     configured = config.environment
     given = {k: v for k, v in configured.arguments.items() if not isinstance(v, Prompt)}
     with at(f"environments.{config.label}"):
-        told = short([environment.rules, as_data(list(environment.examples))])
+        told = short_digest([environment.rules, as_data(list(environment.examples))])
         provenance = {**call_now(environment.provenance), "rules and examples": told}
     return EnvironmentRecord(
         plugin=plugin_record(configured),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from vrl_core.contract.specs import Environment
-from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.digests import short_digest
 from vrl_core.runtime.resume.description import environment_record, plugin_record
 from vrl_core.runtime.store.records import MemoryRecord, StudyRecord
 from vrl_core.runtime.study.manifest import Entry
@@ -31,10 +31,12 @@ def with_memories(
         if table.training and name in environments:
             training = environment_record(table.training, environments[name], len(orders[name]))
             tables[label] = attrs.evolve(tables[label], training=training)
-            digest = short([orders[name], training.plugin.options, training.provenance])
+            digest = short_digest([orders[name], training.plugin.options, training.provenance])
             taught_on[label] = f"{training.cases} training cases ({digest})"
         else:
-            taught_on[label] = f"a stream of {len(orders[label])} cases ({short(orders[label])})"
+            taught_on[label] = (
+                f"a stream of {len(orders[label])} cases ({short_digest(orders[label])})"
+            )
 
     learning, conditions = study.keys.learning, dict(record.conditions)
     for label, condition in study.conditions.items():
@@ -44,7 +46,9 @@ def with_memories(
                 blank=condition.keys.blank,
                 window=learning.window,
                 feedback=learning.feedback,
-                judge=short(learning.judge_prompt.text) if learning.feedback == "judge" else None,
+                judge=short_digest(learning.judge_prompt.text)
+                if learning.feedback == "judge"
+                else None,
                 training_trials=learning.training_trials,
                 taught_on=taught_on,
             )

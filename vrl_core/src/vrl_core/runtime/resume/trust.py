@@ -18,7 +18,7 @@ import attrs
 
 from vrl_core.contract.errors import ConfigError
 from vrl_core.contract.options import PROGRAM, cache_folder
-from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.digests import short_digest
 from vrl_core.runtime.plugins.options import options_of
 from vrl_core.runtime.plugins.registry import Registered, Registry
 from vrl_core.runtime.plugins.sources import is_library
@@ -145,4 +145,4 @@ def _texts(value: object) -> Iterator[str]:
 
 
 def _mark(record: EnvironmentRecord) -> Path:
-    return cache_folder("configured") / short(record.given)
+    return cache_folder("configured") / short_digest(record.given)

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from vrl_core.runtime.calls.control import Control
 from vrl_core.runtime.calls.ledger import Tally
-from vrl_core.runtime.run.standing import Standing
+from vrl_core.runtime.run.scoreboard import Scoreboard
 from vrl_core.runtime.terminal import printable
 
 LOG_SECONDS = 10
@@ -23,9 +23,9 @@ class Progress:
     """`refresh` is called from another thread than the one that changes the figures."""
 
     def __init__(
-        self, standing: Standing, tallies: Sequence[Tally], control: Control, *, shown: bool
+        self, scoreboard: Scoreboard, tallies: Sequence[Tally], control: Control, *, shown: bool
     ) -> None:
-        self._standing, self._tallies, self._control = standing, tallies, control
+        self._scoreboard, self._tallies, self._control = scoreboard, tallies, control
         self._shown = shown
         self._began = self._logged = time.monotonic()
         self._told: set[str] = set()
@@ -41,13 +41,13 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._live:
             self._live.stop()
-        if self._shown and self._standing.pairs_done > self._standing.pairs_done_before:
+        if self._shown and self._scoreboard.pairs_done > self._scoreboard.pairs_done_before:
             print(self._lines()[0], file=sys.stderr)
 
     def refresh(self) -> None:
         now = time.monotonic()
         if self._live:
-            bar = ProgressBar(self._standing.pairs, self._standing.pairs_done, width=60)
+            bar = ProgressBar(self._scoreboard.pairs, self._scoreboard.pairs_done, width=60)
             self._live.update(Group(bar, Text("\n".join(self._lines()))), refresh=True)
             return
         news = self._control.waiting.copy().keys() - self._told
@@ -56,10 +56,10 @@ class Progress:
             print(" | ".join(self._lines()), file=sys.stderr, flush=True)
 
     def _lines(self) -> list[str]:
-        standing = self._standing
+        scoreboard = self._scoreboard
         lines = [", ".join(self._status())]
-        if standing.pairs_done and standing.shows_scores:
-            rates = (f"{label} {solved}" for label, solved in standing.solved.items())
+        if scoreboard.pairs_done and scoreboard.shows_scores:
+            rates = (f"{label} {solved}" for label, solved in scoreboard.solved.items())
             lines.append(f"solved so far: {', '.join(rates)}")
         if flawed := sum(tally.flawed for tally in self._tallies):
             lines.append(f"{flawed:,} replies were empty, cut off, refused or overlong")
@@ -70,7 +70,7 @@ class Progress:
         return [printable(line) for line in lines]
 
     def _status(self) -> Iterator[str]:
-        done, total = self._standing.pairs_done, self._standing.pairs
+        done, total = self._scoreboard.pairs_done, self._scoreboard.pairs
         yield f"{done:,}/{total:,} cases"
         yield f"{sum(tally.answered for tally in self._tallies):,} calls"
         if in_flight := sum(tally.in_flight for tally in self._tallies):
@@ -78,7 +78,7 @@ class Progress:
         yield f"{sum(tally.tokens for tally in self._tallies):,} tokens"
         if usd := sum(tally.usd for tally in self._tallies):
             yield f"${usd:,.4f}"
-        done_now = done - self._standing.pairs_done_before
+        done_now = done - self._scoreboard.pairs_done_before
         if done_now > 0 and done < total:
             left = (time.monotonic() - self._began) / done_now * (total - done)
             yield f"about {datetime.timedelta(seconds=round(left))} left"

@@ -94,15 +94,15 @@ def run(
         tallies = [caller.ledger.tally for caller in session.callers.values()]
         with (
             forgiving_output(),
-            Progress(session.standing, tallies, session.control, shown=progress) as display,
+            Progress(session.scoreboard, tallies, session.control, shown=progress) as display,
         ):
             driver = Driver(lambda: session.control.stop("interrupted."), display.refresh)
             driver.run(session.run(to_redo))
         result = RunResult(
             path=folder,
-            complete=session.standing.complete,
-            stopped=None if session.standing.complete else session.control.reason,
-            unfinished=dict(session.standing.unfinished),
+            complete=session.scoreboard.complete,
+            stopped=None if session.scoreboard.complete else session.control.reason,
+            unfinished=dict(session.scoreboard.unfinished),
             errors=_errors(store, prepared.record),
             excess=session.caps.excess(),
         )

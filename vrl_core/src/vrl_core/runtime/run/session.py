@@ -14,9 +14,9 @@ from vrl_core.runtime.calls.caps import Caps
 from vrl_core.runtime.calls.control import Control
 from vrl_core.runtime.evidence.evidence import Arms
 from vrl_core.runtime.play.breakdowns import Breakdowns
+from vrl_core.runtime.play.episode_pool import make_pools
 from vrl_core.runtime.play.pairs import PairRun
 from vrl_core.runtime.play.player import PlannedPair, Player
-from vrl_core.runtime.play.stage import make_stages
 from vrl_core.runtime.play.streams import Stream, streams_of
 from vrl_core.runtime.play.trials import RecordedTrials
 from vrl_core.runtime.resume.changed_code import CodeCheck
@@ -28,7 +28,7 @@ from vrl_core.runtime.run.admission import Admission
 from vrl_core.runtime.run.lifetimes import Lifetimes
 from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.run.schedule import Round, rounds
-from vrl_core.runtime.run.standing import Standing
+from vrl_core.runtime.run.scoreboard import Scoreboard
 from vrl_core.runtime.run.streams import Streams
 from vrl_core.runtime.store.files import unreadable
 from vrl_core.runtime.store.reader import UNREADABLE
@@ -45,14 +45,14 @@ class Session:
         self._prepared, self._store = prepared, store
         self.control = Control(prepared.secrets)
         self.caps = Caps(limits)
-        self.standing = Standing(study.conditions, len(prepared.manifest))
-        self.standing.shows_scores = not (prepared.record.pilot or prepared.record.stopping)
+        self.scoreboard = Scoreboard(study.conditions, len(prepared.manifest))
+        self.scoreboard.shows_scores = not (prepared.record.pilot or prepared.record.stopping)
         self.callers = make_callers(
             study, prepared.models, prepared.tariffs, store.call_table, self.caps, self.control
         )
-        stages = make_stages(environments, study, store, self.control)
+        pools = make_pools(environments, study, store, self.control)
         embedder = self.callers[study.embedder] if study.embedder else None
-        self._player = Player(stages, self.callers, self.control, limits, embedder)
+        self._player = Player(pools, self.callers, self.control, limits, embedder)
         self._lifetimes = Lifetimes(environments, store, study.source, self.control.secrets)
 
     async def run(self, redo: Redo) -> None:
@@ -61,7 +61,7 @@ class Session:
             try:
                 await self._play_what_is_left()
             finally:
-                if self.caps.reached and not self.standing.complete:
+                if self.caps.reached and not self.scoreboard.complete:
                     self.control.stop(self.caps.reached)
                 capped = self.caps.reached is not None and self.control.reason == self.caps.reached
                 with contextlib.suppress(Halt):  # A full disk is already the reason.
@@ -108,12 +108,12 @@ class Session:
         ):
             reached += len(work)
             if self._prepared.record.pilot:
-                self.standing.pairs = reached
+                self.scoreboard.pairs = reached
             if queue := self._unfinished_pairs(work, arms):
                 await self._play_round(queue, admission, breakdowns)
             if self.control.reason or self.caps.reached:
                 return
-        self.standing.pairs = reached
+        self.scoreboard.pairs = reached
 
     async def _play_round(
         self, queue: deque[PlannedPair], admission: Admission, breakdowns: Breakdowns
@@ -121,7 +121,7 @@ class Session:
         await self._lifetimes.start_environments(pair.entry.environment for pair in queue)
         trials = RecordedTrials(self._player, self._store, breakdowns)
         streams = Streams(
-            self._prepared, self._streams(), self.standing, admission, trials, self._settle
+            self._prepared, self._streams(), self.scoreboard, admission, trials, self._settle
         )
         await self._lifetimes.start_environments(streams.environments())
         await streams.require_apart()
@@ -143,7 +143,7 @@ class Session:
         label = pair.entry.environment
         plans, environment = self._prepared.plans[label], self._prepared.environments[label]
         run = PairRun(pair, plans, environment, trials, self._player, self._store)
-        left = [each for each in self.standing.left_on(pair.id) if streams.is_free(pair, each)]
+        left = [each for each in self.scoreboard.left_on(pair.id) if streams.is_free(pair, each)]
         await asyncio.gather(*(self._settle(pair, each, run.outcome(each)) for each in left))
         await run.finish()
 
@@ -161,9 +161,9 @@ class Session:
             self.control.stop(str(unreadable(self._store.path, error)), bad_input=True)
             return
         if reason:
-            self.standing.leave(pair.id, label, reason)
+            self.scoreboard.leave(pair.id, label, reason)
         else:
-            self.standing.finish(pair.id, label, first_success)
+            self.scoreboard.finish(pair.id, label, first_success)
 
     async def _outcome(
         self, pair: PlannedPair, label: str, outcome: Awaitable[int | None]
@@ -208,7 +208,7 @@ class Session:
                 arm = arms.get((pair.id, label))
                 if arm and arm.unfinished is None:
                     outcomes[label] = arm.first_success
-            if not self.standing.take_stored(pair.id, labels, outcomes):
+            if not self.scoreboard.take_stored(pair.id, labels, outcomes):
                 left.append(pair)
         return left
 

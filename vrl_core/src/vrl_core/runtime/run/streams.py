@@ -12,7 +12,7 @@ from vrl_core.runtime.play.streams import Settle, Stream, StreamRun
 from vrl_core.runtime.play.trials import RecordedTrials
 from vrl_core.runtime.run.admission import Admission
 from vrl_core.runtime.run.prepared import Prepared
-from vrl_core.runtime.run.standing import Standing
+from vrl_core.runtime.run.scoreboard import Scoreboard
 from vrl_core.runtime.study.learning import overlap_refusal
 
 
@@ -20,7 +20,7 @@ from vrl_core.runtime.study.learning import overlap_refusal
 class Streams:
     prepared: Prepared
     every: Sequence[Stream]
-    standing: Standing
+    scoreboard: Scoreboard
     admission: Admission
     trials: RecordedTrials
     settle: Settle
@@ -54,7 +54,7 @@ class Streams:
             if label not in matched or not self._has_learnt(stream):
                 continue
             for pair in stream.scored:
-                left = self.standing.left_on(pair.id)
+                left = self.scoreboard.left_on(pair.id)
                 if left and label not in left and (pair.id, label) not in self._matchable:
                     self._matchable.add((pair.id, label))
                     released[pair.rank] = pair
@@ -82,7 +82,9 @@ class Streams:
             first = self.prepared.plans[pair.entry.environment][stream.plan.name].first
             assert first
             player = self.trials.player
-            return await player.outlast(lambda: self._lessons.start_of(pair, first), pair, first)
+            return await player.with_retries(
+                lambda: self._lessons.start_of(pair, first), pair, first
+            )
 
         try:
             return len({await start_of(pair) for pair in pairs}) == 1
@@ -122,7 +124,7 @@ class Streams:
 
     def _owed(self, stream: Stream) -> list[PlannedPair]:
         label = stream.plan.name
-        return [pair for pair in stream.scored if label in self.standing.left_on(pair.id)]
+        return [pair for pair in stream.scored if label in self.scoreboard.left_on(pair.id)]
 
     def _has_learnt(self, stream: Stream) -> bool:
         assert stream.plan.first

@@ -9,7 +9,7 @@ from vrl_core.contract.options import NEUTRAL
 from vrl_core.protocol.records import Budget
 from vrl_core.runtime.plugins.code import CodeDigests
 from vrl_core.runtime.plugins.configured import Configured
-from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.digests import short_digest
 from vrl_core.runtime.plugins.fingerprints import as_data, by_place
 from vrl_core.runtime.plugins.options import options_of
 from vrl_core.runtime.study.study import Condition, Study
@@ -58,9 +58,9 @@ def plan_arms(study: Study) -> ArmPlans:
             code = Code(digests.of(environment.environment), digests.of(condition.actor), "")
             actor = [condition.actor.plugin.name, _own_options(study, condition.actor)]
             # No label may start with "#", so this name can never be a condition's.
-            name = f"#{short([label, actor, budget.steps, budget.turns])}"
+            name = f"#{short_digest([label, actor, budget.steps, budget.turns])}"
             if condition.memory:  # Its first trial is its own, on scored and training cases alike.
-                name = f"#{short([condition.label, condition.memory.plugin.name])}"
+                name = f"#{short_digest([condition.label, condition.memory.plugin.name])}"
                 code = attrs.evolve(code, advice=digests.of(condition.memory))
             first = firsts.setdefault(name, ArmPlan(name, condition, budget, code))
             _require_same_actor(condition, first.condition)

@@ -17,8 +17,8 @@ from vrl_core.runtime.calls.assembly import make_callers
 from vrl_core.runtime.calls.caller import Caller
 from vrl_core.runtime.calls.caps import Caps
 from vrl_core.runtime.calls.control import Control
-from vrl_core.runtime.calls.cuts import CURE, lengthened
 from vrl_core.runtime.calls.questions import FILLER, QUESTION, same_shape
+from vrl_core.runtime.calls.truncation import CURE, lengthened
 from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.store.calls import CONTROL_ROLE, Call, Conversation
 from vrl_core.runtime.store.records import Place
@@ -93,7 +93,9 @@ async def _long_prompts(caller: Caller, question: Call, reply: Reply) -> Check:
     messages = [*opening, Message("assistant", "OK"), Message("user", QUESTION)]
     prompt = f"a prompt of {chars:,} characters (history_chars)"
     try:
-        result = await examiner.cuts.test(question, messages, examiner.forms.of(question.request))
+        result = await examiner.truncation.test(
+            question, messages, examiner.forms.of(question.request)
+        )
     except (Outage, Interrupted) as fault:
         return "note", f"what it does with {prompt} is not known: {fault}"
     findings: dict[str, Check] = {

@@ -13,7 +13,7 @@ from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.records import TrialResult
 from vrl_core.protocol.threads import call_now
 from vrl_core.runtime.play.replays import reopen, send_again, shows_the_same
-from vrl_core.runtime.play.setbacks import may_pass
+from vrl_core.runtime.play.retrying import may_pass
 from vrl_core.runtime.play.trials import first_difference
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.resume.recorded import recorded_environment

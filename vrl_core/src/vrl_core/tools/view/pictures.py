@@ -14,7 +14,7 @@ from vrl_core.protocol.faults import EnvironmentFault
 from vrl_core.protocol.records import TrialResult
 from vrl_core.protocol.threads import call
 from vrl_core.runtime.play.replays import reopen, send_again, shows_the_same
-from vrl_core.runtime.plugins.contents import short
+from vrl_core.runtime.plugins.digests import short_digest
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.resume.recorded import recorded_environment
 from vrl_core.runtime.store.records import EnvironmentRecord, Pair
@@ -152,7 +152,7 @@ class Replayer:
                 film.frames.append(film.frames[-1])
 
     async def _environment(self, label: str, record: EnvironmentRecord) -> Environment:
-        key = short([label, record.given])
+        key = short_digest([label, record.given])
         async with self._starting:
             if key not in self._environments:
                 starting = recorded_environment(self._run, label, record, self._study)

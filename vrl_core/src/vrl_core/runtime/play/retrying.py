@@ -25,7 +25,7 @@ def may_pass(fault: BaseException, failures: int) -> bool:
     return failures < (OUTAGES if isinstance(fault.cause, Outage) else CRASHES)
 
 
-async def outlast(
+async def with_retries(
     work: Callable[[], Awaitable[T]],
     environment: str,
     condition: str,

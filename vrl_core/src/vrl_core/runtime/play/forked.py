@@ -14,7 +14,7 @@ from vrl_core.protocol.threads import call_now
 Check = Callable[[], Coroutine[Any, Any, str | None]]
 
 
-def run_apart(check: Check, seconds: float) -> str | None:
+def run_forked(check: Check, seconds: float) -> str | None:
     """Return what `check` returns. Raise `TimeoutError` if it does not end within `seconds`.
 
     Only Linux can safely copy a process. Elsewhere the check runs in this one.

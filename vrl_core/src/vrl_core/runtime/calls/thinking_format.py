@@ -10,7 +10,7 @@ MOST_TRIES = 3
 """If this many control questions are cut off too, the output limit leaves no way to tell."""
 
 
-class Habits:
+class ThinkingFormat:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._opens_thinking: bool | None = findings.get("opens_thinking")

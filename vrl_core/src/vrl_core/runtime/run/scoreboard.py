@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 
-class Standing:
+class Scoreboard:
     def __init__(self, conditions: Iterable[str], pairs: int) -> None:
         self.pairs = pairs
         """How many pairs are to be played. A pilot or a stopping rule lowers it."""

@@ -13,7 +13,7 @@ CHARS_PER_TOKEN = 4
 SHARE = 0.9
 
 
-class Lengths:
+class AnsweredLengths:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._longest: dict[str, int] = {}

@@ -9,7 +9,7 @@ PATIENCE_SECONDS = 0.2
 """How long a reply waits for the one that came before it, which may never be asked for again."""
 
 
-class Arrivals:
+class ReplyOrder:
     def __init__(self, replies: Iterable[StoredReply], closed: asyncio.Future[None]) -> None:
         """`closed` is done once the plugin's method has returned."""
         self._closed = closed

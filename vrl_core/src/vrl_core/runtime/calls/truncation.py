@@ -17,9 +17,9 @@ import attrs
 from vrl_core.contract.calls import Message, Reply, Request
 from vrl_core.contract.errors import Halt, Outage
 from vrl_core.runtime.calls.backend import Refused
-from vrl_core.runtime.calls.counts import Counted, PromptCounts
 from vrl_core.runtime.calls.forms import Form, prompt_chars
-from vrl_core.runtime.calls.questions import QUESTION, Questions, nonce
+from vrl_core.runtime.calls.prompt_counts import Counted, PromptCounts
+from vrl_core.runtime.calls.questions import QUESTION, ControlQuestions, nonce
 from vrl_core.runtime.store.calls import Call
 from vrl_core.runtime.store.findings import Findings
 
@@ -37,8 +37,8 @@ CURE = (
 )
 
 
-class Cuts:
-    def __init__(self, questions: Questions, findings: Findings) -> None:
+class TruncationCheck:
+    def __init__(self, questions: ControlQuestions, findings: Findings) -> None:
         self._questions, self._findings = questions, findings
         self._counts = PromptCounts()
         self._turn = asyncio.Lock()

@@ -17,7 +17,7 @@ from vrl_core.protocol.model import ModelHandle
 
 
 @attrs.frozen
-class Occasion:
+class MemoryCall:
     """One call of `recall` or `remember`."""
 
     guard: Guard
@@ -25,13 +25,15 @@ class Occasion:
     unusable: list[str] = attrs.Factory(list)
 
 
-PRESENT: contextvars.ContextVar[Occasion | None] = contextvars.ContextVar("occasion", default=None)
+CURRENT_CALL: contextvars.ContextVar[MemoryCall | None] = contextvars.ContextVar(
+    "occasion", default=None
+)
 
 
-class LastingModel:
+class MemoryModel:
     """A memory's `ctx.model`, which also serves `ctx.embed` and `ctx.unusable`."""
 
-    def __init__(self, given_on: Occasion) -> None:
+    def __init__(self, given_on: MemoryCall) -> None:
         self._given_on = given_on
         self.picks_choices = given_on.model.picks_choices
         self.calls_tools = given_on.model.calls_tools
@@ -50,9 +52,9 @@ class LastingModel:
     def unusable(self, reason: str) -> None:
         self._occasion().unusable.append(str(reason))
 
-    def _occasion(self) -> Occasion:
+    def _occasion(self) -> MemoryCall:
         """A thread that the memory starts has no context, so it needs the present call's `ctx`."""
-        for occasion in (PRESENT.get(), self._given_on):
+        for occasion in (CURRENT_CALL.get(), self._given_on):
             if occasion and not occasion.guard.has_ended:
                 return occasion
         raise RuntimeError("this `ctx` was for an earlier call. Use the present call's `ctx` here.")

@@ -16,7 +16,7 @@ LARGE_FILE = 2**24
 """The digest of a larger file is kept on disk, so that a resume does not read it again."""
 
 
-def short(content: Any) -> str:
+def short_digest(content: Any) -> str:
     """Return a short digest of text, bytes or JSON data."""
     text = content if isinstance(content, str | bytes) else json.dumps(content, sort_keys=True)
     return digest(text).hex()[:12]
@@ -32,7 +32,7 @@ def file_digest(path: Path) -> str:
 def folder_digest(folder: Path) -> str | None:
     """Return a digest of the names and contents of a folder's files, or None if it has none."""
     files = [(path.relative_to(folder).as_posix(), file_digest(path)) for path in files_in(folder)]
-    return short(files) if files else None
+    return short_digest(files) if files else None
 
 
 def files_in(folder: Path) -> Iterator[Path]:
@@ -56,7 +56,7 @@ def _read(path: Path) -> str:
 
 @functools.cache
 def _remembered(path: Path, *version: int) -> str:
-    note = cache_folder("digests") / short([str(path), *version])
+    note = cache_folder("digests") / short_digest([str(path), *version])
     with contextlib.suppress(OSError):
         if known := note.read_text(encoding="ascii"):
             return known

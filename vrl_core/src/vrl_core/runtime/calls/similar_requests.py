@@ -14,7 +14,7 @@ MOST_COMPARED = 64
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
-class Lookalikes:
+class SimilarRequests:
     def __init__(self, table: CallTable, replies: Iterable[StoredReply]) -> None:
         self._table = table
         # Where the work was started more than once, it is the last attempt that stood.

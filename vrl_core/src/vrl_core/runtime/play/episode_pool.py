@@ -23,7 +23,7 @@ JAMMED = (
 
 
 @attrs.frozen
-class Stage:
+class EpisodePool:
     label: str
     environment: Environment
     slots: Slots
@@ -51,9 +51,9 @@ class Stage:
                 yield episode
 
 
-def make_stages(
+def make_pools(
     environments: Mapping[str, Environment], study: Study, store: Store, control: Control
-) -> dict[str, Stage]:
+) -> dict[str, EpisodePool]:
     """Environments share the slots for open episodes, unless one asks for fewer of its own."""
     limits = study.keys.limits
 
@@ -62,12 +62,12 @@ def make_stages(
 
     most = limits.episodes or 2 * limits.concurrency
     shared = slots(most)
-    stages, seconds = {}, limits.step_seconds
+    pools, seconds = {}, limits.step_seconds
     for label, environment in environments.items():
         own = shared
         if environment.max_episodes and not limits.episodes:
             own = slots(min(most, environment.max_episodes))
         accepted = study.every_environment[label].keys.accept_served
         services = Services(label, store, control, limits, accepted)
-        stages[label] = Stage(label, environment, own, seconds, store, control, services)
-    return stages
+        pools[label] = EpisodePool(label, environment, own, seconds, store, control, services)
+    return pools

@@ -9,7 +9,7 @@ from vrl_core.protocol.faults import TrialOver
 T = TypeVar("T")
 
 
-class UnderWay:
+class ShieldedTasks:
     """On leaving its `async with` block, it waits for all the work and raises the first fault."""
 
     def __init__(self) -> None:
