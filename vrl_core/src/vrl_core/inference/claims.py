@@ -1,12 +1,14 @@
 """Which comparisons a study makes, which of them are primary, and how many share an error rate."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
 Scope = tuple[str | None, ...]
+"""The settings that a comparison covers. Its first item tells the kind: see `Claim`."""
 ACROSS: Scope = ("across",)
+"""The scope of a comparison that pools all settings."""
 
 
 @attrs.frozen
@@ -35,7 +37,10 @@ class ClaimScope:
 
 @attrs.frozen
 class Claim:
-    """One comparison that gets a verdict."""
+    """One comparison that gets a verdict: the condition `label` against the condition `other`.
+
+    It is made in one setting, over the training seeds of one recipe, or across all settings.
+    """
 
     label: str
     other: str
@@ -58,7 +63,7 @@ class Claims:
 
     baseline: str
     widest: Mapping[str, Sequence[Claim]]
-    """For each condition, its comparisons with the baseline that no other one takes in."""
+    """Each condition's broadest comparisons with the baseline, such as the one across settings."""
     every: frozenset[Claim]
     labels: tuple[str, ...]
     """The primary conditions."""
@@ -68,22 +73,27 @@ class Claims:
         cls, places: Sequence[ClaimScope], baseline: str, primary: Sequence[str] | None
     ) -> "Claims":
         every: set[Claim] = set()
-        widest: dict[str, dict[Claim, None]] = {}
-        equal = Counter(label for p in places for label, same in p.rivals.items() if same)
-        pooling = not any(place.recipe for place in places)  # It would ignore how seeds vary.
+        widest: dict[str, list[Claim]] = {}
+        settings_at_equal_budget: Counter[str] = Counter()
         for place in places:
-            where = place.environment, place.model
-            every.update(Claim.in_setting(m, arm, *where) for arm, m in place.matches.items())
+            settings_at_equal_budget.update(label for label, same in place.rivals.items() if same)
+        may_pool = not any(place.recipe for place in places)  # It would ignore how seeds vary.
+        for place in places:
+            for matched, method in place.matches.items():
+                every.add(Claim.in_setting(method, matched, place.environment, place.model))
             for label, same_budget in place.rivals.items():
-                wide = own = Claim.in_setting(label, baseline, *where)
+                own = Claim.in_setting(label, baseline, place.environment, place.model)
                 if place.recipe:
                     wide = Claim.over_seeds(label, baseline, place.recipe)
-                elif pooling and same_budget and equal[label] > 1:
+                elif may_pool and same_budget and settings_at_equal_budget[label] > 1:
                     wide = Claim(label, baseline, ACROSS)
+                else:
+                    wide = own
                 every.update([own, wide])
-                widest.setdefault(label, {})[wide] = None
+                if wide not in widest.setdefault(label, []):
+                    widest[label].append(wide)
         labels = tuple(label for label in widest if primary is None or label in primary)
-        return cls(baseline, {k: list(v) for k, v in widest.items()}, frozenset(every), labels)
+        return cls(baseline, widest, frozenset(every), labels)
 
     @property
     def primary(self) -> set[Claim]:
@@ -116,15 +126,15 @@ class Groups:
             return 1 + redone.count(label) + redone.count(other)
 
         versions = [*shown, now]
+        # A comparison that several versions make counts once, so counters are joined by `|`.
         counted: Counter[tuple[str, str]] = Counter()
         for number, version in enumerate(versions):
-            chosen_from = [(version, version.labels)]
+            counted |= _count(version, version.labels)
             for earlier in versions[:number]:
                 # A condition that was promoted after its results were seen was picked from all.
-                if set(version.labels) & set(earlier.widest) - set(earlier.labels):
-                    chosen_from.append((earlier, tuple(earlier.widest)))
-            for each, labels in chosen_from:
-                counted |= Counter({(c, each.baseline): len(each.widest[c]) for c in labels})
+                were_secondary = set(earlier.widest) - set(earlier.labels)
+                if were_secondary & set(version.labels):
+                    counted |= _count(earlier, earlier.widest)
         secondary = {claim for each in versions for claim in each.every - each.primary}
         primary_count = sum(count * attempts(*labels) for labels, count in counted.items())
         secondary_count = sum(attempts(claim.label, claim.other) for claim in secondary)
@@ -133,3 +143,8 @@ class Groups:
     def size(self, claim: Claim) -> int:
         """Return the number of comparisons that this one shares its error rate with."""
         return max(1, self.primary_count if claim in self.primary else self.secondary_count)
+
+
+def _count(claims: Claims, labels: Iterable[str]) -> Counter[tuple[str, str]]:
+    """Count the broadest comparisons of these conditions, by condition and baseline."""
+    return Counter({(label, claims.baseline): len(claims.widest[label]) for label in labels})

@@ -1,6 +1,7 @@
-"""Intervals, verdicts and the exact test for a mean of paired differences in [-1, 1].
+"""Confidence intervals, verdicts and the exact test for a mean of paired differences in [-1, 1].
 
-statsmodels is imported where it is used, so that a run does not wait for it before its report.
+A `level` is a two-sided significance level, such as 0.05. statsmodels and scipy are imported where
+they are used, so that a run does not wait for them before its report.
 """
 
 import math
@@ -27,13 +28,13 @@ METHODS = ("default", "bootstrap")
 
 @attrs.frozen
 class Sample:
-    """One paired difference for each unit."""
+    """One paired difference for each independent unit of one benchmark."""
 
     values: Floats
     pseudo: float = 1.0
-    """The default interval adds two units, at plus and minus this, so that it cannot collapse."""
+    """Two pseudo-units, at plus and minus this value, keep the interval from having no width."""
     student: bool = False
-    """Whether it uses Student's t. Without, and with a `pseudo` of 1, it is Bonett and Price's."""
+    """Whether to use Student's t. If not, and `pseudo` is 1, the interval is Bonett and Price's."""
     strata: Ints | None = None
     """The stratum of each unit. Differences between strata do not count as chance."""
     cases_per_unit: float = 1.0
@@ -44,33 +45,43 @@ class Sample:
 
 @attrs.frozen
 class Estimate:
-    """The mean of independent samples' means, and what the default interval is built from."""
+    """The mean difference over one or more benchmarks, each with the same weight."""
 
     mean: float
     centre: float
     """The mean with the pseudo-units, which pull it a little towards zero."""
     error: float
+    """The standard error."""
     freedom: float
+    """The degrees of freedom, which are infinite for a normal interval."""
     cases: float
     """The size of a single sample of cases that would be as precise."""
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> "Estimate":
-        means, centres, variance, unsure = [], [], 0.0, 0.0
+        means, centres, variance, satterthwaite = [], [], 0.0, 0.0
         for sample in samples:
-            count, total = len(sample.values) + 2, float(sample.values.sum())
+            count = len(sample.values) + 2  # The two pseudo-units count too.
+            total = float(sample.values.sum())
             squares = float(sample.values @ sample.values) + 2 * sample.pseudo**2 - total**2 / count
-            part = (squares - _between_strata(sample)) / (count - sample.student) / count
+            divisor = count - 1 if sample.student else count
+            variance_of_mean = (squares - _between_strata(sample)) / divisor / count
             means.append(total / len(sample.values))
             centres.append(total / count)
-            variance += part
+            variance += variance_of_mean
             if sample.student:
-                unsure += part**2 / (count - 1)
-        freedom = variance**2 / unsure if unsure else math.inf  # Welch and Satterthwaite
-        cases = len(samples) * harmonic_mean([len(s.values) * s.cases_per_unit for s in samples])
-        return cls(fmean(means), fmean(centres), math.sqrt(variance) / len(samples), freedom, cases)
+                satterthwaite += variance_of_mean**2 / (count - 1)
+        sizes = [len(sample.values) * sample.cases_per_unit for sample in samples]
+        return cls(
+            mean=fmean(means),
+            centre=fmean(centres),
+            error=math.sqrt(variance) / len(samples),
+            freedom=variance**2 / satterthwaite if satterthwaite else math.inf,
+            cases=len(samples) * harmonic_mean(sizes),
+        )
 
     def interval(self, level: float) -> Interval:
+        """Return the default interval. It always holds the mean that was seen."""
         margin = critical(level, self.freedom) * self.error
         return hull([self.centre - margin, self.mean, self.centre + margin])
 
@@ -99,12 +110,14 @@ class Estimate:
         pseudo = 2 if math.isinf(self.freedom) else 1
         mean, count = min(max(self.mean, -1.0), 1.0), self.cases + pseudo
         centre = mean * self.cases / count
+        # This is the share of single cases that would have to differ to give this standard error.
         differing = (((self.error**2 * count) + centre**2) * count - pseudo) / self.cases
         differing = min(max(differing, abs(mean)), 1.0)
         as_single_cases = ((differing * self.cases + pseudo) / count - centre**2) / count
         scale = critical(level, self.freedom) ** 2 * self.error**2 / as_single_cases / self.cases
 
         def excess(truth: float) -> float:
+            """Return a number that is positive just if the data rule out this true mean."""
             return (truth - mean) ** 2 - scale * _variance_if(truth, mean, differing)
 
         def end(side: int) -> float:
@@ -121,7 +134,7 @@ class Inference:
     method: str = "default"
     """One of `METHODS`, or "score", which takes the default's place under a stopping rule."""
     levels: tuple[float, float] = (ALPHA, ALPHA)
-    """The nominal level of each, with other comparisons and other looks paid for."""
+    """The level of the plain interval, and of the one adjusted for other comparisons and looks."""
 
     def intervals(self, samples: Sequence[Sample]) -> list[Interval]:
         """Return both intervals for the mean of independent samples' means."""
@@ -179,6 +192,7 @@ def _variance_if(truth: float, mean: float, differing: float) -> float:
     """Return the likeliest variance of one pair's difference, if its true mean is `truth`."""
     linear = (2 - mean) * truth - differing
     constant = (differing - mean) * truth * (1 - truth)
+    # Tango's constrained estimate of the chance that a pair is lost.
     lost = (math.sqrt(max(linear**2 + 4 * constant, 0.0)) - linear) / 4
     return 2 * lost + truth - truth**2
 
@@ -196,11 +210,12 @@ def _between_strata(sample: Sample) -> float:
 
 
 def _bootstrap(samples: Sequence[Sample], levels: Sequence[float]) -> list[Interval]:
+    """Return the percentile bootstrap interval at each level."""
     random, means = np.random.default_rng(0), np.zeros(RESAMPLES)
     for sample in samples:
         # Drawing how often each value comes up is resampling, at a cost that does not grow with n.
         values, counts = np.unique(sample.values.round(12), return_counts=True)
         n = len(sample.values)
-        for batch in np.split(means, 10):
+        for batch in np.split(means, 10):  # Each batch is a view, so this fills in `means`.
             batch += random.multinomial(n, counts / n, len(batch)) @ values / n / len(samples)
     return [np.quantile(means.round(12), [level / 2, 1 - level / 2]).tolist() for level in levels]

@@ -23,28 +23,29 @@ class Look:
     seen: int
     """The length of the prefix of the order that had been played."""
     planned: int
-    """The pairs that the study had at the time."""
+    """The number of pairs that the study had at the time."""
     paid: bool = True
-    """False if only the anytime bound gives verdicts, as when the run was interrupted."""
+    """Whether it has a share of the error rate. If not, as after Ctrl-C, see `anytime_level`."""
 
 
 @attrs.frozen
 class Spending:
-    """Shares of the error rate."""
+    """A plan for using up the error rate from look to look. Its amounts are shares of that rate."""
 
     planned: float
-    """Spent by the time the study first reaches its planned size."""
+    """The share that is spent by the time the study first reaches its planned size."""
     exponent: float
     """At a share s of that size, s ** exponent of `planned` may have been spent."""
     further: float
-    """For all later looks. Half of it goes by twice the size, and three quarters by four times."""
+    """The share for all later looks. Half goes by twice the size, three quarters by four times."""
 
 
 ANYTIME_SHARE = 0.03
+"""The share of the error rate for looks that nobody planned."""
 FIXED = Spending(planned=0.92, exponent=0.5, further=0.05)
-"""It spends early, because a study that its cap stopped is often never resumed."""
+"""The plan with no stopping rule. It spends early, as a study that hit its cap often ends there."""
 STOPPING = Spending(planned=0.95, exponent=1.2, further=0.05)
-"""It keeps nothing for the anytime bound, which lies well outside its own closely spaced looks."""
+"""The plan with a stopping rule. It needs no anytime share: that bound is far outside its own."""
 
 HORIZON = 1.25
 """With more cases than it can need, a stopping rule spends its error by this multiple of the size
@@ -54,6 +55,7 @@ ANYTIME_PAIRS = 10
 FEWEST_PAIRS = 4
 """Fewer pairs can give no verdict, so a look at them costs nothing."""
 CELLS = 160
+"""The number of steps in the grid on which probabilities are integrated."""
 LARGEST_Z = 8.0
 
 
@@ -64,7 +66,7 @@ def anytime_level(alpha: float, seen: int) -> float:
     """
     ratio = max(seen, 1) / ANYTIME_PAIRS
     squared = (1 + 1 / ratio) * (math.log1p(ratio) - 2 * math.log(ANYTIME_SHARE * alpha))
-    return _level(min(math.sqrt(squared), LARGEST_Z))
+    return _level_of(min(math.sqrt(squared), LARGEST_Z))
 
 
 def paid_looks(earlier: Sequence[Look], seen: int, planned: int) -> tuple[Look, ...]:
@@ -116,7 +118,7 @@ def _last_level(
     alpha: float, looks: tuple[Look, ...], spending: Spending, effect_size: float
 ) -> float:
     critical = _walk(alpha, looks, spending, effect_size).critical
-    return max(_level(critical), anytime_level(alpha, looks[-1].seen))
+    return max(_level_of(critical), anytime_level(alpha, looks[-1].seen))
 
 
 @attrs.frozen
@@ -149,13 +151,14 @@ def _walk(alpha: float, looks: tuple[Look, ...], spending: Spending, effect_size
         return float(before.chances @ (above + below))
 
     # The search starts from a single look's value, so no interval is narrower than that one.
-    too_low, critical = _critical(alpha), LARGEST_Z
+    too_low, critical = _z_of(alpha), LARGEST_Z
     while critical - too_low > 1e-4:
         middle = (too_low + critical) / 2
         if chance_of_error(middle) > allowed:
             too_low = middle
         else:
             critical = middle
+    # A comparison goes on only if its sum lies between the bounds for `no-gain` and for `helps`.
     top = critical * scale
     edges = np.linspace(min(effect_size * seen - top, top), top, CELLS + 1)
     moves = np.diff(ndtr((edges - before.sums[:, None]) / step))
@@ -167,7 +170,9 @@ def _share_spent(
     alpha: float, looks: Sequence[Look], spending: Spending, effect_size: float
 ) -> float:
     """Return the share of the error rate that may have been spent by the last look."""
-    enough = HORIZON * (2 * _critical(2 * alpha) / effect_size) ** 2 if effect_size else math.inf
+    enough = math.inf
+    if effect_size:
+        enough = HORIZON * (2 * _z_of(2 * alpha) / effect_size) ** 2
     progress = [look.seen / min(look.planned, enough) for look in looks]
     completed = [look.seen for look, share in zip(looks, progress, strict=True) if share >= 1]
     if completed:
@@ -175,9 +180,11 @@ def _share_spent(
     return spending.planned * math.pow(progress[-1], spending.exponent)
 
 
-def _critical(level: float) -> float:
+def _z_of(level: float) -> float:
+    """Return the normal distribution's critical value at a two-sided level."""
     return -NormalDist().inv_cdf(level / 2)
 
 
-def _level(critical: float) -> float:
+def _level_of(critical: float) -> float:
+    """Return the two-sided level that has this critical value in the normal distribution."""
     return math.erfc(critical / math.sqrt(2))

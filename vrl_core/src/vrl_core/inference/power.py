@@ -11,10 +11,13 @@ from vrl_core.inference.units import pseudo_family
 
 POWER = 0.8
 LOST = 0.05
-FAMILY_SPREAD = 0.1
-STREAM_SPREAD = 0.03
+"""The assumed share of cases that the baseline solves and the method does not."""
 LOST_UNSHARED = 0.1
-"""A memory has a first trial of its own, so more cases differ by chance."""
+"""The same for a memory. It has a first trial of its own, so more cases differ by chance."""
+FAMILY_SPREAD = 0.1
+"""The assumed standard deviation of the gain from family to family."""
+STREAM_SPREAD = 0.03
+"""The assumed standard deviation of the gain from stream to stream."""
 PRIOR_PAIRS = 20
 """The assumed share of differing pairs counts as this many pairs of a pilot."""
 MOST_CASES = 1_000_000
@@ -31,42 +34,60 @@ STREAM_ASSUMPTIONS = (
 
 
 @attrs.frozen
+class _Outlook:
+    """What one benchmark's interval is expected to be like, for some true gain."""
+
+    centre: float
+    true_variance: float
+    """How much the centre will vary from one study to another."""
+    assumed_variance: float
+    """The variance from which the interval's width will be made."""
+    freedom: float
+
+
+@attrs.frozen
 class Benchmark:
     """The size of one benchmark's part in a comparison."""
 
     cases: int
     families: int = 0
-    """How many there are if the family is the unit, and otherwise 0."""
+    """The number of families if the family is the unit, and otherwise 0."""
     plays: int = 1
-    """The pairs of each case: its repeats, times the models."""
+    """The number of pairs for each case, which is its repeats times the models."""
     compared: int = 0
     differing: int = 0
     """Of the outcomes that a pilot `compared` with the baseline's, how many differed."""
     streams: int = 0
-    """How many there are if its cases share a memory, and otherwise 0."""
+    """The number of streams if its cases share a memory, and otherwise 0."""
 
-    def moments(self, gain: float, level: float) -> tuple[float, float, float, float]:
-        """Return the centre of its interval, that centre's variance, the variance that the
-        interval will assume, and its degrees of freedom."""
-        assumed = 2 * (LOST_UNSHARED if self.streams else LOST) + gain
-        differing = (self.differing + PRIOR_PAIRS * assumed) / (self.compared + PRIOR_PAIRS)
-        variance = (max(differing, gain) - gain**2) * (1 + 1 / self.plays) / 2
+    def outlook(self, gain: float, level: float) -> _Outlook:
+        """Work out what `Estimate` would give on average, if the true gain were `gain`."""
+        pair_variance = self._pair_variance(gain)
+        # Half of a pair's variance belongs to its case, and the other half averages out.
+        variance = pair_variance * (1 + 1 / self.plays) / 2
         units, pseudo, freedom = self.cases, 1.0, math.inf
         if self.families:
             units = min(self.families, self.cases)
             size = self.cases / units
             variance = (variance + (size - 1) * FAMILY_SPREAD**2) / size
             pseudo, freedom = pseudo_family(size), units + 1
-        padded = units + 2
+        padded = units + 2  # The two pseudo-units count too.
         centre = units * gain / padded
         squares = units * (variance + gain**2) + 2 * pseudo**2 - padded * centre**2
-        luck = wider = 0.0
-        if self.streams:  # See `Estimate.over_streams`.
-            luck = STREAM_SPREAD**2 / self.streams
-            noise = (max(differing, gain) - gain**2) / 2 / self.plays / self.cases
+        true_variance, assumed_variance = units * variance / padded**2, squares / padded**2
+        if self.streams:  # This follows `Estimate.over_streams`.
+            between_streams = STREAM_SPREAD**2 / self.streams
+            noise = pair_variance / 2 / self.plays / self.cases
             ratio = critical(level, self.streams - 1) / critical(level, freedom)
-            wider = max(0.0, ratio**2 * (luck + noise) - noise)
-        return centre, units * variance / padded**2 + luck, squares / padded**2 + wider, freedom
+            true_variance += between_streams
+            assumed_variance += max(0.0, ratio**2 * (between_streams + noise) - noise)
+        return _Outlook(centre, true_variance, assumed_variance, freedom)
+
+    def _pair_variance(self, gain: float) -> float:
+        """Return the variance of one pair's difference, from the assumptions and any pilot."""
+        assumed = 2 * (LOST_UNSHARED if self.streams else LOST) + gain
+        differing = (self.differing + PRIOR_PAIRS * assumed) / (self.compared + PRIOR_PAIRS)
+        return max(differing, gain) - gain**2
 
 
 def power(gain: float, benchmarks: Sequence[Benchmark], level: float) -> float:
@@ -75,16 +96,14 @@ def power(gain: float, benchmarks: Sequence[Benchmark], level: float) -> float:
 
     if any(each.streams == 1 for each in benchmarks):
         return 0.0
-    centres, variances, assumed, freedoms = zip(
-        *(b.moments(gain, level) for b in benchmarks), strict=True
-    )
-    widening = critical(level, min(freedoms)) / critical(level)
+    outlooks = [each.outlook(gain, level) for each in benchmarks]
+    widening = critical(level, min(each.freedom for each in outlooks)) / critical(level)
     chance = normal_power_het(
-        sum(centres),
+        sum(each.centre for each in outlooks),
         nobs=1,
         alpha=level / 2,
-        std_null=widening * math.sqrt(sum(assumed)),
-        std_alternative=math.sqrt(sum(variances)),
+        std_null=widening * math.sqrt(sum(each.assumed_variance for each in outlooks)),
+        std_alternative=math.sqrt(sum(each.true_variance for each in outlooks)),
         alternative="larger",
     )
     return float(chance)

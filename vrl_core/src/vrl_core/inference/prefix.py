@@ -1,4 +1,8 @@
-"""How much of the order an unfinished comparison may analyse."""
+"""Decides which pairs an unfinished comparison may analyse.
+
+Pairs are played in a seeded order, and only a prefix of that order is a fair sample. A gap is a
+pair in the prefix that a fault has left unfinished.
+"""
 
 import numpy as np
 
@@ -7,7 +11,7 @@ from vrl_core.inference.intervals import Ints, Mask
 MOST_GAPS = 0.05
 """The share of a prefix that faults may have left unfinished."""
 MOST_SURPLUS = 0.05
-"""The share of a prefix that its strata may hold beyond their due, after rounding."""
+"""The share of a prefix by which families may be over-represented in it, beyond rounding."""
 
 
 def gaps_allowed(length: Ints | int) -> Ints:

@@ -16,8 +16,9 @@ from vrl_core.inference.prefix import gaps_allowed
 from vrl_core.inference.units import Units
 
 FIRST_LOOK = 30
+"""The number of pairs at the first look."""
 GROWTH = 0.07
-"""In a long study, looks are this share of the pairs so far apart."""
+"""In a long study, the sample grows by this share from one look to the next."""
 
 
 @attrs.frozen
@@ -29,8 +30,9 @@ class Series:
     worst: Ints
     """The difference in success, with any unfinished side going against the condition."""
     best: Ints
+    """The same, with any unfinished side going in its favour."""
     tried: Mask
-    """Both sides are finished, or were left unfinished by a fault."""
+    """Whether both sides are finished, or were left unfinished by a fault."""
     is_fair: Callable[[Mask], bool] = lambda prefix: True
     """Tells whether a prefix stands for the whole study."""
 
@@ -62,8 +64,9 @@ class Decision:
     verdict: Verdict = "unclear"
     looks: tuple[Look, ...] = ()
     effect_size: float = 1.0
+    """The least gain worth finding, over the standard deviation of one pair."""
     next_look: int | None = None
-    """The prefix to play before asking again. None if it is settled or has run out of pairs."""
+    """How many pairs to play before asking again. None if it is settled or has no more pairs."""
 
     @property
     def seen(self) -> int:
@@ -76,6 +79,8 @@ class Decision:
 
 @attrs.frozen
 class Rule:
+    """When to look at a comparison, and what settles it."""
+
     effect: float
     """The least gain in success rate worth finding."""
     every: int = 10
@@ -88,15 +93,15 @@ class Rule:
         stages = [stage for stage in earlier if stage.planned >= FEWEST_PAIRS]
         seen = 0
         for number, stage in enumerate([*stages, Look(planned, planned)]):
-            while seen < min(stage.seen, planned):
-                following = seen + max(self.every, int(GROWTH * seen))
-                following = max(following, FIRST_LOOK)
-                if following + self.every / 2 > stage.planned:
-                    following = stage.planned
-                if following > min(stage.seen, planned):
-                    break
+            end = min(stage.seen, planned)
+            while seen < end and (following := self._look_after(seen, stage.planned)) <= end:
                 seen = following
                 yield Look(seen, binding_plan(stage.planned, stages[:number]), self.paid)
+
+    def _look_after(self, seen: int, planned: int) -> int:
+        """Return the size of the next look. One that would be close to the end moves to the end."""
+        following = max(FIRST_LOOK, seen + max(self.every, int(GROWTH * seen)))
+        return planned if following + self.every / 2 > planned else following
 
     def decide(self, series: Series, alpha: float, earlier: Sequence[Look] = ()) -> Decision:
         """Take the looks in turn until one settles it or lacks outcomes.

@@ -1,9 +1,7 @@
-"""From a value for each pair to a sample of independent units: cases, or families."""
+"""Turns a value for each pair into a sample of independent units, which are cases or families."""
 
 import functools
-import itertools
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Literal
 
@@ -36,6 +34,7 @@ class Units:
     family_of: Ints
     """The number of each case's family. A case that has none is a family of its own."""
     chosen: Unit
+    """The unit that was asked for or is the default. It applies only if there are families."""
     stream_of: Ints | None = None
     """The number of each pair's stream, if the cases of a stream share a memory."""
 
@@ -50,7 +49,7 @@ class Units:
 
     @functools.cached_property
     def families(self) -> int:
-        """How many there are, or 0 if they do not group the cases."""
+        """The number of families, or 0 if there is only one or each case has its own."""
         count = int(self.family_of.max()) + 1
         return count if 1 < count < len(self.family_of) else 0
 
@@ -67,8 +66,13 @@ class Units:
         sample = self._by_unit(values, pairs)
         if self.stream_of is None or not pairs.any():
             return sample
-        chosen = values[pairs].astype(float), self.case_of[pairs], self.stream_of[pairs]
-        return attrs.evolve(sample, spread=Spread.of(self.by_stream(values, pairs), *chosen))
+        spread = Spread.of(
+            means=self.by_stream(values, pairs),
+            values=values[pairs].astype(float),
+            case_of=self.case_of[pairs],
+            stream_of=self.stream_of[pairs],
+        )
+        return attrs.evolve(sample, spread=spread)
 
     def by_stream(self, values: NDArray[Any], pairs: Mask) -> Floats:
         """Return the mean of `values` in each stream that `pairs` touch, over its units."""
@@ -91,17 +95,21 @@ class Units:
 
 
 def pseudo_family(size: float) -> float:
-    """Return one half, rising to a pseudo-case's 1 as families shrink to single cases."""
+    """Return `Sample.pseudo` for families of this many cases.
+
+    It is one half for large families, and rises to a case's 1 as families shrink to single cases.
+    """
     return max(0.5, 1 / math.sqrt(size))
 
 
 def numbered(keys: Iterable[Hashable]) -> Ints:
     """Return a number for each key, in the order of their first appearance."""
-    numbers: dict[Hashable, int] = defaultdict(itertools.count().__next__)
-    return np.fromiter(map(numbers.__getitem__, keys), np.intp)
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
 def _means(groups: Ints, values: NDArray[Any]) -> tuple[Ints, Floats]:
+    """Return the groups that occur, and the mean of `values` in each."""
     sizes = np.bincount(groups)
     present = np.flatnonzero(sizes)
     return present, np.bincount(groups, values)[present] / sizes[present]
