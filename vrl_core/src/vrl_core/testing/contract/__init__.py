@@ -15,15 +15,15 @@ from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.plugins.registry import KINDS, find
 from vrl_core.runtime.plugins.secrets import Secrets
-from vrl_core.testing.contract import actors, environments, memories, models, shared, streams
+from vrl_core.testing.contract import actors, environments, memories, models, shared, updates
 from vrl_core.testing.contract.shared import Broken, Check, NotShown
 
 CHECKS: dict[str, list[Check]] = {
     "environment": environments.CHECKS,
     "actor": actors.CHECKS,
-    "update": memories.CHECKS,
-    "scheduler": memories.CHECKS,
-    "memory": streams.CHECKS,
+    "update": updates.CHECKS,
+    "scheduler": updates.CHECKS,
+    "memory": memories.CHECKS,
     "model": models.CHECKS,
 }
 CHECK_SECONDS = 300
@@ -37,6 +37,7 @@ class Result:
 
 
 def configured(kind: str, plugin: str | type[Any], options: Mapping[str, Any]) -> Configured[Any]:
+    """Find a plugin by its name or its class, and give it its options."""
     if kind not in KINDS:
         raise ConfigError(f"there is no kind {kind!r}. {suggest(kind, KINDS)}")
     found = find(kind, plugin)
@@ -47,6 +48,7 @@ def configured(kind: str, plugin: str | type[Any], options: Mapping[str, Any]) -
 
 
 def results(plugin: Configured[Any]) -> Iterator[Result]:
+    """Run each check of the plugin's kind, and yield its result with any keys redacted."""
     secrets = Secrets(getattr(plugin.make(), "secrets", ()))
     for check in [shared.fits_its_spec, *CHECKS[plugin.plugin.kind]]:
         result = call_now(_result, check, plugin)

@@ -18,7 +18,10 @@ async def shows_the_guidance(plugin: Configured[Any]) -> None:
     if not prompts:
         raise NotShown("it makes no model call")
     if not any("Mind the plain." in prompt for prompt in prompts):
-        raise Broken("trial.guidance is in none of its prompts, so every update would be retry.")
+        raise Broken(
+            "trial.guidance is in none of its prompts, so no update could have any effect. "
+            "Put it in the prompt."
+        )
 
 
 async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:
@@ -33,15 +36,11 @@ async def survives_bad_replies(plugin: Configured[Any]) -> None:
     await shared.require_no_crash(lambda reply: exercise(plugin, Script(reply=reply)), cure)
 
 
-async def leaves_the_event_loop_free(plugin: Configured[Any]) -> None:
-    await shared.require_not_blocking(lambda: exercise(plugin))
-
-
 CHECKS: list[Check] = [
     acts,
     shows_the_guidance,
     keeps_cases_apart,
     behaves_the_same_on_replay,
     survives_bad_replies,
-    leaves_the_event_loop_free,
+    shared.leaves_the_event_loop_free,
 ]

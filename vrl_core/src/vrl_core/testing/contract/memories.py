@@ -10,7 +10,7 @@ from vrl_core.protocol.threads import PluginThread
 from vrl_core.runtime.play import leaks
 from vrl_core.runtime.play.rehearsal import Script, perform
 from vrl_core.runtime.plugins.configured import Configured
-from vrl_core.testing.contract import shared
+from vrl_core.testing.contract import shared, updates
 from vrl_core.testing.contract.shared import Broken, Check, exercise
 
 
@@ -35,21 +35,12 @@ async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:
     await shared.require_repeatable(plugin, exercise, "the same stream went differently", cure)
 
 
-async def survives_bad_replies(plugin: Configured[Any]) -> None:
-    cure = "Keep the old memory, and call ctx.unusable(reason)."
-    await shared.require_no_crash(lambda reply: exercise(plugin, Script(reply=reply)), cure)
-
-
 async def survives_unknown_outcomes(plugin: Configured[Any]) -> None:
     try:
         await exercise(plugin, Script(told=False))
     except Broken as crash:
         why = 'success is None under feedback = "none", and where a judge gives no verdict.'
         raise Broken(f"{crash}{why}") from None
-
-
-async def leaves_the_event_loop_free(plugin: Configured[Any]) -> None:
-    await shared.require_not_blocking(lambda: exercise(plugin))
 
 
 class _Watched(CrossTaskMemory):
@@ -91,7 +82,7 @@ CHECKS: list[Check] = [
     keeps_streams_apart,
     recall_changes_nothing,
     behaves_the_same_on_replay,
-    survives_bad_replies,
+    updates.survives_bad_replies,
     survives_unknown_outcomes,
-    leaves_the_event_loop_free,
+    shared.leaves_the_event_loop_free,
 ]

@@ -48,7 +48,7 @@ async def keeps_to_its_output_limit(plugin: Configured[Any]) -> None:
 
 async def picks_among_choices(plugin: Configured[Any]) -> None:
     if not plugin.plugin.cls.picks_choices:
-        raise NotShown("it does not claim to")
+        raise NotShown("it does not set picks_choices")
     choices = ("a red door", "a green door")
     async with _started(plugin) as model:
         reply = await call(model.generate, Request((Message("user", "Pick a door."),), 16, choices))

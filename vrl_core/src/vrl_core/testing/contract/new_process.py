@@ -1,4 +1,4 @@
-"""Runs one trace in a process of its own, for `require_repeatable`."""
+"""Runs one trace for `require_repeatable`. It reads its job, pickled, from standard input."""
 
 import asyncio
 import os
@@ -10,6 +10,6 @@ from vrl_core.runtime.plugins.registry import find
 
 if __name__ == "__main__":
     with os.fdopen(os.dup(1), "wb") as answer:
-        os.dup2(2, 1)  # whatever the plugin prints must not land in the answer
+        os.dup2(2, 1)  # Whatever the plugin prints must not land in the answer.
         trace, kind, address, arguments = pickle.load(sys.stdin.buffer)
         pickle.dump(asyncio.run(trace(Configured(find(kind, address), arguments))), answer)

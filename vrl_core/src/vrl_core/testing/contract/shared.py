@@ -1,4 +1,4 @@
-"""Properties that more than one kind of plugin has to have."""
+"""Checks that more than one kind of plugin has to pass, and the parts that checks are made of."""
 
 import asyncio
 import difflib
@@ -6,9 +6,7 @@ import inspect
 import os
 import pickle
 import sys
-import time
-import types
-from collections.abc import Awaitable, Callable, Coroutine, Generator
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 import attrs
@@ -19,6 +17,7 @@ from vrl_core.runtime.play.rehearsal import ENDPOINT_PROMPT, Script, rehearse
 from vrl_core.runtime.play.trials import first_difference
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.registry import KINDS
+from vrl_core.testing.contract.stalls import longest_stall
 
 Check = Callable[[Configured[Any]], Awaitable[None]]
 Trace = Callable[[Configured[Any]], Coroutine[Any, Any, list[str]]]
@@ -43,38 +42,47 @@ class Broken(Exception):
 
 
 class NotShown(Exception):
-    """The property could not be tried."""
+    """The property could not be tested, so the check is skipped."""
 
 
 async def fits_its_spec(plugin: Configured[Any]) -> None:
+    """Catch a class that lacks `@attrs.define`, and a method whose name is misspelt."""
     cls, spec = plugin.plugin.cls, KINDS[plugin.plugin.kind]
     for name, value in vars(cls).items():
         if isinstance(value, type(attrs.field())):
             raise Broken(f"{name} is an attrs field, but the class lacks @attrs.define.")
-    inherited = [
-        name for name in vars(spec) if inspect.getattr_static(cls, name) is vars(spec)[name]
+    not_overridden = [
+        name for name in _methods_of(spec) if inspect.getattr_static(cls, name) is vars(spec)[name]
     ]
-    methods = [name for name in inherited if inspect.isfunction(vars(spec)[name])]
-    for name in (name for name in vars(cls) if inspect.isfunction(vars(cls)[name])):
-        close = difflib.get_close_matches(name, methods, 1, 0.8)
+    for name in _methods_of(cls):
+        close = difflib.get_close_matches(name, not_overridden, n=1, cutoff=0.8)
         if close and not name.startswith("_") and not hasattr(spec, name):
             raise Broken(f"nothing calls {name}(). Did you mean {close[0]}()?")
 
 
+def _methods_of(cls: type[Any]) -> list[str]:
+    """Return the names of the methods that a class defines itself."""
+    return [name for name, value in vars(cls).items() if inspect.isfunction(value)]
+
+
 def require_equal(first: list[str], second: list[str], what: str, cure: str) -> None:
     if first != second:
-        raise Broken(f"{what}: {first_difference(*map(' | '.join, (first, second)))}. {cure}")
+        difference = first_difference(" | ".join(first), " | ".join(second))
+        raise Broken(f"{what}: {difference}. {cure}")
 
 
 async def require_repeatable(plugin: Configured[Any], trace: Trace, what: str, cure: str) -> None:
-    """Twice here and, since a resume is a new process, once there."""
+    """Require that `trace` gives the same result twice here, and once more in a new process.
+
+    A resumed run is a new process, in which sets of strings have another order.
+    """
     first = await trace(plugin)
     require_equal(first, await trace(plugin), what, cure)
     if not (plugin.plugin.package or plugin.plugin.file):
         return
     job = pickle.dumps((trace, plugin.plugin.kind, plugin.plugin.address, plugin.arguments))
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "vrl_core.testing.contract.elsewhere"),
+        *(sys.executable, "-m", "vrl_core.testing.contract.new_process"),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
@@ -87,7 +95,10 @@ async def require_repeatable(plugin: Configured[Any], trace: Trace, what: str, c
 
 
 async def require_no_crash(exercise: Callable[[Reply], Awaitable[object]], cure: str) -> None:
-    """`exercise(reply)` runs a fresh plugin whose every model call gets that reply."""
+    """Require that no bad reply makes the plugin raise an exception.
+
+    `exercise(reply)` runs a fresh plugin whose every model call gets that reply.
+    """
     for name, reply in BAD_REPLIES.items():
         try:
             await exercise(reply)
@@ -96,53 +107,19 @@ async def require_no_crash(exercise: Callable[[Reply], Awaitable[object]], cure:
 
 
 async def require_not_blocking(work: Callable[[], Coroutine[Any, Any, object]]) -> None:
-    """The best of three runs counts, so that imports and a busy machine are not held against it."""
-    longest = []
+    """Require that `work` never holds up the event loop.
+
+    The best of three runs counts, so that imports and a busy machine are not held against it.
+    """
+    stalls = []
     for _ in range(3):
-        spans: list[float] = []
-        await _time_every_task(work, spans)
-        if max(spans) < BLOCKING_SECONDS:
+        stalls.append(await longest_stall(work))
+        if stalls[-1] < BLOCKING_SECONDS:
             return
-        longest.append(max(spans))
     raise Broken(
-        f"an `async def` ran for {min(longest):.2f} s without awaiting, which stalls every other "
+        f"an `async def` ran for {min(stalls):.2f} s without awaiting, which stalls every other "
         "case. Await the slow call, or make the method a plain `def` to give it its own thread."
     )
-
-
-async def _time_every_task(
-    work: Callable[[], Coroutine[Any, Any, object]], spans: list[float]
-) -> None:
-    """Run `work`, and time it along with each task that it starts."""
-
-    async def timed(coroutine: Any) -> Any:
-        return await _timed(coroutine, spans)
-
-    loop = asyncio.get_running_loop()
-    loop.set_task_factory(lambda _, coroutine, **options: asyncio.Task(timed(coroutine), **options))
-    try:
-        await timed(work())
-    finally:
-        loop.set_task_factory(None)
-
-
-@types.coroutine
-def _timed(work: Coroutine[Any, Any, object], spans: list[float]) -> Generator[Any, Any, Any]:
-    """Run `work`, and note how long it goes on between two suspensions."""
-    resume: Callable[[Any], Any] = work.send
-    value = None
-    while True:
-        began = time.perf_counter()
-        try:
-            waited_for = resume(value)
-        except StopIteration as finished:
-            return finished.value
-        finally:
-            spans.append(time.perf_counter() - began)
-        try:
-            resume, value = work.send, (yield waited_for)
-        except BaseException as error:
-            resume, value = work.throw, error
 
 
 async def exercise(plugin: Configured[Any], script: Script | None = None) -> list[str]:
@@ -158,8 +135,15 @@ async def replayed(plugin: Configured[Any]) -> list[str]:
     return [text for text in await exercise(plugin) if not text.startswith(ENDPOINT_PROMPT)]
 
 
+async def leaves_the_event_loop_free(plugin: Configured[Any]) -> None:
+    await require_not_blocking(lambda: exercise(plugin))
+
+
 async def keeps_cases_apart(plugin: Configured[Any]) -> None:
-    """This is stricter than the check before a run: a class may not change at all."""
+    """Require that nothing passes from one case to another.
+
+    This is stricter than the check before a run, since the plugin's class may not change at all.
+    """
     cls = plugin.plugin.cls
     before = _class_state(cls)
     await exercise(plugin, Script("dormouse"))
@@ -170,7 +154,12 @@ async def keeps_cases_apart(plugin: Configured[Any]) -> None:
 
 
 def _class_state(cls: type[Any]) -> dict[str, str]:
+    """Return the plain data that a class holds, with the defaults of its fields, as text."""
     values = {name: value for base in cls.__mro__ for name, value in vars(base).items()}
-    values |= {field.name: field.default for field in attrs.fields(cls)} if attrs.has(cls) else {}
-    kinds = (list, dict, set, int, float, str)
-    return {k: repr(v) for k, v in values.items() if isinstance(v, kinds) and k[:2] != "__"}
+    if attrs.has(cls):
+        values |= {field.name: field.default for field in attrs.fields(cls)}
+    return {
+        name: repr(value)
+        for name, value in values.items()
+        if isinstance(value, list | dict | set | int | float | str) and not name.startswith("__")
+    }

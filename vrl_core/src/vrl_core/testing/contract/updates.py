@@ -29,14 +29,10 @@ async def survives_an_empty_history(plugin: Configured[Any]) -> None:
         raise Broken(f"{crash}{why}") from None
 
 
-async def leaves_the_event_loop_free(plugin: Configured[Any]) -> None:
-    await shared.require_not_blocking(lambda: exercise(plugin))
-
-
 CHECKS: list[Check] = [
     keeps_cases_apart,
     behaves_the_same_on_replay,
     survives_bad_replies,
     survives_an_empty_history,
-    leaves_the_event_loop_free,
+    shared.leaves_the_event_loop_free,
 ]
