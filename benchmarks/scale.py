@@ -14,7 +14,8 @@ from pathlib import Path
 
 from benchmarks.figures import show
 from benchmarks.studies import measured_run
-from tests.studies import VRL, study
+from tests.processes import VRL
+from tests.studies import study
 from vrl_core.runtime.store.reader import Run
 
 CONDITIONS = {name: {} for name in ("retry", "reflexion", "dc-cu", "ace", "vex2")}

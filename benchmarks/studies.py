@@ -7,7 +7,8 @@ import time
 import attrs
 import psutil
 
-from tests.studies import VRL, save
+from tests.processes import VRL
+from tests.studies import save
 
 
 @attrs.frozen

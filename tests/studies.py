@@ -1,11 +1,6 @@
 """Small studies for tests, and ways to run them and to read what they stored."""
 
-import contextlib
 import json
-import os
-import signal
-import subprocess
-import sys
 
 import tomli_w
 from click.testing import CliRunner
@@ -16,8 +11,6 @@ from vrl_core.contract.codec import digest
 from vrl_core.runtime.store.reader import Run
 from vrl_core.testing import ScriptedModel
 from vrl_core.tools.export.lines import call_lines, trial_lines
-
-VRL = [sys.executable, "-m", "vrl_core"]
 
 
 def study(conditions=None, *, answer=None, model=None, environment=None, limits=None, **keys):
@@ -79,26 +72,6 @@ def vrl(*arguments):
     return CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
 
 
-def vrl_process(*arguments, env=None, **options):
-    command = [*VRL, *map(str, arguments)]
-    env = {**os.environ, **(env or {})}
-    return subprocess.run(command, capture_output=True, text=True, env=env, check=False, **options)
-
-
-@contextlib.contextmanager
-def signals_heeded():
-    """A process that is started in this block does not inherit an ignored SIGINT or SIGHUP."""
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGHUP") if hasattr(signal, name)]
-    ignored = [number for number in numbers if signal.getsignal(number) == signal.SIG_IGN]
-    for number in ignored:
-        signal.signal(number, lambda *_: None)
-    try:
-        yield
-    finally:
-        for number in ignored:
-            signal.signal(number, signal.SIG_IGN)
-
-
 def install(folder, package, source):
     """Lay out a distribution with a `vrl` entry point in `folder`, to be put on the path."""
     module = package.replace("-", "_")
@@ -107,3 +80,7 @@ def install(folder, package, source):
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(f"[vrl]\n{module} = {module}\n")
     (folder / f"{module}.py").write_text(source)
+
+
+def is_actors(request):
+    return request.messages[0][0] == "system"

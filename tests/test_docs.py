@@ -3,37 +3,25 @@
 import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import click
 import pytest
 
 from tests.envs.webshop.catalogue import write_catalogue
 from tests.loopback import Loopback
-from tests.studies import save, vrl, vrl_process
+from tests.manual import ROOT, blocks, commands, text_of
+from tests.processes import vrl_process
+from tests.studies import save, vrl
 from vrl_core.cli import main
 from vrl_core.runtime.study.loading import load
 
-ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
+SAVED_FILE = r"`(\w+\.py)`:\n\n```python\n(.*?)```"
+"""A block of Python that the reader is told to save under a name."""
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-
-
-def text_of(page):
-    return (ROOT / page).read_text(encoding="utf-8")
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
-
-
-def commands(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    return [shlex.split(line, comments=True) for line in lines]
 
 
 @each_page
@@ -46,19 +34,21 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_configs_load():
-    rest = {
-        "environments": {"doors": {}},
-        "models": {"scripted": {}},
-        "conditions": {"retry": {}},
-    }
-    found = (block for page in PAGES for block in blocks(page, "toml"))
-    tables = [tomllib.loads(block) for block in found if "tips.py" not in block]
-    whole = [table for table in tables if table.keys() & rest.keys() and "pole" not in str(table)]
-    assert len(whole) > 15
-    for table in whole:
-        acting = {**rest["models"], **table.get("models", {})}
-        assert load({**rest, **table, "models": acting}).conditions
+def each_config():
+    for page in PAGES:
+        for number, block in enumerate(blocks(page, "toml"), 1):
+            yield pytest.param(page, block, id=f"{page.relative_to(ROOT)}-{number}")
+
+
+@pytest.mark.parametrize(("page", "block"), list(each_config()))
+def test_a_config_loads(page, block, tmp_path):
+    """A block that shows a part of a study is completed with stand-ins."""
+    shown = tomllib.loads(block)
+    config = {"environments": {"doors": {}}, "conditions": {"retry": {}}, **shown}
+    config["models"] = {"scripted": {}, **shown.get("models", {})}
+    for name, code in re.findall(SAVED_FILE, text_of(page), re.DOTALL):
+        (tmp_path / name).write_text(code, encoding="utf-8")
+    assert load(save(config, tmp_path)).conditions
 
 
 def test_commands_have_only_options_that_exist():

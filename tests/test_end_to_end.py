@@ -13,7 +13,7 @@ from tests.envs.alfworld.games import write_games
 from tests.envs.hotpotqa.questions import write_questions
 from tests.envs.webshop.catalogue import write_catalogue
 from tests.loopback import Error, Loopback
-from tests.studies import calls, run, save, served_by, study, trials, vrl
+from tests.studies import calls, is_actors, run, save, served_by, study, trials, vrl
 from vrl_core import report
 from vrl_core.testing import check
 
@@ -40,16 +40,12 @@ def benchmarks(tmp_path_factory):
     }
 
 
-def is_actor(request):
-    return request.messages[0][0] == "system"
-
-
 def scripted(act, numbers=None):
     """Each writer's reply holds a note of its own, in the form that its prompt asks for."""
     numbers = numbers or itertools.count()
 
     def answer(request):
-        if is_actor(request):
+        if is_actors(request):
             return f"Thought: Here goes.\nAction: {act(request)}"
         note = f"NOTE-{next(numbers)}"
         if '"operations"' in request.text:
@@ -89,18 +85,18 @@ def test_the_papers_five_conditions_on_miniwob(tmp_path):
         by_task[tasks[task_of(request)]].append(request)
 
     # One shared first trial, and no writer after a success or the last trial (1 + 1 + 2 + 1 a gap).
-    counts = {order: Counter(map(is_actor, requests)) for order, requests in by_task.items()}
+    counts = {order: Counter(map(is_actors, requests)) for order, requests in by_task.items()}
     assert counts == {0: {True: 1}, 1: {True: 1 + 2 + 4, False: 5}, 2: {True: 1 + 10, False: 10}}
-    first, *later = (request for request in by_task[2] if is_actor(request))
+    first, *later = (request for request in by_task[2] if is_actors(request))
     assert "<guidance>" not in first.text
     assert sum(request.body == first.body for request in later) == 2  # retry's separate calls
 
     for requests in by_task.values():
-        written = [request for request in requests if not is_actor(request)]
+        written = [request for request in requests if not is_actors(request)]
         own = {note for request in written for note in NOTE.findall(request.reply)}
         assert {note for request in requests for note in NOTE.findall(request.text)} <= own
         for writer in (each for each in written if not each.text.startswith("You diagnose")):
-            after = [each.text for each in requests[requests.index(writer) :] if is_actor(each)]
+            after = [each.text for each in requests[requests.index(writer) :] if is_actors(each)]
             memory = writer.reply if "R = " in writer.text else NOTE.search(writer.reply)[0]
             assert any(memory in text for text in after)
     assert vrl("verify", tmp_path / "run").exit_code == 0
@@ -115,7 +111,7 @@ def test_every_update_runs_on_every_benchmark_and_its_memory_reaches_the_next_pr
     with Loopback(scripted(lambda request: LOSING[name])) as server:
         result = run(study(conditions, model=served_by(server), environment=environment), tmp_path)
     assert (result.complete, result.errors) == (True, {})
-    prompts = {request.text for request in server.requests if is_actor(request)}
+    prompts = {request.text for request in server.requests if is_actors(request)}
     guided = [line for line in trials(tmp_path) if line["condition"] not in (None, "retry")]
     assert len(guided) == 2 * 5 * 2
     for line in guided:
@@ -175,7 +171,7 @@ def test_direct_against_react_against_react_with_a_verifier_on_alfworld(tmp_path
     script = max(winning.values(), key=len)
 
     def answer(request):
-        if not is_actor(request):
+        if not is_actors(request):
             return "Evidence: observation 1.\nVerdict: on course"
         turn = len(request.messages) // 2 - 1
         return f"Action: {script[turn % len(script)] if 'Thought:' in request.text else 'look'}"

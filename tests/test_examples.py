@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -9,30 +6,26 @@ import pytest
 
 from tests.envs.alfworld.games import write_games
 from tests.loopback import Loopback
+from tests.processes import python
 from tests.studies import calls, run, served_by, vrl
 from vrl_core import expand_ids, report
 from vrl_core.runtime.calls.prices import tariff_of
 from vrl_core.runtime.study.loading import load
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+TESTED_ELSEWHERE = {
+    "providers": "tests/models/test_providers.py",
+    "mem0": "tests/endpoint/test_memories.py, which installs mem0",
+    "vrl-update-contrast": "the last test of this file, which installs it",
+}
+STUDIES = [
+    path for path in sorted(EXAMPLES.rglob("*.toml")) if path.parent.name not in TESTED_ELSEWHERE
+]
 
 
-def python(*arguments, **options):
-    command = [sys.executable, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.mark.parametrize(
-    "path",
-    sorted(
-        [*EXAMPLES.glob("*.toml"), *EXAMPLES.glob("paper/*.toml"), *EXAMPLES.glob("libero/*.toml")]
-    ),
-    ids=lambda p: p.name,
-)
+@pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.relative_to(EXAMPLES).as_posix())
 def test_an_example_study_is_valid_and_its_models_have_prices(path):
-    if path.name == "quickstart.toml":
+    if "[models.local]" in path.read_text(encoding="utf-8"):
         pytest.importorskip("torch")
     study = load(path)
     assert all(tariff_of(each.model.make(), each.keys.price) for each in study.models.values())
@@ -82,5 +75,5 @@ def test_an_update_works_in_ones_own_loop():
 def test_the_outside_plugin_installs_and_passes_its_tests(tmp_path):
     package = EXAMPLES / "vrl-update-contrast"
     python("-m", "uv", "pip", "install", "--no-deps", "--target", tmp_path, package, cwd=tmp_path)
-    env = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    env = {"PYTHONPATH": str(tmp_path)}
     assert "3 passed" in python("-m", "pytest", "-p", "no:cacheprovider", package, env=env)

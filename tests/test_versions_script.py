@@ -1,18 +1,11 @@
 """What `make versions` installs, and which tests it picks."""
 
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
+from tests.processes import python
+
 ROOT = Path(__file__).parent.parent
-
-
-def python(*arguments, cwd):
-    variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
-    command = [sys.executable, *arguments]
-    return subprocess.check_output(command, cwd=cwd, env=variables, text=True).splitlines()
 
 
 def test_dependencies_follow_the_project_files_and_leave_out_torch_and_our_own(tmp_path):
@@ -27,7 +20,7 @@ def test_dependencies_follow_the_project_files_and_leave_out_torch_and_our_own(t
         'light = ["ours[other]", "added>=2"]\nheavy = ["torch>=2", "transformers"]\n'
     )
     code = "from check_versions import dependencies; print(dict(dependencies()))"
-    [found] = python("-c", code, cwd=tmp_path / "scripts")
+    found = python("-c", code, cwd=tmp_path / "scripts").strip()
     assert found == str({"ours": ["base>=1"], "ours[light]": ["added>=2"]})
 
 
@@ -36,5 +29,5 @@ def test_a_sample_is_one_test_from_each_of_sixty_files(tmp_path):
     for number in range(70):
         (tmp_path / f"test_{number}.py").write_text("def test_a(): pass\ndef test_b(): pass\n")
     listed = python("-m", "pytest", "-p", "sample_tests", "--sample=x", "--co", "-q", cwd=tmp_path)
-    files = [line.partition("::")[0] for line in listed if "::" in line]
+    files = [line.partition("::")[0] for line in listed.splitlines() if "::" in line]
     assert len(files) == len(set(files)) == 60

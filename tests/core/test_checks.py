@@ -38,7 +38,8 @@ COUNTER = itertools.count()
     + [("environment", "doors"), ("model", "scripted")],
 )
 def test_a_built_in_plugin_passes(kind, name):
-    assert vrl("check", kind, name).exit_code == 0
+    result = vrl("check", kind, name)
+    assert result.exit_code == 0, result.output
 
 
 @pytest.mark.parametrize("name", ["openai", "anthropic"])

@@ -11,7 +11,8 @@ import psutil
 import pytest
 
 from tests.loopback import Loopback
-from tests.studies import calls, guess, run, save, served_by, study, trials, vrl, vrl_process
+from tests.processes import vrl_process
+from tests.studies import calls, guess, run, save, served_by, study, trials, vrl
 from vrl_core.runtime.run.cluster.connection import private_cluster_variables
 
 pytest.importorskip("ray")  # It is not built for the newest Python at once.

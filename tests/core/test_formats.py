@@ -4,20 +4,13 @@ import contextlib
 import json
 import sqlite3
 import tomllib
-from pathlib import Path
 
 import pytest
 
+from tests.core.stored_runs import FORMATS, restore
 from tests.studies import calls, run, trials, vrl
 from vrl_core import report
 from vrl_core.runtime.store.files import FILE, FORMAT
-
-FORMATS = Path(__file__).with_name("formats")
-
-
-def restore(folder, version):
-    with contextlib.closing(sqlite3.connect(folder / FILE)) as db:
-        db.executescript((FORMATS / f"{version}.sql").read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

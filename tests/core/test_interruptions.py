@@ -11,18 +11,8 @@ import time
 import pytest
 
 from tests.loopback import Loopback
-from tests.studies import (
-    VRL,
-    calls,
-    guess,
-    run,
-    save,
-    served_by,
-    signals_heeded,
-    study,
-    trials,
-    vrl,
-)
+from tests.processes import VRL, signals_heeded, wait_until
+from tests.studies import calls, guess, run, save, served_by, study, trials, vrl
 from vrl_core.runtime.store.reader import Run
 
 CONCURRENCY = 4
@@ -41,13 +31,6 @@ def start(folder, **options):
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, **options}
     with signals_heeded():
         return subprocess.Popen(command, text=True, **options)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def finish_and_compare(server, folder, rooms):
@@ -69,7 +52,7 @@ def test_fifty_kills_at_random_moments_lose_only_calls_in_flight(tmp_path):
             with start(tmp_path) as process:
                 if kill % 5:  # the others land while it starts
                     goal = server.count + rng.randint(1, 20)
-                    wait_for(lambda goal=goal: server.count >= goal)
+                    wait_until(lambda goal=goal: server.count >= goal)
                 time.sleep(rng.uniform(0, 0.01 if kill % 5 else 0.8))
                 process.kill()
             assert process.returncode not in (0, 1, 2)
@@ -85,7 +68,7 @@ def test_ctrl_c_lets_calls_in_flight_land(tmp_path, how):
     with Loopback(guess, latency=0.2) as server:
         save(config(server, 40), tmp_path)
         with start(tmp_path) as process:
-            wait_for(lambda: server.count > 10)
+            wait_until(lambda: server.count > 10)
             process.send_signal(getattr(signal, how))
             said = process.stderr.read()
         assert process.returncode == 1
@@ -107,7 +90,7 @@ def test_a_folder_in_use_refuses_a_run_and_allows_a_report_and_a_second_ctrl_c_e
     with Loopback(answer) as server:
         save(config(server, 20), tmp_path)
         with start(tmp_path) as process:
-            wait_for(lambda: server.count > 30 and server.in_flight == CONCURRENCY)
+            wait_until(lambda: server.count > 30 and server.in_flight == CONCURRENCY)
             second = vrl("run", tmp_path / "study.toml", "--out", tmp_path / "run")
             reported = vrl("report", tmp_path / "run", "--format", "json")
             for _ in range(2):
@@ -178,7 +161,7 @@ def test_a_sleep_longer_than_the_deadline_loses_no_call(tmp_path):
         short["limits"]["call_seconds"] = 1.5
         save(short, tmp_path)
         with start(tmp_path) as process:
-            wait_for(lambda: server.count > 6 and server.in_flight)
+            wait_until(lambda: server.count > 6 and server.in_flight)
             process.send_signal(signal.SIGSTOP)
             time.sleep(2)
             process.send_signal(signal.SIGCONT)
@@ -202,7 +185,7 @@ def test_an_async_def_that_blocks_does_not_survive_a_request_to_stop(tmp_path, h
         stuck["conditions"]["stuck"] = {"update": "stuck.py:Stuck"}
         save(stuck, tmp_path)
         with start(tmp_path) as process:
-            wait_for((tmp_path / "blocked").exists)
+            wait_until((tmp_path / "blocked").exists)
             process.send_signal(getattr(signal, how))
             assert "The same command resumes it" in process.stderr.read()
         assert (process.returncode, server.count) == (1, len(calls(tmp_path / "run")))

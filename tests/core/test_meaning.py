@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.core.test_thinking import THINKING, UNKNOWN_THINKING
+from tests.core.thinking import THINKING, UNKNOWN_THINKING
 from tests.envs.alfworld.games import write_games
 from vrl_core import Environment, Reply, split_thinking
 from vrl_core.builtin.replies import read_move

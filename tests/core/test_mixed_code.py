@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.studies import calls, install, run, save, study, trials, vrl, vrl_process
+from tests.processes import vrl_process
+from tests.studies import calls, install, run, save, study, trials, vrl
 from vrl_core import ConfigError, report
 
 LOOKS = {"plugin": "scripted", "replies": ["Action: look"]}

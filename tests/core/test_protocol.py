@@ -8,11 +8,20 @@ from collections import Counter
 import attrs
 import pytest
 
+from tests.core.stand_ins import LOOK, tampered_doors
 from tests.studies import calls, prompt, run, save, study, trials, vrl
-from vrl_core import Actor, ConfigError, CrossTrialUpdate, Outage, Reply, StepResult, Usage, report
+from vrl_core import (
+    Actor,
+    ConfigError,
+    CrossTrialUpdate,
+    Outage,
+    Reply,
+    StepResult,
+    Usage,
+    report,
+)
 from vrl_core.testing import Doors
 
-LOOK = "Action: look"
 ONE_ROOM = {"rooms": 1}
 PRIZE_OF_ROOM_0 = "open 3"
 
@@ -39,26 +48,6 @@ def spy():
 def in_turn(*replies):
     queue = itertools.chain(replies, itertools.repeat(replies[-1]))
     return lambda request: next(queue)
-
-
-def tampered_doors(step=None, opened=None):
-    """`doors`, with a say in each step or reset."""
-
-    class Tampered(Doors):
-        @contextlib.asynccontextmanager
-        async def open(self, case, trial):
-            async with super().open(case, trial) as room:
-
-                class Episode:
-                    task = room.task
-                    observation = opened(room) if opened else room.observation
-
-                    async def step(self, action):
-                        return await (step(room, action) if step else room.step(action))
-
-                yield Episode()
-
-    return Tampered
 
 
 def test_a_condition_gets_at_most_t_trials_and_stops_at_its_first_success(tmp_path):
@@ -319,3 +308,18 @@ def test_a_default_that_every_case_would_share_is_refused(tmp_path):
 
     with pytest.raises(ConfigError, match=r"Shared\.notes"):
         run(study({"shared": {"update": Shared}}), tmp_path)
+
+
+@pytest.mark.parametrize(("roles", "steps"), [(["planner"], 2), (["planner", "actor"], 2), ([], 9)])
+def test_calls_under_another_role_do_not_get_round_turns(tmp_path, roles, steps):
+    class Agent(Actor):
+        async def play(self, trial):
+            while True:
+                for role in roles:
+                    await trial.model.complete("Next?", role=role)
+                await trial.step("look")
+
+    environment = {"rooms": 1, "steps": 9, "turns": 2}
+    run(study({"retry": {"actor": Agent}}, environment=environment, trials=1), tmp_path)
+    assert len(trials(tmp_path)[0]["steps"]) == steps
+    assert vrl("verify", tmp_path).exit_code == 0

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from tests.studies import install, save, study, trials, vrl, vrl_process
+from tests.processes import vrl_process
+from tests.studies import install, save, study, trials, vrl
 
 DESIGN_EXAMPLE = """\
 import attrs

@@ -1,9 +1,6 @@
-import os
-import subprocess
-import sys
-
 import pytest
 
+from tests.processes import python
 from tests.studies import vrl
 from vrl_core.runtime.plugins.registry import KINDS
 
@@ -12,19 +9,9 @@ def test_a_new_plugin_of_each_kind_installs_and_passes_as_generated(tmp_path):
     packages = [tmp_path / kind for kind in KINDS]
     for folder in packages:
         assert vrl("new", folder.name, f"my-{folder.name}", "--out", folder).exit_code == 0
-    install = ["uv", "pip", "install", "--no-deps", "--target", tmp_path / "site", *packages]
-    env = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
-    for command in (install, ["pytest", "-q", *packages]):
-        done = subprocess.run(
-            [sys.executable, "-m", *command],
-            cwd=tmp_path,
-            env=env,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-    assert "14 passed" in done.stdout
+    python("-m", "uv", "pip", "install", "--no-deps", "--target", "site", *packages, cwd=tmp_path)
+    env = {"PYTHONPATH": str(tmp_path / "site")}
+    assert "14 passed" in python("-m", "pytest", "-q", *packages, cwd=tmp_path, env=env)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.core.test_protocol import tampered_doors
+from tests.core.stand_ins import tampered_doors
 from tests.studies import calls, run, save, study, trials, vrl
 from vrl_core import (
     Actor,

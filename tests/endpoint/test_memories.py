@@ -14,7 +14,7 @@ import attrs
 
 from benchmarks.figures import peer_python
 from tests.endpoint.agents import ask, client_of
-from tests.endpoint.test_studies import billed, booked
+from tests.endpoint.bills import billed, booked
 from tests.loopback import Error, Loopback
 from tests.studies import calls, run, save, served_by, study, trials, vrl
 from vrl_core import Actor, CrossTaskMemory

@@ -14,6 +14,7 @@ import pytest
 
 from tests.endpoint import agents
 from tests.endpoint.agents import Diary, Planner, ask
+from tests.endpoint.bills import billed, booked
 from tests.loopback import Answer, Call, Error, Loopback
 from tests.studies import calls, guess, run, served_by, study, trials, vrl
 from vrl_core import Actor, ConfigError, Memory
@@ -40,14 +41,6 @@ def play(request):
 def config(server, actor, rooms=4, **keys):
     conditions = {"retry": {"actor": actor}, "reflexion": {"actor": actor}}
     return study(conditions, model=served_by(server), environment={"rooms": rooms}, **keys)
-
-
-def booked(out):
-    return sorted((c["usage"]["input_tokens"], c["usage"]["output_tokens"]) for c in calls(out))
-
-
-def billed(server):
-    return sorted(request.answer.tokens(request) for request in server.answered)
 
 
 @each_agent

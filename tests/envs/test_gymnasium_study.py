@@ -10,7 +10,7 @@ from PIL import Image
 
 import vrl_core
 from tests.envs import simulators
-from tests.envs.test_gymnasium import DIAL
+from tests.envs.gymnasium_tasks import DIAL
 from tests.loopback import Loopback
 from vrl_core.cli import main
 

@@ -13,8 +13,8 @@ import pytest
 import vrl_core
 from tests.loopback import Loopback, Raw
 from tests.models.hosted import both, prompt, started
-from tests.models.vault import exported, vrl, write_study
-from tests.studies import calls, run, study, trials
+from tests.models.vault import exported, write_study
+from tests.studies import calls, run, study, trials, vrl
 
 SERVER, WEIGHTS = os.environ.get("VRL_LLAMA_SERVER"), os.environ.get("VRL_LLAMA_MODEL")
 pytestmark = pytest.mark.skipif(

@@ -8,7 +8,8 @@ import pytest
 import vrl_core
 from tests.loopback import FAULTS, Answer, Error, Faults, Loopback, Raw
 from tests.models.hosted import KEY
-from tests.models.vault import exported, vrl, write_study
+from tests.models.vault import exported, write_study
+from tests.studies import vrl
 
 PAPER = ("retry", "reflexion", "dc-cu", "ace", "vex2")
 both = pytest.mark.parametrize("plugin", ["openai", "anthropic"])

@@ -4,10 +4,9 @@ import contextlib
 import json
 
 import attrs
-from click.testing import CliRunner
 
+from tests.studies import vrl
 from vrl_core import Case, Environment, Episode, StepResult
-from vrl_core.cli import main
 
 
 @attrs.define
@@ -50,10 +49,6 @@ def write_study(folder, model, *, environment="", conditions=("retry",), limits=
         encoding="utf-8",
     )
     return folder / "study.toml"
-
-
-def vrl(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def exported(run, *options):

@@ -1,11 +1,13 @@
 """Outcomes and small real runs whose right answers are known."""
 
 import contextlib
+import json
 import re
 
 import attrs
 
 import vrl_core
+from tests.studies import save, vrl
 from vrl_core import Case, Environment, Reply, StepResult, Usage
 
 
@@ -103,3 +105,18 @@ def run(out, conditions=None, count=8, answer=answer, redo=(), source=None, **ke
         | ({"method": {"update": Hint}} if conditions is None else conditions),
     }
     return vrl_core.run(study | keys, out, redo=redo, source=source, progress=False)
+
+
+STOPPING = {"effect": 0.2}
+
+
+def width(comparison):
+    low, high = comparison["sr_interval_adjusted"]
+    return high - low
+
+
+def plan(config, folder, *options):
+    result = vrl(
+        "plan", save(config, folder), "--out", folder / "run", "--format", "json", *options
+    )
+    return json.loads(result.stdout)

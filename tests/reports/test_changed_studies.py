@@ -4,8 +4,7 @@ import pytest
 from pytest import approx
 
 from tests.reports import lottery
-from tests.reports.studies import noted, versus
-from tests.reports.test_deciding import STOPPING, plan, width
+from tests.reports.studies import STOPPING, noted, plan, versus, width
 from tests.studies import run, trials
 from vrl_core import ConfigError, report
 from vrl_core.runtime.store.writer import Store

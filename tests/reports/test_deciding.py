@@ -9,18 +9,14 @@ import time
 from collections import Counter
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pytest import approx
 
+from tests.processes import VRL
 from tests.reports import lottery
-from tests.reports.studies import entry, noted, versus
-from tests.studies import VRL, run, save, study, trials, vrl
-from vrl_core import Case, ConfigError, report
+from tests.reports.studies import STOPPING, entry, noted, plan, versus, width
+from tests.studies import run, save, study, trials, vrl
+from vrl_core import ConfigError, report
 from vrl_core.runtime.store.reader import Run
-from vrl_core.runtime.study.order import evenly, shuffled
-
-STOPPING = {"effect": 0.2}
 
 
 def order(out):
@@ -31,43 +27,6 @@ def order(out):
 def verdicts(out):
     conditions = report(out)["settings"][0]["conditions"]
     return {label: (each["analysed"], each["vs_baseline"]) for label, each in conditions.items()}
-
-
-def width(comparison):
-    low, high = comparison["sr_interval_adjusted"]
-    return high - low
-
-
-def plan(config, folder, *options):
-    result = vrl(
-        "plan", save(config, folder), "--out", folder / "run", "--format", "json", *options
-    )
-    return json.loads(result.stdout)
-
-
-def typed(sizes):
-    return [Case(f"{k}/{n}", task=f"type {k}") for k, size in enumerate(sizes) for n in range(size)]
-
-
-@given(st.lists(st.integers(2, 40), min_size=1, max_size=8), st.integers(1, 100))
-def test_a_limit_takes_evenly_and_a_higher_one_only_adds(sizes, limit):
-    cases = typed(sizes)
-    taken = evenly(cases, limit)
-    counts = Counter(cases[ordinal].task for ordinal in taken)
-    for kind, size in enumerate(sizes):
-        assert counts[f"type {kind}"] >= min(size, max(counts.values()) - 1)
-    assert len(taken) == min(limit, len(cases))
-    assert set(taken) <= set(evenly(cases, limit + 7))
-
-
-@given(st.lists(st.integers(2, 60), min_size=1, max_size=6), st.integers(0, 9), st.floats(0, 1))
-def test_every_prefix_has_each_type_in_proportion(sizes, seed, share):
-    cases = typed(sizes)
-    prefix = shuffled(cases, seed, None)[: round(share * len(cases))]
-    counts = Counter(cases[ordinal].task for ordinal in prefix)
-    for kind, size in enumerate(sizes):
-        due = len(prefix) * size / len(cases)
-        assert abs(counts[f"type {kind}"] - due) <= 1 + len(sizes) * size / len(cases)
 
 
 def test_the_seed_sets_the_order_and_not_the_cases(tmp_path):

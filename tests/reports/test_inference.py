@@ -1,13 +1,11 @@
 import json
+import math
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from scipy.stats import bootstrap, t
-from statsmodels.stats.contingency_tables import mcnemar
-from statsmodels.stats.weightstats import DescrStatsW
 
 from benchmarks import coverage
 from tests.reports.studies import entry, noted, paired, versus
@@ -15,16 +13,34 @@ from vrl_core.inference.intervals import Inference, Sample, critical, exact_p
 from vrl_core.inference.power import Benchmark, smallest_effect
 
 
-@given(st.integers(0, 5000), st.integers(0, 5000))
-def test_the_exact_test_is_statsmodels_mcnemar(wins, losses):
-    expected = mcnemar([[0, wins], [losses, 0]], exact=True).pvalue
-    assert exact_p(wins, losses) == approx(expected, rel=1e-6, abs=1e-200)
+@given(st.integers(0, 600), st.integers(0, 600))
+def test_the_exact_test_is_twice_the_smaller_tail_of_a_fair_coin(wins, losses):
+    tosses = wins + losses
+    ways = sum(math.comb(tosses, heads) for heads in range(min(wins, losses) + 1))
+    assert exact_p(wins, losses) == approx(min(1, 2 * ways / 2**tosses), rel=1e-6, abs=1e-200)
 
 
-@given(st.floats(-7, -1), st.floats(0, 6))
-def test_critical_values_are_scipys(log_alpha, log_freedom):
-    alpha, freedom = 10**log_alpha, 10**log_freedom
-    assert critical(alpha, freedom) == approx(t.isf(alpha / 2, freedom), rel=1e-5)
+@pytest.mark.parametrize(
+    ("level", "freedom", "printed"),
+    [
+        (0.05, 5, 2.571),
+        (0.05, 30, 2.042),
+        (0.01, 10, 3.169),
+        (0.001, 20, 3.850),
+        (0.05, math.inf, 1.960),
+        (0.001, math.inf, 3.291),
+    ],
+)
+def test_critical_values_are_those_of_the_t_table(level, freedom, printed):
+    assert critical(level, freedom) == approx(printed, abs=5e-4)
+
+
+@given(st.floats(-7, -1))
+def test_critical_values_follow_the_closed_forms_far_into_the_tail(log_level):
+    level = 10**log_level
+    assert critical(level, 1) == approx(1 / math.tan(math.pi * level / 2), rel=1e-5)
+    assert critical(level, 2) == approx((2 / (level * (2 - level)) - 2) ** 0.5, rel=1e-5)
+    assert math.erfc(critical(level) / 2**0.5) == approx(level, rel=1e-5)
 
 
 def test_cases_get_bonett_and_prices_interval(analyse):
@@ -36,8 +52,10 @@ def test_cases_get_bonett_and_prices_interval(analyse):
 
 def test_families_get_t_with_two_pseudo_families_and_the_sign_test(analyse):
     result = versus(analyse(paired(25, 5, 80), family=[n // 10 for n in range(80)], unit="family"))
-    means = DescrStatsW(np.array([1, 1, 0, 0, 0, 0, 0, 0, 0.5, -0.5]))
-    assert result["sr_interval"] == approx(means.tconfint_mean(), abs=1e-5)
+    # The families' differences are 1, 1 and six zeros, and the pseudo-families' 0.5 and -0.5.
+    mean, variance, t_with_9_degrees = 0.2, (2.5 - 10 * 0.2**2) / 9, 2.262157
+    margin = t_with_9_degrees * (variance / 10) ** 0.5
+    assert result["sr_interval"] == approx([mean - margin, mean + margin], abs=1e-5)
     assert [result[key] for key in ("unit", "test", "wins", "losses")] == ["family", "sign", 2, 0]
     assert (result["case_wins"], result["case_losses"]) == (25, 5)
 
@@ -74,11 +92,13 @@ def test_repeats_are_averaged_within_their_case(analyse):
     assert entry(report)["sr"] == versus(report)["sr_diff"] == approx((1 / 3 + 1) / 2)
 
 
-def test_the_bootstrap_is_scipys_percentile_bootstrap(analyse):
-    differences = np.array([1] * 60 + [-1] * 25 + [0] * 315)
-    expected = bootstrap([differences], np.mean, method="percentile", random_state=0)
+def test_the_bootstrap_finds_the_percentiles_of_all_possible_resamples(analyse):
+    chances = np.ones(1)  # Those of each total, from the lowest up, as pairs are drawn one by one.
+    for _ in range(400):
+        chances = np.convolve(chances, [25 / 400, 315 / 400, 60 / 400])
+    totals = np.searchsorted(chances.cumsum(), [0.025, 0.975]) - 400
     result = versus(analyse(paired(60, 25, 400), interval="bootstrap"))
-    assert result["sr_interval"] == approx(tuple(expected.confidence_interval), abs=0.004)
+    assert result["sr_interval"] == approx(totals / 400, abs=0.003)
 
 
 def test_the_verdict_comes_from_the_adjusted_interval(analyse):

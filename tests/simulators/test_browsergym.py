@@ -10,7 +10,8 @@ import psutil
 import pytest
 from PIL import Image
 
-from tests.envs.workers.pythons import has_ended, wait_until, workers_of
+from tests.envs.workers.pythons import workers_of
+from tests.processes import has_ended, wait_until
 from tests.studies import prompt, run, study, trials, vrl
 from vrl_core import Outage, build_environment
 from vrl_plugins_envs.browsergym import BrowserGym

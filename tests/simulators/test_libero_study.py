@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 import psutil
 
 from benchmarks.libero_peer import libero_python
-from tests.envs.workers.pythons import has_ended, wait_until, workers_of
+from tests.envs.workers.pythons import workers_of
 from tests.loopback import Loopback
-from tests.studies import VRL, calls, run, save, served_by, trials, vrl
+from tests.processes import VRL, has_ended, wait_until
+from tests.studies import calls, run, save, served_by, trials, vrl
 from vrl_core import report
 
 

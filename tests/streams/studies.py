@@ -54,10 +54,6 @@ def reported(out, label="bank"):
     return (setting["conditions"] | setting["other_budgets"])[label]
 
 
-def is_actors(request):
-    return request.messages[0][0] == "system"
-
-
 def written(prompt, text):
     """A reply that says `text`, in the form that the prompt asks for."""
     if "You judge" in prompt:

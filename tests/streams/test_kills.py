@@ -5,8 +5,9 @@ import random
 import subprocess
 
 from tests.loopback import Loopback
-from tests.streams.studies import is_actors, written
-from tests.studies import VRL, calls, guess, run, save, served_by, study, trials
+from tests.processes import VRL
+from tests.streams.studies import written
+from tests.studies import calls, guess, is_actors, run, save, served_by, study, trials
 from vrl_core.contract.codec import digest
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from tests.envs.alfworld.games import write_games
 from tests.loopback import Loopback
+from tests.manual import ROOT, blocks, commands
 from tests.streams.studies import reported
 from tests.studies import run, served_by, vrl
-from tests.test_docs import ROOT, blocks, commands
 from vrl_core.runtime.study.loading import load
 
 PAGE = "docs/memories.md"

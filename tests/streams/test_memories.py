@@ -5,8 +5,8 @@ import re
 import pytest
 
 from tests.loopback import Loopback
-from tests.streams.studies import is_actors, own, room, written
-from tests.studies import guess, run, served_by, study, trials, vrl
+from tests.streams.studies import own, room, written
+from tests.studies import guess, is_actors, run, served_by, study, trials, vrl
 from vrl_plugins_updates.memories import MEMORIES
 
 OUTCOME = "Behind it is|The task was solved|without success|[Rr]eward"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.core.test_thinking import THINKING, UNKNOWN_THINKING
+from tests.core.thinking import THINKING, UNKNOWN_THINKING
 from vrl_core import Reply
 from vrl_core.testing import drive_update
 from vrl_plugins_updates import ACE, VEX2, Cheatsheet, Reflexion

@@ -2,8 +2,13 @@ import json
 
 import pytest
 
-from vrl_core import Reply, Step
-from vrl_core.testing import drive_update
+from tests.studies import prompt
+from vrl_core import (
+    Memory,
+    Reply,
+    Step,
+)
+from vrl_core.testing import ScriptedModel, drive_update
 from vrl_plugins_updates import ACE, VEX2, Cheatsheet, RecentFailures, Reflexion
 
 
@@ -111,3 +116,14 @@ def test_the_examples_in_vex2s_prompt_keep_its_rules_and_can_be_displayed():
         ["reserve, 2", "parked, 0"],
     ]
     assert VEX2.outline("Just try again.") is None
+
+
+def test_in_ones_own_loop_the_models_history_limit_holds():
+    class Small(ScriptedModel):
+        default_history_chars = 500
+
+    asked = []
+    model = Small(answer=lambda request: asked.append(prompt(request)) or "Lesson.")
+    with Memory(Reflexion(), model, task="Find it.") as memory:
+        memory.failed("start", [(f"look {n}", f"page {n} " * 500) for n in range(5)])
+    assert len(asked[0]) < 3000

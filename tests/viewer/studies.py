@@ -13,7 +13,7 @@ import attrs
 from PIL import Image
 
 import vrl_core
-from vrl_core import Episode, Reply, Scheduler, Usage
+from vrl_core import Case, Episode, Reply, Scheduler, StepResult, Usage
 from vrl_core.testing import Doors
 
 ROOMS = 20
@@ -162,3 +162,25 @@ class Painted(Doors):
     async def open(self, case, trial):
         async with Doors.open(self, case, trial) as room:
             yield Painting(room, trial)
+
+
+HOSTILE = "<script>window.ran=1</script><img src=x onerror='window.ran=1'>&amp;\"'#%/"
+
+
+class Echo(Episode):
+    task = observation = HOSTILE
+
+    async def step(self, action):
+        return StepResult(HOSTILE, scores={HOSTILE: 0.5})
+
+
+@attrs.define
+class Hostile(Doors):
+    action_pattern = r"<.*"
+
+    def cases(self):
+        return [Case(HOSTILE, HOSTILE)]
+
+    @contextlib.asynccontextmanager
+    async def open(self, case, trial):
+        yield Echo()

@@ -3,31 +3,33 @@
 import contextlib
 import os
 import signal
-import socket
 import subprocess
-import sys
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
 from click.testing import CliRunner
 
-from tests.viewer.test_server import data, get
+from tests.processes import VRL, signals_heeded
+from tests.viewer.client import data, get
+from tests.viewer.conftest import serving
 from vrl_core.cli import main
-from vrl_core.tools.view import server
 
 posix = pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
 
 
 @contextlib.contextmanager
 def viewing(*arguments, **variables):
-    with subprocess.Popen(
-        [sys.executable, "-m", "vrl_core", "view", *map(str, arguments), "--port", "0"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        env=os.environ | variables,
-        start_new_session=True,
-    ) as process:
+    with signals_heeded():
+        process = subprocess.Popen(
+            [*VRL, "view", *map(str, arguments), "--port", "0"],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | variables,
+            start_new_session=True,
+        )
+    with process:
         try:
             yield process, process.stdout.readline().strip()
         finally:
@@ -61,13 +63,11 @@ def test_it_opens_the_users_browser_at_its_address(plain_run):
         assert process.stdout.readline().strip() == f"opened {url}"
 
 
-def test_a_busy_port_is_an_error_only_if_it_was_asked_for(plain_run, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
+def test_a_busy_port_is_an_error_only_if_it_was_asked_for(plain_run):
+    with serving(plain_run, port=None) as first, serving(plain_run, port=None) as second:
+        port = urlsplit(first).port
+        assert urlsplit(second).port != port
         result = CliRunner().invoke(main, ["view", str(plain_run), "--port", str(port)])
-        monkeypatch.setattr(server, "USUAL_PORT", port)
-        with server.Viewer(plain_run) as viewer:
-            assert viewer.server_address[1] != port
     assert result.exit_code == 2
     assert f"--port: cannot listen on {port}" in result.stderr
 

@@ -12,12 +12,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.viewer import studies
-from tests.viewer.studies import ROOMS, rooms_with
-from vrl_core import Case, CrossTrialUpdate, Episode, Outage, Scheduler, StepResult
+from tests.viewer.studies import HOSTILE, ROOMS, Hostile, rooms_with
+from vrl_core import CrossTrialUpdate, Outage, Scheduler
 from vrl_core.testing import Doors
 
 THIRD_DOOR = rooms_with(3)[0]
-HOSTILE = "<script>window.ran=1</script><img src=x onerror='window.ran=1'>&amp;\"'#%/"
 
 
 def cases(page):
@@ -193,25 +192,6 @@ def test_nothing_spills_over_a_narrow_window(page, serve, wide_run, place):
     expect(page.locator(".reply" if "at=" in place else "tr.case, .card").first).to_be_visible()
     size = page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]")
     assert size == [360, 700]
-
-
-class Echo(Episode):
-    task = observation = HOSTILE
-
-    async def step(self, action):
-        return StepResult(HOSTILE, scores={HOSTILE: 0.5})
-
-
-@attrs.define
-class Hostile(Doors):
-    action_pattern = r"<.*"
-
-    def cases(self):
-        return [Case(HOSTILE, HOSTILE)]
-
-    @contextlib.asynccontextmanager
-    async def open(self, case, trial):
-        yield Echo()
 
 
 def test_markup_in_replies_observations_and_labels_stays_text(page, serve, tmp_path):

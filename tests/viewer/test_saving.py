@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from tests.core.test_formats import restore
+from tests.core.stored_runs import restore
 from tests.studies import vrl
 from tests.viewer import studies
-from tests.viewer.test_page import HOSTILE, Hostile
+from tests.viewer.studies import HOSTILE, Hostile
 from vrl_core import CrossTrialUpdate
 from vrl_core.tools.view.anonymous import Anonymiser
 from vrl_core.tools.view.saving import save

@@ -1,34 +1,19 @@
 """What the server answers, and to whom."""
 
 import contextlib
-import http.client
 import io
-import json
 import shutil
 import sqlite3
-from urllib.parse import urlencode, urlsplit
 
 import pytest
 from PIL import Image
 
 import vrl_core
 from tests.viewer import studies
+from tests.viewer.client import data, get
 from vrl_core.runtime.study.loading import load
 
 PAIR = {"environment": "doors", "model": "scripted", "case": "0", "repeat": 1}
-
-
-def get(url, path, headers=None, **query):
-    with contextlib.closing(http.client.HTTPConnection(urlsplit(url).netloc)) as connection:
-        connection.request("GET", f"{path}?{urlencode(query, doseq=True)}", headers=headers or {})
-        response = connection.getresponse()
-        return response.status, response.read(), response.headers
-
-
-def data(url, path, **query):
-    status, body, _ = get(url, path, **query)
-    assert status == 200, body
-    return json.loads(body)
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ import psutil
 import pytest
 
 from tests.envs.libero.policies import no_server, reach, sampling
-from tests.envs.workers.pythons import has_ended, wait_until, workers_of
+from tests.envs.workers.pythons import workers_of
 from tests.loopback import Loopback
-from tests.studies import VRL, answering, run, save, served_by, study, trials, vrl
+from tests.processes import VRL, has_ended, wait_until
+from tests.studies import answering, run, save, served_by, study, trials, vrl
 from vrl_core import ConfigError, report
 from vrl_core.runtime.store.reader import Run
 from vrl_core.tools.view.pictures import Replayer

@@ -3,6 +3,9 @@
 import json
 
 from tests.envs.webshop.taggers import HAS_MODEL, write_stand_in
+from vrl_plugins_envs.webshop.files import Files
+from vrl_plugins_envs.webshop.index import open_index
+from vrl_plugins_envs.webshop.shop import Shop
 
 KITCHEN = "Home & Kitchen › Kitchen & Dining › "
 
@@ -121,3 +124,9 @@ async def play(env, case_id, *actions):
     """The result of each action, in one episode."""
     async with env.open(env.select([case_id])[0], 1) as episode:
         return [await episode.step(action) for action in actions]
+
+
+def open_shop(data, goals="human", catalogue="auto"):
+    """The products, goals and search of a folder, as records."""
+    files = Files.find(data, catalogue, need_human=goals == "human")
+    return Shop(open_index(files), goals, seed=0)

@@ -5,7 +5,7 @@ import json
 
 import attrs
 
-from vrl_plugins_envs.webshop import WebShop
+from tests.envs.webshop.catalogue import open_shop
 from vrl_plugins_envs.webshop.goals import Goal
 from vrl_plugins_envs.webshop.reward import reward
 
@@ -47,7 +47,7 @@ def purchases(data, shop):
 def substitutes(data):
     """Purchases of each other product on the first page of results for an instruction."""
     for kind in ("human", "synthetic"):
-        shop = WebShop(data=data, goals=kind)._shop
+        shop = open_shop(data, kind)
         for goal in itertools.islice(shop.goals, 500):
             wanted = [option[1] if kind == "synthetic" else option for option in goal.options]
             for hit in shop.search(goal.instruction)[:10]:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.envs.webshop.catalogue import PRODUCTS, record, write_catalogue
+from tests.envs.webshop.catalogue import PRODUCTS, open_shop, record, write_catalogue
 from vrl_core import ConfigError, cache_folder
 from vrl_plugins_envs.webshop import WebShop, files
 
@@ -23,7 +23,8 @@ def refusal(data, **options):
 
 
 def products(env):
-    return [env._shop.product(number) for number in range(env._shop.size)]
+    shop = open_shop(env.data, env.goals, env.catalogue)
+    return [shop.product(number) for number in range(shop.size)]
 
 
 def test_no_catalogue(tmp_path, folder):
@@ -99,8 +100,8 @@ def test_half_a_full_set_is_not_silently_the_small_one(tmp_path):
     (write_catalogue(tmp_path) / "items_shuffle.json").write_text(json.dumps(PRODUCTS[:5]))
     assert re.search('items_ins_v2.json is missing.*catalogue = "small"', refusal(tmp_path))
     (tmp_path / "items_ins_v2.json").write_bytes((tmp_path / NAMES[1]).read_bytes())
-    assert len(products(WebShop(data=tmp_path))) == 5
-    assert len(products(WebShop(data=tmp_path, catalogue="small"))) == 28
+    assert "has 5 products" in WebShop(data=tmp_path).notes[0]
+    assert "has 28 products" in WebShop(data=tmp_path, catalogue="small").notes[0]
 
 
 def test_files_saved_by_an_editor_give_the_same_shop_under_other_hashes(tmp_path, env):

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import random
 import subprocess
@@ -29,7 +30,11 @@ for goals in ("human", "synthetic"):
 
 
 def instructions(env):
-    return [goal.instruction for goal in env._shop.goals]
+    async def task_of(case):
+        async with env.open(case, 1) as episode:
+            return episode.task
+
+    return [asyncio.run(task_of(case)) for case in env.cases()]
 
 
 def test_two_processes_give_the_same_goals_pages_and_rewards(folder, tmp_path, pytestconfig):

@@ -4,7 +4,15 @@ import time
 
 import pytest
 
-from tests.envs.webshop.catalogue import HUMAN, PRODUCTS, record, write_catalogue
+from tests.envs.webshop.catalogue import (
+    HUMAN,
+    PIANO,
+    PRODUCTS,
+    SOLUTIONS,
+    play,
+    record,
+    write_catalogue,
+)
 from vrl_core import ConfigError
 from vrl_plugins_envs.webshop import WebShop
 
@@ -49,11 +57,11 @@ def test_changed_data_replaces_its_index(tmp_path, cache):
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "documents.npy", "products.jsonl"])
-def test_a_cut_off_index_is_built_again(folder, cache, name):
+async def test_a_cut_off_index_is_built_again(folder, cache, name):
     start(folder).communicate()
     next(cache.rglob(name)).write_bytes(b"{")
-    shop = WebShop(data=folder)._shop
-    assert [shop.product(hit).asin for hit in shop.search("piano")] == ["B0PIANO001"]
+    results = await play(WebShop(data=folder), PIANO, *SOLUTIONS[PIANO])
+    assert results[-1].success
 
 
 def test_a_killed_build_leaves_nothing_that_is_trusted(large, cache):
@@ -63,7 +71,7 @@ def test_a_killed_build_leaves_nothing_that_is_trusted(large, cache):
             time.sleep(0.005)
         builder.kill()
     assert not list(cache.rglob("manifest.json"))
-    assert WebShop(data=large)._shop.size == 20_028
+    assert "has 20,028 products" in WebShop(data=large).notes[0]
 
 
 def test_of_several_processes_one_builds(large):

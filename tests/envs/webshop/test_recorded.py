@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from tests.envs.webshop.catalogue import instruction, write_catalogue
+from tests.envs.webshop.catalogue import instruction, open_shop, write_catalogue
 from tests.envs.webshop.recorded import (
     products,
     purchases,
@@ -18,7 +18,9 @@ from tests.envs.webshop.recorded import (
 from tests.envs.webshop.taggers import needs_model
 from vrl_plugins_envs.webshop import WebShop, goals, reward
 from vrl_plugins_envs.webshop.analyzer import terms
-from vrl_plugins_envs.webshop.nouns import plain_words
+from vrl_plugins_envs.webshop.episode import Visit
+from vrl_plugins_envs.webshop.nouns import MODEL, Tagger, plain_words
+from vrl_plugins_envs.webshop.pages import DETAILS
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,7 @@ def data(reference_data):
 
 @pytest.fixture(scope="module")
 def shop(data):
-    return WebShop(data=data)._shop
+    return open_shop(data)
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +65,7 @@ def test_every_search_gives_the_same_top_50(data, shop):
 
 @pytest.mark.parametrize("kind", ["human", "synthetic"])
 def test_goals_in_order(data, kind):
-    ours = WebShop(data=data, goals=kind)._shop.goals
+    ours = open_shop(data, kind).goals
     for row in rows(data, f"goals_{kind}_seed0"):
         goal = ours[row["index"]]
         assert goal.instruction == row["instruction_text"]
@@ -73,7 +75,7 @@ def test_goals_in_order(data, kind):
 
 
 def test_all_synthetic_instructions(data, constants):
-    texts = [goal.instruction for goal in WebShop(data=data, goals="synthetic")._shop.goals]
+    texts = [goal.instruction for goal in open_shop(data, "synthetic").goals]
     digest = hashlib.sha256("\n".join(texts).encode()).hexdigest()
     assert digest == constants["sha256_of_synthetic_instruction_texts_joined_by_newline"]
 
@@ -93,27 +95,25 @@ def test_the_official_order_is_recognised_and_a_swap_is_not(data, tmp_path):
 
 @pytest.mark.parametrize("mode", ["text", "text_rich"])
 async def test_every_page_before_the_purchase_and_every_episodes_reward(data, shop, mode):
-    envs = {k: WebShop(data=data, goals=k, observation_mode=mode) for k in ("human", "synthetic")}
-    for env in envs.values():
-        env._tagger = recorded_nouns(data, shop)
-    compared = 0
+    shops = {kind: open_shop(data, kind) for kind in ("human", "synthetic")}
+    nouns, compared = recorded_nouns(data, shop), 0
     for row in rows(data, "episodes"):
-        if row["label"] == "special searches":
+        if row["label"] == "special searches":  # The original's debugging queries are not offered.
             continue
-        env = envs[row["goal_kind"]]
-        async with env.open(env.cases()[row["goal_index"]], 1) as episode:
-            assert episode.observation == row["reset"][mode]
-            for step in row["steps"]:
-                result = await episode.step(step["action"])
-                assert result.done == step["done"]
-                if result.done:
-                    assert result.reward == step["reward"]
-                    break
-                page = result.observation if result.valid else result.observation.split("\n", 1)[1]
-                assert page == step[mode]
-                if not step["has_search_bar"]:
-                    assert await episode.actions() == [f"click[{c}]" for c in step["clickables"]]
-                compared += 1
+        visited = shops[row["goal_kind"]]
+        episode = Visit(visited, visited.goals[row["goal_index"]], nouns, mode, DETAILS[:-1])
+        assert episode.observation == row["reset"][mode]
+        for step in row["steps"]:
+            result = await episode.step(step["action"])
+            assert result.done == step["done"]
+            if result.done:
+                assert result.reward == step["reward"]
+                break
+            page = result.observation if result.valid else result.observation.split("\n", 1)[1]
+            assert page == step[mode]
+            if not step["has_search_bar"]:
+                assert await episode.actions() == [f"click[{c}]" for c in step["clickables"]]
+            compared += 1
     assert compared == 221
 
 
@@ -128,7 +128,7 @@ def test_every_reward_given_the_recorded_nouns(data, shop):
 
 @needs_model
 def test_the_default_noun_rule_gives_every_verdict_of_the_original(data, shop):
-    default, original = WebShop(data=data)._tagger, recorded_nouns(data, shop)
+    default, original = Tagger(MODEL), recorded_nouns(data, shop)
     for row in purchases(data, shop):
         assert (score(row, default) == 1) == (row["reward"] == 1)
     # Nouns decide a verdict only where all else about the purchase is right.

@@ -2,10 +2,10 @@
 
 import subprocess
 import sys
-import time
 
 import psutil
 
+from tests.processes import has_ended
 from vrl_plugins_envs.workers import interpreter
 
 
@@ -18,21 +18,6 @@ def make_python(folder, *packages):
     if packages:
         subprocess.run([*uv, "pip", "install", "--python", python, *packages], check=True)
     return python
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 240
-    while not (result := holds()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def workers_of(pid=None):

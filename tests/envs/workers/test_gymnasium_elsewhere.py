@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.envs.test_gymnasium import DIAL, DOOR, LAKE, POLE, build, play
+from tests.envs.gymnasium_tasks import DIAL, DOOR, LAKE, POLE, build, play
 from tests.envs.workers.pythons import make_python, workers_of
 from tests.studies import answering, prompt, run, trials
 from vrl_core import ConfigError, Outage

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from tests.envs.workers.pythons import has_ended, wait_until, workers_of
+from tests.envs.workers.pythons import workers_of
+from tests.processes import has_ended, wait_until
 from vrl_core import ConfigError, Outage
 from vrl_plugins_envs.workers import DriverError, Pool, wire
 
