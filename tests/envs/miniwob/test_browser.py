@@ -5,11 +5,11 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 
 import psutil
 import pytest
 
+from tests.envs.miniwob.browsers import browser_processes, signal_all, survivors
 from tests.envs.miniwob.play import play
 from vrl_core import Halt, Outage
 from vrl_plugins_envs.miniwob import MiniWoB, browser
@@ -19,26 +19,6 @@ CLICK = 'click_xpath("//button")'
 DEADLINE = "vrl_plugins_envs.miniwob.process.DEADLINE"
 
 
-def browser_processes(parent=None):
-    found = []
-    for child in psutil.Process(parent).children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            if "chrom" in child.name().lower() or "headless" in child.name():
-                found.append(child)
-    return found
-
-
-def survivors(processes):
-    def alive(process):
-        with contextlib.suppress(psutil.Error):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
-    deadline = time.monotonic() + 20
-    while (left := list(filter(alive, processes))) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return left
-
-
 def drivers():
     found = []
     for child in psutil.Process().children():
@@ -46,14 +26,6 @@ def drivers():
             if "run-driver" in child.cmdline():
                 found.append(child)
     return found
-
-
-def signal_all(processes, number, only=""):
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            command = " ".join(process.cmdline())
-            if only in (command if "--type=" in command else "main"):
-                process.send_signal(number)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.envs.miniwob.test_browser import browser_processes, signal_all, survivors
+from tests.envs.miniwob.browsers import browser_processes, signal_all, survivors
 from tests.loopback import Loopback
 from tests.studies import run, served_by, study, trials
 
