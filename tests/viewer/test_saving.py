@@ -19,6 +19,7 @@ from tests.viewer import studies
 from tests.viewer.studies import HOSTILE, Hostile
 from vrl_core import CrossTrialUpdate
 from vrl_core.tools.view.anonymous import Anonymiser
+from vrl_core.tools.view.anonymous_html import clean_page
 from vrl_core.tools.view.saving import save
 
 
@@ -38,6 +39,12 @@ def anonymiser():
         ("at http://127.0.0.1:8123/a?b=1, or 10.0.3.7", "at [address 1], or [address 2]"),
         ("https://gpu7.lab.example:8000/v1 is down", "[address 1] is down"),
         ("lovelace_runs by lovelace", "[user]_runs by [user]"),
+        ("/scratch/lab 7/bob/x.py:12: UserWarning", "[folder 1]/x.py:12: UserWarning"),
+        ("cc -I/scratch/lab 7/ada/a.h", "cc -I[folder 1]/a.h"),
+        ("sqlite:////home/grace/a.db", "sqlite:///[folder 1]/a.db"),
+        ('"a\\n/home/grace/a.db, b\\nlovelace"', '"a\\n[folder 1]/a.db, b\\n[user]"'),
+        ("?p=%2Fscratch%2Flab%207%2Fada%2Fa.db&by%3Dlovelace", "?p=[folder 1]/a.db&by%3D[user]"),
+        ("GPU7.Lab.Example is down", "[address 1] is down"),
     ],
 )
 def test_what_is_local_leaves_a_transcript(text, cleaned):
@@ -64,6 +71,10 @@ def test_what_a_task_is_about_stays_in_a_transcript(text):
         ("https://u:p@api.other.example/v1 said 500", "[address 1] said 500"),
         ("ann@uni.example at 203.0.113.9:80", "[address 1] at [address 2]"),
         ("node3.uni.example:8000 and fe80::1", "[address 1] and [address 2]"),
+        ("Cannot connect to host gpubox9:8000 ssl", "Cannot connect to host [address 1] ssl"),
+        ("no route to a.uni.edu or b.ethz.ch.", "no route to [address 1] or [address 2]."),
+        ("from 2001:db8:85a3:8d3:1319:8a2e:370:7348", "from [address 1]"),
+        ("self.case.id in os.path.join(a.b.py), line 12", None),
         ("won/lost 3 / 4 in click-button/20 at 12:30:01", None),
     ],
 )
@@ -82,12 +93,12 @@ def test_a_page_is_cleaned_inside_what_it_embeds_and_keeps_its_markup():
         drawing = '<svg xmlns="http://www.w3.org/2000/svg"/>'
         return f'{drawing}<a href="data:text/csv;base64,{table}">{path} &lt;b&gt;</a>'
 
-    assert anonymiser().page(page("/home/grace/run")) == page("[folder 1]")
+    assert clean_page(page("/home/grace/run"), anonymiser()) == page("[folder 1]")
 
 
 def test_a_user_whose_name_is_also_code_does_not_break_the_page():
     page = '<style>p {{max-width: 0}}</style><p class="max" title="by {0}">{0}</p>'
-    assert Anonymiser([], [], ["max"]).page(page.format("max")) == page.format("[user]")
+    assert clean_page(page.format("max"), Anonymiser([], [], ["max"])) == page.format("[user]")
 
 
 PLUGIN = """

@@ -1,43 +1,37 @@
-"""Takes out of a saved viewer what tells whose machine a run was made on.
+"""Takes out of a text whatever tells whose machine a run was made on.
 
 Transcripts are the evidence, and a task may well be about a path or a web address. So they lose
-only what is local: the folders, hosts and users of this machine and of the run's config, home
-folders, private addresses, and the files in a traceback. Errors lose every path and address.
+only what is local: the folders, hosts and users that `local_names.py` finds, home folders, private
+addresses, and the files in a traceback. Error messages lose every path and address.
 """
 
-import base64
-import contextlib
 import functools
-import getpass
-import html
 import json
 import re
-import socket
-import sys
-import tempfile
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 from urllib.parse import quote, unquote
-
-import attrs
-
-from vrl_core.runtime.store import browsing
-from vrl_core.runtime.store.reader import Run
 
 _DIAGNOSTIC_FIELDS = {"error", "reason", "stopped", "unusable", "parts"}
 _BINARY_FIELDS = {"image"}
 _NOBODY_IN_PARTICULAR = {"root", "user", "admin", "guest", "runner", "ubuntu", "localhost"}
 _SHORTEST_NAME = 3
+_SYSTEM_FOLDERS = {"usr", "var", "etc", "bin", "lib", "Library", "Program Files", "Windows"}
 
+# The parts of a path.
 _END = r"""\s"'`<>|,;()\[\]{}"""
 _LETTER = rf"[^{_END}:\\/]"
 _NAME = rf"{_LETTER}*[^{_END}:\\/.]"
 _SLASH = r"[\\/]+"
+_ESCAPED_SLASH = r"%(?:2[Ff]|5[Cc])"
 # A folder's name may hold spaces, if a slash follows before any punctuation does.
 _FOLDER = rf"{_LETTER}+(?: {_LETTER}+){{0,3}}(?=[\\/])"
-_REST = rf"(?:{_SLASH}{_FOLDER})*(?:{_SLASH}{_NAME})?"
-_START = r"(?:file://|(?<![\w.<\\/\]]))"
+_PATH_REST = rf"(?:{_ESCAPED_SLASH}[\w%.~+-]*)?(?:{_SLASH}{_FOLDER})*(?:{_SLASH}{_NAME})?"
+# In JSON or a URL, `\n` or `%3D` may stand where a space would, though it ends in a letter.
+_AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})"
+_PATH_START = rf"(?:file://|(?<![\w.<\\/\]])|{_AFTER_ESCAPE}|(?<=://)|(?<=:///))"
 _HOME = rf"(?:/home/|/Users/|[A-Za-z]:{_SLASH}Users{_SLASH})({_FOLDER}|{_NAME})"
+
+# The parts of an address.
 _URL_REST = rf"(?:[^{_END}]*[^{_END}.:])?"
 _SCHEME = r"\b[a-z][a-z0-9+]{1,15}://"
 _PORT = r"(?::\d+)?"
@@ -45,49 +39,58 @@ _PRIVATE_HOST = (
     r"(?:(?:127|10)\.\d{1,3}|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d{1,3}\.\d{1,3}"
     r"|localhost(?=[:/])|\[::1\]"
 )
+_TOP_LEVEL_DOMAIN = r"com|org|net|edu|gov|io|ai|cloud|local|internal|lan|corp"
+_COUNTRY = r"(?!py|js|md|gz|db|id)[a-z]{2}"  # Those left out more often end a file or a variable.
 
 _TRACEBACK_FILE = re.compile(r'(?<=File ")[^"\n\\/]*[\\/][^"\n]*(?=", line )')
 _ANY_PATH = re.compile(
-    rf"""(?<=['"])(?:~?/|[A-Za-z]:\\)[^'"\n]+(?=['"])"""
-    rf"|{_START}(?:~|[A-Za-z]:|\\)?(?=[\\/]{_LETTER}|\\\\){_REST}"
+    rf"""(?<=['"])(?:~?/|[A-Za-z]:\\)[^'"\n]+(?=['"])"""  # in quotes
+    rf"|{_PATH_START}(?:~|[A-Za-z]:|\\)?(?=[\\/]{_LETTER}|\\\\){_PATH_REST}"
 )
 _ANY_ADDRESS = re.compile(
-    rf"(?!file:){_SCHEME}(?:\[[0-9a-f:]+\])?{_URL_REST}"
-    r"|(?<![\w.+-])[\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[\w-]+)*"
-    rf"|(?<![\w.])\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?!\.?\d){_PORT}"
-    r"|(?<![\w:])(?:[0-9a-f]{1,4}:){1,7}(?::[0-9a-f]{1,4}){1,6}\b"
-    r"|(?<![\w.-])(?![\w.-]+\.py:)[A-Za-z][\w-]*(?:\.[\w-]+)*\.[a-z]{2,}:\d{2,5}\b"
+    rf"(?!file:){_SCHEME}(?:\[[0-9a-f:]+\])?{_URL_REST}"  # a URL
+    r"|(?<![\w.+-])[\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[\w-]+)*"  # user@host
+    rf"|(?<![\w.])\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?!\.?\d){_PORT}"  # IPv4
+    r"|(?<![\w:])(?:[0-9a-f]{1,4}:){1,7}(?::[0-9a-f]{1,4}){1,6}\b"  # IPv6, shortened
+    r"|(?<![\w:])(?:[0-9a-f]{1,4}:){7}[0-9a-f]{1,4}\b"  # IPv6, in full
+    r"|(?<![\w.-])(?![\w.-]+\.py:)[A-Za-z][\w-]*(?:\.[\w-]+)*\.[a-z]{2,}:\d{2,5}\b"  # a.host:80
+    r"|(?<![\w.:/-])[A-Za-z][\w-]*:\d{4,5}\b"  # host:8000
+    rf"|(?<![\w./\\-])(?:[a-z0-9-]+\.)+(?:{_TOP_LEVEL_DOMAIN}|[a-z0-9-]+\.{_COUNTRY})"  # a.b.edu
+    r"(?![\w(-]|\.\w)"
     r"""|(?<=host=['"])[^'"\n]+"""
 )
-_HOST_IN_URL = re.compile(rf"{_SCHEME}(?:([^/@:\s]+)[^/@\s]*@)?([\w.-]+)")
-_ABSOLUTE = re.compile(r"(?:/|[A-Za-z]:[\\/])[^\\/\n]+[\\/][^\n]+")
-_MARKUP = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>|<[^>]*>)", re.DOTALL)
-_DATA_SCRIPT = re.compile(r'<script[^>]* type="(?:application/json|text/(?!javascript))')
-_ATTRIBUTE = re.compile(r'(?<!\sclass=")(?<!\sstyle=")(?<==")[^"]*')
 
 
 class Anonymiser:
-    """Folders and addresses are numbered, so that two names which differed still do."""
+    """Replaces local names. Folders and addresses are numbered, so two that differed still do."""
 
     def __init__(self, folders: Iterable[str], hosts: Iterable[str], users: Iterable[str]) -> None:
         folders = {folder.rstrip("\\/") for folder in folders} - {"", "/tmp"}
-        users = {*users, *(name for each in folders for name in re.findall(_HOME, each))}
-        hosts, users = _telling(hosts), _telling(users)
-        spellings = {
-            spelling
-            for folder in folders
-            for spelling in (folder, quote(folder), json.dumps(folder)[1:-1])
-        }
-        self._path = re.compile(rf"{_START}(?:{_HOME}|{_one_of(spellings)}(?![\w-])){_REST}")
+        owners = [owner for folder in folders for owner in owners_of_homes(folder)]
+        hosts, users = _identifying(hosts), _identifying([*users, *owners])
+        patterns = sorted({_folder_pattern(folder) for folder in folders}, key=len, reverse=True)
+        self._path = re.compile(f"(?:{'|'.join([_PATH_START + _HOME, *patterns])}){_PATH_REST}")
         self._address = re.compile(
-            rf"(?:{_SCHEME}(?:[^/@\s]+@)?|(?<![\w.-]))(?:{_PRIVATE_HOST}|{_one_of(hosts)})"
-            rf"(?![\w-]){_PORT}(?:/{_URL_REST})?"
+            rf"(?:{_SCHEME}(?:[^/@\s]+@)?|(?<![\w.-])|{_AFTER_ESCAPE})"
+            rf"(?:{_PRIVATE_HOST}|(?i:{_one_of(hosts)}))(?![\w-]){_PORT}(?:/{_URL_REST})?"
         )
-        self._user = re.compile(rf"(?<![^\W_]){_one_of(users)}(?![^\W_])")
+        self._user = re.compile(rf"(?:(?<![^\W_])|{_AFTER_ESCAPE}){_one_of(users)}(?![^\W_])")
         # Nearly all texts hold none of these, and looking for them is much faster than matching.
-        self._signs = ["/", "\\", "127.", "10.", "192.168", "172.", "localhost", "::1"]
-        self._signs += [*hosts, *users]
+        self._signs = [
+            "/",
+            "\\",
+            "%2f",
+            "%5c",
+            "127.",
+            "10.",
+            "192.168",
+            "172.",
+            "localhost",
+            "::1",
+        ]
+        self._signs += [name.lower() for name in (*hosts, *users)]
         self._numbers: dict[str, dict[str, int]] = {"folder": {}, "address": {}}
+        # Each call of a conversation repeats its past, so the same texts come up again and again.
         self.transcript = functools.lru_cache(maxsize=4096)(self._transcript)
 
     def field(self, name: str, text: str) -> str:
@@ -97,59 +100,30 @@ class Anonymiser:
         return self.diagnostic(text) if name in _DIAGNOSTIC_FIELDS else self.transcript(text)
 
     def diagnostic(self, text: str) -> str:
+        """Clean an error message, which loses every path and address."""
         text = self.transcript(_ANY_ADDRESS.sub(self._without_address, text))
         return _ANY_PATH.sub(self._without_folder, text)
 
-    def page(self, page: str) -> str:
-        """Clean an HTML page, with the drawings and tables that it embeds."""
-        parts = _MARKUP.split(page)
-        parts[::2] = [
-            html.escape(self.diagnostic(html.unescape(text)), quote=False) for text in parts[::2]
-        ]
-        parts[1::2] = [self._markup(markup) for markup in parts[1::2]]
-        return "".join(parts)
-
-    def _markup(self, markup: str) -> str:
-        """Code is left whole: a user may be called Max, and `max-width` has to stay."""
-        if _DATA_SCRIPT.match(markup):
-            return self.transcript(markup)
-        if markup.startswith(("<script", "<style", "<!")):
-            return self._without_places(markup)
-        return _ATTRIBUTE.sub(lambda value: self._attribute(value[0]), markup)
-
-    def _attribute(self, value: str) -> str:
-        text = html.unescape(value)
-        cleaned = self._embedded(text) if text.startswith("data:") else self.transcript(text)
-        return value if cleaned == text else html.escape(cleaned)
-
-    def _embedded(self, url: str) -> str:
-        kind, _, content = url.partition(",")
-        if not kind.endswith(";base64"):
-            text = unquote(content)
-            cleaned = self.transcript(text)
-            return url if cleaned == text else f"{kind},{quote(cleaned)}"
-        try:
-            text = base64.b64decode(content, validate=True).decode()
-        except ValueError:  # It is a picture or a font, and holds no text.
-            return url
-        return f"{kind},{base64.b64encode(self.transcript(text).encode()).decode()}"
-
-    def _transcript(self, text: str) -> str:
-        if not any(sign in text for sign in self._signs):
-            return text
-        return self._user.sub("[user]", self._without_places(text))
-
-    def _without_places(self, text: str) -> str:
+    def without_places(self, text: str) -> str:
+        """Take out local paths and addresses, and leave the names of users."""
         text = _TRACEBACK_FILE.sub(self._without_folder, text)
         text = self._path.sub(self._without_folder, text)
         return self._address.sub(self._without_address, text)
 
-    def _without_folder(self, path: re.Match[str]) -> str:
-        """A file keeps its name. What has no suffix may be a folder, and is named after anyone."""
-        *folders, name = re.split(_SLASH, path[0])
-        if re.fullmatch(r".+\.\w{1,7}", name) and not re.fullmatch(_HOME, path[0]):
+    def _transcript(self, text: str) -> str:
+        """Clean what a model or an environment said, which loses only what is local."""
+        lowered = text.lower()
+        if not any(sign in lowered for sign in self._signs):
+            return text
+        return self._user.sub("[user]", self.without_places(text))
+
+    def _without_folder(self, match: re.Match[str]) -> str:
+        """Keep only a file's name. What has no suffix may be a folder, named after someone."""
+        path = unquote(match[0])
+        *folders, name = re.split(_SLASH, path)
+        if re.fullmatch(r".+\.\w{1,7}", name) and not re.fullmatch(_HOME, path):
             return f"{self._numbered('folder', '/'.join(folders))}/{name}"
-        return self._numbered("folder", path[0])
+        return self._numbered("folder", path)
 
     def _without_address(self, address: re.Match[str]) -> str:
         return self._numbered("address", address[0])
@@ -159,44 +133,32 @@ class Anonymiser:
         return f"[{kind} {numbers.setdefault(value, len(numbers) + 1)}]"
 
 
-def anonymiser_for(run: Run) -> Anonymiser:
-    """Gather the local names of this machine, and of the one that made the run."""
-    here = [Path.home(), Path.cwd(), run.path.resolve().parent, tempfile.gettempdir(), sys.prefix]
-    folders, users = [str(folder) for folder in here], []
-    hosts = [socket.gethostname(), socket.gethostname().partition(".")[0]]
-    with contextlib.suppress(KeyError, OSError):  # A container's user may have no name.
-        users.append(getpass.getuser())
-    records = [attrs.asdict(study) for study in run.studies()]
-    records += [attrs.asdict(session) for session in run.sessions()]
-    for text in _texts(records):
-        if _ABSOLUTE.fullmatch(text):
-            folders.append(re.sub(r"[\\/][^\\/]+\.\w+(:\w+)?$", "", text))
-        elif url := _HOST_IN_URL.match(text):
-            hosts.append(url[2])
-            users.append(url[1] or "")
-    for error in browsing.errors(run):
-        users += re.findall(_HOME, error)
-    # A machine may share its name with a model or a benchmark, which has to stay readable.
-    labels = {*run.study.environments, *run.study.models, *run.study.conditions}
-    return Anonymiser(folders, set(hosts) - labels, users)
+def owners_of_homes(text: str) -> list[str]:
+    """Return the user's name in each home folder that a text names."""
+    return re.findall(_HOME, text)
 
 
-def _telling(names: Iterable[str]) -> set[str]:
+def _folder_pattern(folder: str) -> str:
+    """Return a pattern for the start of any path near a local folder, however it is escaped.
+
+    If `/scratch/ada/envs/bin` is local, so is everything under `/scratch/ada`.
+    """
+    drive, *names = re.split(_SLASH, folder)
+    if names and names[0] not in _SYSTEM_FOLDERS:
+        names = names[:2]
+    slash = rf"(?:[\\/]|{_ESCAPED_SLASH}){{1,4}}"
+    spellings = [_one_of({name, quote(name), json.dumps(name)[1:-1]}) for name in (drive, *names)]
+    # One name, such as `/work`, is also found inside web addresses, so it has to begin a path.
+    start = "(?:file://)?" if len(names) > 1 else _PATH_START
+    return rf"{start}{slash.join(spellings)}(?![\w-])"
+
+
+def _identifying(names: Iterable[str]) -> set[str]:
     """Leave out the names that identify no one, and that transcripts use as ordinary words."""
     return {name for name in names if len(name) >= _SHORTEST_NAME} - _NOBODY_IN_PARTICULAR
 
 
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _texts(list(value.values()))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _texts(item)
-
-
 def _one_of(texts: Iterable[str]) -> str:
     """Return a pattern for the longest of these texts. With none, it matches nothing."""
-    choices = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
-    return f"(?:{choices})" if choices else "(?!)"
+    choices = [re.escape(text) for text in sorted(texts, key=len, reverse=True)]
+    return f"(?:{'|'.join(choices)})" if choices else "(?!)"

@@ -13,7 +13,9 @@ from vrl_core.contract.errors import ConfigError
 from vrl_core.runtime.store import browsing
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import Pair
-from vrl_core.tools.view.anonymous import Anonymiser, anonymiser_for
+from vrl_core.tools.view.anonymous import Anonymiser
+from vrl_core.tools.view.anonymous_html import clean_page
+from vrl_core.tools.view.local_names import anonymiser_for
 from vrl_core.tools.view.queries import Query
 from vrl_core.tools.view.routes import DATA, PAGE
 from vrl_core.tools.view.saved_answers import AnswerFile, Parameters
@@ -37,7 +39,7 @@ def save(run: Path, folder: Path) -> Path:
 
 def _fill(folder: Path, run: Run, anonymiser: Anonymiser) -> None:
     """If it fails, the folder is left empty, so that the same command can be run again."""
-    report = anonymiser.page(_report(run.path))
+    report = clean_page(_report(run.path), anonymiser)
     (folder / "data").mkdir(parents=True)
     try:
         _Answers(run, anonymiser, folder / "data").write()
