@@ -18,7 +18,10 @@ from vrl_core.runtime.terminal import printable
 )
 @click.option("--no-open", is_flag=True, help="Print the address, and open no browser.")
 @click.option(
-    "--study", type=Path, metavar="FILE", help="Replay pictures in this study's environments."
+    "--study",
+    type=Path,
+    metavar="FILE",
+    help="Make pictures with the environments of this study file, if the data has moved.",
 )
 @click.option(
     "--save",

@@ -1,4 +1,4 @@
-"""What crossed a reset: how the advice changed, and how much of it the Actor saw."""
+"""Describes the guidance before a trial: how the advice changed, and what the Actor saw of it."""
 
 import functools
 from typing import Any
@@ -19,7 +19,7 @@ installed = functools.cache(Registry)
 
 
 def describe(briefing: Briefing, earlier: Briefing, update: PluginRecord) -> dict[str, Any]:
-    """`earlier` is the briefing of the previous trial."""
+    """Describe the guidance for a later trial. `earlier` is the briefing of the one before."""
     return attrs.asdict(briefing) | {
         "exposure": _exposure(briefing),
         "changes": changes(earlier.advice, briefing.advice),
@@ -35,7 +35,7 @@ def describe_recall(briefing: Briefing, taught: LessonRecord | None) -> dict[str
         "changes": changes("", briefing.guidance),
         "seenChanges": changes("", briefing.guidance),
         "outline": None,
-        "lesson": taught and attrs.asdict(taught.lesson) | {"cases": taught.cases},
+        "lesson": attrs.asdict(taught.lesson) | {"cases": taught.cases} if taught else None,
     }
 
 
@@ -46,14 +46,17 @@ def _exposure(briefing: Briefing) -> str:
 
 
 def changes(before: str, after: str) -> list[tuple[str, str]]:
-    """Each line of either text, marked as `kept`, `removed` or `added`."""
+    """Return each line of either text, marked as `kept`, `removed` or `added`."""
     old, new = before.splitlines(), after.splitlines()
-    runs = [(len(old), len(new), 0)]
+    # A match is a start in each text and a length. The last one is empty, and marks the ends.
+    matches = [(len(old), len(new), 0)]
     if max(len(old), len(new)) <= MAX_COMPARED_LINES:
-        runs = [(run.a, run.b, run.size) for run in Indel.editops(old, new).as_matching_blocks()]
+        matches = [
+            (each.a, each.b, each.size) for each in Indel.editops(old, new).as_matching_blocks()
+        ]
     lines: list[tuple[str, str]] = []
     old_end = new_end = 0
-    for old_start, new_start, size in runs:
+    for old_start, new_start, size in matches:
         lines += [("removed", line) for line in old[old_end:old_start]]
         lines += [("added", line) for line in new[new_end:new_start]]
         old_end, new_end = old_start + size, new_start + size
@@ -68,6 +71,7 @@ def installed_as(kind: str, record: PluginRecord) -> Registered | None:
 
 
 def _outline(update: PluginRecord, advice: str) -> dict[str, Any] | None:
+    """Return the advice as a tree, if its update is installed and lays it out as one."""
     plugin = installed_as("update", update)
     if not (plugin and advice):
         return None

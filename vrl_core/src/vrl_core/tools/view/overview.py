@@ -1,4 +1,4 @@
-"""The study, and one setting's grid of cases by conditions."""
+"""Answers for the page's first view: the study, and one setting's grid of cases by conditions."""
 
 from collections import defaultdict
 from typing import Any
@@ -6,17 +6,19 @@ from typing import Any
 from vrl_core.runtime.store import browsing
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import ConditionRecord, StudyRecord
-from vrl_core.tools.view.queries import Query, players
+from vrl_core.tools.view.queries import Query, acting_models
 
 SOLVED, FAILED, UNFINISHED, WAITING = "sfuw"
 """How a condition stands on a pair, in one letter, since a grid may have a million cells."""
 
 TASK_CHARS = 2000
-"""So much of a task is shown in the grid, and searched."""
+"""How much of a task is shown in the grid, and searched."""
 
 
 def standing(unfinished: object, first_success: int | None) -> str:
-    return UNFINISHED if unfinished else SOLVED if first_success else FAILED
+    if unfinished:
+        return UNFINISHED
+    return SOLVED if first_success else FAILED
 
 
 def study(run: Run) -> dict[str, Any]:
@@ -28,7 +30,7 @@ def study(run: Run) -> dict[str, Any]:
         "stopped": sessions[-1].stopped,
         "repeats": record.repeats,
         "environments": list(record.environments),
-        "models": players(record),
+        "models": acting_models(record),
         "conditions": [_condition(record, *each) for each in record.conditions.items()],
     }
 
@@ -43,10 +45,12 @@ def _condition(study: StudyRecord, label: str, condition: ConditionRecord) -> di
     parts = {"update": condition.update, "scheduler": condition.scheduler, "Actor": condition.actor}
     if condition.memory:
         parts["memory"] = condition.memory.plugin
-    named_after_update = label == condition.update.name and not condition.memory
+    title = label
+    if label == condition.update.name and not condition.memory:
+        title = condition.update.title or label
     return {
         "label": label,
-        "title": (named_after_update and condition.update.title) or label,
+        "title": title,
         "marks": [mark for mark, holds in marks.items() if holds],
         "parts": ", ".join(f"{kind} {plugin.name}" for kind, plugin in parts.items()),
         "trials": condition.trials,
@@ -54,7 +58,11 @@ def _condition(study: StudyRecord, label: str, condition: ConditionRecord) -> di
 
 
 def grid(run: Run, query: Query) -> dict[str, Any]:
-    """By column: each list has one entry for each pair."""
+    """Return one setting's outcomes. Each list has an entry for each pair, which is a row.
+
+    A condition's column has its `standings`, the last trial played in each row, and the rows in
+    which a plugin `raised` an exception.
+    """
     environment, model = query.setting(run)
     pairs = browsing.planned(run, environment, model)
     row = {pair.id: index for index, pair in enumerate(pairs)}
@@ -75,7 +83,7 @@ def grid(run: Run, query: Query) -> dict[str, Any]:
                 "label": label,
                 "standings": "".join(standings[label]),
                 "trials": list(map(max, reached[first], reached[label])),
-                "raised": raised[first] + raised[label],
+                "raised": dict.fromkeys(map(str, raised[first] + raised[label]), True),
             }
         )
     return {
@@ -89,5 +97,5 @@ def grid(run: Run, query: Query) -> dict[str, Any]:
 
 
 def tasks(run: Run, query: Query) -> list[tuple[int, str]]:
-    """Return each pair that has been played with its task. Each costs a trial's record."""
+    """Return the task of each pair that has been played. It reads a whole trial for each."""
     return [(pair, task[:TASK_CHARS]) for pair, task in browsing.tasks(run, *query.setting(run))]

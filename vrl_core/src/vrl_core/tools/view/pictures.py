@@ -43,7 +43,9 @@ def may_have_pictures(record: EnvironmentRecord) -> bool:
 
 
 @attrs.define
-class Film:
+class _Replay:
+    """The pictures of one trial, as far as its replay got."""
+
     frames: list[bytes] = attrs.Factory(list)
     """The state after each step, from the reset on."""
     problem: str = "The trial has no such step."
@@ -51,15 +53,18 @@ class Film:
 
 
 class Replayer:
-    """Serves any thread. Environments start on first need, and live on its own event loop."""
+    """Replays trials for pictures, and keeps the latest. Any thread may call it.
+
+    An environment starts when it is first needed, on the replayer's own event loop.
+    """
 
     def __init__(self, run: Path, study: Study | None) -> None:
         self._run, self._study = run, study
-        self._films: OrderedDict[object, asyncio.Task[Film]] = OrderedDict()
+        self._kept: OrderedDict[object, asyncio.Task[_Replay]] = OrderedDict()
         self._environments: dict[str, Environment] = {}
         self._started = contextlib.AsyncExitStack()
         self._starting, self._slots = asyncio.Lock(), asyncio.Semaphore(EPISODES_AT_ONCE)
-        self._replays: set[asyncio.Task[Film]] = set()
+        self._running: set[asyncio.Task[_Replay]] = set()
         self._closed = False
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -68,16 +73,16 @@ class Replayer:
     def picture(
         self, pair: Pair, record: EnvironmentRecord, played: TrialResult, step: int
     ) -> bytes:
-        film = asyncio.run_coroutine_threadsafe(
-            self._film(pair, record, played), self._loop
+        replay = asyncio.run_coroutine_threadsafe(
+            self._kept_replay(pair, record, played), self._loop
         ).result()
-        if step >= len(film.frames):
-            raise Unavailable(film.problem)
-        return film.frames[step]
+        if step >= len(replay.frames):
+            raise Unavailable(replay.problem)
+        return replay.frames[step]
 
     def close(self) -> None:
         closing = asyncio.run_coroutine_threadsafe(self._close(), self._loop)
-        with contextlib.suppress(Exception):  # Ctrl-C reaches a browser too, so it may be gone
+        with contextlib.suppress(Exception):  # Ctrl-C reaches a browser too, which may be gone.
             closing.result(CLOSING_SECONDS)
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join(1)
@@ -86,50 +91,57 @@ class Replayer:
 
     async def _close(self) -> None:
         self._closed = True
-        if self._replays:  # a browser that is cut off while it starts could not be closed
-            await asyncio.wait(self._replays, timeout=CLOSING_SECONDS / 2)
-        for replay in self._replays:
-            replay.cancel()
-        await asyncio.gather(*self._replays, return_exceptions=True)
+        if self._running:  # A browser that is cut off while it starts could not be closed.
+            await asyncio.wait(self._running, timeout=CLOSING_SECONDS / 2)
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
         await self._started.aclose()
 
-    async def _film(self, pair: Pair, record: EnvironmentRecord, played: TrialResult) -> Film:
-        story = (
+    async def _kept_replay(
+        self, pair: Pair, record: EnvironmentRecord, played: TrialResult
+    ) -> _Replay:
+        # Conditions that took the same steps share one replay.
+        content = (
             played.task,
             played.observation,
-            *((s.action, s.observation) for s in played.steps),
+            *((step.action, step.observation) for step in played.steps),
             played.service_calls,
         )
-        key = (pair.environment, pair.case, played.trial, hash(story))
-        if key not in self._films:
-            replay = self._films[key] = asyncio.create_task(self._replay(pair, record, played))
-            self._replays.add(replay)
-            replay.add_done_callback(self._replays.discard)
-            if len(self._films) > KEPT_TRIALS:
-                self._films.popitem(last=False)
-        self._films.move_to_end(key)
-        film = await self._films[key]
-        if len(film.frames) <= len(played.steps):
-            self._loop.call_later(RETRY_SECONDS, self._films.pop, key, None)
-        return film
+        key = (pair.environment, pair.case, played.trial, hash(content))
+        if key not in self._kept:
+            task = self._kept[key] = asyncio.create_task(self._make_replay(pair, record, played))
+            self._running.add(task)
+            task.add_done_callback(self._running.discard)
+            if len(self._kept) > KEPT_TRIALS:
+                self._kept.popitem(last=False)
+        self._kept.move_to_end(key)
+        replay = await self._kept[key]
+        if len(replay.frames) <= len(played.steps):
+            self._loop.call_later(RETRY_SECONDS, self._kept.pop, key, None)
+        return replay
 
-    async def _replay(self, pair: Pair, record: EnvironmentRecord, played: TrialResult) -> Film:
-        film = Film()
+    async def _make_replay(
+        self, pair: Pair, record: EnvironmentRecord, played: TrialResult
+    ) -> _Replay:
+        replay = _Replay()
         try:
             async with self._slots:
                 self._require_open()
                 environment = await self._environment(pair.environment, record)
                 [case] = await call(environment.select, [pair.case])
                 async with reopen(environment, case, played, STEP_SECONDS) as episode:
-                    await self._shoot(episode, played, film)
+                    await self._take_pictures(episode, played, replay)
         except Unavailable as error:
-            film.problem = str(error)
+            replay.problem = str(error)
         except (Exception, EnvironmentFault) as error:
-            film.problem = f"The trial could not be replayed: {error}"
-        return film
+            replay.problem = f"The trial could not be replayed: {error}"
+        return replay
 
-    async def _shoot(self, episode: MeteredEpisode, played: TrialResult, film: Film) -> None:
-        """A frame is kept only while the replay agrees with the record."""
+    async def _take_pictures(
+        self, episode: MeteredEpisode, played: TrialResult, replay: _Replay
+    ) -> None:
+        """Send the trial's actions again, and keep pictures for as long as the record agrees."""
 
         async def keep(agrees: bool) -> None:
             self._require_open()
@@ -140,7 +152,7 @@ class Replayer:
                     "The replay differs from the record, so its pictures stop where they would "
                     "mislead. The environment may have changed: see `vrl verify`."
                 )
-            film.frames.append(frame)
+            replay.frames.append(frame)
 
         same_state = played.start_fingerprint in ("", episode.start_fingerprint)
         same_view = (episode.task, episode.observation) == (played.task, played.observation)
@@ -149,7 +161,7 @@ class Replayer:
             if step.sent:
                 await keep(shows_the_same(step, await send_again(episode, step)))
             else:
-                film.frames.append(film.frames[-1])
+                replay.frames.append(replay.frames[-1])
 
     async def _environment(self, label: str, record: EnvironmentRecord) -> Environment:
         key = short_digest([label, record.given])

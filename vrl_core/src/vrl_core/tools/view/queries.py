@@ -1,4 +1,4 @@
-"""What a request names: a setting, a pair, a trial."""
+"""Finds the setting, the pair or the trial that a request names."""
 
 import re
 
@@ -14,12 +14,12 @@ class Unavailable(Exception):
     """The run has no such thing. The page shows the message."""
 
 
-def players(study: StudyRecord) -> list[str]:
-    """The models that form settings."""
+def acting_models(study: StudyRecord) -> list[str]:
+    """Return the labels of the models that act, leaving out those that only write memories."""
     return [label for label, model in study.models.items() if not model.writer_only]
 
 
-def _whole(name: str, text: str) -> int:
+def _whole_number(name: str, text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,15}", text):
         raise Unavailable(f"The {name} in the address is not a whole number: {text!r}.")
     return int(text)
@@ -27,6 +27,8 @@ def _whole(name: str, text: str) -> int:
 
 @attrs.frozen
 class Query:
+    """The parameters of a request. Each method raises `Unavailable` if one is missing or wrong."""
+
     values: dict[str, list[str]]
 
     def text(self, name: str) -> str:
@@ -35,10 +37,10 @@ class Query:
         return self.values[name][0]
 
     def number(self, name: str) -> int:
-        return _whole(name, self.text(name))
+        return _whole_number(name, self.text(name))
 
     def setting(self, run: Run) -> tuple[str, str]:
-        known = {"environment": list(run.study.environments), "model": players(run.study)}
+        known = {"environment": list(run.study.environments), "model": acting_models(run.study)}
         for name, labels in known.items():
             if (label := self.text(name)) not in labels:
                 raise Unavailable(f"This run has no {name} {label!r}. {suggest(label, labels)}")

@@ -1,4 +1,4 @@
-"""What each address answers. A snapshot of the run lasts for one request."""
+"""Maps each address to its answer. Every request reads a fresh snapshot of the run."""
 
 import json
 import threading

@@ -33,12 +33,14 @@ def save(run: Path, folder: Path) -> Path:
                 raise ConfigError(f"--save: {folder} is in use. Name a new or an empty folder.")
             _fill(folder, snapshot, anonymiser)
         except OSError as error:
-            raise ConfigError(f"--save: cannot write to {folder}: {error.strerror}.") from None
+            raise ConfigError(
+                f"--save: cannot write to {folder}: {error.strerror}. Name another folder."
+            ) from None
     return folder / "index.html"
 
 
 def _fill(folder: Path, run: Run, anonymiser: Anonymiser) -> None:
-    """If it fails, the folder is left empty, so that the same command can be run again."""
+    """Write all the files. After a failure the folder is empty, so the command can be repeated."""
     report = clean_page(_report(run.path), anonymiser)
     (folder / "data").mkdir(parents=True)
     try:
@@ -60,7 +62,7 @@ def _report(run: Path) -> str:
 
 
 class _Answers:
-    """One file for the study, one for each setting, and two for each pair."""
+    """Writes one file for the study, one for each setting, and two for each pair."""
 
     def __init__(self, run: Run, anonymiser: Anonymiser, folder: Path) -> None:
         self._run, self._anonymiser, self._folder = run, anonymiser, folder
@@ -86,19 +88,18 @@ class _Answers:
         file.write(self._folder / f"{name}.js")
 
     def _write_pair(self, pair: Pair, named: Parameters) -> None:
-        """What is shown in full is kept apart, so that a case opens without it."""
+        """Write a pair's full texts apart from its summary, so that a case opens quickly."""
         run, folder = self._run, self._folder
-        glance, full = AnswerFile(self._anonymiser), AnswerFile(self._anonymiser)
-        self._add(glance, "case", named)
-        glance.write(folder / f"case-{pair.id}.js")
+        summary, full = AnswerFile(self._anonymiser), AnswerFile(self._anonymiser)
+        self._add(summary, "case", named)
+        summary.write(folder / f"case-{pair.id}.js")
         for arm, trial in run.summaries(pair.id):
             self._add(full, "trial", {**named, "arm": arm, "trial": trial})
         for call in run.calls(pair.id):
             if not call.redone:
                 self._add(full, "call", {**named, "id": call.id})
-        for number, ((arm, trial), steps) in enumerate(
-            browsing.pictured_steps(run, pair.id).items()
-        ):
+        pictured = browsing.pictured_steps(run, pair.id)
+        for number, ((arm, trial), steps) in enumerate(pictured.items()):
             for step in steps:
                 name = f"case-{pair.id}-{number}-{step}.png"
                 (folder / name).write_bytes(run.image(pair.id, arm, trial, step) or b"")

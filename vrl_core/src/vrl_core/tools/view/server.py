@@ -1,4 +1,4 @@
-"""HTTP: who may ask, and what the browser may do with the answer."""
+"""The viewer's HTTP server. It answers only this machine, and only the viewer's own page."""
 
 import contextlib
 import os
@@ -36,7 +36,7 @@ _HEADERS = {
 
 
 class Viewer(socketserver.ThreadingTCPServer):
-    """Use it in a `with` block, whose end also closes whatever a replay has started."""
+    """Serves one run. Use it in a `with` block, whose end also closes any replay's environment."""
 
     daemon_threads = True
     request_queue_size = 128
@@ -44,12 +44,13 @@ class Viewer(socketserver.ThreadingTCPServer):
 
     def __init__(self, run: Path, port: int | None = None, study: Study | None = None) -> None:
         with Run(run) as snapshot:
-            _ = snapshot.study  # what is no run is refused before a port is taken
+            _ = snapshot.study  # This refuses a folder that is no run, before a port is taken.
         super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
         self._listen([USUAL_PORT, 0] if port is None else [port])
         self._replayer = Replayer(run, study)
         self.id = secrets.token_hex(8)  # By this, an open page knows of a restart.
         self.routes = Routes(run, self._replayer)
+        # Finding the plugins takes a moment, so it is begun before the first case is opened.
         threading.Thread(target=installed, daemon=True).start()
 
     def _listen(self, ports: list[int]) -> None:
@@ -57,7 +58,8 @@ class Viewer(socketserver.ThreadingTCPServer):
             self.server_address = ("127.0.0.1", port)
             try:
                 self.server_bind()
-                return self.server_activate()
+                self.server_activate()
+                return
             except OSError as error:
                 problem = f"--port: cannot listen on {port}: {error.strerror}."
         self.socket.close()

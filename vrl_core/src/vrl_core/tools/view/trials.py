@@ -1,4 +1,4 @@
-"""One trial and one call in full, word for word."""
+"""Answers with one trial or one model call in full, word for word."""
 
 import base64
 from typing import Any
@@ -12,15 +12,12 @@ from vrl_core.tools.view.queries import Query, Unavailable
 
 
 def trial(run: Run, query: Query) -> dict[str, Any]:
-    """Its steps, from the reset on, and the call behind each step and verdict where it is clear."""
+    """Return a trial's steps from the reset on, and the call behind each where that is clear."""
     played = query.trial(run).played
-    place = (query.text("arm"), played.trial, "play", False)
-    calls = [
-        call
-        for call in run.calls(query.pair(run).id)
-        if (call.arm, call.trial, call.phase, call.redone or call.void) == place
-    ]
-    calls.sort(key=lambda call: call.position)  # a retried call has a later row
+    place = (query.text("arm"), played.trial, "play")
+    used = [call for call in run.calls(query.pair(run).id) if not (call.redone or call.void)]
+    calls = [call for call in used if (call.arm, call.trial, call.phase) == place]
+    calls.sort(key=lambda call: call.position)  # A call that was retried is stored later.
     acting = [call.id for call in calls if call.role == "actor"]
     judging = [call.id for call in calls if call.role == "verifier"]
     by_turn = dict(enumerate(acting, 1)) if len(acting) == played.turns else {}
@@ -37,7 +34,7 @@ def call(run: Run, query: Query) -> dict[str, Any]:
         raise Unavailable("This run has no such call.")
     messages = [
         attrs.asdict(message, filter=exclude("continuation"))
-        | {"image": message.image and base64.b64encode(message.image).decode()}
+        | {"image": base64.b64encode(message.image).decode() if message.image else None}
         for message in exchange.request.messages
     ]
     reply = exchange.reply or Reply("")

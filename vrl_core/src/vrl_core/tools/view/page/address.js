@@ -1,7 +1,9 @@
-// What the page shows is kept in its address, after the #, by names that outlast a restart.
+// What the page shows is kept in its address, after the #, by names that outlast a restart. In
+// "#case=7&in=vex2&trial=2&at=step-1", `in` is a condition, and `at` is an item of that trial.
 
 import { h } from "./dom.js";
 
+// Changes to the address that close the inspector, leave the case, and clear the filters.
 export const CLOSED = { in: null, trial: null, at: null };
 export const NO_CASE = { ...CLOSED, case: null, repeat: null };
 export const NO_FILTER = {
@@ -13,6 +15,7 @@ export const NO_FILTER = {
   unsolved: null,
 };
 
+/** The parameters in the present address. */
 export const here = () => new URLSearchParams(location.hash.slice(1));
 
 /** `changes` maps a name to a value, to a list of values, or to null to drop it. */
@@ -30,13 +33,13 @@ export function changed(parameters, changes) {
 
 const href = (changes) => `#${changed(here(), changes)}`.replaceAll("%2F", "/");
 
-/** Correct the address while it is being drawn. */
+/** Correct the address, without drawing again or adding to the browser's history. */
 export function amend(changes) {
   const wanted = href(changes);
   if (wanted !== href({})) history.replaceState(null, "", wanted);
 }
 
-/** Small moves replace the address, so that Back does not retrace every one of them. */
+/** Change the address and draw. Small moves `replace` it, so Back does not retrace each one. */
 export function go(changes, { replace = false } = {}) {
   history[replace ? "replaceState" : "pushState"](null, "", href(changes));
   dispatchEvent(new Event("hashchange"));

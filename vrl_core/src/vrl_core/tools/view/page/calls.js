@@ -11,7 +11,7 @@ const OPEN_CHARS = 1000; // a longer message starts folded, so that the reply is
 export const section = (title, ...children) => h("section", h("h3", title), children);
 export const verbatim = (text) => (text ? h("pre", text) : h("p.quiet", "Empty."));
 
-/** By id. A list that grows during a run reuses them, so that an open call stays open. */
+/** Each call's element, by its id. A list that grows reuses them, so an open call stays open. */
 export const callViews = new Map();
 
 /** A lone call starts open, and so does one whose reply was unusable. */

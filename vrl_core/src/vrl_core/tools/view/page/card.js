@@ -1,12 +1,17 @@
-// One trial at a glance. Each of its items opens in the inspector.
+// Draws one trial in short, as a card. Its items are its guidance, each step, each verdict of the
+// verifier, and its ending. Each item opens in the inspector.
 
 import { link } from "./address.js";
 import { fill, h } from "./dom.js";
 import { guidanceGlance } from "./guidance.js";
 import { picture } from "./pictures.js";
-import { count, dotted, spending, verdictWords } from "./words.js";
+import { FAILED, SOLVED, WAITING } from "./standings.js";
+import { count, dotted, spending, verdictBadge } from "./words.js";
 
-const [OPENING, CLOSING, FOLDED_AT_LEAST] = [6, 3, 4];
+// A long trial shows its opening and its closing items, and folds those between them.
+const OPENING = 6;
+const CLOSING = 3;
+const FOLDED_AT_LEAST = 4;
 
 /** A trial's items in reading order, by the names that they have in the address. */
 export function itemsOf(trial) {
@@ -21,6 +26,7 @@ export function itemsOf(trial) {
   return [...(trial.briefing ? ["guidance"] : []), ...steps, "calls"];
 }
 
+/** A name for an item that is unique within its case. */
 export const placeOf = (trial, at) => `${trial.arm} ${trial.trial} ${at}`;
 
 export function trialCard(label, trial) {
@@ -30,16 +36,25 @@ export function trialCard(label, trial) {
     const element = link(`item.${kind}`, address, GLANCES[kind](trial, +number));
     return Object.assign(element, { address, place: placeOf(trial, at) });
   }
-  const names = itemsOf(trial).filter((at) => at.includes("-"));
-  const long = names.length >= OPENING + FOLDED_AT_LEAST + CLOSING;
-  const middle = long && fold(trial, names.splice(OPENING, names.length - OPENING - CLOSING), item);
-  const items = names.map(item).toSpliced(OPENING, 0, middle);
-  const standing = trial.ending ? (trial.ending === "success" ? "s" : "f") : "w";
+  const names = itemsOf(trial).filter((at) => at !== "guidance" && at !== "calls");
+  const isLong = names.length >= OPENING + FOLDED_AT_LEAST + CLOSING;
+  const items = isLong
+    ? [
+        names.slice(0, OPENING).map(item),
+        fold(trial, names.slice(OPENING, -CLOSING), item),
+        names.slice(-CLOSING).map(item),
+      ]
+    : names.map(item);
   return h(
     "article.trial",
     trial.briefing && item("guidance"),
-    h(`div.card.${standing}`, items, item("calls")),
+    h(`div.card.${standingOf(trial)}`, items, item("calls")),
   );
+}
+
+function standingOf({ ending }) {
+  if (!ending) return WAITING;
+  return ending === "success" ? SOLVED : FAILED;
 }
 
 /** The middle of a long trial. Its items are made when it is first opened. */
@@ -60,6 +75,7 @@ function fold(trial, names, item) {
   return Object.assign(element, { unfold, places: names.map((at) => placeOf(trial, at)) });
 }
 
+// The short form of each kind of item.
 const GLANCES = {
   guidance: (trial) => guidanceGlance(trial.briefing),
 
@@ -84,9 +100,8 @@ const GLANCES = {
 
   verdict(trial, number) {
     const verdict = trial.verdicts[number - 1];
-    const [standing, words] = verdictWords(verdict);
     return [
-      h("p", h("span.label", "Verifier"), " ", h(`b.badge.${standing}`, words)),
+      h("p", h("span.label", "Verifier"), " ", verdictBadge(verdict)),
       h("p.observation", verdict.evidence),
     ];
   },
@@ -112,6 +127,7 @@ const GLANCES = {
 
 const lastLine = (text) => text.trimEnd().split("\n").at(-1);
 
+/** A tag for a step that had no action, or whose action the environment rejected. */
 export function flaw({ sent, valid }) {
   if (sent === false) return h("span.tag.warn", "no usable action");
   return valid === false && h("span.tag.warn", "rejected");

@@ -1,9 +1,10 @@
-// One case: trials down the page, conditions across, and a first trial spanning those that share it.
+// Draws one case, with its trials down the page and its conditions across. A first trial spans the
+// conditions that share it.
 
 import { CLOSED, NO_CASE, go, here, pair } from "./address.js";
 import { placeOf, trialCard } from "./card.js";
 import { columnsOf, inspected } from "./columns.js";
-import { $, fill, h, refill, say, styled } from "./dom.js";
+import { $, fill, h, refill, setText, styled } from "./dom.js";
 import { addressOf, conditionName, rowOf } from "./grid.js";
 import { drawInspector } from "./inspector.js";
 import { checkItem } from "./links.js";
@@ -13,7 +14,9 @@ import { folds, isInSight, items, keepingPlace, sheet } from "./sheet.js";
 import { badge, count, dotted, number, spending, whichRepeat } from "./words.js";
 
 let cards = new Map(); // a card is made once, so it stays as the reader left it
-let drawnPair, drawnMatrix, marked;
+let drawnPair; // the pair that is shown
+let drawnMatrix; // the data from which the cards were last laid out
+let marked; // the place of the item that is marked as open
 
 export function drawCase(study, data, shown) {
   const all = columnsOf(study, data);
@@ -26,7 +29,8 @@ export function drawCase(study, data, shown) {
   const fresh = drawnPair !== JSON.stringify(pair());
   drawnPair = JSON.stringify(pair());
   if (fresh) {
-    [cards, marked] = [new Map(), null];
+    cards = new Map();
+    marked = null;
     fill($("matrix"));
   }
   checkItem(columns);
@@ -51,9 +55,9 @@ export function drawCase(study, data, shown) {
 function drawHeading(study, data, task) {
   const { case: id, repeat } = pair();
   fill($("title"), h("span", "Case "), id);
-  say($("task"), task);
+  setText($("task"), task);
   const { family } = data.identity;
-  say(
+  setText(
     $("identity"),
     dotted(whichRepeat(study, repeat, data.position), !id.includes(family) && family),
   );
@@ -63,6 +67,7 @@ function drawHeading(study, data, task) {
   );
 }
 
+/** A button that shows or hides one condition's column. */
 function chip({ label, title, standing, solvedOn }, shown) {
   const on = shown.includes(label);
   function onclick() {
@@ -86,7 +91,8 @@ function drawMatrix(columns, all, task) {
     const trial = column.played.find((each) => each.trial === number);
     if (!trial) return null;
     const key = JSON.stringify([column.label, trial, replaying()]);
-    return cards.set(key, kept.get(key) ?? trialCard(column.label, trial)).get(key);
+    cards.set(key, kept.get(key) ?? trialCard(column.label, trial));
+    return cards.get(key);
   };
   const rows = [columns.map(columnHead), rowHead(1), firstTrials(columns, all, card)];
   for (let number = 2; number <= last; number++) {
@@ -121,6 +127,7 @@ function columnHead(column) {
 const rowHead = (number, task) =>
   h("div.row", h("div", h("h2", `Trial ${number}`), task && h("p", task)));
 
+/** One slot for each first trial, as wide as the columns that share it. */
 function firstTrials(columns, all, card) {
   return [...new Set(columns.map(({ first }) => first))].map((arm) => {
     const group = columns.filter(({ first }) => first === arm);
@@ -141,7 +148,7 @@ function firstTrials(columns, all, card) {
   });
 }
 
-/** A cell of the grid leads to its condition, with no item open. */
+/** Highlight the condition that the address names without an item, as a grid's cell does. */
 function markColumn(columns, { fresh }) {
   for (const [index, head] of sheet.querySelectorAll(".head").entries()) {
     const named = columns[index].label === here().get("in") && !here().has("at");
@@ -150,6 +157,7 @@ function markColumn(columns, { fresh }) {
   }
 }
 
+/** Highlight the item that is open in the inspector, and bring it into sight if it is new. */
 function markInspected(columns) {
   const open = inspected(columns);
   const place = open && placeOf(open.trial, open.at);
@@ -168,7 +176,7 @@ function markInspected(columns) {
 export function drawNeighbours(study, grid, rows) {
   const row = rowOf(grid, pair());
   const place = rows.indexOf(row);
-  say($("position"), place >= 0 && `${number(place + 1)} of ${number(rows.length)}`);
+  setText($("position"), place >= 0 && `${number(place + 1)} of ${number(rows.length)}`);
   const neighbours = {
     previous: (from) => rows.findLast((other) => other < from),
     next: (from) => rows.find((other) => other > from),

@@ -2,7 +2,10 @@
 
 export const $ = (id) => document.getElementById(id);
 
-/** An element: h("p.quiet", {title}, ...children). Children that are null, false or "" are left out. */
+/**
+ * Make an element, as in h("p.quiet", { title }, ...children), where "quiet" is a class.
+ * Children that are null, false or "" are left out, so `condition && h(...)` works as a child.
+ */
 export function h(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const element = document.createElement(tag);
@@ -11,6 +14,7 @@ export function h(name, ...children) {
   return fill(element, children);
 }
 
+/** Replace an element's children. They may be nested in lists, as for `h`. */
 export function fill(element, ...children) {
   const fragment = new DocumentFragment();
   for (const child of children.flat(Infinity)) if (child || child === 0) fragment.append(child);
@@ -32,13 +36,14 @@ export function refill(element, data, children) {
   drawn.set(element, text);
 }
 
-/** `options` holds [value, text] pairs. */
-export function offer(select, options, chosen) {
+/** Set the entries of a menu, which are [value, text] pairs, and choose one of them. */
+export function setOptions(select, options, chosen) {
   refill(select, options, () => options.map(([value, text]) => h("option", { value }, text)));
   if (select.value !== chosen) select.value = chosen;
 }
 
-export function say(element, text) {
+/** Set an element's text, and hide the element if there is none. */
+export function setText(element, text) {
   if (element.textContent !== (text || "")) element.textContent = text || "";
   element.hidden = !text;
 }

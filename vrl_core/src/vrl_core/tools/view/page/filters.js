@@ -1,27 +1,39 @@
 // Which rows of the grid are shown.
 
 import { NO_FILTER, go, here } from "./address.js";
-import { $, offer } from "./dom.js";
+import { $, setOptions } from "./dom.js";
 import { keepKnown } from "./links.js";
+import { FAILED, SOLVED, isFinished } from "./standings.js";
 import { taskOf } from "./tasks.js";
 import { count, number } from "./words.js";
 
-const some = (columns, row, letters) => columns.some((c) => letters.includes(c.standings[row]));
+const standingsIn = (grid, row) => grid.columns.map(({ standings }) => standings[row]);
 
-// Each kind makes a test for rows. An arm that has not finished is neither solved nor failed.
+function conditionsDisagree(grid, row) {
+  const standings = standingsIn(grid, row);
+  return standings.includes(SOLVED) && standings.includes(FAILED);
+}
+
+function aTrialFailed(grid, row) {
+  return grid.columns.some(({ standings, trials }) => {
+    const successes = standings[row] === SOLVED ? 1 : 0;
+    return trials[row] > successes;
+  });
+}
+
+const noneSolved = (grid, row) => standingsIn(grid, row).every((each) => each === FAILED);
+const notFinished = (grid, row) => !standingsIn(grid, row).every(isFinished);
+const aPluginRaised = (grid, row) => grid.columns.some(({ raised }) => raised[row]);
+
+// The menu "Kind of case", by the names that its entries have in the address.
 const KINDS = new Map([
-  ["", ["All cases", () => () => true]],
-  [
-    "disputed",
-    ["Conditions disagree", (all) => (row) => some(all, row, "s") && some(all, row, "f")],
-  ],
-  ["retried", ["First trial failed", (all) => (row) => all.some((c) => failedOnce(c, row))]],
-  ["hopeless", ["None solved it", (all) => (row) => !some(all, row, "suw")]],
-  ["unfinished", ["Not finished", (all) => (row) => some(all, row, "uw")]],
-  ["raised", ["A plugin raised", (all) => among(new Set(all.flatMap((c) => c.raised)))]],
+  ["", { text: "All cases", fits: () => true }],
+  ["disputed", { text: "Conditions disagree", fits: conditionsDisagree }],
+  ["retried", { text: "First trial failed", fits: aTrialFailed }],
+  ["hopeless", { text: "None solved it", fits: noneSolved }],
+  ["unfinished", { text: "Not finished", fits: notFinished }],
+  ["raised", { text: "A plugin raised", fits: aPluginRaised }],
 ]);
-const among = (rows) => (row) => rows.has(row);
-const failedOnce = (column, row) => column.trials[row] > (column.standings[row] === "s" ? 1 : 0);
 
 const chosen = (name) => here().get(name) ?? "";
 
@@ -34,19 +46,18 @@ export function checkFilters(grid) {
   keepKnown("only", "kind of case", [...KINDS.keys()].filter(Boolean));
 }
 
+/** The indices of the rows that pass every filter in the address. */
 export function matching(grid) {
   const [search, family] = [chosen("search").trim().toLowerCase(), chosen("family")];
-  const tests = [KINDS.get(chosen("only"))[1](grid.columns)];
+  const kind = KINDS.get(chosen("only"));
+  const tests = [(row) => kind.fits(grid, row)];
   const holds = (text) => text?.toLowerCase().includes(search);
   if (search) tests.push((row) => holds(grid.cases[row]) || holds(taskOf(grid, row)));
   if (chosen("stream")) tests.push((row) => grid.repeats[row] === +chosen("stream"));
   if (family) tests.push((row) => grid.families[row] === family);
-  for (const [name, letter] of [
-    ["solved", "s"],
-    ["unsolved", "f"],
-  ]) {
+  for (const [name, standing] of Object.entries({ solved: SOLVED, unsolved: FAILED })) {
     const column = grid.columns.find(({ label }) => label === chosen(name));
-    if (chosen(name)) tests.push((row) => column.standings[row] === letter);
+    if (chosen(name)) tests.push((row) => column.standings[row] === standing);
   }
   return [...grid.cases.keys()].filter((row) => tests.every((test) => test(row)));
 }
@@ -55,21 +66,21 @@ export function drawFilters(study, grid, rows) {
   const families = familiesOf(grid).map((name) => [name, name]);
   const conditions = study.conditions.map(({ label, title }) => [label, title]);
   const streams = streamsOf(grid);
-  offer(
+  setOptions(
     $("stream"),
     [["", "All streams"], ...streams.map((repeat) => [repeat, `Stream ${repeat}`])],
     chosen("stream"),
   );
   $("stream").hidden = streams.length < 2;
-  offer($("family"), [["", "All families"], ...families], chosen("family"));
+  setOptions($("family"), [["", "All families"], ...families], chosen("family"));
   $("family").hidden = !families.length;
-  offer(
+  setOptions(
     $("only"),
-    [...KINDS].map(([value, [text]]) => [value, text]),
+    [...KINDS].map(([value, { text }]) => [value, text]),
     chosen("only"),
   );
   for (const name of ["solved", "unsolved"])
-    offer($(name), [["", "choose…"], ...conditions], chosen(name));
+    setOptions($(name), [["", "choose…"], ...conditions], chosen(name));
   if ($("search").value !== chosen("search")) $("search").value = chosen("search");
   for (const name in NO_FILTER) $(name).classList.toggle("set", chosen(name) !== "");
   const filtered = Object.keys(NO_FILTER).some(chosen);

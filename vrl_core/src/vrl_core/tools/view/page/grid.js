@@ -1,24 +1,27 @@
-// Cases by conditions. Only the rows in sight are in the document.
+// Draws the table of cases by conditions. Only the rows in sight are in the document.
 
 import { CLOSED, NO_FILTER, go, here, link, setting } from "./address.js";
 import { $, fill, h, refill, styled } from "./dom.js";
+import { FAILED, SOLVED, isFinished } from "./standings.js";
 import { taskOf } from "./tasks.js";
 import { badge, count, dotted, number, outcome, whichRepeat } from "./words.js";
 
 const ROW_HEIGHT = 34; // as in grid.css
 const SPARE_ROWS = 8;
-const [LONG_ID, KEPT_LETTERS] = [32, 8];
+const LONG_ID = 32;
+const KEPT_LETTERS = 8;
 const MOST_PIPS = 10;
 
 const scroller = $("grid");
 const [head, body] = scroller.querySelector("table").children;
 const [above, below] = body.children; // they stand in for the rows out of sight
-let study, grid, view;
+let study, grid;
+let view; // the setting and the filters that are shown
 let rows = []; // the indices into `grid` that pass the filters
-let cursor = null; // such an index
+let cursor = null; // the index of the row that the keys have marked
 let visited = null; // the pair that was last open
-let scrolled = 0;
-let drawn = new Map();
+let scrolled = 0; // in pixels
+let drawn = new Map(); // the element of each row in the document, by its index
 
 export function rowOf(grid, pair) {
   return grid.cases.findIndex((id, row) => id === pair.case && grid.repeats[row] === +pair.repeat);
@@ -28,6 +31,7 @@ export function addressOf(study, grid, row) {
   return { ...CLOSED, case: grid.cases[row], repeat: study.repeats > 1 ? grid.repeats[row] : null };
 }
 
+/** Put the cursor on this pair when the grid is next drawn. */
 export function pointAt(pair) {
   visited = pair;
 }
@@ -35,9 +39,17 @@ export function pointAt(pair) {
 export function drawGrid(newStudy, newGrid, newRows) {
   const filters = Object.keys(NO_FILTER).map((name) => here().get(name));
   const newView = JSON.stringify([setting(), filters]);
-  if (newView === view) scrolled += ROW_HEIGHT * shift(newRows);
-  else [scrolled, cursor] = [0, null];
-  [study, grid, rows, view, drawn] = [newStudy, newGrid, newRows, newView, new Map()];
+  if (newView === view) {
+    scrolled += ROW_HEIGHT * shift(newRows);
+  } else {
+    scrolled = 0;
+    cursor = null;
+  }
+  study = newStudy;
+  grid = newGrid;
+  rows = newRows;
+  view = newView;
+  drawn = new Map();
   drawHead();
   drawProgress();
   $("nothing").hidden = rows.length > 0;
@@ -56,9 +68,9 @@ function shift(newRows) {
 
 function drawHead() {
   const tallies = grid.columns.map(({ standings }) => {
-    const having = (letter) => rows.reduce((sum, row) => sum + (standings[row] === letter), 0);
-    const solved = having("s");
-    const finished = solved + having("f");
+    const having = (standing) => rows.filter((row) => standings[row] === standing).length;
+    const solved = having(SOLVED);
+    const finished = solved + having(FAILED);
     const open = rows.length - finished;
     return [
       `${number(solved)} of ${number(finished)} solved`,
@@ -69,7 +81,7 @@ function drawHead() {
   styled(scroller, {
     "--columns": grid.columns.length,
     "--pips": Math.max(...study.conditions.map(({ trials }) => (trials > MOST_PIPS ? 0 : trials))),
-    "--longest": longest + (grid.positions ? 20 : study.repeats > 1 ? 8 : 0),
+    "--longest": longest + lettersForRepeat(),
   });
   refill(head, [study.conditions, tallies], () =>
     h(
@@ -88,6 +100,12 @@ function drawHead() {
   );
 }
 
+/** The room beside a case's id for "repeat 2", or for "stream 2 · position 10". */
+function lettersForRepeat() {
+  if (grid.positions) return 20;
+  return study.repeats > 1 ? 8 : 0;
+}
+
 export function conditionName({ title, marks }) {
   const breakable = title.split(/(?=\[)|(?<=,)/).map((part) => [part, h("wbr")]);
   return h(
@@ -99,7 +117,7 @@ export function conditionName({ title, marks }) {
 
 function drawProgress() {
   const all = grid.columns.map((column) => column.standings).join("");
-  const finished = all.replace(/[uw]+/g, "").length;
+  const finished = [...all].filter(isFinished).length;
   const stopped = study.stopped && `Stopped: ${study.stopped}`;
   if (finished === all.length) return fill($("progress"), "This setting is complete.");
   fill(
@@ -160,18 +178,21 @@ function caseRow(row) {
   );
 }
 
-/** A pip for each trial allowed: small for a failure, large for the success, faint if not played. */
+/** A cell has a dot for each trial: small if failed, large if solved, faint if not played. */
 function cell(column, condition, row) {
-  const [standing, trials] = [column.standings[row], column.trials[row]];
-  const [solved, allowed] = [standing === "s", Math.max(condition.trials, trials)];
-  const raised = column.raised.includes(row);
+  const standing = column.standings[row];
+  const trials = column.trials[row];
+  const solved = standing === SOLVED;
+  const failures = solved ? trials - 1 : trials;
+  const allowed = Math.max(condition.trials, trials);
+  const raised = column.raised[row];
   const pips = allowed > 1 && allowed <= MOST_PIPS && h(solved ? "i.pips.s" : "i.pips");
   const title = dotted(outcome(standing, trials), !solved && `${count(trials, "trial")} played`);
   return h(
     "td",
     { title },
     badge(standing, trials),
-    pips && styled(pips, { "--allowed": allowed, "--failed": trials - solved }),
+    pips && styled(pips, { "--allowed": allowed, "--failed": failures }),
     raised && h("span.raised", { title: "A plugin raised an exception" }, "⚠\uFE0E"),
   );
 }

@@ -1,4 +1,4 @@
-// What crossed the reset before a trial: at a glance, and in full.
+// Draws the guidance before a trial, in short for its card and in full for the inspector.
 
 import { callList, section, verbatim } from "./calls.js";
 import { h } from "./dom.js";
@@ -6,24 +6,29 @@ import { count } from "./words.js";
 
 const GLANCED_LINES = 4;
 const EXPOSURES = {
-  none: ["No guidance", "The update offered no advice, so the Actor saw none."],
-  given: ["Guidance", "The Actor saw the update's advice as it was."],
-  recalled: ["Recalled", "The memory recalled this for the case. It joins every trial's guidance."],
-  forgotten: ["Nothing recalled", "The memory recalled nothing for this case."],
-  withheld: [
-    "Guidance withheld",
-    "The update had advice, and the scheduler let the Actor see none of it.",
-  ],
-  altered: [
-    "Guidance altered",
-    "The scheduler gave the Actor something other than the update's advice.",
-  ],
+  none: { label: "No guidance", meaning: "The update offered no advice, so the Actor saw none." },
+  given: { label: "Guidance", meaning: "The Actor saw the update's advice as it was." },
+  recalled: {
+    label: "Recalled",
+    meaning: "The memory recalled this for the case. It joins every trial's guidance.",
+  },
+  forgotten: { label: "Nothing recalled", meaning: "The memory recalled nothing for this case." },
+  withheld: {
+    label: "Guidance withheld",
+    meaning: "The update had advice, and the scheduler let the Actor see none of it.",
+  },
+  altered: {
+    label: "Guidance altered",
+    meaning: "The scheduler gave the Actor something other than the update's advice.",
+  },
 };
 const STYLED_AS = { recalled: "given", forgotten: "none" };
 
-const marked = (changes, mark) => changes.filter((line) => line[0] === mark && line[1].trim());
+const marked = (changes, wanted) =>
+  changes.filter(([mark, line]) => mark === wanted && line.trim());
 
-function novelty(changes) {
+/** Sum up how a text changed, as "new", "unchanged" or "+2 −1 lines". */
+function summaryOf(changes) {
   const [added, removed, kept] = ["added", "removed", "kept"].map(
     (mark) => marked(changes, mark).length,
   );
@@ -38,13 +43,13 @@ function novelty(changes) {
 /** What the Actor saw that it had not seen in the trial before. */
 export function guidanceGlance(briefing) {
   const { exposure, outline, unusable, error, seenChanges } = briefing;
-  const change = ["given", "altered"].includes(exposure) && novelty(seenChanges);
+  const change = ["given", "altered"].includes(exposure) && summaryOf(seenChanges);
   const news = marked(seenChanges, "added").slice(0, GLANCED_LINES);
   return h(
     `div.${STYLED_AS[exposure] ?? exposure}`,
     h(
       "p",
-      h("span.label", EXPOSURES[exposure][0]),
+      h("span.label", EXPOSURES[exposure].label),
       " ",
       change && h("span.tag", change),
       " ",
@@ -66,7 +71,7 @@ export function guidanceInFull(trial) {
     section(`${count(calls.length, "call")} before the trial`, callList(calls, reasons));
   const changedAlike = JSON.stringify(changes) === JSON.stringify(seenChanges);
   return [
-    h("p", EXPOSURES[exposure][1]),
+    h("p", EXPOSURES[exposure].meaning),
     error && section("Exception", verbatim(error)),
     unusable.length > reasons.size &&
       section("Replies that could not be used", verbatim(unusable.join("\n"))),
@@ -82,7 +87,7 @@ export function guidanceInFull(trial) {
 }
 
 function difference(title, changes) {
-  const change = novelty(changes);
+  const change = summaryOf(changes);
   return change.includes("line") && section(`${title}: ${change}`, lines(changes));
 }
 

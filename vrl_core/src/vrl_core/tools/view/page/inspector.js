@@ -8,14 +8,15 @@ import { $, fill, h } from "./dom.js";
 import { guidanceInFull } from "./guidance.js";
 import { moveAlong } from "./moves.js";
 import { picture, replaying } from "./pictures.js";
-import { remembering } from "./remembering.js";
+import { cachedAsk } from "./cache.js";
 import { afterRestart } from "./server.js";
-import { count, dotted, verdictWords } from "./words.js";
+import { count, dotted, verdictBadge } from "./words.js";
 
 const panel = $("inspector");
-const fetchTrial = remembering("trial");
+const fetchTrial = cachedAsk("trial");
 let columns = [];
-let drawn, drawnPlace;
+let drawn; // which item is shown, and with what contents
+let drawnPlace; // which item is shown
 
 export async function drawInspector(newColumns) {
   columns = newColumns;
@@ -42,21 +43,21 @@ export async function drawInspector(newColumns) {
   }
   const [title, ...body] = await VIEWS[kind](trial, +number, whole).catch(failed);
   if (key !== drawn) return;
-  const button = (ariaLabel, key, sign, onclick) =>
-    h("button", { ariaLabel, title: `${ariaLabel} (${key})`, onclick }, sign);
-  fill(
-    panel,
-    h(
-      "header",
-      h("div", h("h2", title), h("div.quiet", dotted(column.title, `trial ${trial.trial}`))),
-      button("Previous item", "k", "↑", () => moveAlong(-1, inspected(columns))),
-      button("Next item", "j", "↓", () => moveAlong(1, inspected(columns))),
-      button("Close", "Esc", "✕", () => go(CLOSED)),
-    ),
-    h("div.body", { tabIndex: -1 }, body),
-  );
+  fill(panel, header(title, column, trial), h("div.body", { tabIndex: -1 }, body));
   panel.lastChild.scrollTop = scrollTop;
   panel.lastChild.focus({ preventScroll: true });
+}
+
+function header(title, column, trial) {
+  const button = (ariaLabel, key, sign, onclick) =>
+    h("button", { ariaLabel, title: `${ariaLabel} (${key})`, onclick }, sign);
+  return h(
+    "header",
+    h("div", h("h2", title), h("div.quiet", dotted(column.title, `trial ${trial.trial}`))),
+    button("Previous item", "k", "↑", () => moveAlong(-1, inspected(columns))),
+    button("Next item", "j", "↓", () => moveAlong(1, inspected(columns))),
+    button("Close", "Esc", "✕", () => go(CLOSED)),
+  );
 }
 
 /** The call with this id or, if the record does not tell which it was, all that it could be. */
@@ -67,7 +68,7 @@ function callsBehind(trial, id, role, title) {
   return calls.length > 0 && section(id ? title : `The trial's ${role} calls`, callList(calls));
 }
 
-// Each gives a title, then the body.
+// The full form of each kind of item: a title, then the body. `whole` fetches the trial's texts.
 const VIEWS = {
   guidance: async (trial) => ["Guidance", guidanceInFull(trial)],
 
@@ -87,10 +88,9 @@ const VIEWS = {
 
   async verdict(trial, number, whole) {
     const verdict = trial.verdicts[number - 1];
-    const [standing, words] = verdictWords(verdict);
     return [
       `Verdict after step ${verdict.step}`,
-      h("p", h(`b.badge.${standing}`, words), " ", h("span.quiet", `In the end: ${trial.told}`)),
+      h("p", verdictBadge(verdict), " ", h("span.quiet", `In the end: ${trial.told}`)),
       section("Evidence", verbatim(verdict.evidence)),
       callsBehind(
         trial,

@@ -13,6 +13,10 @@ function find() {
   $("search").select();
 }
 
+function togglePictures() {
+  if (!$("pictures").hidden) $("pictures").click();
+}
+
 const IN_GRID = {
   j: () => moveCursor(1),
   k: () => moveCursor(-1),
@@ -36,10 +40,15 @@ const IN_CASE = {
   ArrowLeft: () => moveAcross(-1),
   n: () => $("next").click(),
   p: () => $("previous").click(),
-  s: () => $("pictures").hidden || $("pictures").click(),
+  s: togglePictures,
   Escape: () => go($("inspector").hidden ? NO_CASE : CLOSED),
   "?": help,
 };
+
+function activeKeys() {
+  if (!$("case").hidden) return IN_CASE;
+  return $("overview").hidden ? {} : IN_GRID;
+}
 
 /** Whether the control in focus has a use of its own for this key. */
 function isTaken({ target, key }) {
@@ -51,7 +60,7 @@ function isTaken({ target, key }) {
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || $("help").open) return;
   if (event.key === "Escape" && event.target.matches("input, select")) return event.target.blur();
-  const keys = $("case").hidden ? ($("overview").hidden ? {} : IN_GRID) : IN_CASE;
+  const keys = activeKeys();
   if (!Object.hasOwn(keys, event.key) || isTaken(event)) return;
   event.preventDefault();
   if (keys === IN_GRID || event.target.matches("select")) event.target.blur();

@@ -3,7 +3,7 @@
 
 import { CLOSED, amend, here, pair } from "./address.js";
 import { inspected } from "./columns.js";
-import { $, say } from "./dom.js";
+import { $, setText } from "./dom.js";
 import { rowOf } from "./grid.js";
 import { ask } from "./server.js";
 
@@ -12,12 +12,12 @@ let notices = [];
 
 export function forgetNotices() {
   notices = [];
-  say($("ignored"), "");
+  setText($("ignored"), "");
 }
 
 function notify(notice) {
   notices.push(notice);
-  say($("ignored"), [...new Set(notices)].join("\n"));
+  setText($("ignored"), [...new Set(notices)].join("\n"));
 }
 
 /** Drop the values of `name` that are not among the `known` ones. */
@@ -51,14 +51,15 @@ export async function findSetting(study) {
   if (here().has("case")) {
     // Every model plays the same cases, so one grid of each environment tells.
     const candidates = settings.filter(({ model }) => model === settings[0].model);
-    for (const setting of candidates.length > 1 ? candidates : []) {
+    for (const setting of candidates) {
+      if (candidates.length === 1) return setting;
       if (rowOf(await ask("grid", setting), pair()) >= 0) return setting;
     }
   }
   return settings[0];
 }
 
-/** The condition stays in view, even if its trial or item does not exist. */
+/** Complete the item that the link names. If there is no such item, say so and show its case. */
 export function checkItem(columns) {
   if (!here().has("trial") && !here().has("at")) return;
   const column = columns.find(({ label }) => label === here().get("in")) ?? columns[0];

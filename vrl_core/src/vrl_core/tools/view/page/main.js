@@ -1,27 +1,31 @@
-// Draws what the address names, and again whenever the address or the run changes.
+// The page starts here. It draws what the address names, and draws again whenever the address or
+// the run changes. Controls never draw: they change the address (address.js).
+//
+// There are two views. The grid (grid.js, filters.js) has a row for each case. A case (case.js)
+// has a card for each trial (card.js), and a panel for one item of a card in full (inspector.js).
 
 import { NO_CASE, amend, go, here, pair, setting } from "./address.js";
 import { drawCase, drawNeighbours } from "./case.js";
 import { chosenConditions } from "./columns.js";
-import { $, offer, say } from "./dom.js";
+import { $, setOptions, setText } from "./dom.js";
 import { checkFilters, drawFilters, matching } from "./filters.js";
 import { drawGrid, drawTasks, pointAt } from "./grid.js";
 import "./keys.js";
 import { checkNames, findSetting, forgetNotices } from "./links.js";
-import { remembering } from "./remembering.js";
+import { cachedAsk } from "./cache.js";
 import { ask, live } from "./server.js";
 import { fetchTasks, lacksTasks } from "./tasks.js";
 
 const POLL_MILLISECONDS = 1500;
-const fetchStudy = remembering("study");
-const fetchGrid = remembering("grid");
-const fetchCase = remembering("case");
+const fetchStudy = cachedAsk("study");
+const fetchGrid = cachedAsk("grid");
+const fetchCase = cachedAsk("case");
 
-let stamp = null; // changes with the run
+let stamp = null; // a text from the server that changes whenever the run has something new
 let gridStamp = null; // lags while a case is open, so that its neighbours stay the same
-let latest = 0;
+let latest = 0; // the number of the newest drawing; an older one stops when it sees this
 
-/** If a mere refresh fails, what is on the page stays there. */
+/** Draw the grid or the case. If a mere refresh fails, what is on the page stays there. */
 async function draw({ refresh = false } = {}) {
   const turn = ++latest;
   const overtaken = () => turn !== latest;
@@ -58,7 +62,7 @@ async function draw({ refresh = false } = {}) {
   } catch (error) {
     if (overtaken()) return;
     if (!refresh) reveal(null);
-    say($("problem"), error.message);
+    setText($("problem"), error.message);
   }
 }
 
@@ -70,18 +74,19 @@ function shownConditions(study) {
 }
 
 function reveal(view) {
-  say($("problem"), "");
+  setText($("problem"), "");
   for (const id of ["overview", "case"]) $(id).hidden = id !== view;
 }
 
 function drawTop(study) {
   document.title = [here().get("case"), study.name, "vrl"].filter(Boolean).join(" · ");
-  say($("name"), study.name);
+  setText($("name"), study.name);
   const labelled = (labels) => labels.map((label) => [label, label]);
-  offer($("environment"), labelled(study.environments), setting().environment);
-  offer($("model"), labelled(study.models), setting().model);
+  setOptions($("environment"), labelled(study.environments), setting().environment);
+  setOptions($("model"), labelled(study.models), setting().model);
 }
 
+/** Ask from time to time whether the run has changed, and draw again if it has. */
 async function watch() {
   const began = performance.now();
   try {
@@ -92,7 +97,7 @@ async function watch() {
       await draw({ refresh: true });
     }
   } catch (error) {
-    say($("problem"), error.message);
+    setText($("problem"), error.message);
   }
   // A large run is asked less often, so that watching it does not slow it down.
   setTimeout(watch, Math.max(POLL_MILLISECONDS, 10 * (performance.now() - began)));

@@ -1,4 +1,4 @@
-// The moves from item to item in a case. They carry on from wherever the reader now is.
+// Moves from item to item in a case, for the keys j, k, h and l. A move starts where the reader is.
 
 import { go, here } from "./address.js";
 import { itemsOf, placeOf } from "./card.js";
@@ -11,7 +11,10 @@ let detour = null; // where a move across ended, and the trial and item that it 
 
 export function followCase(newColumns, { fresh }) {
   columns = newColumns;
-  if (fresh) [last, detour] = [null, null];
+  if (fresh) {
+    last = null;
+    detour = null;
+  }
   if (inspected(columns)) last = Object.fromEntries(here());
 }
 

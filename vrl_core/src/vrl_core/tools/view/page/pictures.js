@@ -1,12 +1,12 @@
 // A step's picture: the one that the run stored, or on request one made by replay.
 
 import { here, pair } from "./address.js";
-import { $, h, say } from "./dom.js";
+import { $, h, setText } from "./dom.js";
 import { afterRestart, live, pictureSource } from "./server.js";
 import { keepingPlace } from "./sheet.js";
 
 let offered = false;
-let occasion = {};
+let attempt = {}; // lasts until the case changes, or pictures are turned on or off
 
 export const replaying = () => offered && here().has("pictures");
 
@@ -16,13 +16,13 @@ export function offerPictures(data) {
   $("pictures").hidden = !offered;
   $("pictures").ariaPressed = replaying();
   const name = JSON.stringify([pair(), replaying()]);
-  if (name !== occasion.name) beginOccasion(name);
+  if (name !== attempt.name) beginAttempt(name);
 }
 
-/** On each occasion one picture is tried before the rest, and a problem is told only once. */
-function beginOccasion(name) {
-  occasion = { name, firstTry: null, explained: false };
-  say($("unpictured"), "");
+/** In each attempt, one picture is tried before the rest, and a problem is told only once. */
+function beginAttempt(name) {
+  attempt = { name, firstTry: null, explained: false };
+  setText($("unpictured"), "");
 }
 
 export function picture(trial, step) {
@@ -35,21 +35,21 @@ export function picture(trial, step) {
   image.onload = () => figure.classList.remove("loading");
 
   async function load() {
-    const mine = occasion;
-    image.onerror = () => fail(mine, () => pictureSource(parameters, { check: true }));
+    const own = attempt;
+    image.onerror = () => fail(own, () => pictureSource(parameters, { check: true }));
     try {
-      if (!stored) mine.firstTry ??= pictureSource({ ...parameters, step: 0 }, { check: true });
-      await mine.firstTry;
+      if (!stored) own.firstTry ??= pictureSource({ ...parameters, step: 0 }, { check: true });
+      await own.firstTry;
       image.src = await pictureSource(parameters);
     } catch (error) {
-      fail(mine, () => Promise.reject(error));
+      fail(own, () => Promise.reject(error));
     }
   }
-  function fail(mine, tryAgain) {
+  function fail(own, tryAgain) {
     hideSoon(figure);
-    if (mine !== occasion) return;
+    if (own !== attempt) return;
     afterRestart(() => {
-      if (occasion === mine) beginOccasion(mine.name);
+      if (attempt === own) beginAttempt(own.name);
       if (!figure.isConnected) return;
       keepingPlace(() => (figure.hidden = false));
       load();
@@ -61,14 +61,14 @@ export function picture(trial, step) {
 }
 
 async function explain(tryAgain) {
-  const mine = occasion;
-  if (mine.explained) return;
-  mine.explained = true;
+  const own = attempt;
+  if (own.explained) return;
+  own.explained = true;
   const why = await tryAgain().then(
     () => "A picture could not be shown.",
     (error) => error.message,
   );
-  if (mine === occasion) keepingPlace(() => say($("unpictured"), why));
+  if (own === attempt) keepingPlace(() => setText($("unpictured"), why));
 }
 
 const failed = [];

@@ -4,12 +4,16 @@ import { setting } from "./address.js";
 import { ask } from "./server.js";
 
 let tasks = new Map(); // by pair
-let run; // when it started, since another run may get the same port
+let runStarted; // tells runs apart, since another run may get the same port
 
 export const taskOf = (grid, row) => tasks.get(grid.pairs[row]);
 
+/** Whether a row has been played whose task has not been fetched. */
 export function lacksTasks(study, grid) {
-  if (study.started !== run) [tasks, run] = [new Map(), study.started];
+  if (study.started !== runStarted) {
+    tasks = new Map();
+    runStarted = study.started;
+  }
   return grid.pairs.some(
     (pair, row) => !tasks.has(pair) && grid.columns.some(({ trials }) => trials[row] > 0),
   );

@@ -1,6 +1,7 @@
-// How outcomes and amounts are put. A sign always goes with a colour.
+// Puts outcomes and amounts into words. No outcome is shown by its colour alone.
 
 import { h } from "./dom.js";
+import { FAILED, SOLVED, UNFINISHED, WAITING } from "./standings.js";
 
 const numbers = new Intl.NumberFormat("en");
 export const number = (value) => numbers.format(value);
@@ -13,17 +14,24 @@ export function whichRepeat(study, repeat, position) {
   return study.repeats > 1 && `repeat ${repeat}`;
 }
 
-/** A standing is s (solved), f (failed), u (unfinished) or w (waiting). */
+const SIGNS = { [SOLVED]: "✓", [FAILED]: "✗", [UNFINISHED]: "!", [WAITING]: "…" };
+const OUTCOMES = { [FAILED]: "never solved", [UNFINISHED]: "unfinished", [WAITING]: "to come" };
+
+/** The sign of a standing, with the trial of the success if there was one. */
 export function badge(standing, trial) {
-  const sign = { s: `✓ ${trial}`, f: "✗", u: "!", w: "…" }[standing];
+  const sign = standing === SOLVED ? `${SIGNS[SOLVED]} ${trial}` : SIGNS[standing];
   return h(`b.badge.${standing}`, { role: "img", ariaLabel: outcome(standing, trial) }, sign);
 }
 
 export function outcome(standing, trial) {
-  return { s: `solved on trial ${trial}`, f: "never solved", u: "unfinished", w: "to come" }[
-    standing
-  ];
+  return standing === SOLVED ? `solved on trial ${trial}` : OUTCOMES[standing];
 }
+
+const twoDigits = new Intl.NumberFormat("en", {
+  minimumSignificantDigits: 2,
+  maximumSignificantDigits: 2,
+});
+const dollars = (amount) => `$${amount < 0.1 ? twoDigits.format(amount) : amount.toFixed(2)}`;
 
 /** Tokens and dollars of some calls. What is not known is never shown as zero. */
 export function spending(calls) {
@@ -33,11 +41,13 @@ export function spending(calls) {
   const cost = calls.every((call) => call.cost_usd !== null) && total("cost_usd");
   return dotted(
     about + count(total("input_tokens") + total("output_tokens"), "token"),
-    cost && `${about}$${cost < 1 ? cost.toPrecision(2) : cost.toFixed(2)}`,
+    cost && about + dollars(cost),
   );
 }
 
-export function verdictWords({ on_course }) {
-  if (on_course === null) return ["u", "? No verdict"];
-  return on_course ? ["s", "✓ On course"] : ["f", "✗ Off course"];
+/** The badge for a verdict of the progress verifier. */
+export function verdictBadge({ on_course }) {
+  if (on_course === null) return h(`b.badge.${UNFINISHED}`, "? No verdict");
+  if (on_course) return h(`b.badge.${SOLVED}`, "✓ On course");
+  return h(`b.badge.${FAILED}`, "✗ Off course");
 }

@@ -1,7 +1,7 @@
 import { ask } from "./server.js";
 
 /** Like `ask`, but it keeps its last answer until the parameters or the `version` change. */
-export function remembering(name) {
+export function cachedAsk(name) {
   let key, answer;
   return (parameters, version) => {
     const wanted = JSON.stringify([parameters, version]);
