@@ -32,6 +32,7 @@ class Commands(click.Group):
             sys.exit(2 if isinstance(error, ConfigError) else 1)
 
     def _load(self, until: str | None = None) -> None:
+        """Load the commands of one package after another, and stop once `until` is among them."""
         if until in self.commands:
             return
         for entry in sorted(entry_points(), key=lambda entry: entry.module != OWN_COMMANDS):

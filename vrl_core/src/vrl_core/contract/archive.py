@@ -18,6 +18,7 @@ class MemoryArchive:
         self._texts[key] = text
 
     async def keep(self, key: str, fetch: Callable[[], Awaitable[str]]) -> str:
+        """Return the text that is saved under `key`. If there is none, fetch and save it once."""
         if (text := self.load(key)) is not None:
             return text
         async with self._fetching.setdefault(key, asyncio.Lock()):

@@ -65,7 +65,7 @@ class Request:
     choices: tuple[str, ...] | None = None
     """If given, the reply's text must be one of these."""
     seed: int = 0
-    """Differs for every call and is the same on every resume, for backends that sample locally."""
+    """It differs for every call and is the same on every resume. Local backends sample with it."""
     tools: tuple[Tool, ...] = ()
     tool_choice: str = "auto"
     """One of "auto", "required" and "none", or the name of the tool that has to be called."""
@@ -74,15 +74,15 @@ class Request:
     """Set once the server has refused the usual output limit. The backend then adds only as much
     room for thinking as keeps the limit within this."""
     embed: bool = False
-    """It asks for a vector for each message. It goes to `Model.embed`, never to `generate`."""
+    """If true, it asks for a vector for each message, and goes to `Model.embed`."""
 
 
 @attrs.frozen
 class Usage:
     input_tokens: int = attrs.field(converter=int)
-    """All of them, cache reads and writes included."""
+    """This counts the whole prompt, including cache reads and writes."""
     output_tokens: int = attrs.field(converter=int)
-    """All of them, reasoning included."""
+    """This counts the whole reply, including reasoning."""
     cached_tokens: int = attrs.field(default=0, converter=int)
     cache_write_tokens: int = attrs.field(default=0, converter=int)
     reasoning_tokens: int = attrs.field(default=0, converter=int)
@@ -92,7 +92,7 @@ class Usage:
 
 @attrs.frozen
 class Served:
-    """Who answered, in the server's own words. A model's name does not fix its weights."""
+    """Records which model answered, as the server names it."""
 
     model: str | None = None
     fingerprint: str | None = None
@@ -101,8 +101,9 @@ class Served:
 
 
 StopReason = Literal["end", "length", "refusal", "overflow", "prompt_cut", "rejected"]
-"""Finished; cut off at the output limit; refused or filtered; the prompt did not fit; the server
-dropped part of the prompt without saying so; the server failed on this prompt otherwise."""
+""""end": the reply is complete. "length": it was cut off at the output limit. "refusal": it was
+refused or filtered. "overflow": the prompt did not fit. "prompt_cut": the server silently dropped
+part of the prompt. "rejected": the server failed on this prompt in some other way."""
 
 
 @attrs.frozen
@@ -110,7 +111,7 @@ class Reply:
     text: str = attrs.field(validator=instance_of(str))
     """The answer, without the model's thinking."""
     usage: Usage | None = attrs.field(default=None, validator=optional(instance_of(Usage)))
-    """None if unknown."""
+    """It is None if the server reported no usage."""
     stop_reason: StopReason = attrs.field(default="end", validator=in_(get_args(StopReason)))
     reasoning: str = ""
     """The model's thinking. It is stored, and never handed to an Actor or an update."""
@@ -120,7 +121,7 @@ class Reply:
     that made it can read it."""
     served: Served = Served()
     thinking_was_open: bool = False
-    """The reply closed thinking that it had not opened, so the chat template opens it."""
+    """The reply had a closing tag for thinking but no opening one, which the template supplies."""
     detail: str = ""
     """What the server said in the place of a reply."""
     vectors: tuple[bytes, ...] = ()
@@ -152,6 +153,6 @@ class Embeddings:
     """What `Model.embed` returns."""
 
     vectors: tuple[tuple[float, ...], ...]
-    """One for each text, in their order."""
+    """There is one for each text, in the same order."""
     usage: Usage | None = None
     served: Served = Served()

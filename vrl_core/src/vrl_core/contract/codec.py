@@ -26,6 +26,7 @@ def decode(encoded: bytes | str, cls: type[T]) -> T:
 
 
 def digest(content: str | bytes) -> bytes:
+    """Return the first 16 bytes of the content's SHA-256."""
     data = content.encode(errors="surrogatepass") if isinstance(content, str) else content
     return hashlib.sha256(data).digest()[:16]
 

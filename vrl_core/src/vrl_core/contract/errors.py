@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vrl_core.contract.calls import Reply
 
+_MOST_LISTED = 20
+
 
 class ConfigError(Exception):
     """Bad input. The message names the file or key and the cure; the command exits 2."""
@@ -33,8 +35,8 @@ class Outage(Exception):
         self.unpaid = unpaid
         """The request was surely not billed. Otherwise it keeps its reservation under a cap."""
         self.outcome = outcome
-        """From a model whose prompt may be to blame: the reply to score if control questions show
-        that it is."""
+        """A model sets this if the prompt may be at fault. It is the reply that is scored if
+        control questions then show that the server works."""
 
 
 class Halt(Exception):
@@ -49,15 +51,17 @@ class Halt(Exception):
     ) -> None:
         super().__init__(*args)
         self.outcome = outcome
-        """As in `Outage`."""
+        """This has the same meaning as `Outage.outcome`."""
         self.too_large = too_large
-        """The request may pass a limit of the account or of a proxy, and that is no outcome."""
+        """The request may exceed a size limit of the account or of a proxy, which is never
+        scored."""
         self.advises = tuple(advises)
-        """The model's options that the message asks the user to change. A resume accepts that."""
+        """The message asks the user to change these options of the model, so a resume allows
+        that."""
 
 
 def amount_or_none(value: Any) -> float | None:
-    """Read seconds or dollars as a server gave them. What is no such amount is unknown."""
+    """Read seconds or dollars as a server gave them, and return None if they make no sense."""
     try:
         amount = float(value)
     except (TypeError, ValueError):
@@ -66,10 +70,13 @@ def amount_or_none(value: Any) -> float | None:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else lists some."""
+    """Return a sentence that offers the known name nearest to `word`, or else lists some."""
     names = {name.lower(): name for name in known}
+    if not names:
+        return "There are none."
     if close := get_close_matches(word.lower(), names, n=1):
         return f"Did you mean {names[close[0]]!r}?"
-    listed = sorted(names.values())
-    more = f" and {len(listed) - 20} more" if len(listed) > 20 else ""
-    return f"Choose from: {', '.join(listed[:20])}{more}." if listed else "There are none."
+    listed = ", ".join(sorted(names.values())[:_MOST_LISTED])
+    if len(names) > _MOST_LISTED:
+        listed += f" and {len(names) - _MOST_LISTED} more"
+    return f"Choose from: {listed}."

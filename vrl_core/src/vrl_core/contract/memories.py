@@ -30,11 +30,11 @@ class Experience:
 
     task: str
     success: bool | None
-    """The environment's word or the judge's, as `feedback` says. None if there is neither."""
+    """It comes from the environment or the judge, as `feedback` says, and is otherwise None."""
     recalled: str
     """What the memory recalled for this case."""
     trials: tuple[PastTrial, ...]
-    """Oldest first. There is at least one."""
+    """They come oldest first, and there is at least one."""
     judgement: str = ""
     """The judge's reasons, under `feedback = "judge"`."""
 
@@ -62,9 +62,9 @@ class CrossTaskMemory(Plugin):
     """A memory across tasks. Each stream gets a fresh object, so state is just fields."""
 
     title: ClassVar[str | None] = None
-    """Its name in reports, if that is not its plugin name."""
+    """Reports show this name, if it is set, instead of the plugin's name."""
     calls_per_case: ClassVar[int | None] = None
-    """For `vrl plan`: the most calls of `ctx.model` that it makes for one case, on average."""
+    """It calls `ctx.model` at most this often per case, on average. `vrl plan` uses this."""
     embeds: ClassVar[bool] = False
     """It calls `ctx.embed`, so the embedder is checked before anything is spent."""
 
@@ -76,12 +76,12 @@ class CrossTaskMemory(Plugin):
         return None
 
     def size(self) -> int:
-        """Return how many characters it holds. By default, those in its own plain fields."""
+        """Return how many characters it holds. By default, the text in its fields is counted."""
         options = {field.name for field in _fields(self) if field.init}
         return _characters([value for name, value in state_of(self).items() if name not in options])
 
     async def close(self) -> None:
-        """Release what it took, such as a temporary folder. Its stream is over."""
+        """Release resources, such as a temporary folder, once the stream is over."""
 
 
 def state_of(memory: object) -> dict[str, object]:
@@ -107,8 +107,9 @@ def _characters(unread: list[object]) -> int:
             if isinstance(value, Mapping):
                 unread += [*value.keys(), *value.values()]
             elif isinstance(value, list | tuple | set | deque):
-                is_vector = isinstance(next(iter(value), None), float)
-                unread += () if is_vector else value
+                is_embedding = isinstance(next(iter(value), None), float)
+                if not is_embedding:
+                    unread += value
             elif attrs.has(type(value)) or dataclasses.is_dataclass(value):
                 unread += state_of(value).values()
     return total

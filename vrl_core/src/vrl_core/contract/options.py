@@ -1,4 +1,4 @@
-"""What a plugin's config options are made of, beyond plain attrs fields."""
+"""Markers and helpers for the config options of plugins."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _RANGE = re.compile(r"(\d{1,18})\s*[-–]\s*(\d{1,18})")
 
 
 def expand_ids(spec: int | str | Iterable[int | str]) -> list[str]:
-    """Spell out `"0-2, 7"`, `7` or `["0-2", "x"]`, in order and without repeats."""
+    """Return the ids in `"0-2, 7"`, `7` or `["0-2", "x"]`, in order and without repeats."""
     parts = str(spec).split(",") if isinstance(spec, int | str) else map(str, spec)
     ids: list[str] = []
     for part in filter(None, map(str.strip, parts)):
@@ -37,7 +37,7 @@ def expand_ids(spec: int | str | Iterable[int | str]) -> list[str]:
 
 
 def cache_folder(name: str) -> Path:
-    """Where downloads and indexes named `name` live: under `$VRL_CACHE`, or the user's cache."""
+    """Return the folder for downloads and indexes, under `$VRL_CACHE` or the user's cache."""
     import platformdirs
 
     return Path(os.environ.get("VRL_CACHE") or platformdirs.user_cache_dir("vrl")) / name

@@ -21,11 +21,11 @@ class Prompt:
 
     @classmethod
     def beside(cls, module_file: str, name: str, *variables: str) -> Self:
-        """The template in the file `name`, next to the module whose `__file__` is given."""
+        """Read the template in the file `name`, next to the module whose `__file__` is given."""
         return cls(Path(module_file).with_name(name).read_text(encoding="utf-8"), variables)
 
     def replaced_by(self, text: str) -> Self:
-        """Another template for the same variables, checked before anything is spent on it."""
+        """Return a prompt with this text, after checking that it uses only the same variables."""
         import jinja2.meta
 
         try:

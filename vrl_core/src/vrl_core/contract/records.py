@@ -34,8 +34,8 @@ class StepResult:
     scores: Mapping[str, float] = attrs.field(factory=dict)
     """Further measures to record, such as F1."""
     brief: str | None = None
-    """What is left of `observation` when a later action of the same reply makes it stale: an
-    error or a remark, without the page. None keeps all of it."""
+    """When a later action of the same reply makes this observation stale, this text replaces it. It
+    should keep any error or remark, and leave out the page. With None, nothing is replaced."""
     cost: int = 1
     """The steps that the action took from the budget: from 1 to `MeteredEpisode.steps_left`."""
     counts: Mapping[str, int] = attrs.field(factory=dict)
@@ -44,7 +44,7 @@ class StepResult:
 
 @attrs.frozen
 class Step:
-    """One charged step as the Actor lived it. `action` is empty if its reply held none."""
+    """One step as the Actor saw it. `action` is empty if the reply held no action."""
 
     action: str
     observation: str
@@ -77,7 +77,7 @@ class Download:
 
     name: str
     urls: tuple[str, ...]
-    """Mirrors, tried in order."""
+    """These are mirrors, which are tried in order."""
     sha256: str | None = None
     size: int | None = None
     unpack: bool = False

@@ -26,21 +26,22 @@ def is_outage(fault: BaseException, failures: int) -> bool:
 
 @attrs.frozen
 class Retries:
-    """Waits for what a fault's `retry_after` asks, plus a jittered time that doubles.
+    """Tries work again, with exponential backoff and jitter, on top of a fault's `retry_after`.
 
-    When it gives up, it raises the last fault. The first attempt is made without tenacity, which
-    takes longer to set up than many attempts do, and its fault is then raised again inside it.
+    When it gives up, it raises the last fault. Nearly all work succeeds at once, and setting
+    tenacity up takes longer than many attempts do. So the first attempt is made directly, and only
+    its fault is handed to tenacity.
     """
 
     first_wait: float = 0.5
     attempts: float = math.inf
     seconds: float = math.inf
-    """It gives up rather than wait until longer than this after the first fault."""
+    """It gives up if the next wait would end more than this long after the first fault."""
     may_pass: Callable[[BaseException, int], bool] = is_outage
-    """Given a fault and the number of failures so far, tells whether to try again."""
+    """It is given a fault and the number of failures so far, and tells whether to try again."""
 
     def backoff(self, failures: int) -> float:
-        """Return the longest that it waits of its own accord after this many failures."""
+        """Return the longest backoff after this many failures, not counting any `retry_after`."""
         return min(LONGEST_BACKOFF, self.first_wait * 2.0 ** min(failures - 1, 30))
 
     async def run(

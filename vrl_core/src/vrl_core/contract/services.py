@@ -22,7 +22,7 @@ Prepare = Callable[[], Awaitable[object]]
 
 
 class ServiceJournal:
-    """The way from an episode to a service that samples. This one, outside a run, records nothing.
+    """Makes an episode's calls to an outside service. This base class records nothing.
 
     In a run each reply is stored before it is used, and outages are waited out. A trial that is
     resumed, verified or viewed gets the stored replies, and needs no service.

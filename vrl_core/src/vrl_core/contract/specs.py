@@ -5,6 +5,7 @@ documents it. Any method shown as `async def` may be a plain `def`. It then runs
 own, where `model.complete`, `trial.step` and their like block instead of being awaited.
 """
 
+import functools
 import random
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -32,7 +33,7 @@ CALL_SECONDS = 600.0
 
 class Plugin:
     requires: ClassVar[tuple[str, ...]] = ()
-    """Modules that it imports on first use. If one is missing, the user is told how to get it."""
+    """It imports these modules on first use. If one is missing, the user is told how to get it."""
     caveat: ClassVar[str | None] = None
     """A sentence that reports print about an update or a model."""
 
@@ -51,11 +52,11 @@ class MeteredModel(Protocol):
 
     @property
     def history_chars(self) -> int:
-        """The most characters of observations that a prompt should hold for one trial."""
+        """A prompt should hold at most this many characters of one trial's observations."""
 
     @property
     def endpoint(self) -> Endpoint:
-        """The same model for an OpenAI client. Calls through it are never an Actor's turns."""
+        """An OpenAI client reaches the model here. Such calls never count as an Actor's turns."""
 
     def complete(
         self,
@@ -68,7 +69,7 @@ class MeteredModel(Protocol):
         tool_choice: str = "auto",
         output_format: OutputFormat | None = None,
     ) -> Awaitable[Reply]:
-        """One call, booked under `role`: by default "actor" in a trial, else "writer"."""
+        """Make one call. It is booked under `role`, by default "actor" or "writer"."""
 
 
 class Episode:
@@ -78,24 +79,24 @@ class Episode:
     observation: str
     """The first observation."""
     start_fingerprint: str = ""
-    """A digest of the part of its start that the Actor cannot see. Conditions must agree on it."""
+    """This is a digest of the hidden part of the start. It has to be equal in all conditions."""
 
     async def step(self, action: str) -> StepResult:
-        """Act. A bad action is feedback with `valid=False`; an exception is an outage."""
+        """Take an action. Answer a bad one with `valid=False`, since an exception is an outage."""
         raise NotImplementedError
 
     async def actions(self) -> Sequence[str] | Mapping[str, str] | None:
-        """What can be done now, if known. A mapping gives each action under a short label."""
+        """Return the possible actions, if known. A mapping gives each under a short label."""
         return None
 
     async def picture(self) -> bytes | None:
-        """A PNG of the present state, if there is one. Taking it must change nothing."""
+        """Return a PNG of the present state, if there is one. Taking it must change nothing."""
         return None
 
 
 class Archive(Protocol):
     async def keep(self, key: str, fetch: Callable[[], Awaitable[str]]) -> str:
-        """The text stored in the run under `key`, fetched once if it is not there yet."""
+        """Return the text that the run stores under `key`. If there is none yet, fetch it once."""
 
 
 class Environment(Plugin):
@@ -109,9 +110,9 @@ class Environment(Plugin):
     verbatim: ClassVar[bool] = False
     """An action is taken as the model wrote it, over however many lines, as code has to be."""
     max_episodes: ClassVar[int | None] = None
-    """How many episodes to keep open at most, unless the config says otherwise."""
+    """At most this many episodes are open at once, unless the config says otherwise."""
     downloads: ClassVar[Mapping[str, Sequence[Download]]] = {}
-    """Named sets of files for `vrl data fetch`; the first is the default."""
+    """`vrl data fetch` offers these named sets of files. The first is the default."""
 
     @classmethod
     def set_up(cls, folder: Path, say: Callable[[str], None]) -> str | None:
@@ -127,15 +128,15 @@ class Environment(Plugin):
         raise NotImplementedError
 
     def cases(self) -> Sequence[Case]:
-        """Every case, in a stable order."""
+        """Return every case, in a stable order."""
         raise NotImplementedError
 
     def open(self, case: Case, trial: int) -> AbstractAsyncContextManager[Episode]:
-        """A clean episode that depends on the case and the trial (from 1) alone."""
+        """Open a fresh episode, which depends only on the case and the trial (from 1)."""
         raise NotImplementedError
 
     def select(self, ids: Sequence[str]) -> Sequence[Case]:
-        """The cases with these ids. Override it where listing them all is slow."""
+        """Return the cases with these ids. Override it where listing them all is slow."""
         known = {case.id: case for case in self.cases()}
         if missing := [each for each in ids if each not in known]:
             raise ConfigError(f"there is no case {missing[0]!r}. {suggest(missing[0], known)}")
@@ -148,11 +149,13 @@ class Environment(Plugin):
         """
         if self.verbatim:
             return [text] if text.strip() else []
-        found = (re.match(self.action_pattern, line.strip(), re.I) for line in text.splitlines())
-        return [match[0] for match in found if match][:1]
+        for line in text.splitlines():
+            if action := _action_pattern(self.action_pattern).match(line.strip()):
+                return [action[0]]
+        return []
 
     def describe(self, case: Case) -> str | None:
-        """Where each trial is a new instance, what the instances of this case have in common."""
+        """If each trial is a new instance of the case, return what they have in common."""
         return None
 
     @property
@@ -176,22 +179,27 @@ class Environment(Plugin):
 
     @property
     def notes(self) -> Sequence[str]:
-        """What a reader of the results has to know. Reports print these."""
+        """Reports print these notes, which a reader of the results has to know."""
         return ()
 
     def provenance(self) -> Mapping[str, str]:
-        """Hashes and versions of its data. A run does not resume if one of them has changed."""
+        """Return hashes and versions of its data. A run does not resume if one has changed."""
         return {}
 
     def versions(self) -> Mapping[str, str]:
-        """The packages of another interpreter that it uses. The run records them, for readers."""
+        """Return the package versions of any other interpreter that it uses, for the record."""
         return {}
 
     async def start(self, archive: Archive) -> None:
-        """Called once, after `check` and before the first episode."""
+        """Get ready. This is called once, after `check` and before the first episode."""
 
     async def close(self) -> None:
         """Release what `start` and the episodes took."""
+
+
+@functools.cache
+def _action_pattern(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
 
 
 class Trial(Protocol):
@@ -201,11 +209,11 @@ class Trial(Protocol):
     rules: str
     examples: Sequence[Example]
     guidance: str
-    """Empty if there is none."""
+    """It is empty if there is none."""
     recalled: str
     """The start of `guidance`, if that comes from a memory across tasks."""
     observation: str
-    """The latest one."""
+    """This is the latest observation."""
     image: bytes | None
     """The PNG that goes with `observation`, if the environment shows pictures."""
     rng: random.Random
@@ -231,23 +239,23 @@ class Trial(Protocol):
         """Pay one step for a reply that held no usable action."""
 
     def choices(self) -> Awaitable[Mapping[str, str]]:
-        """The possible actions by label; empty if the environment does not list them."""
+        """Return the possible actions by label, or nothing if the environment lists none."""
 
     def read(self, text: str) -> list[str]:
-        """The actions in `text`, by the environment's syntax."""
+        """Return the actions in `text`, by the environment's syntax."""
 
     def judge(self, on_course: bool | None, evidence: str) -> None:
-        """Record a verifier's verdict on the steps so far. None: its reply was unusable."""
+        """Record a verifier's verdict on the steps so far, or None if its reply was unusable."""
 
 
 class Actor(Plugin):
     """Plays one trial. Each trial gets a fresh object."""
 
     calls_model: ClassVar[bool] = True
-    """False if it calls no model. A study of such Actors alone needs none. For any other Actor,
-    a trial with no metered call has unknown spend."""
+    """Set it to False if the Actor calls no model. A study of such Actors alone needs no model. For
+    any other Actor, a trial with no metered call has unknown spend."""
     sees_pictures: ClassVar[bool] = True
-    """False if it never uses `trial.image`, so that none has to be drawn for it."""
+    """Set it to False if the Actor never uses `trial.image`, so that none is drawn for it."""
     needs_tools: ClassVar[bool] = False
     """A study refuses to give it a model that cannot call tools."""
 
@@ -255,7 +263,7 @@ class Actor(Plugin):
         raise NotImplementedError
 
     def side_calls(self, steps: int) -> int:
-        """For `vrl plan`: the most calls in a trial under a role other than "actor"."""
+        """Return the most calls in a trial under a role other than "actor", for `vrl plan`."""
         return 0
 
 
@@ -268,11 +276,11 @@ class Context:
     rules: str
     """The environment's public rules, with the limits on a trial."""
     failures: tuple[Failure, ...]
-    """The eligible ones, oldest first."""
+    """These are the trials that failed after at least one action, oldest first."""
     trial: int
-    """The one about to start."""
+    """This is the number of the trial that is about to start."""
     remaining: int
-    """Trials left, counting that one."""
+    """This many trials are left, counting the one that is about to start."""
     model: MeteredModel
     rng: random.Random
     unusable: Callable[[str], None]
@@ -288,15 +296,15 @@ class CrossTrialUpdate(Plugin):
     """A memory method. Each case and condition gets a fresh object, so state is just fields."""
 
     title: ClassVar[str | None] = None
-    """Its name in reports, if that is not its plugin name."""
+    """Reports show this name, if it is set, instead of the plugin's name."""
     calls_per_trial: ClassVar[int | None] = None
-    """For `vrl plan`: the most model calls that it makes between two trials."""
+    """It makes at most this many model calls between two trials. `vrl plan` uses this."""
 
     async def learn(self, failure: Failure, ctx: Context) -> None:
-        """Called once for each eligible failure that another trial follows."""
+        """Learn from a failure. It is called once for each eligible one that a trial follows."""
 
     async def advise(self, ctx: Context) -> str | None:
-        """Called once before each trial after the first."""
+        """Return advice for the next trial. It is called once before each but the first."""
         return None
 
     @classmethod
@@ -339,7 +347,7 @@ class Model(Plugin):
         raise ConfigError("this backend makes no embeddings. Use `local` or `openai` for them.")
 
     def output_limit(self, request: Request) -> int:
-        """The most output tokens, thinking included, that `generate` can be billed for."""
+        """Return the most output tokens, thinking included, that `generate` can be billed for."""
         return request.max_tokens
 
     def bound_price(self, offer: tuple[float, float]) -> tuple[float, float] | None:
@@ -352,7 +360,8 @@ class Model(Plugin):
 
     @property
     def may_cut_prompts(self) -> bool:
-        """Its server might drop part of a long prompt in silence. This takes `needs_controls`."""
+        """Whether its server might silently drop part of a long prompt. Set `needs_controls`
+        too."""
         return False
 
     @property
@@ -367,7 +376,7 @@ class Model(Plugin):
 
     @property
     def secrets(self) -> Sequence[str]:
-        """Keys to blank out of every reply and error before it is shown or stored."""
+        """These keys are redacted from every reply and error before it is shown or stored."""
         return ()
 
     @property
@@ -376,7 +385,7 @@ class Model(Plugin):
         return False
 
     async def start(self) -> None:
-        """Called once, after `check` and before the first call: connect, or load weights."""
+        """Connect, or load weights. This is called once, after `check` and before any call."""
 
     async def close(self) -> None:
         """Release what `start` took."""

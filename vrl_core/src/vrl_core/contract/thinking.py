@@ -68,6 +68,7 @@ def _is_thinking(tag: Tag) -> bool:
 
 
 def _split_preamble(text: str) -> tuple[str, str]:
+    """Split off thinking that is marked by something other than a pair of tags."""
     stripped = text.lstrip()
     for word, opening, answer_mark in _PREAMBLES:
         if word in stripped and (opened := opening.match(stripped)):
@@ -80,7 +81,21 @@ def _split_preamble(text: str) -> tuple[str, str]:
 
 
 def _split_at_lone_closer(text: str, expected: Collection[str] | None) -> tuple[str, str]:
-    """A closing tag with no opening one ends thinking that the chat template began."""
+    """Split at a closing tag with no opening one, which ends thinking that the template began."""
+    lone = _lone_closers(text, expected)
+    if not lone:
+        return text, ""
+    # After a repeated tag the answer is the last part, unless the model has run on to a next turn.
+    ends = [tag.start for tag in lone[1:]] + [len(text)]
+    parts = [(tag, text[tag.end : end]) for tag, end in zip(lone, ends, strict=True)]
+    parts = [(tag, part) for tag, part in parts if part.strip()] or parts
+    run_on = [(tag, part) for tag, part in parts if _INVENTED_OBSERVATION.search(part)]
+    tag, answer = run_on[0] if run_on else parts[-1]
+    return answer.lstrip(), text[: tag.start]
+
+
+def _lone_closers(text: str, expected: Collection[str] | None) -> list[Tag]:
+    """Return the closing tags that have no opening tag, and that may mark the end of thinking."""
     tags = find_tags(text)
     closer_of = closers(tags)
     paired = set(closer_of.values())
@@ -99,15 +114,7 @@ def _split_at_lone_closer(text: str, expected: Collection[str] | None) -> tuple[
             is_before_answer = bool(text[tag.end : tag.end + 200].strip())
             if stands_alone and is_before_answer and not tag.in_fence and tag.start > answer_ends:
                 lone.append(tag)
-    if not lone:
-        return text, ""
-    # After a repeated tag the answer is the last part, unless the model has run on to a next turn.
-    ends = [tag.start for tag in lone[1:]] + [len(text)]
-    parts = [(tag, text[tag.end : end]) for tag, end in zip(lone, ends, strict=True)]
-    parts = [(tag, part) for tag, part in parts if part.strip()] or parts
-    run_on = [(tag, part) for tag, part in parts if _INVENTED_OBSERVATION.search(part)]
-    tag, answer = run_on[0] if run_on else parts[-1]
-    return answer.lstrip(), text[: tag.start]
+    return lone
 
 
 def _split_blocks(text: str) -> tuple[str, list[str]]:
@@ -165,8 +172,11 @@ def _without_control_tokens(text: str) -> str:
 def _is_control_token(tag: Tag, is_paired: bool) -> bool:
     if tag.has_bars:
         return True
-    if tag.text in ("<s>", "</s>"):  # in mid-text, the pair is HTML's strikethrough
-        return not is_paired or (tag.start == 0 if tag.text == "<s>" else tag.ends_line)
+    # In the middle of a text, <s> and </s> are HTML's strikethrough.
+    if tag.text == "<s>":
+        return not is_paired or tag.start == 0
+    if tag.text == "</s>":
+        return not is_paired or tag.ends_line
     return _PLAIN_TOKEN.fullmatch(tag.text) is not None
 
 

@@ -8,7 +8,8 @@ from vrl_core.contract.records import Step
 
 HISTORY_CHARS = 60_000
 LEFT_OUT = "[Left out to save space.]"
-_SHORT = 60  # a reference to an observation this short would save nothing
+_SHORT = 60
+"""A reference to an observation as short as this would save nothing."""
 
 
 @attrs.frozen
@@ -17,7 +18,7 @@ class Failure:
 
     task: str
     observation: str
-    """The first one."""
+    """This is the first observation."""
     steps: tuple[Step, ...] = attrs.field(converter=tuple[Step, ...])
     trial: int = 1
     ending: str = "The trial did not succeed."
@@ -29,6 +30,7 @@ class Failure:
         return self.render()
 
     def render(self, *, thoughts: bool = True) -> str:
+        """Return the trial as text, with or without the Actor's thoughts."""
         text = render_trial(self.task, self.observation, self.steps, thoughts, self.history_chars)
         return f"{text}\n{self.ending}"
 
@@ -65,17 +67,7 @@ def condense(
     out until half of it is free, so that a growing history keeps its prefix for many turns.
     """
     texts = [clip(text, limit) for text in observations]
-    last_seen: dict[str, int] = {}
-    start = total = 0
-    for index, text in enumerate(texts):
-        total += 0 if text in last_seen else len(text)
-        last_seen[text] = index
-        if total > limit:
-            while total > limit // 2 and start < index:
-                if last_seen[texts[start]] == start:
-                    total -= len(texts[start])
-                    del last_seen[texts[start]]
-                start += 1
+    start = _first_kept(texts, limit)
     shown = [text if len(text) <= len(LEFT_OUT) else LEFT_OUT for text in texts[:start]]
     first_seen: dict[str, int] = {}
     for index, text in enumerate(texts[start:], start):
@@ -86,7 +78,26 @@ def condense(
     return shown
 
 
+def _first_kept(texts: Sequence[str], limit: int) -> int:
+    """Return the index of the oldest text that is not left out. A repeated text counts once."""
+    last_seen: dict[str, int] = {}
+    start = total = 0
+    for index, text in enumerate(texts):
+        if text not in last_seen:
+            total += len(text)
+        last_seen[text] = index
+        if total <= limit:
+            continue
+        while total > limit // 2 and start < index:
+            if last_seen[texts[start]] == start:
+                total -= len(texts[start])
+                del last_seen[texts[start]]
+            start += 1
+    return start
+
+
 def clip(text: str, limit: int) -> str:
+    """Shorten a text to about `limit` characters by leaving out its middle."""
     if len(text) <= limit:
         return text
     half = max(1, (limit - len(LEFT_OUT)) // 2)

@@ -14,7 +14,7 @@ Vector = tuple[float, ...]
 
 
 def as_reply(embeddings: object, texts: int) -> Reply:
-    """Return what `Model.embed` gave for so many texts, as the reply that the journal stores."""
+    """Check what `Model.embed` returned for `texts` texts, and pack it into a `Reply`."""
     if not isinstance(embeddings, Embeddings):
         raise TypeError(f"embed() has to return a vrl_core.Embeddings, not {embeddings!r:.80}")
     vectors = embeddings.vectors

@@ -23,7 +23,7 @@ class Adviser:
     task: str
     rules: str
     seed: str
-    """Names the study's seed, the case and the repeat, and not the condition."""
+    """It is made of the study's seed, the case and the repeat, so all conditions share it."""
     seconds: float = DEFAULT_SECONDS
     _failures: tuple[Failure, ...] = attrs.field(default=(), init=False)
     _last: Briefing = attrs.field(factory=Briefing, init=False)
@@ -48,47 +48,51 @@ class Adviser:
         """
         if failure:
             self._failures += (failure,)
-        advice, guidance = self._last.advice, self._last.guidance
         unusable: list[str] = []
 
-        def context(guard: Guard, kind: str) -> Context:
-            model = ModelHandle(writer, guard, "writer")
-            if kind in self._models:
-                self._models[kind].hand_over_to(model)
-            self._models[kind] = model
+        def context(kind: str, guard: Guard) -> Context:
             return Context(
                 task=self.task,
                 rules=self.rules,
                 failures=self._failures,
                 trial=trial,
                 remaining=remaining,
-                model=model,
+                model=self._next_model(kind, writer, guard),
                 rng=random.Random(f"{self.seed}/{trial}/{kind}"),
                 unusable=lambda reason: unusable.append(str(reason)),
             )
 
-        async def consult(ctx: Context) -> str:
-            if failure:
-                await self._update_thread.call(self.update.learn, failure, ctx)
-            return as_text(await self._update_thread.call(self.update.advise, ctx), "advise")
-
-        async def expose(ctx: Context) -> str:
-            exposed = await self._scheduler_thread.call(self.scheduler.expose, advice, ctx)
-            return as_text(exposed, "expose")
+        guard = Guard(self.seconds)
+        advised = await guard.run(lambda: self._advise(failure, context("update", guard)))
+        advice = self._last.advice if advised.value is None else advised.value
 
         guard = Guard(self.seconds)
-        advised = await guard.run(lambda: consult(context(guard, "update")))
-        if advised.value is not None:
-            advice = advised.value
-        guard = Guard(self.seconds)
-        exposed = await guard.run(lambda: expose(context(guard, "scheduler")))
-        if exposed.value is not None:
-            guidance = exposed.value
+        exposed = await guard.run(lambda: self._expose(advice, context("scheduler", guard)))
+        guidance = self._last.guidance if exposed.value is None else exposed.value
+
         self._last = Briefing(advice, guidance, tuple(unusable), advised.error or exposed.error)
         return self._last
 
+    async def _advise(self, failure: Failure | None, ctx: Context) -> str:
+        if failure:
+            await self._update_thread.call(self.update.learn, failure, ctx)
+        return as_text(await self._update_thread.call(self.update.advise, ctx), "advise")
+
+    async def _expose(self, advice: str, ctx: Context) -> str:
+        exposed = await self._scheduler_thread.call(self.scheduler.expose, advice, ctx)
+        return as_text(exposed, "expose")
+
+    def _next_model(self, kind: str, writer: Channel, guard: Guard) -> ModelHandle:
+        """Return a new `ctx.model`, and lead the one that the plugin had before to it."""
+        model = ModelHandle(writer, guard, "writer")
+        if kind in self._models:
+            self._models[kind].hand_over_to(model)
+        self._models[kind] = model
+        return model
+
 
 def as_text(value: object, method: str) -> str:
+    """Check that a plugin's `method` returned text or None, and return that as text."""
     if not isinstance(value, str | None):
         raise TypeError(f"{method}() has to return a string or None, not {type(value).__name__}")
     return well_formed(value or "")

@@ -10,6 +10,8 @@ CURE = "in an `async def`, write `await` before complete(), embed(), step(), ski
 
 
 class AwaitWatch:
+    """Keeps the coroutines that were handed to a plugin, to see whether it awaits them."""
+
     def __init__(self) -> None:
         self._handed_out: list[Coroutine[Any, Any, Any]] = []
 

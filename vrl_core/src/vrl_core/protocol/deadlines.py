@@ -14,14 +14,17 @@ from vrl_core.protocol.faults import Overdue
 
 SLICES = 10
 NO_DEADLINE = 1e9
-"""For work that may take any time. Ctrl-C can still break into it."""
+"""This deadline is for work that may take any time. Ctrl-C can still break into it."""
 
 current_countdown: "ContextVar[Countdown | None]" = ContextVar("countdown", default=None)
 """The deadline of the code that is running. The watchdog reads it when the loop is blocked."""
 
 
 class Countdown:
-    """Calls `expire` once `seconds` have passed. A pause of any length uses up one slice."""
+    """Calls `expire` once `seconds` have passed.
+
+    It counts down in ten slices, so a stall of the process, however long, uses up only one of them.
+    """
 
     def __init__(self, seconds: float, expire: Callable[[], object]) -> None:
         self.seconds = seconds
@@ -66,7 +69,7 @@ class Countdown:
 
 @contextlib.asynccontextmanager
 async def deadline(seconds: float) -> AsyncIterator[Countdown]:
-    """Work like `asyncio.timeout`, on a `Countdown`."""
+    """Work like `asyncio.timeout`, but count only the time in which this process could work."""
     async with asyncio.timeout(None) as timeout:
         countdown = Countdown(seconds, lambda: timeout.reschedule(0))
         outer = current_countdown.get()

@@ -1,4 +1,4 @@
-"""Opens the endpoint for one turn of a plugin, and leads its requests to that plugin's model."""
+"""Opens the endpoint for one call of a plugin, and passes its requests to that plugin's model."""
 
 import contextlib
 import threading
@@ -16,7 +16,7 @@ from vrl_core.protocol.faults import Interrupted, TrialOver
 from vrl_core.protocol.guard import Guard
 
 Embed = Callable[[Sequence[str], str], Awaitable[Embeddings]]
-"""Takes the texts, and the role to book their calls under."""
+"""It takes the texts, and the role to book their calls under."""
 
 _SUFFIX = "-endpoint"
 _CORE = Path(__file__).parent.parent
@@ -77,7 +77,10 @@ class EndpointService:
         self._guard.end()
 
     def _lapse_to_note(self) -> Lapse | None:
-        """An update or a memory that vrl itself has cut short is not to blame for going on."""
+        """Return where to note a late use of the key, or None if the plugin is not to blame.
+
+        An update or a memory that vrl itself has cut short could not know that it had to stop.
+        """
         return self._lapse if self._is_actor or self._guard.ended_by_itself else None
 
     def _require_no_lost_request(self) -> None:
@@ -86,7 +89,7 @@ class EndpointService:
 
     @contextlib.contextmanager
     def _as_refusals(self) -> Iterator[None]:
-        """End the plugin's turn where `complete` would, since no exception can cross a socket.
+        """Turn an exception into an HTTP refusal, and end the plugin's call where it would have.
 
         Whatever the plugin's library then makes of the error, it is too late to be scored.
         """
@@ -109,7 +112,7 @@ class EndpointService:
 
 
 def _plugins_line() -> str:
-    """Name the innermost line on this thread's stack that is not the core's."""
+    """Name the line of the plugin's code that is running: the innermost outside the core."""
     for frame, line in traceback.walk_stack(None):
         if not Path(frame.f_code.co_filename).is_relative_to(_CORE):
             return f"{frame.f_code.co_filename}, line {line},"

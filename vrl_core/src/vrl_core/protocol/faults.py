@@ -1,4 +1,7 @@
-"""The exceptions with which vrl ends a plugin's work. `except Exception` catches only one."""
+"""The exceptions with which vrl ends a plugin's work.
+
+All but `NotEmbedded` derive from `BaseException`, so `except Exception` does not catch them.
+"""
 
 import asyncio
 import traceback
@@ -7,7 +10,7 @@ from collections.abc import Iterator
 from vrl_core.contract.errors import ConfigError, Halt, Outage
 
 REPORTED = (ConfigError, Halt, Outage)
-"""What a plugin raises on purpose, the gravest first. They mean the same from any plugin."""
+"""A plugin raises these on purpose. They mean the same from any plugin. The gravest is first."""
 
 
 class TrialOver(BaseException):
@@ -64,10 +67,11 @@ def leaves(error: BaseException) -> Iterator[BaseException]:
 
 
 def plugins_error(raised: BaseException) -> Exception:
-    """Return what an environment or a model meant by raising this, or raise it if it is ours.
+    """Return the error that an environment or a model is charged with for raising `raised`.
 
-    That is the gravest fault that it reports, even inside a group. An exit, or a cancellation
-    that nobody asked for, is an ordinary exception of the plugin's.
+    In an exception group, that is the gravest error. `sys.exit`, or a cancellation that nobody
+    asked for, counts as an ordinary error. Exceptions with which vrl ends the work are raised
+    again.
     """
     errors = list(leaves(raised))
     for error in errors:

@@ -27,6 +27,7 @@ _BARE = re.compile(rf"^\W{{0,9}}{_WORD}\W{{0,9}}$", re.IGNORECASE | re.MULTILINE
 
 
 def with_outcome(trials: Sequence[TrialResult], recalled: str, history_chars: int) -> Experience:
+    """Return a case's trials as an experience that tells how each of them ended."""
     past = []
     for played in trials:
         seen = played.as_failure(history_chars)
@@ -35,18 +36,24 @@ def with_outcome(trials: Sequence[TrialResult], recalled: str, history_chars: in
 
 
 def without_outcome(played: TrialResult, recalled: str, history_chars: int) -> Experience:
-    """The last answer goes whether or not it ended the episode, or its absence would tell."""
+    """Return a trial as an experience that does not tell whether it succeeded.
+
+    The last observation is always withheld. If it were withheld only when it ended the episode,
+    its absence would give the outcome away.
+    """
     records = list(played.steps)
     if sent := [number for number, record in enumerate(records) if record.sent]:
         last = attrs.evolve(records[sent[-1]], observation=WITHHELD, brief=None)
-        records[sent[-1] :] = [last]
+        records = [*records[: sent[-1]], last]
     steps = attrs.evolve(played, steps=tuple(records)).as_failure(history_chars).steps
-    transcript = render_trial(played.task, played.observation, steps, True, history_chars)
+    transcript = render_trial(
+        played.task, played.observation, steps, thoughts=True, limit=history_chars
+    )
     return Experience(played.task, None, recalled, (PastTrial(transcript, steps, None),))
 
 
 async def judged(experience: Experience, rules: str, prompt: Prompt, judge: Channel) -> Experience:
-    """Return an experience that has no outcome, with the judge's opinion in its place."""
+    """Ask the judge about an experience that has no outcome, and fill in its opinion."""
     (trial,) = experience.trials
     question = Message("user", prompt.render(rules=rules, transcript=trial.transcript))
     choices = ("success", "failure") if judge.picks_choices else None

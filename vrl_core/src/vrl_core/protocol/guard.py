@@ -34,16 +34,19 @@ MOST_REFUSALS = 1000
 
 @attrs.frozen
 class Guarded(Generic[T]):
-    """How a plugin's turn ended."""
+    """How one call of a plugin's method ended."""
 
     value: T | None
-    """What it returned, if it did."""
+    """This is what the method returned, or None if it did not return."""
     error: str | None
     """The traceback of what it raised. This is an outcome of the method."""
 
 
 class Guard:
-    """Guards one turn of a plugin. `seconds` is how long it may go without a call or a step."""
+    """Guards one call of a plugin's method.
+
+    `seconds` is how long the plugin may go without a model call or a step.
+    """
 
     def __init__(self, seconds: float = DEFAULT_SECONDS) -> None:
         self._seconds = seconds
@@ -52,9 +55,10 @@ class Guard:
         self._fault: Interrupted | None = None
         self._awaits = AwaitWatch()
         self._serving = 0
+        """The plugin is waiting for this many model calls and steps."""
         self._refusals = 0
         self.ended_by_itself = False
-        """The plugin returned or raised, and nothing had cut its turn short."""
+        """The plugin returned or raised, and nothing had cut it short."""
         self._clean_ups: list[Callable[[], object]] = []
 
     @property
@@ -62,11 +66,11 @@ class Guard:
         return self._ended.done()
 
     def end(self) -> None:
-        """End the plugin's turn now. Whatever it returns or raises later is ignored."""
+        """End the plugin's call now. Whatever it returns or raises later is ignored."""
         self._end()
 
     def when_ended(self, clean_up: Callable[[], object]) -> None:
-        """Call `clean_up` after the turn, from any thread. It may be called twice."""
+        """Have `clean_up` called after the plugin's call, perhaps twice. Any thread may ask."""
         self._clean_ups.append(clean_up)
         if self.has_ended:
             clean_up()
@@ -87,19 +91,20 @@ class Guard:
             for clean_up in self._clean_ups:
                 clean_up()
         forgotten = await self._awaits.complaint()
-        return Guarded(value, self._judge(self._countdown.broken_by or raised) or forgotten)
+        error = self._error_to_score(self._countdown.broken_by or raised)
+        return Guarded(value, error or forgotten)
 
     def serve(self, work: Callable[[], Awaitable[T]], *, progress: bool = True) -> Awaitable[T]:
         """Do vrl's own `work` for the plugin, which awaits it or, in a plain `def`, blocks on it.
 
-        Work that is `progress` starts the plugin's deadline afresh.
+        If `progress` is true, finishing the work starts the plugin's deadline afresh.
         """
         served = self._serve(work, progress)
         self._awaits.add(served)
         return awaitable_or_blocking(self.loop, served)
 
     def not_the_plugins(self, error: BaseException) -> Interrupted:
-        """Keep `error` as a fault, so that the plugin cannot turn it into an outcome."""
+        """Record `error` as a fault, so that nothing is scored even if the plugin catches it."""
         if isinstance(error, Interrupted):
             fault = error
         elif isinstance(error, REPORTED):
@@ -123,7 +128,7 @@ class Guard:
     async def _serve(self, work: Callable[[], Awaitable[T]], progress: bool) -> T:
         if self._refusals > MOST_REFUSALS:
             self._end()
-            await self.loop.create_future()
+            await self.loop.create_future()  # This waits until the plugin's task is cancelled.
         self._serving += 1
         try:
             if self._fault or self._ended.done():
@@ -151,7 +156,8 @@ class Guard:
         if not self._ended.done():
             self._ended.set_result((value, raised))
 
-    def _judge(self, raised: BaseException | None) -> str | None:
+    def _error_to_score(self, raised: BaseException | None) -> str | None:
+        """Return the traceback of the plugin's own error, if any. Raise if there was a fault."""
         if self._fault:
             raise self._fault
         if raised is None:

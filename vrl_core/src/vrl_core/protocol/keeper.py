@@ -26,7 +26,7 @@ class Lesson:
     """How one call of `remember` went."""
 
     unusable: tuple[str, ...] = ()
-    """Why the memory could not use its writer's replies."""
+    """These are the reasons why the memory could not use its writer's replies."""
     error: str | None = None
     """The traceback of an exception in the memory."""
     size: int | None = None
@@ -35,12 +35,12 @@ class Lesson:
 
 @attrs.define
 class Keeper:
-    """One stream's memory. Use it in an `async with` block."""
+    """Calls the memory of one stream, under a guard. Use it in an `async with` block."""
 
     memory: CrossTaskMemory
     rules: str
     seed: str
-    """Names the study's seed and the repeat, and not the condition."""
+    """It is made of the study's seed and the repeat, so all conditions share it."""
     seconds: float = DEFAULT_SECONDS
     _thread: PluginThread = attrs.field(factory=PluginThread, init=False)
     _thread_is_free: asyncio.Lock = attrs.field(factory=asyncio.Lock, init=False)
@@ -55,52 +55,57 @@ class Keeper:
 
     async def recall(self, task: str, case: str, writer: Channel) -> Briefing:
         """Return the guidance for a case's first trial. If the memory raises, there is none."""
-        occasion = self._occasion(writer, cases=1)
+        call = self._begin_call(writer, cases=1)
 
         async def ask() -> str:
-            text = await self._call(self.memory.recall, task, occasion, f"recall/{case}")
+            text = await self._call(self.memory.recall, task, call, f"recall/{case}")
             return as_text(text, "recall")
 
         # Plain methods share one thread, and the wait for it must not count against the deadline.
         is_plain = not inspect.iscoroutinefunction(self.memory.recall)
         async with self._thread_is_free if is_plain else contextlib.nullcontext():
-            recalled = await occasion.guard.run(ask)
+            recalled = await call.guard.run(ask)
         text = recalled.value or ""
-        return Briefing("", text, tuple(occasion.unusable), recalled.error, len(text))
+        return Briefing(
+            guidance=text,
+            unusable=tuple(call.unusable),
+            error=recalled.error,
+            recalled_chars=len(text),
+        )
 
     async def remember(
         self, experiences: Sequence[Experience], window: int, writer: Channel, *, measure: bool
     ) -> Lesson:
         """Teach the memory a window. If it raises, it goes on with whatever it then holds."""
-        occasion = self._occasion(writer, cases=len(experiences))
+        call = self._begin_call(writer, cases=len(experiences))
 
         async def teach() -> int | None:
             method = self.memory.remember
-            await self._call(method, list(experiences), occasion, f"remember/{window}")
+            await self._call(method, list(experiences), call, f"remember/{window}")
             return await self._size() if measure else None
 
-        taught = await occasion.guard.run(teach)
-        return Lesson(tuple(occasion.unusable), taught.error, taught.value)
+        taught = await call.guard.run(teach)
+        return Lesson(tuple(call.unusable), taught.error, taught.value)
 
     async def _size(self) -> int | None:
-        """The size is only for display, so a field or a method of that name must do no harm."""
+        """Return the memory's size, or None if that fails. It is only for display."""
         try:
             return int(await self._thread.call(self.memory.size))
         except Exception:
             return None
 
-    def _occasion(self, writer: Channel, cases: int) -> MemoryCall:
+    def _begin_call(self, writer: Channel, cases: int) -> MemoryCall:
         guard = Guard(self.seconds)
         return MemoryCall(guard, ModelHandle(writer, guard, "writer", MAX_SIDE_CALLS * cases))
 
     async def _call(
-        self, method: Callable[..., object], given: object, occasion: MemoryCall, name: str
+        self, method: Callable[..., object], given: object, call: MemoryCall, name: str
     ) -> object:
         """Call one of the memory's methods. `name` seeds its `ctx.rng`."""
-        CURRENT_CALL.set(occasion)
+        CURRENT_CALL.set(call)
         if not inspect.iscoroutinefunction(method):  # Its thread has a context of its own.
-            self._thread.submit(CURRENT_CALL.set, occasion)
-        model = MemoryModel(occasion)
+            self._thread.submit(CURRENT_CALL.set, call)
+        model = MemoryModel(call)
         rng = random.Random(f"{self.seed}/{name}")
         ctx = MemoryContext(self.rules, model, rng, model.unusable, model.embed)
         return await self._thread.call(method, given, ctx)

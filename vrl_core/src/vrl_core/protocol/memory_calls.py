@@ -26,35 +26,39 @@ class MemoryCall:
 
 
 CURRENT_CALL: contextvars.ContextVar[MemoryCall | None] = contextvars.ContextVar(
-    "occasion", default=None
+    "memory_call", default=None
 )
 
 
 class MemoryModel:
     """A memory's `ctx.model`, which also serves `ctx.embed` and `ctx.unusable`."""
 
-    def __init__(self, given_on: MemoryCall) -> None:
-        self._given_on = given_on
-        self.picks_choices = given_on.model.picks_choices
-        self.calls_tools = given_on.model.calls_tools
-        self.history_chars = given_on.model.history_chars
+    def __init__(self, made_for: MemoryCall) -> None:
+        self._made_for = made_for
+        self.picks_choices = made_for.model.picks_choices
+        self.calls_tools = made_for.model.calls_tools
+        self.history_chars = made_for.model.history_chars
 
     @property
     def endpoint(self) -> Endpoint:
-        return self._occasion().model.endpoint
+        return self._current_call().model.endpoint
 
     def complete(self, prompt: str | Sequence[Message], **options: Any) -> Awaitable[Reply]:
-        return self._occasion().model.complete(prompt, **options)
+        return self._current_call().model.complete(prompt, **options)
 
     def embed(self, texts: Sequence[str]) -> Awaitable[list[Vector]]:
-        return self._occasion().model.embed(texts)
+        return self._current_call().model.embed(texts)
 
     def unusable(self, reason: str) -> None:
-        self._occasion().unusable.append(str(reason))
+        self._current_call().unusable.append(str(reason))
 
-    def _occasion(self) -> MemoryCall:
-        """A thread that the memory starts has no context, so it needs the present call's `ctx`."""
-        for occasion in (CURRENT_CALL.get(), self._given_on):
-            if occasion and not occasion.guard.has_ended:
-                return occasion
+    def _current_call(self) -> MemoryCall:
+        """Return the call of `recall` or `remember` that is running.
+
+        A thread that the memory starts has no context variable, so it has to use that call's own
+        `ctx`.
+        """
+        for call in (CURRENT_CALL.get(), self._made_for):
+            if call and not call.guard.has_ended:
+                return call
         raise RuntimeError("this `ctx` was for an earlier call. Use the present call's `ctx` here.")

@@ -23,17 +23,18 @@ from vrl_core.protocol.faults import NotEmbedded
 from vrl_core.protocol.guard import Guard
 
 MAX_SIDE_CALLS = 1000
-"""Calls that are no turn of the Actor, in one trial or between two. More means a runaway loop."""
+"""A side call is any call but a turn of the Actor. More than this many, in one trial or between
+two, mean a runaway loop."""
 TEXTS_PER_CALL = 96
 """More texts than this are embedded in several calls, since providers limit a batch."""
 
 
 @attrs.frozen
 class Channel:
-    """The way to a model, and what that model can do. In a run it leads to the journal."""
+    """Sends requests to a model, and says what it can do. In a run it leads to the journal."""
 
     send: Callable[[Request, str], Awaitable[Reply]]
-    """Takes a request and the role to book it under."""
+    """It takes a request and the role to book it under."""
     picks_choices: bool = False
     calls_tools: bool = False
     history_chars: int = HISTORY_CHARS
@@ -55,7 +56,8 @@ class ModelHandle:
         self._successor: ModelHandle | None = None
 
     def hand_over_to(self, successor: "ModelHandle") -> None:
-        """A plugin may keep `ctx.model` for the next trial, to which its calls then belong."""
+        """Pass later calls to `successor`, since a plugin may keep `ctx.model` for a later
+        trial."""
         self._successor = successor
 
     @property
@@ -98,8 +100,8 @@ class ModelHandle:
 
     def embed(self, texts: Sequence[str]) -> Awaitable[list[Vector]]:
         """Return a vector for each text, from the study's embedder."""
-        listed = None if isinstance(texts, str) else list(texts)
-        if listed is None or not all(isinstance(text, str) for text in listed):
+        listed = list(texts)
+        if isinstance(texts, str) or not all(isinstance(text, str) for text in listed):
             raise TypeError("embed() takes a list of strings, such as [task]")
         self._count_side_call()
 
@@ -124,7 +126,10 @@ class ModelHandle:
     def _count_side_call(self) -> None:
         self._side_calls += 1
         if self._side_calls > self._most_side_calls:
-            raise RuntimeError(f"more than {self._most_side_calls} model calls in one go")
+            raise RuntimeError(
+                f"more than {self._most_side_calls} model calls in one go. Look for a loop that "
+                "never ends."
+            )
 
     def _check(self, request: Request) -> None:
         if not (isinstance(request.max_tokens, int) and request.max_tokens > 0):

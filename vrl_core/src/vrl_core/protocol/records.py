@@ -29,9 +29,10 @@ class Budget:
     steps: int
     turns: int | None = None
     unit: str = "actions"
-    """What `steps` counts."""
+    """This names what `steps` counts."""
 
     def stated_after(self, rules: str) -> str:
+        """Return an environment's rules, followed by a sentence that states this budget."""
         turns = f" and {self.turns} replies" if self.turns else ""
         return f"{rules.strip()}\n\nA trial allows at most {self.steps} {self.unit}{turns}."
 
@@ -44,11 +45,11 @@ class StepRecord:
     observation: str
     thought: str = ""
     sent: bool = True
-    """False for a reply that held no usable action."""
+    """It is False for a reply that held no usable action."""
     valid: bool = True
     reward: float = 0.0
     turn: int = 0
-    """How many replies the Actor had asked for by then."""
+    """The Actor had asked for this many replies by then."""
     brief: str | None = None
     cost: int = 1
     """The steps that it took from the budget."""
@@ -100,9 +101,11 @@ class TrialResult:
 
     @property
     def eligible(self) -> bool:
+        """Whether an update may learn from it: it failed after at least one real action."""
         return not self.success and any(step.sent for step in self.steps)
 
     def as_failure(self, history_chars: int) -> Failure:
+        """Return the trial as a plugin may see it, without rewards and stale pages."""
         steps = []
         for turn, records in itertools.groupby(self.steps, key=lambda step: step.turn):
             taken = [record.as_step() for record in records]
@@ -114,16 +117,16 @@ class TrialResult:
 
 @attrs.frozen
 class Briefing:
-    """What crossed the reset before a trial."""
+    """The advice and guidance that were prepared for a trial."""
 
     advice: str = ""
     guidance: str = ""
     unusable: tuple[str, ...] = ()
-    """Why the update could not use its writer's replies."""
+    """These are the reasons why the update could not use its writer's replies."""
     error: str | None = None
     """The traceback of an exception in the update, the scheduler or the memory."""
     recalled_chars: int = 0
-    """So much of `guidance`, at its start, comes from a memory across tasks."""
+    """This many characters at the start of `guidance` come from a memory across tasks."""
 
     @property
     def recalled(self) -> str:

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class ShieldedTasks:
-    """On leaving its `async with` block, it waits for all the work and raises the first fault."""
+    """Leaving its `async with` block waits for all its tasks, and raises their first fault."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()

@@ -14,7 +14,7 @@ _Job = tuple["concurrent.futures.Future[Any]", Callable[..., Any], tuple[Any, ..
 
 
 class PluginThread:
-    """Calls methods of either kind. Plain ones share one thread, made on first need.
+    """Calls `async def` and plain `def` methods alike. Plain ones share one thread.
 
     It is a daemon thread, unlike an executor's, so that a stuck plugin cannot block the exit.
     """
@@ -79,13 +79,13 @@ def _work(jobs: "queue.SimpleQueue[_Job | None]") -> None:
 
 
 async def call(method: Callable[..., Any], *args: Any) -> Any:
-    """Call one method of either kind."""
+    """Call one method, be it an `async def` or a plain `def`."""
     with PluginThread() as thread:
         return await thread.call(method, *args)
 
 
 def call_now(method: Callable[..., Any], *args: Any) -> Any:
-    """Call a method of either kind from plain code, even under a running loop."""
+    """Call an `async def` or a plain `def` from code that cannot await, and return its result."""
     result = method(*args)
     if not inspect.iscoroutine(result):
         return result

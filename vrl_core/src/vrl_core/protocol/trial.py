@@ -45,7 +45,7 @@ class LiveTrial:
         self._guard = Guard(seconds)
         self.model = ModelHandle(attrs.evolve(channel, send=self._ask), self._guard, "actor")
         self._environment, self._episode = environment, episode
-        self._channel, self._budget = channel, budget
+        self._channel = channel
         self._turns = Turns(budget.turns)
         self._acting = asyncio.Lock()
         self._steps_under_way = ShieldedTasks()
@@ -58,9 +58,9 @@ class LiveTrial:
         self._result = StepResult(episode.observation)
         self._ending: str | None = None
         self._flaw: str | None = None
-        """What was wrong with the last reply, if no action has followed it."""
+        """This says what was wrong with the last reply, if no action has followed it."""
         self._endpoint_flaw: str | None = None
-        """What was wrong with the last reply through the endpoint."""
+        """This says what was wrong with the last reply that came through the endpoint."""
 
     @property
     def endpoint(self) -> Endpoint:
@@ -100,7 +100,7 @@ class LiveTrial:
     async def run(self, actor: Actor, number: int) -> tuple[TrialResult, Mapping[int, bytes]]:
         """Let the Actor play. Return the record, and the pictures that it was shown, by step."""
         self._shows_pictures = self._shows_pictures and getattr(actor, "sees_pictures", True)
-        await self._look()
+        await self._take_picture()
         async with self._steps_under_way:
             guarded = await self._guard.run(lambda: call(actor.play, self))
         if guarded.error and self._endpoint_flaw:
@@ -109,7 +109,7 @@ class LiveTrial:
             guarded = attrs.evolve(guarded, error=None)
         for _ in range(self._turns.asking):  # The Actor left without waiting for these replies.
             self._turns.end(costs_a_step=True)
-        await self._charge_unacted()
+        await self._charge_replies_without_action()
         self._ending = self._ending or self._why_it_ended(guarded.error)
         played = TrialResult(
             trial=number,
@@ -132,7 +132,9 @@ class LiveTrial:
             return "actor_error"
         if not self.done:
             return "stopped"
-        return self._flaw or ("steps" if self._over else "turns")
+        if self._flaw:
+            return self._flaw
+        return "steps" if self._over else "turns"
 
     @property
     def _over(self) -> bool:
@@ -141,14 +143,8 @@ class LiveTrial:
     async def _ask(self, request: Request, role: str) -> Reply:
         """Pass a call on to the model, if the budget has room for what would follow it."""
         if role != "actor":
-            if self._over:
-                raise TrialOver
-            self._turns.note_side_call()
-            reply = await self._channel.send(request, role)
-            if is_endpoint_role(role):
-                self._endpoint_flaw = _flaw_of(reply)
-            return reply
-        await self._charge_unacted()
+            return await self._side_call(request, role)
+        await self._charge_replies_without_action()
         if self.done or self._turns.asking >= self._steps_left:
             raise TrialOver
         self._turns.begin()
@@ -165,7 +161,16 @@ class LiveTrial:
         self._flaw = _flaw_of(reply)
         return reply
 
-    async def _charge_unacted(self) -> None:
+    async def _side_call(self, request: Request, role: str) -> Reply:
+        if self._over:
+            raise TrialOver
+        self._turns.note_side_call()
+        reply = await self._channel.send(request, role)
+        if is_endpoint_role(role):
+            self._endpoint_flaw = _flaw_of(reply)
+        return reply
+
+    async def _charge_replies_without_action(self) -> None:
         while self._turns.unacted and not self._over:
             async with self._acting:
                 if self._turns.unacted and not self._over:
@@ -173,7 +178,7 @@ class LiveTrial:
                     self._record_skip(NO_ACTION, "")
 
     def _serve_step(self, action: str, thought: str, reason: str) -> Awaitable[str]:
-        """Once begun, a step is taken and charged, even if the Actor stops waiting for it."""
+        """Take a step, which is finished and charged even if the Actor stops waiting for it."""
 
         def begin() -> Awaitable[str]:
             return asyncio.shield(self._steps_under_way.begin(self._step(action, thought, reason)))
@@ -211,7 +216,7 @@ class LiveTrial:
             )
             if result.success or result.done:
                 self._ending = "success" if result.success else "ended"
-            await self._look()
+            await self._take_picture()
             return result.observation
 
     def _record_skip(self, reason: str, thought: str) -> None:
@@ -233,7 +238,7 @@ class LiveTrial:
             actions = await self._episode.actions() or ()
         return actions if isinstance(actions, Mapping) else {each: each for each in actions}
 
-    async def _look(self) -> None:
+    async def _take_picture(self) -> None:
         if self._shows_pictures:
             self.image = await self._episode.picture()
             if self.image:
@@ -241,6 +246,7 @@ class LiveTrial:
 
 
 def _flaw_of(reply: Reply) -> str | None:
+    """Return the trial ending that names what is wrong with a reply, or None if nothing is."""
     if reply.stop_reason != "end":
         return reply.stop_reason
     return "empty" if reply.is_blank else None

@@ -8,14 +8,14 @@ class Turns:
     limit: int | None
     taken: int = 0
     asking: int = 0
-    """Turns whose reply has not come yet."""
+    """This many turns are still waiting for their reply."""
     unacted: int = 0
-    """Turns that no step has followed yet. Each will cost one."""
+    """This many replies have not been followed by a step yet. Each will cost one."""
     _side_call_since_step: bool = False
 
     @property
     def used_up(self) -> bool:
-        """No further reply may be asked for, and none is left to act on."""
+        """Whether no further reply may be asked for, and none is left to act on."""
         return self.taken == self.limit and not self.unacted
 
     def begin(self) -> None:

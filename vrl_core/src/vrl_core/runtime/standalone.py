@@ -39,10 +39,10 @@ class Memory:
         seed: int = 0,
         history_chars: int | None = None,
     ) -> None:
-        """`history_chars` bounds a transcript's observations. By default the model says."""
+        """`history_chars` limits a transcript's observations. It defaults to the model's limit."""
         call_now(model.check)
         self.guidance = ""
-        """For the next trial."""
+        """This is the guidance for the next trial."""
         self._model, self._trials, self._trial = model, trials, 1
         self._seeds = itertools.count(seed * 1_000_000)
         self._adviser = Adviser(update, scheduler or Always(), task, rules, str(seed), NO_DEADLINE)
@@ -71,7 +71,8 @@ class Memory:
         )
         self._trial += 1
         if self._trial <= self._trials:
-            self._run(self._brief(failure if any(step.action for step in taken) else None))
+            is_eligible = any(step.action for step in taken)
+            self._run(self._brief(failure if is_eligible else None))
         return self.guidance
 
     def __enter__(self) -> Self:
@@ -98,11 +99,10 @@ class Memory:
         self.guidance = briefing.guidance
 
     async def _send(self, request: Request, role: str) -> Reply:
+        retries = Retries(attempts=ATTEMPTS)
         if request.embed:
             texts = [message.content for message in request.messages]
-            made = await Retries(attempts=ATTEMPTS).run(lambda: call(self._model.embed, texts))
-            return for_plugins(as_reply(made, len(texts)))
+            embeddings = await retries.run(lambda: call(self._model.embed, texts))
+            return for_plugins(as_reply(embeddings, len(texts)))
         seeded = attrs.evolve(request, seed=next(self._seeds))
-        retries = Retries(attempts=ATTEMPTS)
-        reply = await retries.run(lambda: generate_with_less_room(self._model, seeded))
-        return for_plugins(reply)
+        return for_plugins(await retries.run(lambda: generate_with_less_room(self._model, seeded)))
