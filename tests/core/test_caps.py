@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from types import SimpleNamespace
 
+import attrs
 import genai_prices
 import pytest
 from hypothesis import given
@@ -12,8 +13,9 @@ from hypothesis import strategies as st
 
 from tests.loopback import Answer, Loopback, Raw
 from tests.studies import calls, guess, run, served_by, study, trials
-from vrl_core import Case, ConfigError, Usage, report
+from vrl_core import Case, ConfigError, Message, Request, Usage, report
 from vrl_core.runtime.calls.prices import tariff_of
+from vrl_core.runtime.calls.reservations import Reservations
 from vrl_core.runtime.study.keys import Price
 from vrl_core.testing import Doors
 from vrl_plugins_models.openai import OpenAI
@@ -177,3 +179,17 @@ def test_a_server_that_bills_beyond_the_output_limit_is_learnt_from(tmp_path, th
         config["limits"]["cost_usd"] = 5
         assert "limits.cost_usd" in run(config, tmp_path).stopped
         assert spent < billed(server, "cost_usd") <= 5
+
+
+def test_each_rise_in_a_servers_price_raises_the_reservations():
+    model = OpenAI(model="stand-in")
+    reservations = Reservations(model, tariff_of(model, Price(1, 5)))
+    request = Request((Message("user", "Hello"),))
+    listed = reservations.bound(request, time.time())
+    for times_the_price in (3, 9, 27):
+        billed = attrs.evolve(listed, cost_usd=times_the_price * listed.cost_usd)
+        bound = reservations.bound(request, time.time())
+        for _ in range(5):  # Calls that were in flight together teach the same thing once.
+            reservations.learn(bound, billed)
+        raised = reservations.bound(request, time.time()).cost_usd
+        assert billed.cost_usd <= raised <= 3 * billed.cost_usd

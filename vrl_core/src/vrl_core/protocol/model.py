@@ -163,13 +163,14 @@ def _sendable(message: Message) -> Message:
 
 
 def for_plugins(reply: Reply) -> Reply:
-    """Return what a plugin may see of a reply: the same whether it is new or replayed.
+    """Return what a plugin may see of a reply, which is the same whether it is new or replayed.
 
     That leaves out its thinking, its price, and text that refuses or answers half a prompt.
     """
-    usage = reply.usage
-    if usage and usage.cost_usd is not None:
-        usage = attrs.evolve(usage, cost_usd=None)
-    if reply.stop_reason in ("end", "length"):
-        return attrs.evolve(reply, usage=usage, reasoning="")
-    return attrs.evolve(reply, usage=usage, reasoning="", text="", tool_calls=())
+    if reply.reasoning:
+        reply = attrs.evolve(reply, reasoning="")
+    if reply.usage and reply.usage.cost_usd is not None:
+        reply = attrs.evolve(reply, usage=attrs.evolve(reply.usage, cost_usd=None))
+    if reply.stop_reason not in ("end", "length"):
+        reply = attrs.evolve(reply, text="", tool_calls=())
+    return reply

@@ -1,7 +1,7 @@
-"""How long a prompt a server has answered in this run.
+"""Keeps the length of the longest prompt that a server has answered in this run.
 
-A server that is short of memory fails on long prompts and answers short ones. A control question
-of a length that it used to answer shows that, and cannot itself be too long.
+A server that is short of memory fails on long prompts and answers short ones. A control question of
+a length that it used to answer shows that, and cannot itself be too long.
 """
 
 from vrl_core.contract.calls import Reply, Request
@@ -11,6 +11,7 @@ from vrl_core.runtime.store.findings import Findings
 CHARS_PER_TOKEN = 4
 """A control question's filler takes more characters than this to make a token."""
 SHARE = 0.9
+"""Only this share of an answered length is relied on."""
 
 
 class AnsweredLengths:
@@ -38,7 +39,10 @@ class AnsweredLengths:
 
 
 def _name(request: Request) -> str:
-    """The output limit and the tools take up some of the context, so each has its own record."""
+    """Return the name of the finding for requests like this one.
+
+    The output limit and the tools take up some of the context, so each has a finding of its own.
+    """
     return f"longest: {request.max_tokens} {request.output_ceiling} {len(request.tools)}"
 
 

@@ -37,8 +37,9 @@ def make_callers(
     callers = {}
     for label, model in models.items():
         config, tariff = study.models[label], tariffs[label]
-        is_default = limits.call_seconds == CALL_SECONDS
-        seconds = model.default_call_seconds if is_default else limits.call_seconds
+        seconds = limits.call_seconds
+        if seconds == CALL_SECONDS:  # The config has left it at its default.
+            seconds = model.default_call_seconds
         backend = Backend(model, seconds, config.history_chars)
         reservations = Reservations(model, tariff)
         if limits.cost_usd is not None:

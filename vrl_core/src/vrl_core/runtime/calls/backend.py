@@ -21,6 +21,8 @@ class Refused(Halt):
 
 @attrs.frozen
 class Backend:
+    """A model plugin, with its deadline. It redacts the model's keys from its replies."""
+
     model: Model
     seconds: float
     history_chars: int
@@ -47,7 +49,7 @@ class Backend:
             return Outage(repr(error))
         if isinstance(error, Halt | ConfigError):
             refused = Refused(str(error))
-            vars(refused).update(vars(error))
+            vars(refused).update(vars(error))  # This keeps a Halt's `outcome` and the like.
             return refused
         trace = "".join(traceback.format_exception(error))
         return Halt(f"the plugin raised an exception.\n{trace}")

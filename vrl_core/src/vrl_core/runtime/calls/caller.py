@@ -25,9 +25,9 @@ from vrl_core.runtime.store.records import Place
 from vrl_core.runtime.study.keys import Limits
 
 ADVISED = "advised"
-"""The finding that lists the options which a halt asked the user to change."""
+"""The options that a `Halt` asked the user to change are stored under this name."""
 FAILURES_BEFORE_FIRST_ANSWER = 7
-"""A server that has never answered probably has a wrong address, and is not waited for."""
+"""A server that has never answered probably has a wrong address, so it gets only so many tries."""
 
 
 @attrs.frozen
@@ -41,6 +41,8 @@ class Answer:
 
 
 class Caller:
+    """Makes the calls to one model, with retries."""
+
     def __init__(
         self,
         backend: Backend,
@@ -62,7 +64,7 @@ class Caller:
 
     @functools.cached_property
     def examiner(self) -> Examiner:
-        """It is made at the first call, when whatever is being redone has left the store."""
+        """The examiner is made at the first call, once `--redo` has discarded what it replaces."""
         earlier = self.ledger.table.served_models(self.ledger.label)
         if not earlier:  # With no reply to keep to, the label may now stand for another model.
             self.findings.clear()
@@ -71,7 +73,7 @@ class Caller:
         return Examiner(self._sender, served, self.findings, self.first_answer)
 
     def note_replayed(self, place: Place, role: str, request: Request, reply: Reply) -> None:
-        """Take in a stored reply, so that a cut in its conversation's next call will show."""
+        """Learn from a stored reply, so that a truncated next prompt will be noticed."""
         if self.backend.model.may_cut_prompts and not request.embed and not reply.is_blank:
             self.examiner.truncation.learn((place, role), request, reply)
 
@@ -105,10 +107,11 @@ class Caller:
         return isinstance(fault, Outage)
 
     def _give_up(self, outage: Outage, failed_at: list[float]) -> Interrupted:
+        """Stop the study if the model answers nobody, and otherwise interrupt only this arm."""
         attempts = max(len(failed_at), self.throttle.failed_rounds)
         reason = f"gave up after {attempts} attempts: {self.ledger.label}: {outage}"
         if outage.retry_after:
             reason += f" (it asks for a wait of {outage.retry_after:.0f} s)"
         if self._sender.answered_at < failed_at[0]:
             return self._control.stop(reason)
-        return Interrupted(reason)  # The model answers others, so only this arm has to wait.
+        return Interrupted(reason)

@@ -6,6 +6,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable
 
+import attrs
+
 from vrl_core.contract.calls import Usage
 from vrl_core.protocol.faults import Stopped
 from vrl_core.runtime.study.keys import Limits
@@ -13,20 +15,31 @@ from vrl_core.runtime.study.keys import Limits
 _HELD = "is spent or held for calls of unknown usage, and a call has to reserve"
 
 
+@attrs.frozen(order=True)
+class _Waiting:
+    """A call in the queue for room. The lowest rank goes first, and then the earliest arrival."""
+
+    rank: int
+    arrival: int
+    bound: Callable[[], Usage] = attrs.field(order=False)
+    admitted: asyncio.Future[Usage] = attrs.field(order=False)
+
+
 class Caps:
     def __init__(self, limits: Limits) -> None:
         self.tokens, self.usd = 0, 0.0
-        """What is spent, or reserved by calls that are in flight or of unknown usage."""
+        """This much is spent, or reserved by calls that are in flight or of unknown usage."""
         self.reached: str | None = None
+        """Once a call has been refused for lack of room, this is the message for the user."""
         self.spent_now = 0.0
-        """The share of the tighter cap that this session has used."""
+        """This session has used this share of the tighter cap."""
         self.settled = 0
-        """How many calls that is spread over."""
+        """This session has been billed for this many calls."""
         self.spent_by_rank: defaultdict[int, float] = defaultdict(float)
-        """The same share, for each pair."""
+        """This is `spent_now` split by pair."""
         self._limits = limits
         self._in_flight = 0
-        self._queue: list[tuple[int, int, Callable[[], Usage], asyncio.Future[Usage]]] = []
+        self._queue: list[_Waiting] = []
         self._arrivals = itertools.count()
         self._spent_before = 0.0
 
@@ -61,14 +74,14 @@ class Caps:
         )
 
     async def reserve(self, bound: Callable[[], Usage], rank: int) -> Usage:
-        """Wait for room, lowest rank first. Raise once nothing in flight can free enough.
+        """Wait for room and reserve it. Raise `Stopped` if no call in flight can free enough.
 
         `bound` is worked out when the call's turn comes, since an overrun may have raised it.
         """
         if not self.active:
             return bound()
         turn: asyncio.Future[Usage] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._queue, (rank, next(self._arrivals), bound, turn))
+        heapq.heappush(self._queue, _Waiting(rank, next(self._arrivals), bound, turn))
         self._admit()
         try:
             return await turn
@@ -78,7 +91,7 @@ class Caps:
             raise
 
     def settle(self, bound: Usage, used: Usage, rank: int) -> None:
-        """Put a call's usage in the place of its reservation."""
+        """Replace a call's reservation by what it has used."""
         if not self.active:
             return
         self._spend(used, rank)
@@ -105,35 +118,36 @@ class Caps:
         self.spent_by_rank[rank] += sign * share
 
     def _admit(self) -> None:
+        """Admit or refuse the waiting calls in order, until one has to go on waiting."""
         while self._queue:
-            _, _, work_out_bound, turn = self._queue[0]
-            if not turn.cancelled():
-                try:
-                    bound = work_out_bound()
-                except Exception as error:  # The backend's `output_limit` is at fault.
-                    turn.set_exception(error)
-                else:
-                    if not self._decide(bound, turn):
-                        return
+            first = self._queue[0]
+            if not first.admitted.cancelled() and not self._decide(first):
+                return
             heapq.heappop(self._queue)
 
-    def _decide(self, bound: Usage, turn: asyncio.Future[Usage]) -> bool:
+    def _decide(self, call: _Waiting) -> bool:
         """Admit or refuse a call. Return False if it has to wait for those in flight."""
+        try:
+            bound = call.bound()
+        except Exception as error:  # The backend's `output_limit` is at fault.
+            call.admitted.set_exception(error)
+            return True
         tokens, usd = _amounts(bound)
         passed = self._passed(self.tokens + tokens, self.usd + usd)
         if passed and self._in_flight:
             return False
         if passed:
             self.reached = f"the next call could pass the cap {passed}. Raise the cap to go on."
-            turn.set_exception(Stopped(self.reached))
+            call.admitted.set_exception(Stopped(self.reached))
         else:
             self.tokens += tokens
             self.usd += usd
             self._in_flight += 1
-            turn.set_result(bound)
+            call.admitted.set_result(bound)
         return True
 
     def _passed(self, tokens: int, usd: float) -> str | None:
+        """Describe the cap that these totals would pass, or return None if they pass none."""
         if self._limits.tokens is not None and tokens > self._limits.tokens:
             held = f"{self.tokens:,} {_HELD} {tokens - self.tokens:,}"
             return f"limits.tokens = {self._limits.tokens}: {held}"
@@ -143,6 +157,7 @@ class Caps:
         return None
 
     def _share(self, tokens: int, usd: float) -> float:
+        """Return the share of the tighter cap that these amounts make up."""
         caps = ((tokens, self._limits.tokens), (usd, self._limits.cost_usd))
         return max(amount / cap if cap else 0.0 for amount, cap in caps)
 

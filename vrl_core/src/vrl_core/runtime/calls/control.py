@@ -9,6 +9,8 @@ from vrl_core.runtime.plugins.secrets import Secrets
 
 
 class Control:
+    """Any part of a session stops the study through this, and waits on it between retries."""
+
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
         self.reason: str | None = None
@@ -17,13 +19,14 @@ class Control:
         self._stopping = asyncio.Event()
 
     def stop(self, reason: str, *, bad_input: bool = False) -> Stopped:
-        """Let calls in flight land, and start no others. The first reason is the one kept."""
+        """Let calls in flight finish, and start no others. Only the first reason is kept."""
         if not self.reason:
             self.reason, self.bad_input = self.secrets.redact(reason), bad_input
         self._stopping.set()
         return Stopped(self.reason)
 
     def check(self) -> None:
+        """Raise `Stopped` if the study is stopping."""
         if self.reason:
             raise Stopped(self.reason)
 

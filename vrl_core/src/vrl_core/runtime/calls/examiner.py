@@ -36,15 +36,21 @@ SIZE_LIMIT = (
 
 @attrs.define
 class Suspicion:
-    """The evidence against one call's prompt, which lasts through the waits of an outage."""
+    """The evidence against one call's prompt. It is kept while an outage is waited out."""
 
     form: Form | None = None
+    """The evidence holds only for the request in this form."""
     failures: int = 0
     rounds: int = 0
-    """Its failures that a working control question followed."""
+    """This many of its failures were followed by a control question that worked."""
     is_unexplained: bool = False
-    """Some failure was one that the server did not put down to the prompt."""
+    """In at least one failure, the server did not say that the prompt was the cause."""
     tried_plainer_forms: bool = False
+
+    def start_over(self, form: Form) -> None:
+        self.form = form
+        self.failures = self.rounds = 0
+        self.is_unexplained = self.tried_plainer_forms = False
 
 
 class Examiner:
@@ -66,8 +72,7 @@ class Examiner:
         while True:
             form = self.forms.of(call.request)
             if form != suspicion.form:
-                suspicion.form, suspicion.failures, suspicion.rounds = form, 0, 0
-                suspicion.is_unexplained = suspicion.tried_plainer_forms = False
+                suspicion.start_over(form)
             stands = functools.partial(self._stands, call)
             attempt = await self.sender.send(_in_form(call, form), stands)
             if attempt.failed and self._may_be_our_form(attempt, suspicion):
@@ -78,7 +83,9 @@ class Examiner:
             if not attempt.failed:
                 self._record.answered(after_fluke=suspicion.is_unexplained)
                 self._note_answer(attempt.booking.call.request, attempt.reply)
-                return attempt if attempt.stored == "used" else await self._examine(call, attempt)
+                if attempt.stored == "used":
+                    return attempt
+                return await self._examine(call, attempt)
             if await self._is_to_blame(call, form, attempt, suspicion):
                 self.served.check(attempt.reply.served.model)
                 self.first_answer.require(call.place.pair, attempt.reply.detail or attempt.said)
@@ -103,6 +110,7 @@ class Examiner:
         return not self._model.may_cut_prompts or self.truncation.clears(call, reply)
 
     async def _examine(self, call: Call, attempt: Attempt) -> Attempt:
+        """Look into a reply that did not stand as it was, and accept it or raise."""
         reply, form = attempt.reply, self.forms.of(call.request)
         self.served.check(reply.served.model)
         if call.request.embed:
@@ -118,6 +126,7 @@ class Examiner:
         return self.sender.accept(attempt, self._thinking.read(reply))
 
     async def _ask_how_it_thinks(self, call: Call) -> Reply:
+        """Ask a control question, to see where this server puts the model's thinking."""
         form = self.forms.of(call.request)
         control = await self.questions.ask(call, form, time.monotonic())
         if control.failed:
@@ -128,7 +137,7 @@ class Examiner:
     async def _is_to_blame(
         self, call: Call, form: Form, attempt: Attempt, suspicion: Suspicion
     ) -> bool:
-        """Weigh one more failure. False means that the prompt has to be sent again."""
+        """Tell whether the prompt is to blame after one more failure. If not, it is sent again."""
         if attempt.fault and attempt.fault.outcome is None:
             raise attempt.fault
         streak = self._record.failed()
@@ -168,9 +177,8 @@ class Examiner:
         """Return the fault that a failed control question shows."""
         fault, reply = control.fault, control.reply
         message = f"{control.said}\n{EVERY_PROMPT}"
-        lasts = isinstance(fault, Halt) or (
-            not fault and reply.stop_reason in ("overflow", "length")
-        )
+        lacks_room = not fault and reply.stop_reason in ("overflow", "length")
+        lasts = isinstance(fault, Halt) or lacks_room
         patience = ROUNDS_BEFORE_HALT if self.first_answer.has_come else 2
         if lasts and self.sender.throttle.failed_rounds >= patience:
             advises = fault.advises if isinstance(fault, Halt) else ("max_tokens",)
@@ -178,6 +186,7 @@ class Examiner:
         return Outage(message)
 
     def _may_be_our_form(self, attempt: Attempt, suspicion: Suspicion) -> bool:
+        """Tell whether the system role or our room for thinking may have caused a failure."""
         if suspicion.tried_plainer_forms or attempt.booking.call.request.embed:
             return False
         if isinstance(attempt.fault, Outage):
@@ -188,18 +197,14 @@ class Examiner:
     async def _adapt(
         self, call: Call, form: Form, failure: Attempt, suspicion: Suspicion
     ) -> Attempt | None:
-        """Try the request with less of our own in it, and return the attempt to go on with.
+        """Try the request in plainer forms, and return the attempt to go on with.
 
         None means that another call has changed the form in the meantime.
         """
         async with self._adapting:
             if self.forms.of(call.request) != form:
                 return None
-            may_fold = not self._takes_system_role and failure.reply.stop_reason != "overflow"
-            may_fold = may_fold and has_system_role(failure.booking.call.request)
-            if may_fold and self.first_answer.has_come:
-                # In a resumed run, one prompt's failure must not change how all the others look.
-                may_fold = (await self.questions.ask(call, form, failure.ended_at)).failed
+            may_fold = await self._may_lack_system_role(call, form, failure)
             plainer = list(form.plainer(self._model, call.request, may_fold=may_fold))
             if isinstance(failure.fault, Outage):  # These may be billed, so try the fold alone.
                 plainer = [other for other in plainer if other.ceiling == form.ceiling]
@@ -215,10 +220,22 @@ class Examiner:
             suspicion.tried_plainer_forms = True
             return failure
 
+    async def _may_lack_system_role(self, call: Call, form: Form, failure: Attempt) -> bool:
+        """Tell whether the request may have failed because the server has no system role."""
+        if self._takes_system_role or failure.reply.stop_reason == "overflow":
+            return False
+        if not has_system_role(failure.booking.call.request):
+            return False
+        if not self.first_answer.has_come:
+            return True
+        # In a resumed run, one prompt's failure must not change how all the others look.
+        control = await self.questions.ask(call, form, failure.ended_at)
+        return control.failed
+
     async def _adopt(
         self, call: Call, form: Form, other: Form, answered: Attempt, suspicion: Suspicion
     ) -> Attempt:
-        """Keep the form that worked, if the first one still fails. It may have been a fluke."""
+        """Switch to the `other` form, which worked, unless the first one turns out to work too."""
         for _ in range(self._record.rounds_to_adapt()):
             again = await self.sender.send(_in_form(call, form))
             if not again.failed:

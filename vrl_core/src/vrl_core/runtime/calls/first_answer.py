@@ -39,7 +39,7 @@ class FirstAnswer:
         return pairs
 
     def conclude(self) -> str | None:
-        """Return the reason to stop the study, if any, now that nothing else is left to play."""
+        """Return the reason to stop the study, if any. Call it when nothing is left to play."""
         if len(self.held_pairs) >= FEWEST_CASES:
             return (
                 f"{self._table}: {self._said}\nIt answers control questions, but the prompts of "

@@ -1,5 +1,7 @@
-"""Our own additions to a request, and which of them a server takes: the room for thinking, and
-the system role. What it refuses is found out once, and kept in the run."""
+"""Adapts requests to a server that refuses the system role, or our room for thinking.
+
+What a server refuses is found out once, and stored in the run.
+"""
 
 from collections.abc import Iterator
 
@@ -16,10 +18,12 @@ LEAST_CEILING = 1024
 
 @attrs.frozen
 class Form:
-    """How a request is put on the wire. The journal keeps the request as the plugin made it."""
+    """How a request is changed before it is sent. The journal keeps it as the plugin made it."""
 
     ceiling: int | None = None
+    """If set, room for thinking is added only up to this many output tokens in all."""
     folds_system: bool = False
+    """The system prompt is moved into the first user message."""
 
     def applied(self, request: Request) -> Request:
         if self.ceiling is not None:
@@ -29,7 +33,7 @@ class Form:
         return request
 
     def plainer(self, model: Model, request: Request, *, may_fold: bool) -> Iterator["Form"]:
-        """Yield the forms that would send less of our own, the least changed first."""
+        """Yield the forms that a server is more likely to accept, the least changed first."""
         smaller = [attrs.evolve(self, ceiling=each) for each in self._ceilings(model, request)]
         yield from smaller
         if may_fold and not self.folds_system and has_system_role(request):
@@ -46,11 +50,13 @@ class Form:
 
 
 class Forms:
+    """The forms that one server has been found to need."""
+
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._folds_system = bool(findings.get("folds_system"))
         self._ceilings: list[list[int]] = findings.get("ceilings") or []
-        """Pairs of a prompt's length in characters, and the ceiling from that length on."""
+        """Each item is a prompt's length in characters, and the ceiling from that length on."""
 
     def of(self, request: Request) -> Form:
         if not self._ceilings:
@@ -65,9 +71,10 @@ class Forms:
             self._folds_system = True
             note = "its server has no system role, so the system prompt opens the first message."
             self._findings.put("folds_system", True, note)
-        if form.ceiling is not None and not any(
-            least <= from_chars and ceiling <= form.ceiling for least, ceiling in self._ceilings
-        ):
+        if form.ceiling is None:
+            return
+        in_force = [ceiling for least, ceiling in self._ceilings if least <= from_chars]
+        if all(form.ceiling < ceiling for ceiling in in_force):
             self._ceilings.append([from_chars, form.ceiling])
             self._findings.put("ceilings", self._ceilings, self._ceiling_note())
 
@@ -107,7 +114,10 @@ def has_system_role(request: Request) -> bool:
 
 
 def _without_system_role(messages: tuple[Message, ...]) -> tuple[Message, ...]:
-    """Give system messages to the user. Such templates also refuse two user turns in a row."""
+    """Turn system messages into user messages, and join user messages that follow each other.
+
+    A chat template that has no system role also refuses two user turns in a row.
+    """
     folded: list[Message] = []
     for message in messages:
         turn = attrs.evolve(message, role="user") if message.role == "system" else message

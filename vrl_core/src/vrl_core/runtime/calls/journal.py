@@ -38,8 +38,9 @@ class Origin:
     place: Place
     environment: str
     seed: str
-    """Names the study's seed, the pair and the setting."""
+    """It is made of the study's seed, the pair and the setting."""
     rank: int
+    """This is the pair's place in the order of work."""
 
 
 class Journal:
@@ -49,7 +50,7 @@ class Journal:
         """If the trial is `finished`, every call has to be in the store, and none is sent."""
         self.calls = 0
         self.sent = 0
-        """How many of them the store could not serve."""
+        """This many of the calls were not in the store, and were sent."""
         self._caller, self._origin, self._finished = caller, origin, finished
         self._embedder = embedder
         self._table = caller.ledger.table
@@ -63,7 +64,7 @@ class Journal:
         self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._reply_order = ReplyOrder(replies, self._closed)
         self._unclaimed: dict[asyncio.Task[Answer], float] = {}
-        """The calls that were sent and whose replies the plugin has not got, with their times."""
+        """These calls were sent, at these times, and the plugin has not got their replies yet."""
 
     def allow_changing_prompts(self) -> None:
         """Serve a finished trial's endpoint calls by their likeness, where no request is equal.
@@ -82,7 +83,7 @@ class Journal:
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Channel]:
-        """Give the plugin's way to the model. At the end, wait for every call that it began."""
+        """Open the plugin's channel to the model. On leaving, wait for every call that it began."""
         model = self._caller.backend.model
         history_chars = self._caller.backend.history_chars
         async with self._under_way:
@@ -104,26 +105,32 @@ class Journal:
             raise TrialOver
         position, encoded = self.calls, encode(request)
         self.calls += 1
-        stored = self._stored.get((role, digest(encoded))) if self._stored else None
-        if not stored and (alike := self._similar.closest(role, position, encoded)):
-            stored = deque([alike])
-        if self._finished and not stored:
-            trial = self._origin.place.trial
-            raise Diverged(f"trial {trial} has a {role} request that was not recorded")
-        if stored:
-            served = stored.popleft()
-            self._similar.note_served(served)
-            await self._reply_order.wait_for_turn(served)
-            reply = served.reply
+        if stored := self._take_stored(role, position, encoded):
+            await self._reply_order.wait_for_turn(stored)
+            reply = stored.reply
             if not self._finished:
                 self._caller.note_replayed(self._origin.place, role, request, reply)
+        elif self._finished:
+            trial = self._origin.place.trial
+            raise Diverged(f"trial {trial} has a {role} request that was not recorded")
         else:
             reply = await self._claim(self._send(request, encoded, role, position))
         if self._closed.done():
             raise TrialOver
         return for_plugins(reply)
 
+    def _take_stored(self, role: str, position: int, encoded: bytes) -> StoredReply | None:
+        """Return an unused stored reply to this request, if there is one, and mark it as used."""
+        if not self._stored:
+            return None
+        equal = self._stored.get((role, digest(encoded)))
+        stored = equal.popleft() if equal else self._similar.closest(role, position, encoded)
+        if stored:
+            self._similar.note_served(stored)
+        return stored
+
     async def _claim(self, sent: asyncio.Task[Answer]) -> Reply:
+        """Wait for a call's reply. If the plugin stops waiting, the call still goes on."""
         try:
             answer = await asyncio.shield(sent)
         except asyncio.CancelledError:

@@ -17,7 +17,7 @@ NOTHING = Usage(0, 0)
 
 @attrs.define
 class Tally:
-    """What this session's calls to one model have come to."""
+    """The totals of this session's calls to one model."""
 
     in_flight: int = 0
     answered: int = 0
@@ -35,7 +35,7 @@ class Booking:
     row: int
     bound: Usage
     started: float
-    """Unix time, on which some prices depend."""
+    """This is a Unix time, on which some prices depend."""
     sent_at: float = attrs.field(factory=time.monotonic)
     is_open: bool = True
 
@@ -77,7 +77,7 @@ class Ledger:
             self._close(booking, used)
 
     def accept(self, booking: Booking, reply: Reply) -> None:
-        """Make `reply` the call's own, where the attempt had been committed as void."""
+        """Let an attempt that was committed as void count after all, with `reply` as its reply."""
         self.table.accept(booking.row, reply)
         self._count(reply)
 
@@ -96,7 +96,7 @@ class Ledger:
             self.table.drop(booking.row)
 
     def answer_late(self, booking: Booking, reply: Reply) -> None:
-        """Book a reply that came after its attempt had been given up, and kept its reservation."""
+        """Book a reply that came after its attempt had been given up."""
         usage = self._commit(booking, reply, void=True)
         if reply.usage:
             self.reservations.learn(booking.bound, usage)

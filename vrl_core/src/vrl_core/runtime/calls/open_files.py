@@ -7,9 +7,9 @@ import contextlib
 import sys
 
 KEPT_FREE = 96
-"""For the store, imports, browsers, and whatever else the plugins open."""
+"""This many files are left for the store, imports, browsers and whatever plugins open."""
 WANTED = (65_536, 10_240)
-"""Limits to ask for. macOS refuses more than the second, whatever its hard limit says."""
+"""These limits are asked for in turn. macOS refuses the first, whatever its hard limit says."""
 
 
 def connections_allowed(concurrency: int, models: int) -> int:

@@ -6,35 +6,40 @@ import math
 import time
 from collections.abc import Callable
 
-import attrs
-
 from vrl_core.contract.calls import Usage
 from vrl_core.contract.specs import Model
 from vrl_core.runtime.study.keys import Price
 
 Cost = Callable[[Usage, float], float]
-"""Of a usage, at a Unix time: some rates vary by date and hour."""
+"""It gives the dollars for a usage at a Unix time, since some rates vary by date and hour."""
 
 
 class Tariff:
+    """What one model's calls cost."""
+
     def __init__(self, cost: Cost, overridden: bool) -> None:
         self.cost = cost
         self.overridden = overridden
-        self._most = functools.lru_cache(4096)(self._dearest)
+        """The price is not the table's, and it also goes before what a provider reports."""
 
     def most(self, input_tokens: int, output_tokens: int, when: float) -> float:
-        return self._most(math.ceil(input_tokens / 256) * 256, output_tokens, int(when // 60))
+        """Return the most that so many tokens can cost, however much of the prompt is cached."""
+        # Every call asks this. Rounding lets similar calls share one answer.
+        rounded_up = math.ceil(input_tokens / 256) * 256
+        return _most(self.cost, rounded_up, output_tokens, when // 60 * 60)
 
-    def _dearest(self, input_tokens: int, output_tokens: int, minute: int) -> float:
-        plain = Usage(input_tokens, output_tokens)
-        written = attrs.evolve(plain, cache_write_tokens=input_tokens)
-        return max(self.cost(usage, minute * 60) for usage in (plain, written))
+
+@functools.lru_cache(4096)
+def _most(cost: Cost, input_tokens: int, output_tokens: int, when: float) -> float:
+    uncached = Usage(input_tokens, output_tokens)
+    written_to_cache = Usage(input_tokens, output_tokens, cache_write_tokens=input_tokens)
+    return max(cost(uncached, when), cost(written_to_cache, when))
 
 
 def tariff_of(model: Model, price: Price | None) -> Tariff | None:
-    """None if its price is unknown."""
+    """Return a model's tariff, or None if its price is unknown. `price` is the config's."""
     if price or model.free:
-        return Tariff(functools.partial(_listed, price or Price(0, 0)), overridden=True)
+        return Tariff(functools.partial(_cost_at, price or Price(0, 0)), overridden=True)
     if not model.priced_as:
         return None
     import genai_prices
@@ -45,7 +50,7 @@ def tariff_of(model: Model, price: Price | None) -> Tariff | None:
     except LookupError:
         return None
 
-    def exact(usage: Usage, when: float) -> float:
+    def cost(usage: Usage, when: float) -> float:
         cached = min(usage.cached_tokens, usage.input_tokens)
         tokens = genai_prices.Usage(
             input_tokens=usage.input_tokens,
@@ -57,43 +62,18 @@ def tariff_of(model: Model, price: Price | None) -> Tariff | None:
         price = entry.model.calc_price(tokens, entry.provider, genai_request_timestamp=moment)
         return float(price.total_price)
 
-    if not exact(Usage(1000, 1000), time.time()):
-        return None  # an entry with no token prices at all is unknown, not free
-    return Tariff(_with_cached_rates(exact), overridden=False)
+    if not cost(Usage(1000, 1000), time.time()):
+        return None  # An entry with no token prices at all is unknown, not free.
+    return Tariff(cost, overridden=False)
 
 
-def _with_cached_rates(exact: Cost) -> Cost:
-    """The table's own sum takes as long as all else that the core does for a call. So use plain
-    rates wherever they are the same for a somewhat shorter and a somewhat longer prompt."""
-
-    @functools.lru_cache(256)
-    def rates(size: int, minute: int) -> Price:
-        def per_million(usage: Usage, tokens: int, less: float = 0) -> float:
-            return round((exact(usage, minute * 60) - less) / tokens * 1e6, 9)
-
-        return Price(
-            input=per_million(Usage(size, 0), size),
-            output=per_million(Usage(size, 10**6), 10**6, exact(Usage(size, 0), minute * 60)),
-            cached=per_million(Usage(size, 0, cached_tokens=size), size),
-            cache_write=per_million(Usage(size, 0, cache_write_tokens=size), size),
-        )
-
-    def cost(usage: Usage, when: float) -> float:
-        below, minute = 1 << max(0, usage.input_tokens.bit_length() - 1), int(when // 60)
-        price = rates(below, minute)
-        return (
-            _listed(price, usage, when) if price == rates(2 * below, minute) else exact(usage, when)
-        )
-
-    return cost
-
-
-def _listed(price: Price, usage: Usage, when: float) -> float:
-    plain = max(0, usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens)
+def _cost_at(price: Price, usage: Usage, when: float) -> float:
+    read_rate = price.input if price.cached is None else price.cached
+    write_rate = price.input if price.cache_write is None else price.cache_write
+    uncached = max(0, usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens)
     return (
-        plain * price.input
-        + usage.cached_tokens * (price.input if price.cached is None else price.cached)
-        + usage.cache_write_tokens
-        * (price.input if price.cache_write is None else price.cache_write)
+        uncached * price.input
+        + usage.cached_tokens * read_rate
+        + usage.cache_write_tokens * write_rate
         + usage.output_tokens * price.output
     ) / 1e6

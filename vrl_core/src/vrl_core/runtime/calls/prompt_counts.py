@@ -12,7 +12,7 @@ from vrl_core.contract.calls import Request
 TOLERANCE = 0.1
 SLACK_TOKENS = 4
 LEAST_TOKENS_PER_CHAR = 0.2
-"""What is expected of a server that has not yet shown how it counts."""
+"""At least this is expected of a server that has not yet shown how it counts."""
 SMALLEST_CONTEXT = 250
 CONVERSATIONS_KEPT = 8192
 
@@ -45,22 +45,26 @@ class PromptCounts:
         self._have_varied = False
 
     def looks_low(self, now: Counted, conversation: Hashable) -> bool:
+        """Tell whether a count is low enough to suggest that the prompt was truncated."""
         highest = self._highest
         have_varied = self._have_varied or (highest is not None and highest.tokens != now.tokens)
         if not have_varied and now.tokens < SMALLEST_CONTEXT:
             return False  # So far it looks like a placeholder.
         if highest and now.tokens == highest.tokens and now.chars > highest.chars + 40:
-            return True
-        sizes = [size for size in self._densest if size <= now.chars.bit_length()]
-        usual = max((self._densest[size] for size in sorted(sizes)[-2:]), default=None)
-        if now.tokens + SLACK_TOKENS < now.chars * (
-            usual * (1 - TOLERANCE) if usual else LEAST_TOKENS_PER_CHAR
-        ):
+            return True  # The prompt has grown, but the count is stuck at its maximum.
+        usual = self._usual_density(now.chars)
+        least_density = usual * (1 - TOLERANCE) if usual else LEAST_TOKENS_PER_CHAR
+        if now.tokens + SLACK_TOKENS < now.chars * least_density:
             return True
         if _fills_a_context(now.tokens) and (not usual or now.density < 0.99 * usual):
             return True
         before = self._previous.get(conversation)
         return before is not None and _grew_too_little(before, now)
+
+    def _usual_density(self, chars: int) -> float | None:
+        """Return the most tokens per character among prompts of this length or a little less."""
+        sizes = sorted(size for size in self._densest if size <= chars.bit_length())
+        return max((self._densest[size] for size in sizes[-2:]), default=None)
 
     def add(self, now: Counted, conversation: Hashable) -> None:
         self._previous.pop(conversation, None)
@@ -76,6 +80,7 @@ class PromptCounts:
 
 
 def _fills_a_context(tokens: int) -> bool:
+    """Tell whether a count is at or just below a power of two, as context windows are."""
     return tokens >= SMALLEST_CONTEXT and (1 << (tokens - 1).bit_length()) - tokens <= SLACK_TOKENS
 
 

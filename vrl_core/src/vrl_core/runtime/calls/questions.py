@@ -1,4 +1,4 @@
-"""Control questions: calls of our own, with a failed call's settings, that any model can answer."""
+"""Control questions are trivial prompts, sent with a failed call's settings to test the server."""
 
 import asyncio
 import base64
@@ -41,8 +41,11 @@ class _Asked:
     sent_at: float
     ended_at: float
 
-    def speaks_for(self, failed_at: float) -> bool:
-        """An answer clears the server only if the question went out after the failure."""
+    def is_recent_enough(self, failed_at: float) -> bool:
+        """Tell whether this result says how the server was after a failure at `failed_at`.
+
+        An answer clears the server only if the question went out after the failure.
+        """
         worked = isinstance(self.result, Attempt) and not self.result.failed
         return (self.sent_at if worked else self.ended_at) >= failed_at
 
@@ -50,7 +53,7 @@ class _Asked:
 class ControlQuestions:
     def __init__(self, sender: Sender, record: TrackRecord) -> None:
         self._sender, self._record = sender, record
-        self._turns: dict[bytes, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: dict[bytes, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._latest: dict[bytes, _Asked] = {}
 
     async def ask(self, call: Call, form: Form, since: float, *, chars: int = 0) -> Attempt:
@@ -60,8 +63,8 @@ class ControlQuestions:
         """
         messages = same_shape(call.request.messages, chars)
         shape = digest(encode(form.applied(attrs.evolve(call.request, messages=messages, seed=0))))
-        async with self._turns[shape]:
-            if shape not in self._latest or not self._latest[shape].speaks_for(since):
+        async with self._locks[shape]:
+            if shape not in self._latest or not self._latest[shape].is_recent_enough(since):
                 self._latest[shape] = await self._ask_anew(call, messages, form)
             result = self._latest[shape].result
         if isinstance(result, Outage):
@@ -94,7 +97,7 @@ class ControlQuestions:
         return await self._sender.send(control)
 
     async def persist(self, question: Callable[[], Awaitable[T]]) -> T:
-        """Put a question again after each outage, so that a paid reply can go on waiting for it."""
+        """Ask a question again after each outage, so that the paid reply behind it is not lost."""
         return await self._sender.retries.run(question, self._sender.wait_out)
 
 

@@ -1,4 +1,4 @@
-"""Hands stored replies to a plugin as they first reached it, so that it does the same again."""
+"""Replays stored replies in their original order, so that a plugin does the same again."""
 
 import asyncio
 from collections.abc import Iterable
@@ -19,6 +19,7 @@ class ReplyOrder:
         self._handed_over = {row: closed.get_loop().create_future() for row in rows}
 
     async def wait_for_turn(self, reply: StoredReply) -> None:
+        """Wait until the reply that originally came before this one has been handed over."""
         if reply.abandoned_after is not None:
             # The plugin should give up on it again. If it no longer does, it gets the reply.
             await asyncio.wait([self._closed], timeout=2 * reply.abandoned_after + 1)

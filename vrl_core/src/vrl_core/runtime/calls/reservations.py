@@ -1,4 +1,4 @@
-"""The most that a call can be billed for. It learns from a server that bills beyond that."""
+"""Works out the most that a call can be billed for, and learns from a server that bills more."""
 
 import time
 
@@ -9,8 +9,9 @@ from vrl_core.runtime.calls.prices import Tariff
 
 MARGIN = 2
 """After an overrun, reservations allow for this many times the largest one seen."""
+ROUNDING_USD = 1e-9
 PRICE_LEEWAY = 2
-"""A router's providers may charge this many times the table's price, which is a cheap one's."""
+"""The table lists a router's cheap provider. Others may charge this many times as much."""
 
 
 class Reservations:
@@ -22,17 +23,19 @@ class Reservations:
         self._highest_rates = (0.0, 0.0)
 
     def bound_price(self) -> None:
-        """Have a backend whose price varies from call to call keep to one, and reserve at that."""
+        """Ask a backend whose price varies to keep within a bound, and reserve at that bound."""
         if self._tariff is None:
             return
-        many, now = 2**20, time.time()
-        reading = self._tariff.most(many, 0, now)
-        writing = self._tariff.most(many, many, now) - reading
-        scale = 1e6 / many * (1 if self._tariff.overridden else PRICE_LEEWAY)
-        offer = (round(reading * scale, 6), round(writing * scale, 6))
+        many, now = 2**20, time.time()  # So many tokens reach the highest tier of any price.
+        input_usd = self._tariff.most(many, 0, now)
+        output_usd = self._tariff.most(many, many, now) - input_usd
+        leeway = 1 if self._tariff.overridden else PRICE_LEEWAY
+        scale = 1e6 / many * leeway
+        offer = (round(input_usd * scale, 6), round(output_usd * scale, 6))
         self._highest_rates = self._model.bound_price(offer) or self._highest_rates
 
     def bound(self, request: Request, when: float) -> Usage:
+        """Return the most that a request can use and cost, if it is sent at the time `when`."""
         read = tokens.most_input(request) + self._extra_input
         written = 0 if request.embed else max(self._model.output_limit(request), self._least_output)
         if self._tariff is None:
@@ -43,17 +46,20 @@ class Reservations:
         return Usage(read, written, cost_usd=usd)
 
     def learn(self, bound: Usage, used: Usage) -> None:
-        """Take in a call's usage, in case it was more than had been reserved.
+        """Raise later reservations if a call has used more than was reserved for it.
 
-        Some servers do not hold thinking to the output limit, and some add a prompt of their own.
+        Some servers do not hold thinking to the output limit, some add a prompt of their own, and
+        some charge more than the listed price.
         """
-        more_input = used.input_tokens - bound.input_tokens
-        more_output = used.output_tokens - bound.output_tokens
-        if more_input > 0:
+        if used.input_tokens > bound.input_tokens:
             self._extra_input = max(self._extra_input, MARGIN * used.input_tokens)
-        if more_output > 0 or self._least_output:
+        if used.output_tokens > bound.output_tokens or self._least_output:
             self._least_output = max(self._least_output, MARGIN * used.output_tokens)
-        if more_input <= 0 and more_output <= 0 and bound.cost_usd and used.cost_usd:
-            dearer = used.cost_usd / bound.cost_usd
-            if dearer > 1:
-                self._price_factor = max(self._price_factor, MARGIN * dearer)
+        if self._tariff and used.cost_usd and used.cost_usd > (bound.cost_usd or 0):
+            listed = self._tariff.most(
+                max(bound.input_tokens, used.input_tokens),
+                max(bound.output_tokens, used.output_tokens),
+                time.time(),
+            )
+            if 0 < listed < used.cost_usd - ROUNDING_USD:
+                self._price_factor = max(self._price_factor, MARGIN * used.cost_usd / listed)

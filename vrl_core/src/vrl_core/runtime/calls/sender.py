@@ -24,24 +24,27 @@ from vrl_core.runtime.store.calls import Call
 
 @attrs.frozen
 class Attempt:
+    """One request to a server, and what came of it."""
+
     booking: Booking
     reply: Reply
-    """The model's reply or, after a fault, the outcome if the prompt turns out to be to blame."""
+    """This is the model's reply. After a fault, it is what is scored if the prompt is to blame."""
     fault: Outage | Halt | None = None
     failed: bool = False
     """The model wrote nothing, through the fault of either the prompt or the server."""
     stored: Literal["used", "void", "lost", "dropped"] = "void"
-    """Its row holds the call's own reply, a reply that is not used, or none; or it has no row."""
+    """Its row holds a reply that is "used", or one that is "void", or none since it was "lost". An
+    attempt that was surely not billed is "dropped", and has no row."""
     ended_at: float = attrs.field(factory=time.monotonic)
 
     @property
     def is_free(self) -> bool:
-        """The server turned the request down before the model saw it."""
+        """Whether the server turned the request down before the model saw it."""
         return self.stored == "dropped"
 
     @property
     def is_unexplained(self) -> bool:
-        """Nothing in this failure says that the prompt caused it, or that the model ever ran."""
+        """Whether nothing in this failure says that the prompt caused it, or that the model ran."""
         usage = self.reply.usage
         wrote_no_token = usage is None or usage.output_tokens == 0
         return self.fault is not None or (self.reply.stop_reason == "end" and wrote_no_token)
@@ -83,11 +86,11 @@ class Sender:
     async def send(self, call: Call, stands: Callable[[Reply], bool] | None = None) -> Attempt:
         """Make one attempt, and raise any fault for which the prompt cannot be to blame.
 
-        The reply counts at once if `stands` says so. With no `stands`, this is an attempt on the
-        side, made to find something out: it neither waits for an outage to end nor prolongs one.
+        If `stands(reply)` is true, the reply is committed as the call's own. With no `stands`, the
+        attempt only tests the server, so it neither waits for an outage to end nor prolongs one.
         """
         async with self.throttle:
-            while (pause := self.throttle.delay(self.retries.backoff, aside=not stands)) > 0:
+            while (pause := self.throttle.delay(self.retries.backoff, is_test=not stands)) > 0:
                 await self.control.wait(min(pause, 1), self.trouble)
             async with self.slots.hold() as thread:
                 booking = await self.ledger.open(call, self.control)
@@ -108,6 +111,7 @@ class Sender:
         return attrs.evolve(attempt, booking=booking, reply=reply, stored="used")
 
     async def wait_out(self, seconds: float, outage: BaseException) -> None:
+        """Wait before a retry, and show the outage on the progress display."""
         await self.control.wait(seconds, f"{self.ledger.label}: {outage}")
 
     async def _attempt(
@@ -117,7 +121,7 @@ class Sender:
         try:
             reply = await self.backend.generate(call.request, call.encoded, thread)
         except BaseException as fault:
-            attempt = self._after_fault(booking, fault, thread, aside=not stands)
+            attempt = self._after_fault(booking, fault, thread, is_test=not stands)
             if attempt is None:
                 raise
             return attempt
@@ -145,13 +149,13 @@ class Sender:
         return Attempt(booking, reply, stored="used" if is_used else "void")
 
     def _after_fault(
-        self, booking: Booking, fault: BaseException, thread: PluginThread, *, aside: bool
+        self, booking: Booking, fault: BaseException, thread: PluginThread, *, is_test: bool
     ) -> Attempt | None:
         """Close the booking. Return an attempt if this very request may have caused the fault."""
         if isinstance(fault, Outage) and fault.rate_limited:
             pause = min(fault.retry_after or 0, self.retries.seconds)
             self.throttle.rate_limited(booking.sent_at, pause)
-        elif not aside:
+        elif not is_test:
             self.throttle.failed(booking.sent_at)
         if thread.unfinished:
             thread.when_idle(lambda returned: self._book_late(booking, returned))
@@ -174,7 +178,7 @@ class Sender:
         return None
 
     def _book_late(self, booking: Booking, returned: "concurrent.futures.Future[Any]") -> None:
-        """A plain `def` cannot be cancelled, so its reply may still come after the deadline."""
+        """Book the reply of a plain `def`, which cannot be cancelled, after its deadline."""
         with contextlib.suppress(Exception):  # With no usable reply, the reservation stands.
             reply = self.backend.as_stored(returned.result(), booking.call.encoded)
             self.ledger.answer_late(booking, reply)

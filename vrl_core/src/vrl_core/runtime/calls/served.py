@@ -7,7 +7,7 @@ from vrl_core.contract.errors import Halt
 
 
 class ServedCheck:
-    """Holds what a server says that it serves against what it has served in this run.
+    """Compares the model that a server says it serves with those that it served before.
 
     It suits anything that names itself: a chat model, an embedding model or a robot's policy.
     """

@@ -31,7 +31,7 @@ class SimilarRequests:
         near = heapq.nsmallest(MOST_COMPARED, same_role, lambda each: abs(each.position - position))
         words = set(_WORD.findall(encoded))
         best = max(near, key=lambda reply: _overlap(words, self._words_of(reply)))
-        is_alike = _overlap(_lasting(words), _lasting(self._words_of(best))) >= 0.5
+        is_alike = _overlap(_without_numbers(words), _without_numbers(self._words_of(best))) >= 0.5
         return best if is_alike else None
 
     def note_served(self, reply: StoredReply) -> None:
@@ -45,9 +45,10 @@ class SimilarRequests:
 
 
 def _overlap(ours: set[bytes], theirs: set[bytes]) -> float:
+    """Return the Jaccard similarity of two sets of words."""
     return len(ours & theirs) / len(ours | theirs)
 
 
-def _lasting(words: set[bytes]) -> set[bytes]:
+def _without_numbers(words: set[bytes]) -> set[bytes]:
     """Leave out the words with digits, of which dates and ids are made."""
     return {word for word in words if not re.search(rb"\d", word)}

@@ -1,4 +1,4 @@
-"""Where a model's thinking ends and its answer begins, if one reply alone cannot show that."""
+"""Learns where a server puts its model's thinking, since one reply alone may not show that."""
 
 import attrs
 
@@ -14,9 +14,9 @@ class ThinkingFormat:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._opens_thinking: bool | None = findings.get("opens_thinking")
-        """The chat template opens the thinking. None until a reply has shown whether it does."""
+        """Whether the chat template opens the thinking. It is None until a reply has shown that."""
         self._answers_in_reasoning: bool | None = findings.get("answers_in_reasoning")
-        """The server files whole replies as thinking. None until a reply has shown whether."""
+        """Whether the server sends whole replies as thinking. It is None until that is known."""
         self._cut_off_controls = 0
 
     def learn(self, reply: Reply) -> None:
@@ -32,7 +32,7 @@ class ThinkingFormat:
             self._answers_in_reasoning = False
 
     def learn_from_control(self, reply: Reply) -> None:
-        """No model answers a trivial question with thinking alone, unless the server misfiles."""
+        """Learn from a control question. If its reply is all thinking, the server mislabels it."""
         self.learn(reply)
         if reply.stop_reason == "length":
             self._cut_off_controls += 1
@@ -66,5 +66,6 @@ def is_thinking_alone(reply: Reply) -> bool:
 
 
 def _may_be_open_thinking(reply: Reply) -> bool:
+    """Tell whether a reply was cut off with no tag, so that all its text may be thinking."""
     is_untagged = not reply.reasoning and not reply.thinking_was_open
     return reply.stop_reason == "length" and is_untagged and bool(reply.text.strip())

@@ -1,4 +1,4 @@
-"""How fast one model is called: less after a rate limit, and one probe at a time in an outage."""
+"""Paces the calls to one model: fewer at once after a rate limit, and one by one in an outage."""
 
 import asyncio
 import math
@@ -10,12 +10,14 @@ FIRST_CALLS = 2
 
 
 class Throttle:
+    """An `async with` block waits for its turn, so that at most `limit` calls are open."""
+
     def __init__(self, most: int) -> None:
         self.limit = self._most = float(most)
         self._allowed_by_answers = math.inf
         self._paused_until = 0.0
         self.failed_rounds = 0
-        """Since the last answer. Calls that were in flight together count as one round."""
+        """It counts failures since the last answer. Calls in flight together count as one."""
         self._failed_at = self._probed_at = -math.inf
         self._open = 0
         self._lowered_at = -math.inf
@@ -49,19 +51,22 @@ class Throttle:
                 self._open += 1
                 turn.set_result(None)
 
-    def delay(self, backoff: Callable[[int], float], *, aside: bool = False) -> float:
+    def delay(self, backoff: Callable[[int], float], *, is_test: bool = False) -> float:
         """Return the seconds until a call may be sent. If none, the caller has to send one now.
 
-        A failed attempt may have been billed and keeps its reservation, so without probing, an
-        outage would use up a cap. A call `aside` waits only for a rate limit.
+        In an outage, only one call is let through after each backoff. A failed attempt keeps its
+        reservation, so otherwise an outage would use up a cap. A call that only tests the server
+        waits for nothing but a rate limit.
         """
         now = time.monotonic()
-        if aside:
-            return self._paused_until - now
-        probe_at = self._probed_at + backoff(self.failed_rounds) if self.failed_rounds > 1 else now
-        if (delay := max(self._paused_until, probe_at) - now) <= 0:
+        allowed_at = self._paused_until
+        if is_test:
+            return allowed_at - now
+        if self.failed_rounds > 1:
+            allowed_at = max(allowed_at, self._probed_at + backoff(self.failed_rounds))
+        if allowed_at <= now:
             self._probed_at = now
-        return delay
+        return allowed_at - now
 
     def failed(self, sent_at: float) -> None:
         if sent_at >= self._failed_at:
@@ -74,7 +79,7 @@ class Throttle:
         self.limit = min(self._most, self.limit + 0.5 / math.sqrt(self.limit))
 
     def rate_limited(self, sent_at: float, pause: float) -> None:
-        """A burst of refusals lowers the limit once: only calls sent after that lower it again."""
+        """Pause all calls and lower the limit. A burst of refusals lowers it only once."""
         now = time.monotonic()
         self._paused_until = max(self._paused_until, now + pause)
         if sent_at >= self._lowered_at:

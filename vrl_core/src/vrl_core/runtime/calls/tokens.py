@@ -19,7 +19,10 @@ _VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0c
 
 
 def most_input(request: Request) -> int:
-    """An upper bound: a token holds at least one byte, and chat templates add a little."""
+    """Return an upper bound on a request's input tokens.
+
+    A token holds at least one byte, and chat templates add a little.
+    """
     total = 128 + sum(len(choice.encode()) + 16 for choice in request.choices or ())
     if request.tools or request.output_format:  # Providers add instructions of their own for these.
         total += 1024 + 2 * len(encode(attrs.evolve(request, messages=())))
@@ -27,14 +30,20 @@ def most_input(request: Request) -> int:
         total += 16 + len(message.content.encode())
         if message.tool_calls or message.tool_call_id or message.continuation:
             total += 2 * len(encode(attrs.evolve(message, content="", image=None)))
-        if message.image:  # the dearest known tariff, by tiles of 512 pixels
-            sides = struct.unpack(">II", message.image[16:24].ljust(8))
-            total += 3000 + 6000 * min(8, math.prod(math.ceil(side / 512) for side in sides))
+        if message.image:
+            total += _most_for_image(message.image)
     return total
 
 
+def _most_for_image(png: bytes) -> int:
+    """Return a picture's tokens at the highest known rate, which counts tiles of 512 pixels."""
+    width, height = struct.unpack(">II", png[16:24].ljust(8))
+    tiles = math.ceil(width / 512) * math.ceil(height / 512)
+    return 3000 + 6000 * min(8, tiles)
+
+
 def estimate(request: Request, reply: Reply) -> Usage:
-    """For a reply that came without its usage."""
+    """Estimate the usage of a reply that came without any."""
     count = _counter()
     prompt = sum(count(message.content) + 4 for message in request.messages)
     thinking = count(reply.reasoning)
@@ -44,7 +53,10 @@ def estimate(request: Request, reply: Reply) -> Usage:
 
 @functools.cache
 def _counter() -> Callable[[str], int]:
-    """tiktoken downloads its vocabulary with no timeout, so use it only where it has a copy."""
+    """Return a function that counts tokens: tiktoken's if its vocabulary is on disk, or a guess.
+
+    tiktoken would otherwise download the vocabulary, with no timeout.
+    """
     default = os.environ.get("DATA_GYM_CACHE_DIR", Path(tempfile.gettempdir(), "data-gym-cache"))
     copy = Path(os.environ.get("TIKTOKEN_CACHE_DIR", default), _VOCABULARY_FILE)
     if not copy.is_file() or hashlib.sha256(copy.read_bytes()).hexdigest() != _VOCABULARY_SHA256:

@@ -1,4 +1,4 @@
-"""How a server has behaved of late, and so how much it takes to blame a failure on a prompt."""
+"""Tracks how often a server fails by chance, and so how much it takes to blame a prompt."""
 
 import math
 from collections import deque
@@ -7,10 +7,10 @@ import attrs
 
 WINDOW = 200
 RISK = 1e-6
-"""The chance, for one call, of blaming a prompt for a server that fails at random."""
+"""For one call, this is the chance of blaming a prompt for a server that fails at random."""
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 12
 SPELL = 3
-"""This many failures in a row may be a spell that hit every prompt, and has since ended."""
+"""This many failures in a row may be a short outage that hit every prompt and has since ended."""
 
 
 @attrs.define
@@ -52,7 +52,7 @@ class TrackRecord:
         return self.rounds_to_blame() if any(self._flukes) else FEWEST_ROUNDS
 
     def rounds_to_believe(self, streak: Streak) -> int:
-        """Return the same for a failure that the server itself puts down to the prompt.
+        """Return how often a prompt has to fail if the server itself says that it is the cause.
 
         A sound server is believed at once, since sending a refused prompt again would give its
         method a second sample for nothing.

@@ -24,7 +24,8 @@ from vrl_core.runtime.store.calls import Call
 from vrl_core.runtime.store.findings import Findings
 
 Result = Literal["whole", "cut", "refused", "uncounted"]
-"""Read whole; cut in silence; refused aloud; or the server's counts cannot tell."""
+""""whole": the server read it all. "cut": it silently dropped some. "refused": it sent an error.
+"uncounted": its token counts cannot tell."""
 
 MARK = " and so on" * 8
 SHORTEST_PROMPT = 400
@@ -41,16 +42,18 @@ class TruncationCheck:
     def __init__(self, questions: ControlQuestions, findings: Findings) -> None:
         self._questions, self._findings = questions, findings
         self._counts = PromptCounts()
-        self._turn = asyncio.Lock()
+        self._testing = asyncio.Lock()
         self._mark_tokens = 0
+        """`MARK` makes this many tokens on this server. It is 0 until that has been measured."""
         self._whole_up_to: float = SHORTEST_PROMPT
+        """Prompts of up to this many characters are known to be read whole."""
         self._too_long = self._under_test = math.inf
         self._is_known_to_cut = bool(findings.get("cuts_prompts"))
-        """Every long prompt is then tested, also in a later session, whatever its count."""
+        """If so, every long prompt is tested, whatever its count, also in later sessions."""
         self._confirmed: Halt | None = None
 
     def clears(self, call: Call, reply: Reply) -> bool:
-        """Take in a reply's count and return True, unless `check` has to clear its prompt first."""
+        """Return True and record a reply's count, or False if its prompt needs a `check` first."""
         if reply.usage is None:
             return True
         counted = Counted.of(call.request, reply.usage.input_tokens)
@@ -63,14 +66,14 @@ class TruncationCheck:
         return True
 
     def learn(self, conversation: Hashable, request: Request, reply: Reply) -> None:
-        """Take in the count of a reply that is being used."""
+        """Record the token count of a reply that is being used."""
         if reply.usage:
             self._counts.add(Counted.of(request, reply.usage.input_tokens), conversation)
 
     async def check(self, call: Call, form: Form) -> None:
         """Raise `Halt` if the server cuts this prompt."""
         length = prompt_chars(call.request)
-        async with self._turn:
+        async with self._testing:
             if length <= self._whole_up_to:
                 return
             if self._confirmed:
@@ -113,6 +116,7 @@ class TruncationCheck:
         return True
 
     async def test(self, call: Call, messages: Sequence[Message], form: Form) -> Result:
+        """Send a prompt with and without marks, and tell from the counts how much was read."""
         if not self._mark_tokens:
             tiny = [Message("user", QUESTION)]
             rise = await self._rise(call, tiny, _marked(tiny, {0}), form)
@@ -167,7 +171,7 @@ class TruncationCheck:
 
 
 def _places_to_mark(messages: Sequence[Message]) -> set[int]:
-    """Servers drop the oldest messages, the middle or the end.
+    """Return the indexes of the first messages, the middle one and the last, which servers drop.
 
     Many chat templates leave out the text of a turn with tool calls, and that is no cut.
     """

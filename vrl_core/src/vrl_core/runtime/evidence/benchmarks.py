@@ -26,5 +26,6 @@ def benchmarks(
 
     found: dict[str, str] = {}
     for label in study.environments:
-        found[label] = next((found[earlier] for earlier in found if same(earlier, label)), label)
+        matches = (found[earlier] for earlier in found if same(earlier, label))
+        found[label] = next(matches, label)
     return found

@@ -32,7 +32,7 @@ class ArmOutcomes:
     finished: Mask
     solved: Mask
     session: Ints
-    """The session that finished the pair or gave up on it, and 0 if none has."""
+    """This session finished the pair or gave up on it. It is 0 if none has."""
 
     @classmethod
     def of(cls, label: str, pairs: Sequence[Pair], arms: Arms) -> "ArmOutcomes":
@@ -53,14 +53,16 @@ class Basis:
     """What one comparison's verdict rests on."""
 
     pairs: Mask
-    """The prefix that it analyses, as a mask over the whole order."""
+    """This is the prefix that it analyses, as a mask over the whole order."""
     look: int | None
     """The number of this look, or None if nobody planned it and the anytime bound applies."""
     level: Callable[[float], float]
-    """Turns an error rate into the nominal level of an interval that keeps to it."""
+    """It turns an error rate into the nominal level of an interval that keeps to that rate."""
 
 
 class Evidence:
+    """Holds a run's outcomes in the order of play, and says what each claim may rest on."""
+
     def __init__(
         self,
         study: StudyRecord,
@@ -94,6 +96,7 @@ class Evidence:
         self._prefixes: dict[str, Mask] = {}
 
     def in_settings(self, settings: Sequence[SettingKey]) -> Mask:
+        """Return a mask of the pairs that belong to these settings."""
         chosen = np.array([setting in settings for setting in self.study.settings])
         within: Mask = chosen[self._setting_of]
         return within
@@ -139,7 +142,10 @@ class Evidence:
         return self._prefixes[label]
 
     def basis(self, claim: Claim, *, as_planned: bool = True) -> Basis:
-        """`as_planned` is false for another analysis than the one that the stopping rule saw."""
+        """Return the pairs that a claim is analysed on, and the level that its interval needs.
+
+        `as_planned` is false for any analysis other than the one that the stopping rule saw.
+        """
         settings = self.settings_of(claim)
         scope = np.flatnonzero(self.in_settings(settings))
         labels = [label for label in (claim.label, claim.other) if label != self.study.baseline]
@@ -198,6 +204,7 @@ class Evidence:
         return any(self.study.conditions[label].learns for label in labels)
 
     def settings_of(self, claim: Claim) -> list[SettingKey]:
+        """Return the settings that a claim is about."""
         study, (kind, *place) = self.study, claim.scope
         if claim.scope == ACROSS:
             own, other = study.conditions[claim.label], study.conditions[claim.other]
@@ -216,10 +223,8 @@ class Evidence:
     ) -> list[Look]:
         """Work out what each session had shown of a comparison by its end."""
         own, other = self.columns[claim.label], self.columns[claim.other]
-        finished, finished_in = (
-            own.finished & other.finished,
-            np.maximum(own.session, other.session),
-        )
+        finished = own.finished & other.finished
+        finished_in = np.maximum(own.session, other.session)
         looks: list[tuple[Version, Look]] = []
         for version in self.history.shown:
             planned = sum(map(version.pairs_in, settings))
@@ -255,15 +260,17 @@ class Evidence:
     def _series(self, label: str) -> Series:
         own, base = self.columns[label], self.columns[self.study.baseline]
         gain = own.solved.astype(np.intp) - base.solved
+        # An arm that is unfinished could still solve its pair.
         return Series(
             list(self.benchmarks.values()),
-            worst=gain - ~base.finished,
-            best=gain + ~own.finished,
+            worst=np.where(base.finished, gain, gain - 1),
+            best=np.where(own.finished, gain, gain + 1),
             tried=own.tried & base.tried,
             is_fair=functools.partial(self.is_fair, self.study.settings),
         )
 
     def _units(self, benchmark: str) -> tuple[Ints, Units]:
+        """Return the positions of a benchmark's pairs, and the units that they form."""
         settings = [(e, m) for e, m in self.study.settings if self.benchmark_of[e] == benchmark]
         at = np.flatnonzero(self.in_settings(settings))
         pairs = [self.pairs[position] for position in at.tolist()]

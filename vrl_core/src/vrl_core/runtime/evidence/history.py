@@ -45,7 +45,7 @@ class StudyHistory:
     dropped: Mapping[SettingKey, int] = attrs.Factory(dict)
     """How many pairs each setting has lost after their results could be seen."""
     tilted: Collection[SettingKey] = ()
-    """The settings that have lost a pair on which the conditions differed."""
+    """These settings have lost a pair on which the conditions differed."""
 
     @classmethod
     def of(cls, run: Tables) -> "StudyHistory":
@@ -108,10 +108,11 @@ class StudyHistory:
 
 
 def claims_of(study: StudyRecord) -> Claims:
+    """Return the comparisons that a study makes."""
+    rivals = {label: each for label, each in study.conditions.items() if label != study.baseline}
     places = []
     for environment, model in study.settings:
         budget = study.conditions[study.baseline].budget_in(environment)
-        rivals = {k: c for k, c in study.conditions.items() if k != study.baseline}
         equal = {label: each.budget_in(environment) == budget for label, each in rivals.items()}
         matches = {k: c.match for k, c in rivals.items() if c.match and not equal[k]}
         places.append(
