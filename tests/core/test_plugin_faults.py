@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+from collections import deque
 
 import attrs
 import pytest
@@ -77,7 +78,7 @@ BROKEN = {
 }
 
 
-@pytest.mark.parametrize("rooms", [7, 300])
+@pytest.mark.parametrize("rooms", [7, 60])
 @pytest.mark.parametrize("kind", BROKEN)
 def test_a_plugin_that_raises_on_every_case_gets_no_verdict_until_it_is_mended(
     tmp_path, kind, rooms
@@ -103,6 +104,25 @@ def test_a_plugin_that_raises_on_every_case_gets_no_verdict_until_it_is_mended(
     assert not any(call["redone"] for call in calls(out))
     run(path, tmp_path / "fresh")
     assert (trials(out), calls(out)) == (trials(tmp_path / "fresh"), calls(tmp_path / "fresh"))
+
+
+def test_a_broken_plugin_is_stopped_although_it_is_always_at_work_on_some_case(tmp_path):
+    waiting = deque()
+
+    class Relay(CrossTrialUpdate):
+        async def advise(self, ctx):
+            """It raises on a case only when it has begun on the next, unless none comes."""
+            if "prize" in ctx.task:
+                if waiting:
+                    waiting.popleft().set()
+                waiting.append(relieved := asyncio.Event())
+                await asyncio.wait_for(relieved.wait(), 0.5)
+            raise ValueError("broken")
+
+    keys = {"environment": {"rooms": 300, "steps": 1}, "limits": {"concurrency": 4}, "trials": 2}
+    result = run(study({"r": {"update": Relay}}, answer=never_solved, **keys), tmp_path)
+    assert "no verdict" in result.stopped
+    assert len(trials(tmp_path)) < 30
 
 
 def test_quick_exceptions_do_not_make_a_slow_plugin_look_broken(tmp_path):

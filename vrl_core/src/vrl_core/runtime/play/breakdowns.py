@@ -43,7 +43,10 @@ class Suspect:
 @attrs.define
 class _Evidence:
     cleared: bool = False
-    at_work: int = 0
+    at_work: set[object] = attrs.Factory(set)
+    """A token for each case that the plugin is working on."""
+    awaited: set[object] | None = None
+    """The tokens of the work that was under way when it had raised on enough cases to stop."""
     raised_on: set[int] = attrs.Factory(set)
     traceback: str = ""
 
@@ -68,13 +71,13 @@ class Breakdowns:
 
     @contextlib.contextmanager
     def at_work(self, suspect: Suspect) -> Iterator[None]:
-        """An exception comes sooner than a result, so nobody is judged while still at work."""
-        evidence = self._evidence[suspect]
-        evidence.at_work += 1
+        """An exception comes sooner than a result, so work under way is heard before a stop."""
+        evidence, token = self._evidence[suspect], object()
+        evidence.at_work.add(token)
         try:
             yield
         finally:
-            evidence.at_work -= 1
+            evidence.at_work.remove(token)
 
     def worked(self, suspect: Suspect) -> None:
         self._evidence[suspect].cleared = True
@@ -91,8 +94,12 @@ class Breakdowns:
         evidence.traceback = traceback
         self._set_aside.add(pair)
         new_cases = sum(each not in self._tried_before for each in evidence.raised_on)
-        if new_cases >= CASES_TO_STOP_EARLY and not evidence.at_work:
-            self._stop(suspect, evidence)
+        if new_cases >= CASES_TO_STOP_EARLY:
+            # Later work is not awaited, since in a busy study some is always under way.
+            if evidence.awaited is None:
+                evidence.awaited = set(evidence.at_work)
+            if not evidence.awaited & evidence.at_work:
+                self._stop(suspect, evidence)
         raise SetAside("its plugin has raised an exception on every case so far")
 
     def closed(self, pair: PlannedPair) -> None:
