@@ -66,7 +66,7 @@ def _with_imports(files: set[Path]) -> set[Path]:
     names: set[str] = set()
     while unread:
         file = unread.pop()
-        if file.suffix != ".py" or is_library(file) or any(map(is_vrls_own, file.parts)):
+        if file.suffix != ".py" or any(map(is_vrls_own, file.parts)) or is_library(file):
             continue
         for name in _imported_names(file.read_bytes()) - names:
             names.add(name)
