@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: help setup packages demo test simulators versions lint bench
+.PHONY: help setup packages demo test test-all simulators versions lint bench
 .NOTPARALLEL:
 
 help:
 	@echo "make demo        compare three memory methods on MiniWoB, with a local model and no key"
 	@echo "make test        run the tests"
+	@echo "make test-all    run them with their long sweeps whole, where make test takes samples"
 	@echo "make simulators  test against the real BrowserGym and LIBERO (installs 3 GB)"
 	@echo "make versions    run a sample with the lowest versions, Python 3.11.2 and the newest Python"
 	@echo "                 (TESTS=tests runs them all; ONLY=lowest, debian or newest picks one)"
@@ -27,6 +28,9 @@ demo: setup
 
 test: setup
 	$(BIN)/python -m pytest -n 2
+
+test-all: setup
+	VRL_EXHAUSTIVE=1 $(BIN)/python -m pytest -n 2
 
 simulators: setup
 	$(BIN)/python -m pytest tests/simulators

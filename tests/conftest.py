@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -8,11 +9,24 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 # Where Python is told to keep no bytecode, each process that a test starts would compile vrl anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# The tests already fill every core, and numpy's idle threads would spin beside them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile(
     "vrl", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("vrl")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector off the objects that torch, Ray and the SDKs make on import."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,7 @@ def benchmarks(tmp_path_factory):
     write_games(folder / "games")
     return {
         "miniwob": {"families": ["click-button"], "episodes": "0-1"},
-        "webshop": {"data": str(write_catalogue(folder / "shop"))},
+        "webshop": {"data": str(write_catalogue(folder / "shop")), "nouns": "words"},
         "alfworld": {"data": str(folder / "games")},
         "hotpotqa": {"data": str(write_questions(folder))},
     }

@@ -13,6 +13,7 @@ import pytest
 from tests.loopback import Loopback
 from tests.processes import VRL, signals_heeded, wait_until
 from tests.studies import calls, guess, run, save, served_by, study, trials, vrl
+from tests.sweeps import sized
 from vrl_core.runtime.store.reader import Run
 
 CONCURRENCY = 4
@@ -44,11 +45,12 @@ def finish_and_compare(server, folder, rooms):
     return sent - (server.count - sent)
 
 
-def test_fifty_kills_at_random_moments_lose_only_calls_in_flight(tmp_path):
-    rng, rooms = random.Random(0), 200
+def test_kills_at_random_moments_lose_only_calls_in_flight(tmp_path):
+    rng, kills = random.Random(0), sized(7, 50)
+    rooms = 4 * kills
     with Loopback(guess, latency=0.005) as server:
         save(config(server, rooms), tmp_path)
-        for kill in range(50):
+        for kill in range(kills):
             with start(tmp_path) as process:
                 if kill % 5:  # the others land while it starts
                     goal = server.count + rng.randint(1, 20)
@@ -59,14 +61,14 @@ def test_fifty_kills_at_random_moments_lose_only_calls_in_flight(tmp_path):
         twice = finish_and_compare(server, tmp_path, rooms)
     with Run(tmp_path / "run") as stored:
         lost = stored.value("SELECT count(*) FROM calls WHERE stop_reason IS NULL")
-    assert 0 < twice <= lost <= 50 * CONCURRENCY
+    assert 0 < twice <= lost <= kills * CONCURRENCY
 
 
 @posix
 @pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_ctrl_c_lets_calls_in_flight_land(tmp_path, how):
     with Loopback(guess, latency=0.2) as server:
-        save(config(server, 40), tmp_path)
+        save(config(server, 10), tmp_path)
         with start(tmp_path) as process:
             wait_until(lambda: server.count > 10)
             process.send_signal(getattr(signal, how))
@@ -75,7 +77,7 @@ def test_ctrl_c_lets_calls_in_flight_land(tmp_path, how):
         assert "The same command resumes it" in said
         assert "Traceback" not in said
         server.latency = 0
-        assert finish_and_compare(server, tmp_path, 40) == 0
+        assert finish_and_compare(server, tmp_path, 10) == 0
 
 
 @posix

@@ -24,7 +24,11 @@ CASES = 40
 
 
 def test_plain_methods_of_every_kind_block_without_stalling_other_cases(tmp_path):
-    everyone = threading.Barrier(CASES, timeout=60).wait
+    barrier, begun = threading.Barrier(CASES, timeout=60), threading.Event()
+
+    def everyone():
+        if begun.is_set():  # The rehearsal before the run has fewer cases.
+            barrier.wait()
 
     class Room:
         task, observation = "task", "start"
@@ -45,6 +49,7 @@ def test_plain_methods_of_every_kind_block_without_stalling_other_cases(tmp_path
 
         @contextlib.contextmanager
         def open(self, case, trial):
+            begun.set()
             everyone()
             yield Room()
 

@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.studies import calls, prompt, run, study, trials
+from tests.sweeps import sized
 from vrl_core import (
     Actor,
     Case,
@@ -155,7 +156,7 @@ CONDITIONS = [
 ]
 
 
-@settings(max_examples=60)
+@settings(max_examples=sized(15, 60))
 @given(
     seed=st.integers(0, 10**6),
     most=st.integers(1, 4),
@@ -224,7 +225,7 @@ def test_the_protocol_holds_whatever_happens(seed, most, steps, turns, arms, con
         assert written[case, label] == expected[arms[int(label[1:])]["update"]]
 
 
-@settings(max_examples=30)
+@settings(max_examples=sized(10, 30))
 @given(
     seed=st.integers(0, 10**6),
     in_update=st.lists(st.sampled_from(ANTICS), max_size=2),

@@ -1,21 +1,14 @@
-import json
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import vrl_core
 from tests.loopback import Loopback
 from tests.models.tiny_models import save
+from tests.studies import trials, vrl
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LOCAL_LINES = re.compile(r"^\[models\.local\]\n.*\n", re.MULTILINE)
-
-
-def vrl(*arguments):
-    command = [sys.executable, "-m", "vrl_core", *map(str, arguments)]
-    return subprocess.check_output(command, encoding="utf-8")
 
 
 def test_the_quickstart_runs_locally_and_then_hosted_after_the_two_lines(tmp_path, monkeypatch):
@@ -25,11 +18,12 @@ def test_the_quickstart_runs_locally_and_then_hosted_after_the_two_lines(tmp_pat
     save(tmp_path / "tiny", max_position_embeddings=16_000)
     local = original.replace("[models.local]", '[models.local]\nfolder = "tiny"\nthreads = 1')
     study.write_text(local, encoding="utf-8")
-    assert "diagnostic" in vrl("run", study)
-    run = tmp_path / "runs" / "quickstart"
-    trials = [json.loads(line) for line in vrl("export", run).splitlines()]
-    assert all(step["action"].startswith("click_") for each in trials for step in each["steps"])
-    assert {each["condition"] for each in trials if each["guidance"]} == {"reflexion", "vex2"}
+    result = vrl("run", study)
+    assert result.exit_code == 0
+    assert "diagnostic" in result.stdout
+    played = trials(tmp_path / "runs" / "quickstart")
+    assert all(step["action"].startswith("click_") for each in played for step in each["steps"])
+    assert {each["condition"] for each in played if each["guidance"]} == {"reflexion", "vex2"}
 
     advice = (EXAMPLES / "quickstart" / "next.txt").read_text()
     first, second = re.findall(r"^    (.*\n)", advice, re.MULTILINE)

@@ -273,7 +273,7 @@ def test_a_run_in_progress_fills_in_without_moving_the_reader(page, serve, tmp_p
     @attrs.define
     class Slow(CrossTrialUpdate):
         def advise(self, ctx):
-            if ctx.trial == 2:
+            if ctx.trial == 2 or "prize" not in ctx.task:  # The rehearsal is not held up.
                 return "Try door 1"
             held.set()
             released.wait(120)

@@ -1,14 +1,10 @@
 """Runs a scripted solver, which is given the task's text and the observations and nothing else."""
 
-import os
 import re
 from html.parser import HTMLParser
 from xml.etree.ElementTree import TreeBuilder
 
 import attrs
-
-EXHAUSTIVE = bool(os.environ.get("VRL_EXHAUSTIVE"))
-"""Play every episode where the tests would play a sample."""
 
 SOLVERS = {}
 _VOID = {"input", "br", "img", "hr"}

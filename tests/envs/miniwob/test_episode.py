@@ -6,7 +6,7 @@ import socket
 import pytest
 from PIL import Image
 
-from tests.envs.miniwob.play import EXHAUSTIVE
+from tests.sweeps import sampled
 from vrl_plugins_envs.miniwob import MiniWoB, families
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -287,7 +287,7 @@ async def test_actions_are_the_same_whether_or_not_they_were_listed_before(opene
 async def test_listed_actions_are_valid_and_no_input_breaks_a_page(env, opened):
     chance = random.Random(0)
     noise = ['type("a(\\\\[<b>9\\n")', 'press("enter")', 'press("space")', 'press("arrowdown")']
-    for family in families.ALL if EXHAUSTIVE else chance.sample(sorted(families.ALL), 16):
+    for family in sampled(sorted(families.ALL), 16):
         async with opened(f"{family}/3") as episode:
             for _ in range(8):
                 action = chance.choice([*(await episode.actions()).values()] * 2 + noise)

@@ -6,7 +6,8 @@ import re
 import pytest
 from playwright.async_api import async_playwright
 
-from tests.envs.miniwob.play import EXHAUSTIVE, SOLVERS, play
+from tests.envs.miniwob.play import SOLVERS, play
+from tests.sweeps import sampled, sized
 from vrl_plugins_envs.miniwob import MiniWoB, families, find_browser, pages
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -35,7 +36,7 @@ async def at_once(width, jobs):
 
 async def test_task_texts_are_those_of_the_package(env, opened, reference_data):
     lines = (reference_data / "miniwob/tasks.jsonl").read_text(encoding="utf-8").splitlines()
-    rows = [json.loads(line) for line in lines]
+    rows = sampled(map(json.loads, lines), 64)
 
     async def task(row):
         later_trials, episode = divmod(row["seed"], 1_000_003)
@@ -50,7 +51,7 @@ async def test_task_texts_are_those_of_a_plainly_loaded_page_for_any_seed(opened
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=find_browser())
         plain = await browser.new_page(timezone_id="UTC", locale="en-US")
-        for family in families.ALL if EXHAUSTIVE else chance.sample(sorted(families.ALL), 12):
+        for family in sampled(sorted(families.ALL), 8):
             seed = chance.randrange(10**15)
             file = f"{family.replace('.', '/')}/wrapper" if "." in family else f"miniwob/{family}"
             await plain.goto((pages.root() / f"{file}.html").as_uri())
@@ -62,7 +63,8 @@ async def test_task_texts_are_those_of_a_plainly_loaded_page_for_any_seed(opened
 
 @pytest.mark.parametrize("family", families.PAPER)
 async def test_a_solver_wins_the_papers_episodes_from_text(env, family):
-    cases = [f"{family}/{episode}" for episode in EPISODES]
+    episodes = sized(random.Random(family).sample(EPISODES, 3), EPISODES)
+    cases = [f"{family}/{episode}" for episode in episodes]
     played = await at_once(3, (play(env, case) for case in cases))
     lost = {case for case, each in zip(cases, played, strict=True) if not each.success}
     assert lost == (MISWORDED | UNLUCKY) & set(cases)
@@ -105,10 +107,7 @@ async def test_a_trial_is_the_same_alone_and_among_others_in_another_order(env):
     chance = random.Random(0)
     cases = [f"{family}/{episode}" for family in families.PAPER for episode in EPISODES]
     further = [f"{family}/21" for family in families.FURTHER if family in SOLVERS]
-    if EXHAUSTIVE:
-        cases += further
-    else:
-        cases = chance.sample(cases, 32) + chance.sample(further, 4)
+    cases = sampled(cases, 20) + sampled(further, 4)
     alone = {case: await play(env, case) for case in cases}
 
     async def meddle(episode):

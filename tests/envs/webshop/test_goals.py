@@ -21,7 +21,7 @@ from tests.envs.webshop.catalogue import SOLUTIONS, play
 from vrl_plugins_envs.webshop import WebShop
 
 for goals in ("human", "synthetic"):
-    env = WebShop(data=Path(sys.argv[1]), goals=goals)
+    env = WebShop(data=Path(sys.argv[1]), goals=goals, nouns="words")
     print(env.provenance())
     for case in env.cases():
         for actions in SOLUTIONS.values():
