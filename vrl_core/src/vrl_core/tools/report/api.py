@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-import attrs
-
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.inference.intervals import METHODS
 from vrl_core.inference.units import Unit
@@ -15,7 +13,7 @@ from vrl_core.tools.report.analysis.choices import Choices
 from vrl_core.tools.report.analysis.runs import analyse_run
 from vrl_core.tools.report.analysis.tables import analyse_table
 from vrl_core.tools.report.render import formats
-from vrl_core.tools.report.render.notes import notes
+from vrl_core.tools.report.render.answer import explained
 from vrl_core.tools.report.results.json_form import to_json
 from vrl_core.tools.report.results.study import Results
 
@@ -41,7 +39,7 @@ class Report(dict[str, Any]):
     ) -> str:
         """Return the report as text, json, markdown, latex or html.
 
-        Text has the deeper analyses only if `full` is true.
+        Text is the answer on one screen, unless `full` is true.
         Markdown and LaTeX refer to the files of `save_figures` if `figures` says where they are.
         """
         return formats.render(
@@ -97,4 +95,4 @@ def report(
         raise ConfigError("--labels: a table of outcomes has no verifier to score. Name a run.")
     else:
         results = analyse_table(path, choices)
-    return Report(attrs.evolve(results, notes=notes(results)))
+    return Report(explained(results))

@@ -17,7 +17,7 @@ SUFFIXES = {".txt": "text", ".json": "json", ".md": "markdown", ".tex": "latex",
     type=click.Choice(list(SUFFIXES.values()), case_sensitive=False),
     help="By default text, or what the ending of --out suggests.",
 )
-@click.option("--full", is_flag=True, help="Add the deeper analyses, which other formats have.")
+@click.option("--full", is_flag=True, help="Print all that the other formats have, not one screen.")
 @click.option("--baseline", metavar="CONDITION", help="Compare the others with this condition.")
 @click.option("--trials", type=int, metavar="T", help="Count successes up to this trial.")
 @click.option(
@@ -77,7 +77,7 @@ def command(
         if figures:
             found.save_figures(figures)
             figures = Path(os.path.relpath(figures, out.parent)) if out else figures
-        text = found.render(format, full=full, figures=figures) + "\n"
+        text = found.render(format, full=full or out is not None, figures=figures) + "\n"
         if out:
             out.parent.mkdir(parents=True, exist_ok=True)
             out.write_text(text, encoding="utf-8")

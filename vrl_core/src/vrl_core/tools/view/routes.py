@@ -12,6 +12,7 @@ import attrs
 import vrl_core
 from vrl_core.runtime.store import browsing
 from vrl_core.runtime.store.reader import Run
+from vrl_core.tools.report.render.page import policy
 from vrl_core.tools.view import cases, overview, trials
 from vrl_core.tools.view.pictures import Replayer
 from vrl_core.tools.view.queries import Query, Unavailable
@@ -21,7 +22,7 @@ _PAGE_POLICY = (
     f"{_NOTHING}; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self';"
     " require-trusted-types-for 'script'"
 )
-_REPORT_POLICY = f"{_NOTHING}; style-src 'unsafe-inline'; img-src data:"
+_REPORT_POLICY = f"{_NOTHING}; {policy.ALLOWED}"
 
 # Not `mimetypes`: on Windows it reads the registry, which often calls scripts plain text.
 _KINDS = {

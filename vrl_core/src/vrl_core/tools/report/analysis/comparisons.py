@@ -143,23 +143,27 @@ class PlannedComparison:
 
     def _counts(self) -> Counts:
         samples = self._samples(_success, self.strata)
+        cases = np.concatenate([_case_success(s, *self._sides(s)) for s in self.strata])
+        testable = bool(samples)
         if self.seeds:
             unit = "seed"
             units = np.array(self._means(_success))
         elif self._streamed:
             unit = "stream"
             units = np.concatenate([_stream_success(s, *self._sides(s)) for s in self.strata])
-        else:
-            unit = " or ".join(sorted({setting.units.unit for setting in self.strata}))
+        elif len({setting.units.unit for setting in self.strata}) == 1:
+            unit = self.strata[0].units.unit
             units = np.concatenate([[], *(sample.values for sample in samples)])
-        cases = np.concatenate([_case_success(s, *self._sides(s)) for s in self.strata])
+        else:
+            # Families cannot be added to cases, and a test on cases would ignore their families.
+            unit, units, testable = "case", cases, False
         wins, losses = _signs(units)
         case_wins, case_losses = _signs(cases)
         repeated = any(setting.has_repeats for setting in self.strata)
         return Counts(
             wins=wins,
             losses=losses,
-            p=exact_p(wins, losses) if samples else None,
+            p=exact_p(wins, losses) if testable else None,
             test="mcnemar" if unit == "case" and not repeated else "sign",
             unit=unit,
             units=len(units),

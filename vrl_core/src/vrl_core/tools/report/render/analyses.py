@@ -1,4 +1,4 @@
-"""The tables that go deeper. A report in text has them only when it is asked for in full."""
+"""The tables that go deeper than the verdicts, and the ledger."""
 
 import itertools
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ import attrs
 
 from vrl_core.tools.report.analysis.novelty import EDGES
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, TableBlock
+from vrl_core.tools.report.render.blocks import Row, Table
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.results.comparisons import Comparison
 from vrl_core.tools.report.results.details import ConditionDetails
@@ -16,14 +16,14 @@ from vrl_core.tools.report.results.spending import Bill, LedgerLine
 from vrl_core.tools.report.results.study import ConditionResult, Results, RunDetails
 
 
-def differences(part: Part) -> TableBlock:
+def differences(part: Part) -> Table:
     table = part.table(
         "Other paired differences",
         ["measure", "difference", "adjusted", "plain 95%", "recovery", "timing"],
         lambda condition: _difference_rows(condition.vs_baseline) if condition.vs_baseline else (),
         "RR and AUC are in points. AvgT is in trials, where fewer is better; it splits into cases "
         "that one side alone solved (recovery) and cases that both solved (timing).",
-        words=2,
+        word_columns=2,
     )
     pooled = []
     for heading, comparisons in part.pooled():
@@ -52,7 +52,7 @@ def _difference_rows(comparison: Comparison) -> Iterator[Row]:
         ]
 
 
-def hazard(part: Part) -> TableBlock:
+def hazard(part: Part) -> Table:
     trials = part.trial_numbers()
 
     def rows(condition: ConditionResult) -> Iterator[Row]:
@@ -63,10 +63,10 @@ def hazard(part: Part) -> TableBlock:
     return part.table("Hazard", [f"trial {t}" for t in trials], rows, legend)
 
 
-def novelty(part: Part) -> TableBlock:
+def novelty(part: Part) -> Table:
     def rows(details: ConditionDetails) -> Iterator[Row]:
         if (found := details.novelty).later_trials:
-            bins = [f"{each.recovered:,}/{each.trials:,}" for each in found.bins]
+            bins = [f"{each.recovered:,} of {each.trials:,}" for each in found.bins]
             yield [f"{found.later_trials:,}", say.percent(found.repeated), *bins]
 
     bins = [f"{low:g} to {high:g}" for low, high in itertools.pairwise(EDGES)]
@@ -79,7 +79,7 @@ def novelty(part: Part) -> TableBlock:
     )
 
 
-def memory(part: Part) -> TableBlock:
+def memory(part: Part) -> Table:
     def rows(details: ConditionDetails) -> Iterator[Row]:
         if (size := details.memory).advised:
             values = [size.later_trials, size.advised, size.guided, size.mean_chars, size.max_chars]
@@ -89,7 +89,7 @@ def memory(part: Part) -> TableBlock:
     return part.details_table("Memory size", columns, rows)
 
 
-def across(results: Results) -> TableBlock:
+def across(results: Results) -> Table:
     rows = [
         [
             say.title(results, label),
@@ -101,10 +101,10 @@ def across(results: Results) -> TableBlock:
         for label, each in results.across_settings.items()
     ]
     columns = ["condition", "settings", "ahead in", "helps in", "hurts in", "RR", "AvgT", "AUC"]
-    return TableBlock("Across settings", columns, [("", rows)])
+    return Table("Across settings", columns, [("", rows)])
 
 
-def overlaps(results: Results) -> TableBlock:
+def overlaps(results: Results) -> Table:
     groups = []
     for setting in results.settings:
         found = [("", setting.overlap)]
@@ -112,9 +112,9 @@ def overlaps(results: Results) -> TableBlock:
         for name, overlap in found:
             if overlap and overlap.failures:
                 failures = say.counted(overlap.failures, "first-trial failure")
-                heading = ", ".join(filter(None, [say.place(setting), name, failures]))
+                heading = ", ".join(filter(None, [setting.place, name, failures]))
                 groups.append((heading, list(_overlap_rows(results, overlap))))
-    return TableBlock("Overlap of recoveries", ["by", "recovered", "share", "by it alone"], groups)
+    return Table("Overlap of recoveries", ["by", "recovered", "share", "by it alone"], groups)
 
 
 def _overlap_rows(results: Results, overlap: Overlap) -> Iterator[Row]:
@@ -128,7 +128,7 @@ def _overlap_rows(results: Results, overlap: Overlap) -> Iterator[Row]:
         yield row(f"exactly {solvers}", recovered)
 
 
-def families(results: Results) -> Iterator[TableBlock]:
+def families(results: Results) -> Iterator[Table]:
     def cell(found: FamilyRates) -> str:
         difference = "" if found.sr_diff is None else f" ({say.points(found.sr_diff)})"
         return say.percent(found.rates.sr) + difference
@@ -138,15 +138,15 @@ def families(results: Results) -> Iterator[TableBlock]:
             [name, f"{family.planned:,}", *map(cell, family.conditions.values())]
             for name, family in setting.families.items()
         ]
-        yield TableBlock(
-            ": ".join(filter(None, ["By family", say.place(setting)])),
+        yield Table(
+            ": ".join(filter(None, ["By family", setting.place])),
             ["family", "cases", *(say.title(results, label) for label in setting.conditions)],
             [("", rows)],
             "SR, and its paired difference from the baseline. These describe, and are not tested.",
         )
 
 
-def ledger(run: RunDetails) -> TableBlock:
+def ledger(run: RunDetails) -> Table:
     assert run.ledger
     groups: dict[str, list[Row]] = {}
     for line in run.ledger.lines:
@@ -154,14 +154,14 @@ def ledger(run: RunDetails) -> TableBlock:
         if line.status != "current":
             name += f" ({line.status})"
         role = line.role if line.called == line.model else f"{line.role} ({line.called})"
-        groups.setdefault(say.place(line), []).append([name, role, *_bill_cells(line.bill)])
-    return TableBlock(
+        groups.setdefault(line.place, []).append([name, role, *_bill_cells(line.bill)])
+    return Table(
         "Ledger",
         ["condition", "role", "calls", "input", "cached", "output", "reasoning", "dollars", "lost"],
         [*groups.items(), ("The whole run", [["total", "", *_bill_cells(run.ledger.total)]])],
         "Each call counts once. Cached tokens are part of the input, and reasoning of the output. "
         "A lost call got no reply, so its usage is unknown and is not in the sums.",
-        words=2,
+        word_columns=2,
     )
 
 

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from vrl_core.tools.report.render.phrases import counted, listed, points, title
+from vrl_core.tools.report.render.weights import Aside, Limit, Note
 from vrl_core.tools.report.results.comparisons import Comparison, Stop
 from vrl_core.tools.report.results.study import Results, RunDetails
 
 
-def design_notes(results: Results, run: RunDetails) -> Iterator[str]:
+def design_notes(results: Results, run: RunDetails) -> Iterator[Note]:
     if run.pilot:
-        yield (
+        yield Limit(
             "This is a pilot, so it shows no comparison and is no look. `vrl plan` forecasts the "
             "study from it, and `vrl run` keeps its pairs and goes on."
         )
@@ -18,13 +19,13 @@ def design_notes(results: Results, run: RunDetails) -> Iterator[str]:
     compared = list(_comparisons(results))
     stops = {label: each.terms.stopped for label, each in compared if each.terms.stopped}
     for label, stop in stops.items():
-        yield f"{title(results, label)} {_why(stop, results.effect)}."
+        yield Aside(f"{title(results, label)} {_why(stop, results.effect)}.")
     if any(stop.pairs < stop.planned for stop in stops.values()):
-        yield (
+        yield Limit(
             "A difference that stopped a comparison tends to be exaggerated. Its intervals allow "
             "for the stopping, and p does not."
         )
-    yield from _looks(results, compared)
+    yield from map(Limit, _looks(results, compared))
     if run.changes:
         yield (
             f"Changed after results could be seen: {'; '.join(run.changes)}. The adjusted "

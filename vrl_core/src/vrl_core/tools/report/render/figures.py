@@ -10,7 +10,8 @@ import attrs
 
 from vrl_core.runtime.plugins import installs
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.parts import Part
+from vrl_core.tools.report.render.parts import Part, parts
+from vrl_core.tools.report.results.comparisons import Comparison
 from vrl_core.tools.report.results.measures import SweepResult
 from vrl_core.tools.report.results.study import Results, SettingResult
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 MOST_SETTINGS = 24
 """Later settings have their tables and their rows in the forest plot, but no figures."""
+_BARS = "Thick bars are plain 95% intervals. Thin ones are adjusted, and give the verdict."
 
 
 @attrs.frozen
@@ -32,7 +34,7 @@ class Chart:
     draw: Callable[["Plots"], "Figure"]
 
 
-class Easel:
+class Painter:
     """Turns the figures of one report into images."""
 
     def __init__(self, results: Results) -> None:
@@ -54,6 +56,11 @@ class Easel:
         return list(paths.values())
 
 
+def every(results: Results) -> list[Chart]:
+    forests = [chart for part in parts(results) for chart in forest(part)]
+    return [*forests, *at_equal_spend(results), *of_settings(results)]
+
+
 def forest(part: Part) -> list[Chart]:
     if not any(condition.vs_baseline and condition.analysed for condition in part.conditions):
         return []
@@ -61,15 +68,29 @@ def forest(part: Part) -> list[Chart]:
     if not part.equal_budget:
         name += "-other-budgets"
         subject += ", on other budgets"
-    caption = f"{subject}. Thick bars are plain 95% intervals, and thin ones are adjusted."
-    return [Chart(name, caption, lambda plots: plots.forest(part))]
+    groups, baseline = list(part.against_baseline()), part.results.baseline
+    return [Chart(name, f"{subject}. {_BARS}", lambda plots: plots.forest(groups, baseline))]
+
+
+def at_equal_spend(results: Results) -> list[Chart]:
+    """Return the forest plot of methods against the conditions that match their spend, if any."""
+    groups: list[tuple[str, dict[str, Comparison]]] = []
+    for setting in results.settings:
+        for label, condition in setting.other_budgets.items():
+            if (matched := condition.matched) and matched.comparison.counts.analysed:
+                heading = f"{setting.place}, against {say.title(results, label)}"
+                groups.append((heading, {matched.condition: matched.comparison}))
+    if not groups:
+        return []
+    caption = f"At equal spend: against a condition that may spend as much as the method. {_BARS}"
+    return [Chart("forest-equal-spend", caption, lambda plots: plots.forest(groups, None))]
 
 
 def of_settings(results: Results) -> list[Chart]:
     """Return each setting's charts, with the setting in their file names and their captions."""
     found: dict[str, Chart] = {}
     for number, setting in enumerate(results.settings[:MOST_SETTINGS], 1):
-        place = say.one_line(say.place(setting))
+        place = say.one_line(setting.place)
         for chart in _of_setting(setting):
             name = re.sub("[^a-z0-9]+", "-", f"{chart.name} {place}".lower())[:80].strip("-")
             if name in found:
@@ -121,5 +142,8 @@ def _cost_chart(
 
 
 def _sweep_chart(setting: SettingResult, sweep: SweepResult) -> Chart:
-    caption = f"The sweep of {say.one_line(sweep.of)}."
+    caption = (
+        f"The sweep of {say.one_line(sweep.of)}. SR is the success rate, and AUC is its mean over "
+        "the trials."
+    )
     return Chart(f"sweep {sweep.of}", caption, lambda plots: plots.sweep(setting, sweep))

@@ -1,26 +1,34 @@
-"""Which tables a report has, and in what order."""
+"""Which blocks a report has, and in what order."""
 
 from collections.abc import Callable, Iterable, Iterator
 
-from vrl_core.tools.report.render import analyses, learning, sections, verdicts
+import attrs
+
+from vrl_core.tools.report.render import analyses, figures, learning, sections, verdicts
 from vrl_core.tools.report.render.blocks import (
     Block,
+    Fold,
     Gallery,
-    Heading,
     Notes,
+    Opening,
     Picture,
-    Row,
-    TableBlock,
+    Sketch,
+    Table,
 )
-from vrl_core.tools.report.render.figures import Chart, forest, of_settings
-from vrl_core.tools.report.render.parts import Part
-from vrl_core.tools.report.render.phrases import one_line
+from vrl_core.tools.report.render.figures import Chart
+from vrl_core.tools.report.render.glossary import spelt_out
+from vrl_core.tools.report.render.parts import Part, parts
+from vrl_core.tools.report.render.phrases import on_one_line, one_line
+from vrl_core.tools.report.render.sketch import sketch
 from vrl_core.tools.report.results.study import Results
+
+Source = Callable[[Chart], str]
+"""Gives the `source` of a chart's `Picture`."""
 
 
 def headline(results: Results) -> str:
     marks = []
-    if _is_pilot(results):
+    if results.is_pilot:
         marks.append("a pilot")
     elif not results.complete:
         marks.append("incomplete")
@@ -30,64 +38,83 @@ def headline(results: Results) -> str:
     return f"{name} ({', '.join(marks)})" if marks else name
 
 
-def brief(results: Results) -> list[Block]:
-    """Lay out the short report. The notes come last, where a terminal leaves them in view."""
-    blocks: list[Block] = []
-    for part in parts(results):
-        if _is_pilot(results):
-            blocks += [sections.cost(part), learning.cost(part), sections.mishaps(part, full=True)]
-            continue
-        blocks += [*_verdicts(part), *_sections(part, full=False)]
-    return _tidied([*blocks, sections.treatments(results), Notes(results.notes)])
+def opening(results: Results) -> Opening:
+    assert results.answer, "`explained` writes the answer before anything is rendered."
+    return Opening(on_one_line(results.answer))
 
 
-def whole(results: Results, source: Callable[[Chart], str] | None = None) -> list[Block]:
-    """Lay out the full report. It has figures if `source` is there to give their content."""
+def extras(results: Results) -> list[Block]:
+    """Return what a terminal shows after the answer as far as there is room, the best first."""
+    equal = Part(results, equal_budget=True)
+    if results.is_pilot:
+        return _tidied([_asides(results), *_pilot_tables(results)])
+    return _tidied([sketch(results), _asides(results), verdicts.verdicts(equal)])
 
-    def gallery(figures: list[Chart]) -> Gallery:
-        return Gallery([Picture(f.caption, source(f)) for f in figures] if source else [])
 
-    if results.run and results.run.pilot:
-        return brief(results) + _tidied(
-            [analyses.ledger(results.run)] if results.run.ledger else []
+def whole(results: Results, source: Source | None = None) -> list[Block]:
+    """Lay out the full report: the answer, the forest plot, and the rest in folds."""
+    if results.is_pilot:
+        rest = [*_pilot_tables(results), sections.treatments(results), *_ledger(results)]
+        return [opening(results), *_tidied([_asides(results), *rest])]
+    equal = Part(results, equal_budget=True)
+    forests = [*figures.forest(equal), *figures.at_equal_spend(results)]
+    plot = sketch(results) if source is None else _gallery(forests, source)
+    return [opening(results), *_tidied([plot, *_folds(results, source)])]
+
+
+def _folds(results: Results, source: Source | None) -> Iterator[Fold]:
+    equal = Part(results, equal_budget=True)
+    yield Fold(
+        "Verdicts",
+        "every comparison, setting by setting",
+        [*_verdicts(equal), sections.treatments(results)],
+    )
+    yield Fold("Success, cost and mishaps", "what each condition did", list(_sections(equal)))
+    yield Fold(
+        "Figures",
+        "success against trials and spend",
+        [_gallery(figures.of_settings(results), source)],
+    )
+    yield Fold(
+        "Analyses",
+        "other measures, overlap and families",
+        [
+            analyses.across(results),
+            *_analyses(equal),
+            analyses.overlaps(results),
+            *analyses.families(results),
+        ],
+    )
+    other = Part(results, equal_budget=False)
+    if other.conditions:
+        plot = _gallery(figures.forest(other), source)
+        yield Fold(
+            "Other budgets, reported apart",
+            "equal spend, and other limits on trials or steps",
+            [*_verdicts(other), plot, *_sections(other), *_analyses(other)],
         )
-    equal, *others = parts(results)
-    blocks = [*_verdicts(equal), Notes(results.notes), gallery(forest(equal))]
-    blocks += [sections.treatments(results), *_sections(equal, full=True)]
-    if (drawn := gallery(of_settings(results))).pictures:
-        blocks += [Heading("Figures"), drawn]
-    blocks += [Heading("Analyses"), analyses.across(results), *_analyses(equal)]
-    blocks += [analyses.overlaps(results), *analyses.families(results)]
-    for part in others:
-        blocks += [*_verdicts(part), gallery(forest(part))]
-        blocks += [*_sections(part, full=True), *_analyses(part)]
-    if results.run and results.run.ledger:
-        blocks += [Heading("Spending"), analyses.ledger(results.run)]
-    return _tidied(blocks)
+    yield Fold("Spending", "what the run paid for", list(_ledger(results)))
+    yield Fold("Further notes", "none of them changes a verdict", [_asides(results)])
 
 
-def parts(results: Results) -> list[Part]:
-    both = [Part(results, equal_budget=True), Part(results, equal_budget=False)]
-    return [part for part in both if part.conditions]
-
-
-def _is_pilot(results: Results) -> bool:
-    return results.run is not None and results.run.pilot
+def _pilot_tables(results: Results) -> Iterator[Block]:
+    for part in parts(results):
+        yield from (sections.cost(part), learning.cost(part), sections.mishaps(part))
 
 
 def _verdicts(part: Part) -> Iterator[Block]:
-    if not part.equal_budget:
-        yield Heading("Other budgets, reported apart")
-    yield from (verdicts.verdicts(part), verdicts.matched(part), verdicts.missing(part))
+    yield verdicts.matched(part)
+    yield verdicts.verdicts(part)
+    yield verdicts.missing(part)
 
 
-def _sections(part: Part, full: bool) -> Iterator[Block]:
+def _sections(part: Part) -> Iterator[Block]:
     yield sections.success(part)
-    yield learning.streams(part, full)
+    yield learning.streams(part)
     yield learning.curve(part)
     yield sections.cost(part)
     yield learning.cost(part)
-    yield sections.mishaps(part, full)
+    yield sections.mishaps(part)
     yield sections.verifier(part)
 
 
@@ -99,26 +126,38 @@ def _analyses(part: Part) -> Iterator[Block]:
     yield learning.sizes(part)
 
 
+def _ledger(results: Results) -> Iterator[Block]:
+    if results.run and results.run.ledger:
+        yield analyses.ledger(results.run)
+
+
+def _asides(results: Results) -> Notes:
+    answer = results.answer
+    told = [*answer.warnings, *answer.limits] if answer else []
+    return Notes([note for note in results.notes if note not in told])
+
+
+def _gallery(charts: list[Chart], source: Source | None) -> Gallery:
+    if source is None:
+        return Gallery([])
+    return Gallery([Picture(chart.name, chart.caption, source(chart)) for chart in charts])
+
+
 def _tidied(blocks: Iterable[Block]) -> list[Block]:
-    """Drop the empty blocks, and put each text on one line, free of control characters."""
+    """Drop the empty blocks, and put each text on one line, free of control characters.
+
+    A reader may open any fold first, so measures are spelt out afresh in each.
+    """
     kept: list[Block] = []
     for block in blocks:
         match block:
-            case TableBlock(title, columns, groups, legend) if any(rows for _, rows in groups):
-                groups = [(one_line(name), _lines(rows)) for name, rows in groups if rows]
-                [title, legend], columns = _lines([[title, legend], columns])
-                kept.append(TableBlock(title, columns, groups, legend, block.words))
-            case Notes([_, *_] as items):
-                kept.append(Notes(list(map(one_line, items))))
-            case Heading() | Gallery([_, *_]):
+            case Fold() if inner := _tidied(block.blocks):
+                kept.append(attrs.evolve(block, blocks=inner))
+            case Table() if block.rows:
+                groups = [(heading, rows) for heading, rows in block.groups if rows]
+                kept.append(on_one_line(attrs.evolve(block, groups=groups)))
+            case Notes(items=[_, *_]) | Sketch(bars=[_, *_]):
+                kept.append(on_one_line(block))
+            case Gallery(pictures=[_, *_]):
                 kept.append(block)
-    following = [*kept[1:], Heading("")]
-    return [
-        block
-        for block, after in zip(kept, following, strict=True)
-        if not (isinstance(block, Heading) and isinstance(after, Heading))
-    ]
-
-
-def _lines(rows: list[Row]) -> list[Row]:
-    return [list(map(one_line, row)) for row in rows]
+    return spelt_out(kept)

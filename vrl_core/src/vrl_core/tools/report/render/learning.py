@@ -3,34 +3,30 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, TableBlock
+from vrl_core.tools.report.render.blocks import Row, Table
 from vrl_core.tools.report.render.parts import Part
+from vrl_core.tools.report.render.weights import Aside, Limit, Note
 from vrl_core.tools.report.results.details import ConditionDetails
 from vrl_core.tools.report.results.learning import LearningDetails, Paired
 from vrl_core.tools.report.results.study import Results, SettingResult
 
-MOST_STREAMS_SHOWN = 10
 
-
-def streams(part: Part, full: bool) -> TableBlock:
+def streams(part: Part) -> Table:
     everyone = [details.learning.streams for details in part.details if details.learning]
     repeats = sorted({each.repeat for results in everyone for each in results})
-    shown = repeats if full else repeats[:MOST_STREAMS_SHOWN]
 
     def rows(learning: LearningDetails) -> Iterator[Row]:
         if found := {each.repeat: say.points(each.sr_diff) for each in learning.streams}:
-            yield [found.get(repeat, "") for repeat in shown]
+            yield [found.get(repeat, "") for repeat in repeats]
 
     title = f"Each stream's own difference in SR from {_baseline(part)}"
-    if len(shown) < len(repeats):
-        title += f", for the first {len(shown)} of {len(repeats)}"
-    return _table(part, title, [f"stream {repeat}" for repeat in shown], rows)
+    return _table(part, title, [f"stream {repeat}" for repeat in repeats], rows)
 
 
-def curve(part: Part) -> TableBlock:
+def curve(part: Part) -> Table:
     def rows(learning: LearningDetails) -> Iterator[Row]:
         for each in learning.curve:
-            positions = f"{each.from_}-{each.to}" if each.to > each.from_ else str(each.to)
+            positions = f"{each.from_} to {each.to}" if each.to > each.from_ else str(each.to)
             yield [positions, *_cells(each), say.number(each.recalled_chars, 0)]
 
     columns = ["positions", "SR", _baseline(part), "difference", "characters recalled"]
@@ -38,12 +34,13 @@ def curve(part: Part) -> TableBlock:
     return _table(part, "Success by position in the stream", columns, rows, legend)
 
 
-def cost(part: Part) -> TableBlock:
+def cost(part: Part) -> Table:
     def rows(details: ConditionDetails) -> Iterator[Row]:
         if details.learning and (pairs := details.cost.pairs):
             learning, whole = details.learning.spend, details.cost.spend
-            known = learning.tokens is not None and whole.tokens is not None
-            playing = (whole.tokens or 0) - (learning.tokens or 0) if known else None
+            playing = None
+            if whole.tokens is not None and learning.tokens is not None:
+                playing = whole.tokens - learning.tokens
             sizes = details.learning.sizes
             yield [
                 say.tokens(playing, whole, per=pairs),
@@ -62,32 +59,34 @@ def cost(part: Part) -> TableBlock:
     return part.details_table("Cost per case, with learning apart", columns, rows, legend)
 
 
-def sizes(part: Part) -> TableBlock:
+def sizes(part: Part) -> Table:
     def rows(learning: LearningDetails) -> Iterator[Row]:
         return ([f"{each.cases:,}", say.number(each.chars, 0)] for each in learning.sizes)
 
     return _table(part, "Size of the memory over time", ["cases taught", "characters held"], rows)
 
 
-def learning_notes(results: Results, setting: SettingResult) -> Iterator[str]:
+def learning_notes(results: Results, setting: SettingResult) -> Iterator[Note]:
     for label, condition in setting.all_conditions.items():
         if not (condition.run and (learning := condition.run.learning)):
             continue
         name = say.title(results, label)
         if count := learning.rebuilt_streams:
-            yield (
+            yield Limit(
                 f"On a resume, {name} did not repeat itself in {say.counted(count, 'stream')}, as "
                 "happens with dates or random ids in prompts. Its memory was rebuilt from the same "
                 "cases, and any call that this took again is in its cost."
             )
-        if learning.blank or (results.run and results.run.pilot):
+        if learning.blank or results.is_pilot:
             continue
         if condition.unfinished:
-            yield "Only whole streams are analysed, since a shorter one tests a younger memory."
+            yield Limit(
+                "Only whole streams are analysed, since a shorter one tests a younger memory."
+            )
         if len(learning.streams) == 1:
             yield f"{name} has one whole stream, which gives no verdict on a method."
         elif learning.streams:
-            yield (
+            yield Aside(
                 "Cases that share a memory are not independent, so intervals count how its "
                 f"{len(learning.streams)} streams differ, as well as how cases do."
             )
@@ -101,7 +100,7 @@ def _table(
     columns: Row,
     rows: Callable[[LearningDetails], Iterable[Row]],
     legend: str = "",
-) -> TableBlock:
+) -> Table:
     return part.details_table(
         title, columns, lambda each: rows(each.learning) if each.learning else (), legend
     )

@@ -6,27 +6,31 @@ from collections.abc import Iterator
 from vrl_core.tools.report.analysis.summary import DIAGNOSTIC_BELOW
 from vrl_core.tools.report.render.design_notes import design_notes
 from vrl_core.tools.report.render.learning import learning_notes
-from vrl_core.tools.report.render.phrases import counted, listed, place, title
+from vrl_core.tools.report.render.mishap_notes import mishap_notes
+from vrl_core.tools.report.render.phrases import counted, listed, title
 from vrl_core.tools.report.render.run_notes import run_notes
+from vrl_core.tools.report.render.weights import Aside, Limit, Note, prefixed
 from vrl_core.tools.report.results.details import ConditionDetails, Treatment
 from vrl_core.tools.report.results.study import Results, SettingResult, TableDetails
 
 FEW_FAMILIES = 10
+_NO_RR = "the recovery rate is not compared"
 
 
-def notes(results: Results) -> list[str]:
+def notes(results: Results) -> list[Note]:
     """Return all the notes. One that holds for only some settings starts with their names."""
     where = defaultdict(list)
     for setting in results.settings:
         for note in dict.fromkeys(_of_setting(results, setting)):
-            where[note].append(place(setting))
+            where[note].append(setting.place)
     found = [
-        note if len(places) == len(results.settings) else f"{listed(places)}: {note}"
+        note if len(places) == len(results.settings) else prefixed(note, f"{listed(places)}: ")
         for note, places in where.items()
     ]
     if results.interval == "bootstrap":
         found.append("Percentile bootstrap intervals are too narrow where few pairs differ.")
     if results.run:
+        found += mishap_notes(results)
         found += design_notes(results, results.run)
         found += run_notes(results, results.run)
     if results.table:
@@ -34,7 +38,7 @@ def notes(results: Results) -> list[str]:
     return found
 
 
-def _of_setting(results: Results, setting: SettingResult) -> Iterator[str]:
+def _of_setting(results: Results, setting: SettingResult) -> Iterator[Note]:
     for label, condition in setting.all_conditions.items():
         if condition.fault:
             yield (
@@ -60,7 +64,7 @@ def _of_setting(results: Results, setting: SettingResult) -> Iterator[str]:
         if results.run and condition.run:
             yield from _not_as_named(results.run.conditions[label], condition.run)
     if setting.run:
-        yield from setting.run.notes
+        yield from map(Limit, setting.run.notes)
 
 
 def _absent_rows(setting: SettingResult) -> Iterator[str]:
@@ -70,7 +74,7 @@ def _absent_rows(setting: SettingResult) -> Iterator[str]:
             yield f"{label} has no row for {cases}. Rows without a partner are left out."
 
 
-def _unfinished(results: Results, setting: SettingResult) -> Iterator[str]:
+def _unfinished(results: Results, setting: SettingResult) -> Iterator[Note]:
     counts, cases, reasons = [], list[str](), Counter[str]()
     for label, condition in setting.all_conditions.items():
         if condition.unfinished:
@@ -81,7 +85,9 @@ def _unfinished(results: Results, setting: SettingResult) -> Iterator[str]:
     if counts:
         why = listed((f"{reason} ({count:,})" for reason, count in reasons.most_common()), 3)
         yield f"Unfinished cases: {listed(counts, 8)} ({listed(dict.fromkeys(cases))}). Why: {why}."
-        yield "Only a prefix of the order is analysed, since the pairs that end first are easier."
+        yield Aside(
+            "Only a prefix of the order is analysed, since the pairs that end first are easier."
+        )
 
 
 def _gist(reason: str) -> str:
@@ -90,47 +96,49 @@ def _gist(reason: str) -> str:
     return " ".join([first.partition("Traceback (")[0].strip(), *rest[-1:]])[:300].strip(". ")
 
 
-def _first_trials(results: Results, setting: SettingResult) -> Iterator[str]:
+def _first_trials(results: Results, setting: SettingResult) -> Iterator[Note]:
     baseline = title(results, results.baseline)
     own = []
     for label, condition in setting.all_conditions.items():
         if results.table and (cases := condition.first_trial_differs):
             yield (
                 f"The first trial was not shared: {label} and {baseline} differ on it in "
-                f"{counted(len(cases), 'case')} ({listed(cases)}), so RR is not compared."
+                f"{counted(len(cases), 'case')} ({listed(cases)}), so {_NO_RR}."
             )
         elif condition.vs_baseline and not condition.vs_baseline.first_trial_shared:
             own.append(title(results, label))
     if own and (setting.trials > 1 or not _has_memory(setting)):
-        yield f"The first trial of {baseline} is not shared by {listed(own)}: RR is not compared."
+        yield Limit(f"The first trial of {baseline} is not shared by {listed(own)}: {_NO_RR}.")
 
 
 def _has_memory(setting: SettingResult) -> bool:
     return any(each.run and each.run.learning for each in setting.all_conditions.values())
 
 
-def _unit(setting: SettingResult) -> Iterator[str]:
+def _unit(setting: SettingResult) -> Iterator[Note]:
     families = len(setting.families)
     if setting.unit == "case":
         if families == 1 and setting.planned > 1:
-            yield "There is one family, so the case is the unit and results hold for it alone."
+            yield Limit(
+                "There is one family, so the case is the unit and results hold for it alone."
+            )
         elif 1 < families < setting.planned:
-            yield (
+            yield Limit(
                 f"The case is the unit and its family is a stratum, so results are about these "
                 f"{families} families only."
             )
         return
     if 1 < families < FEW_FAMILIES and not setting.diagnostic:
-        yield f"The unit is the family, and with only {families} the intervals are wide."
+        yield Limit(f"The unit is the family, and with only {families} the intervals are wide.")
     gaps = [
         abs((condition.rates.sr or 0) - (condition.vs_baseline.paired_sr or 0))
         for condition in setting.conditions.values()
         if condition.vs_baseline
     ]
     if any(gap > 1e-9 for gap in gaps):
-        yield (
-            "Families differ in size. They weigh equally in differences and intervals, whereas SR "
-            "is a share of cases, so a difference need not be one SR less the other."
+        yield Limit(
+            "Families differ in size. They weigh equally in differences and intervals, whereas a "
+            "table's success rate is a share of cases."
         )
 
 
@@ -143,14 +151,14 @@ def _not_as_named(treatment: Treatment, details: ConditionDetails) -> Iterator[s
         yield f"{name} was identical to plain retry in effect: {why}."
     if not remembers and novelty.later_trials >= 10 and novelty.repeated == 1:
         yield f"{name} repeated its actions exactly on every retry. Check the temperature."
-    if errors := details.mishaps.plugin_exceptions:
-        yield f"{name}: a plugin raised {counted(errors, 'exception')}. `vrl show` has tracebacks."
 
 
-def _of_table(results: Results, table: TableDetails) -> Iterator[str]:
+def _of_table(results: Results, table: TableDetails) -> Iterator[Note]:
     if late := table.late_successes:
         last = results.settings[0].trials
-        yield f"A first success after trial {last} counts as unsolved ({counted(late, 'row')})."
+        yield Limit(
+            f"A first success after trial {last} counts as unsolved ({counted(late, 'row')})."
+        )
     if marks := table.read_as_never:
         rows = counted(sum(marks.values()), "row")
         yield (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import attrs
 
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, TableBlock
+from vrl_core.tools.report.render.blocks import Row, Table
 from vrl_core.tools.report.results.comparisons import Comparison, SeedGroup
 from vrl_core.tools.report.results.details import ConditionDetails
 from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
@@ -41,12 +41,17 @@ class Part:
         """Yield each group of comparisons that span settings, with a heading for it."""
         for group in self.results.groups:
             seeds = say.counted(len(group.models), "training seed")
-            environment = group.environment or group.group
-            model = group.group if group.environment else group.models[0]
-            yield f"{environment} / {model}: {seeds}", self.comparisons_of(group)
+            yield f"{group.place}: {seeds}", self.comparisons_of(group)
         if self.equal_budget:
             across = self.results.across_settings
             yield "Across settings", {label: each.comparison for label, each in across.items()}
+
+    def against_baseline(self) -> Iterator[tuple[str, dict[str, Comparison]]]:
+        """Yield the pooled comparisons with the baseline, and then those of each setting."""
+        yield from self.pooled()
+        for setting in self.results.settings:
+            conditions = self.conditions_of(setting).items()
+            yield setting.place, {k: each.vs_baseline for k, each in conditions if each.vs_baseline}
 
     def table(
         self,
@@ -54,8 +59,8 @@ class Part:
         columns: Row,
         rows: Callable[[ConditionResult], Iterable[Row]],
         legend: str = "",
-        words: int = 1,
-    ) -> TableBlock:
+        word_columns: int = 1,
+    ) -> Table:
         """Build a table grouped by setting. Each of a condition's `rows` gets its name in front."""
         settings = self.results.settings
         groups = []
@@ -65,8 +70,8 @@ class Part:
                 for label, condition in self.conditions_of(setting).items()
                 for row in rows(condition)
             ]
-            groups.append((say.place(setting) if len(settings) > 1 else "", named))
-        return TableBlock(title, ["condition", *columns], groups, legend, words)
+            groups.append((setting.place if len(settings) > 1 else "", named))
+        return Table(title, ["condition", *columns], groups, legend, word_columns)
 
     def details_table(
         self,
@@ -74,7 +79,7 @@ class Part:
         columns: Row,
         rows: Callable[[ConditionDetails], Iterable[Row]],
         legend: str = "",
-    ) -> TableBlock:
+    ) -> Table:
         """Build a table of what only a run records. For a table of outcomes it has no rows."""
         return self.table(title, columns, lambda each: rows(each.run) if each.run else (), legend)
 
@@ -83,3 +88,9 @@ class Part:
         most = max((len(condition.rates.curve) for condition in self.conditions), default=0)
         shown = min(most, MOST_TRIAL_COLUMNS)
         return [1 + round(i * (most - 1) / max(shown - 1, 1)) for i in range(shown)]
+
+
+def parts(results: Results) -> list[Part]:
+    """Return those of the two parts that have any condition."""
+    both = [Part(results, equal_budget=True), Part(results, equal_budget=False)]
+    return [part for part in both if part.conditions]

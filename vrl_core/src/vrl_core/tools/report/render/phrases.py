@@ -1,18 +1,56 @@
 """How numbers and names are written, in every format."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import attrs
 
 from vrl_core.runtime.terminal import printable
-from vrl_core.tools.report.results.spending import LedgerLine, Spend
-from vrl_core.tools.report.results.study import Results, SettingResult
+from vrl_core.tools.report.results.spending import Spend
+from vrl_core.tools.report.results.study import Results
 
 UNDEFINED = "n/a"
 UNKNOWN = "unknown"
+COST_NOUNS = {"dollars": "cost", "tokens": "tokens", "steps": "steps"}
+
+Record = TypeVar("Record")
 
 
 def one_line(text: str) -> str:
     return printable(text).replace("\n", " ").replace("\t", " ")
+
+
+def on_one_line(record: Record) -> Record:
+    """Return a copy of the record with `one_line` applied to every text in it."""
+
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, str):
+            return one_line(value)
+        if isinstance(value, list | tuple):
+            return type(value)(map(cleaned, value))
+        if attrs.has(type(value)):
+            fields = attrs.asdict(value, recurse=False)
+            return type(value)(**{name: cleaned(field) for name, field in fields.items()})
+        return value
+
+    copy: Record = cleaned(record)
+    return copy
+
+
+def amount(value: float) -> str:
+    """Write a mean count, with a decimal only if it is small."""
+    return number(value, 1 if value < 100 else 0)
+
+
+def times(ratio: float) -> str:
+    return number(ratio, 2 if ratio < 2 else 1)
+
+
+def span(values: Sequence[float], write: Callable[[float], str]) -> str:
+    """Write the least and the greatest of some values, or one value if they read the same."""
+    least, greatest = write(min(values)), write(max(values))
+    return least if least == greatest else f"{least} to {greatest}"
 
 
 def number(value: float | None, digits: int = 1) -> str:
@@ -30,7 +68,7 @@ def percents_at(rates: Sequence[float | None], trials: Iterable[int]) -> list[st
 
 def points(value: float | None) -> str:
     """Write a difference of rates in percentage points."""
-    return signed(value and 100 * value, 1)
+    return UNDEFINED if value is None else signed(100 * value, 1)
 
 
 def signed(value: float | None, digits: int = 3) -> str:
@@ -41,6 +79,11 @@ def signed(value: float | None, digits: int = 3) -> str:
 
 def interval(ends: Sequence[float] | None, rate: bool = True) -> str:
     return f"[{', '.join(map(points if rate else signed, ends))}]" if ends else UNDEFINED
+
+
+def reach(ends: Sequence[float] | None) -> str:
+    """Write an interval of rates as it is read out in a sentence."""
+    return " to ".join(map(points, ends)) if ends else UNDEFINED
 
 
 def p_value(value: float | None) -> str:
@@ -79,6 +122,7 @@ def plural(noun: str) -> str:
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
+    """Write "a, b and c". A longer list than `most` ends in a count of the rest."""
     words = list(map(str, names))
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
@@ -87,10 +131,6 @@ def listed(names: Iterable[object], most: int = 5) -> str:
 
 def title(results: Results, label: str) -> str:
     return results.run.title(label) if results.run else label
-
-
-def place(setting: SettingResult | LedgerLine) -> str:
-    return " / ".join(filter(None, [setting.environment, setting.model]))
 
 
 def _estimated(spend: Spend) -> str:

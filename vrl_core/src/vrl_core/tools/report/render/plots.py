@@ -5,7 +5,7 @@ import io
 import math
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +17,16 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.parts import Part
+from vrl_core.tools.report.render.colours import CONDITIONS, FAINT, GREY, INK, PALE, PAPER
 from vrl_core.tools.report.results.comparisons import Comparison
 from vrl_core.tools.report.results.learning import Size, Stretch
 from vrl_core.tools.report.results.measures import Overlap, SweepResult
 from vrl_core.tools.report.results.study import Results, SettingResult
 
-INK, FAINT = "#222222", "#dddddd"
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]  # Okabe and Ito's
 MARKERS = "s^DvPX<"
 DASHES = ["-", (0, (4, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1.2)), (0, (8, 2))]
 LONGEST_LABEL = 40
+LONGEST_HEADING = 60
 MOST_ROWS = 200
 ROW = 0.2
 """The height of a row, in inches."""
@@ -44,6 +43,9 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.titley": 1.0,
     "grid.color": FAINT,
+    **dict.fromkeys(
+        ["text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"], INK
+    ),
     "legend.frameon": False,
     "lines.markersize": 4.5,
     "svg.fonttype": "none",
@@ -75,31 +77,46 @@ class Plots:
             for format, target in targets.items():
                 figure.savefig(target, format=format, dpi=200, metadata=_UNDATED.get(format))
 
-    def forest(self, part: Part) -> Figure:
-        rows = list(self._forest_rows(part))[:MOST_ROWS]
-        names = [self._name(text) if comparison else _short(text) for text, comparison in rows]
-        left = 0.35 + 1.15 * max(map(_inches, names))
-        figure, axes = _canvas(left, 4.0, 0.7, ROW * (len(rows) + 1))
-        beside = axes.get_yaxis_transform()
-        for y, ((label, comparison), name) in enumerate(zip(rows, names, strict=True)):
-            weight, indent = ("normal", 0.2) if comparison else ("bold", 0.05)
-            axes.text((indent - left) / 4, y, name, weight=weight, va="center", transform=beside)
+    def forest(
+        self, groups: Sequence[tuple[str, Mapping[str, Comparison]]], rival: str | None
+    ) -> Figure:
+        """Plot comparisons under their headings. `rival` is None if the headings name theirs."""
+        rows: list[tuple[str, Comparison | None]] = []
+        for heading, comparisons in groups:
+            found = [(label, each) for label, each in comparisons.items() if each.counts.analysed]
+            if found and heading:
+                rows.append((heading, None))
+            rows += found
+        rows = rows[:MOST_ROWS]
+
+        names = [self._name(label) for label, comparison in rows if comparison]
+        left, width = 0.45 + max(map(_inches, names), default=0), 4.0
+        figure, axes = _canvas(left, width, 0.7, ROW * (len(rows) + 1))
+        for y, (text, comparison) in enumerate(rows):
             if comparison:
-                sr, verdict = comparison.sr, comparison.verdict
-                look = self._look(label, linestyle="", ms=8, mec="white", mew=0.7)
-                for ends, width in [(sr.interval_adjusted, 1), (sr.interval, 3)]:
-                    bar = [100 * end for end in ends or ()]
-                    axes.plot(bar, [y, y], c=look["color"], lw=width, solid_capstyle="butt")
-                axes.plot(100 * (sr.diff or 0), y, **look)
-                weight = "normal" if verdict == "unclear" else "bold"
-                word = "withheld" if comparison.verdict_withheld else verdict
-                axes.text(1.02, y, word, weight=weight, va="center", transform=beside)
+                _beside(axes, (0.2 - left) / width, y, self._name(text))
+                self._forest_bar(axes, y, text, comparison)
+            else:
+                backing = {"facecolor": PAPER, "edgecolor": "none", "pad": 1.5}
+                heading = _short(text, LONGEST_HEADING)
+                _beside(axes, (0.05 - left) / width, y, heading, weight="bold", bbox=backing)
         axes.axvline(0, color=INK, linewidth=0.8, zorder=1)
         axes.set(ylim=(len(rows) - 0.3, -0.7), yticks=[])
-        axes.set_xlabel(f"SR less that of {self._name(self._results.baseline)} (points)")
+        against = f"over {self._name(rival)}" if rival else "at equal spend"
+        axes.set_xlabel(f"gain in success rate {against} (points)")
         axes.spines["left"].set_visible(False)
         axes.grid(True, axis="x")
         return figure
+
+    def _forest_bar(self, axes: Axes, y: int, label: str, comparison: Comparison) -> None:
+        sr = comparison.sr
+        look = self._look(label, linestyle="", ms=8, mec=PAPER, mew=0.7)
+        for ends, width in [(sr.interval_adjusted, 1), (sr.interval, 3)]:
+            bar = [100 * end for end in ends or ()]
+            axes.plot(bar, [y, y], c=look["color"], lw=width, solid_capstyle="butt")
+        axes.plot(100 * (sr.diff or 0), y, **look)
+        word = "withheld" if comparison.verdict_withheld else comparison.verdict
+        _beside(axes, 1.02, y, word, weight="normal" if comparison.verdict == "unclear" else "bold")
 
     def success(self, setting: SettingResult) -> Figure:
         trials = range(1, setting.trials + 1)
@@ -143,9 +160,9 @@ class Plots:
         totals = [*(overlap.recovered[label] for label in labels), overlap.union]
         shared = [total - own for total, own in zip(totals, alone, strict=False)]
         rows = range(len(labels))
-        axes.barh(rows, shared, 0.65, color="#a9cbe3", label="with others")
-        axes.barh(rows, alone, 0.65, shared, color=COLOURS[0], label="by it alone")
-        axes.barh(len(labels), overlap.union, 0.65, color="#777777")
+        axes.barh(rows, shared, 0.65, color=PALE, label="with others")
+        axes.barh(rows, alone, 0.65, shared, color=CONDITIONS[0], label="by it alone")
+        axes.barh(len(labels), overlap.union, 0.65, color=GREY)
         for y, total in enumerate(totals):
             axes.text(total + overlap.failures / 80, y, f"{total:,}", va="center")
         axes.set_yticks(range(len(names)), names)
@@ -171,10 +188,12 @@ class Plots:
             line = sorted((x, 100 * rate) for x, rate in zip(xs, rates, strict=True))
             style = "-" if numeric else ""
             axes.plot(
-                *zip(*line, strict=True), c=COLOURS[n], ls=style, marker=MARKERS[n], label=name
+                *zip(*line, strict=True), c=CONDITIONS[n], ls=style, marker=MARKERS[n], label=name
             )
             of_baseline = f"{name} of {_short(self._name(baseline), 12)}"
-            axes.axhline(100 * level, c=COLOURS[n], lw=1, ls=DASHES[1 + 2 * n], label=of_baseline)
+            axes.axhline(
+                100 * level, c=CONDITIONS[n], lw=1, ls=DASHES[1 + 2 * n], label=of_baseline
+            )
         if not numeric:
             axes.set_xlim(-0.5, len(xs) - 0.5)
         if len(points) <= 8 or not numeric:
@@ -183,19 +202,6 @@ class Plots:
         _percent_axis(axes, "SR and AUC (%)")
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
         return figure
-
-    def _forest_rows(self, part: Part) -> Iterator[tuple[str, Comparison | None]]:
-        """Yield each heading with None, and after it each condition's label with its comparison."""
-        groups = list(part.pooled())
-        for setting in self._results.settings:
-            conditions = part.conditions_of(setting).items()
-            comparisons = {label: c.vs_baseline for label, c in conditions if c.vs_baseline}
-            groups.append((say.place(setting), comparisons))
-        for heading, comparisons in groups:
-            rows = [(label, each) for label, each in comparisons.items() if each.counts.analysed]
-            if rows and heading:
-                yield heading, None
-            yield from rows
 
     def _curves(
         self, setting: SettingResult, xs: Mapping[str, Sequence[float]]
@@ -239,10 +245,10 @@ class Plots:
 
     def _look(self, label: str, **more: Any) -> dict[str, Any]:
         if label == self._results.baseline:
-            return {"color": INK, "marker": "o", "markerfacecolor": "white", "zorder": 3, **more}
+            return {"color": INK, "marker": "o", "markerfacecolor": PAPER, "zorder": 3, **more}
         n = self._look_numbers[label]
         return {
-            "color": COLOURS[n % len(COLOURS)],
+            "color": CONDITIONS[n % len(CONDITIONS)],
             "marker": MARKERS[n % len(MARKERS)],
             "linestyle": DASHES[(n + 1) % len(DASHES)],
             **more,
@@ -265,6 +271,11 @@ def _canvas(
     return figure, axes
 
 
+def _beside(axes: Axes, x: float, y: int, text: str, **style: Any) -> None:
+    """Write a text in row `y`. `x` is 0 at the left edge of the axes, and 1 at the right."""
+    axes.text(x, y, text, va="center", transform=axes.get_yaxis_transform(), **style)
+
+
 def _percent_axis(axes: Axes, label: str) -> None:
     """Fit the y axis to the percentages that were plotted, without passing 0 or 100."""
     low, high = axes.dataLim.intervaly
@@ -285,4 +296,7 @@ def _inches(text: str) -> float:
 def _short(text: str, most: int = LONGEST_LABEL) -> str:
     """Shorten a text by cutting out its middle, since a sweep's labels differ at the end."""
     text = say.one_line(text)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) or len(text) :]}"
+    if len(text) <= most:
+        return text
+    half = most // 2
+    return f"{text[:half]}…{text[len(text) - half :]}"

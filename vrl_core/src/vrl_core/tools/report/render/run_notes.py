@@ -10,37 +10,41 @@ from vrl_core.tools.report.render.phrases import (
     interval,
     listed,
     money,
-    place,
     points,
     tokens,
 )
 from vrl_core.tools.report.render.server_notes import server_notes
+from vrl_core.tools.report.render.weights import Aside, Limit, Note
 from vrl_core.tools.report.results.spending import Excess, LedgerSummary
 from vrl_core.tools.report.results.study import Results, RunDetails
 
 
-def run_notes(results: Results, run: RunDetails) -> Iterator[str]:
+def run_notes(results: Results, run: RunDetails) -> Iterator[Note]:
     if not results.complete and not run.pilot:
         stopped = run.sessions[-1].stopped
         why = f"The run stopped early: {stopped.rstrip('.')}. " if stopped else ""
         yield f"{why}`vrl run` continues it."
     if run.cut_at:
-        yield f"Trials after {run.cut_at} are ignored, though the methods planned for them."
+        yield Limit(f"Trials after {run.cut_at} are ignored, though the methods planned for them.")
     yield from server_notes(run.servers)
     yield from _treatments(run)
-    yield from _reused(run)
+    yield from map(Limit, _reused(run))
     yield from _changed_backends(run)
     if run.ledger and (spend := run.ledger.total.spend).estimated_calls:
-        yield (
+        yield Limit(
             f"~ marks an estimate: no usage was reported for {spend.estimated_calls:,} of "
             f"{counted(spend.calls, 'call')}."
         )
     if run.labels and (lines := run.labels.unmatched_lines):
         where = f"{run.labels.file}, line {listed(lines)}"
-        yield f"No verdict was found for {counted(len(lines), 'label')} ({where})."
-    yield from _best_of_sweeps(results)
+        yield Aside(f"No verdict was found for {counted(len(lines), 'label')} ({where}).")
+    yield from map(Aside, _best_of_sweeps(results))
     if run.ledger:
-        yield " ".join(_spending(run, run.ledger))
+        spending = " ".join(_spending(run, run.ledger))
+        total = run.ledger.total
+        yield (
+            Limit(spending) if total.spend.unmetered_trials or total.lost_calls else Aside(spending)
+        )
         yield from map(_excess, run.ledger.over_limits or ())
 
 
@@ -58,10 +62,10 @@ def _changed_backends(run: RunDetails) -> Iterator[str]:
             )
 
 
-def _treatments(run: RunDetails) -> Iterator[str]:
+def _treatments(run: RunDetails) -> Iterator[Note]:
     treatments = run.conditions.values()
     if several := [each.title for each in treatments if len(each.differs) > 1]:
-        yield (
+        yield Limit(
             f"More than one thing separates the baseline from {listed(several)}, so an effect "
             "cannot be put down to any one of them."
         )
@@ -75,7 +79,7 @@ def _treatments(run: RunDetails) -> Iterator[str]:
                 f"{treatment.title} was redone on {counted(len(cases), 'chosen case')}. If they "
                 "were chosen for their outcomes, its verdict is biased."
             )
-    yield from dict.fromkeys(each.caveat for each in treatments if each.caveat)
+    yield from dict.fromkeys(Limit(each.caveat) for each in treatments if each.caveat)
 
 
 def _reused(run: RunDetails) -> Iterator[str]:
@@ -107,9 +111,10 @@ def _best_of_sweeps(results: Results) -> Iterator[str]:
         for sweep in setting.sweeps:
             if comparison := setting.conditions[sweep.best_auc].vs_baseline:
                 yield (
-                    f"{place(setting)}: the best of the sweep by AUC is {sweep.best_auc}, at "
-                    f"{points(comparison.auc.diff)} points. Its adjusted interval, which covers "
-                    f"picking the best, is {interval(comparison.auc.interval_adjusted)}."
+                    f"{setting.place}: the best of the sweep by the area under the curve (AUC) is "
+                    f"{sweep.best_auc}, at {points(comparison.auc.diff)} points. Its adjusted "
+                    "interval, which covers picking the best, is "
+                    f"{interval(comparison.auc.interval_adjusted)}."
                 )
 
 

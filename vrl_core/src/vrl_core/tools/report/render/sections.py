@@ -1,9 +1,9 @@
-"""The tables that follow the verdicts in every report."""
+"""The tables of what each condition did: its success, its cost and its mishaps."""
 
 from collections.abc import Callable, Iterator
 
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, TableBlock
+from vrl_core.tools.report.render.blocks import Row, Table
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.results.details import ConditionDetails, Mishaps
 from vrl_core.tools.report.results.study import ConditionResult, Results
@@ -20,7 +20,7 @@ _MISHAP_COLUMNS: dict[str, Callable[[Mishaps], int]] = {
 }
 
 
-def success(part: Part) -> TableBlock:
+def success(part: Part) -> Table:
     trials, scores = part.trial_numbers(), _score_names(part)
 
     def rows(condition: ConditionResult) -> Iterator[Row]:
@@ -45,7 +45,7 @@ def success(part: Part) -> TableBlock:
     return part.table(title, columns, rows)
 
 
-def cost(part: Part) -> TableBlock:
+def cost(part: Part) -> Table:
     costs = [condition.cost for condition in part.conditions if condition.cost]
     roles = sorted({role for used in costs for role in used.calls_by_role})
     counted = list(dict.fromkeys(name for used in costs for name in used.counts or ()))
@@ -61,11 +61,11 @@ def cost(part: Part) -> TableBlock:
             tokens.append(spend.cached_tokens)
         if any_reasoning:
             tokens.append(spend.reasoning_tokens)
+        calls = [say.number(used.calls_by_role.get(role, 0) / pairs) for role in roles]
         yield [
             *(say.number(total / pairs) for total in (used.trials, used.steps, used.turns)),
             *(say.number((used.counts or {}).get(name, 0) / pairs) for name in counted),
-            " + ".join(say.number(used.calls_by_role.get(role, 0) / pairs) for role in roles)
-            or "0",
+            " + ".join(calls) or "0",
             *(say.tokens(count, spend, per=pairs) for count in tokens),
             say.dollars(spend, per=pairs),
             say.number(used.seconds / pairs, 2 if used.seconds < pairs else 1),
@@ -81,30 +81,20 @@ def cost(part: Part) -> TableBlock:
     return part.table("Cost per case, first trial included", columns, rows)
 
 
-def mishaps(part: Part, full: bool) -> TableBlock:
-    """Unless the report is `full`, the table has only the kinds of mishap that occurred."""
-    everyone = [details.mishaps for details in part.details]
-    shown = {
-        column: count
-        for column, count in _MISHAP_COLUMNS.items()
-        if full or any(map(count, everyone))
-    }
-    any_invalid = any(each.invalid_action_rate for each in everyone)
-
+def mishaps(part: Part) -> Table:
     def rows(details: ConditionDetails) -> Iterator[Row]:
-        if shown or any_invalid:
-            counts = [f"{count(details.mishaps):,}" for count in shown.values()]
-            yield [*counts, say.percent(details.mishaps.invalid_action_rate)]
+        counts = [f"{count(details.mishaps):,}" for count in _MISHAP_COLUMNS.values()]
+        yield [*counts, say.percent(details.mishaps.invalid_action_rate)]
 
     legend = (
         "Replies that were empty, cut off or refused; prompts that were overlong, silently cut "
         "or rejected; writer replies that the update could not use; exceptions in plugins."
     )
     title = "Mishaps, all kept in the denominator"
-    return part.details_table(title, [*shown, "invalid actions"], rows, legend if full else "")
+    return part.details_table(title, [*_MISHAP_COLUMNS, "invalid actions"], rows, legend)
 
 
-def verifier(part: Part) -> TableBlock:
+def verifier(part: Part) -> Table:
     labels = part.results.run.labels if part.results.run else None
 
     def rows(details: ConditionDetails) -> Iterator[Row]:
@@ -134,7 +124,7 @@ def verifier(part: Part) -> TableBlock:
     )
 
 
-def treatments(results: Results) -> TableBlock:
+def treatments(results: Results) -> Table:
     conditions = results.run.conditions if results.run else {}
     rows = [
         [label, "; ".join(treatment.differs) or "nothing"]
@@ -142,7 +132,7 @@ def treatments(results: Results) -> TableBlock:
         if label != results.baseline
     ]
     title = f"How each differs from {say.title(results, results.baseline)}"
-    return TableBlock(title, ["condition", "differs in"], [("", rows)], words=2)
+    return Table(title, ["condition", "differs in"], [("", rows)], word_columns=2)
 
 
 def _score_names(part: Part) -> list[str]:

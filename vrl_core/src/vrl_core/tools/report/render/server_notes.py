@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from vrl_core.runtime.store.servers import ServerRecord
 from vrl_core.tools.report.render.phrases import counted, listed
+from vrl_core.tools.report.render.weights import Limit, Note
 
 
-def server_notes(servers: Mapping[str, ServerRecord]) -> Iterator[str]:
+def server_notes(servers: Mapping[str, ServerRecord]) -> Iterator[Note]:
     for table, server in servers.items():
         if len(server.models) > 1:
             yield (
@@ -15,9 +16,9 @@ def server_notes(servers: Mapping[str, ServerRecord]) -> Iterator[str]:
             )
         for kind, names in (("providers", server.providers), ("fingerprints", server.fingerprints)):
             if len(names) > 1:
-                yield f"{table} was served under {len(names)} {kind}: {_with_calls(names)}."
+                yield Limit(f"{table} was served under {len(names)} {kind}: {_with_calls(names)}.")
         for note in server.notes:
-            yield f"{table}: {note}"
+            yield Limit(f"{table}: {note}")
 
 
 def _with_calls(names: Mapping[str, int]) -> str:

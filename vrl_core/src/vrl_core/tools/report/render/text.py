@@ -1,61 +1,125 @@
-"""A report for the terminal, and as markdown."""
+"""A report as plain text: one screen of it for a terminal, or the whole."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from urllib.parse import quote
 
+import attrs
 from rich.cells import cell_len
 
-from vrl_core.tools.report.render.blocks import Block, Gallery, Heading, Notes, Row, TableBlock
+from vrl_core.tools.report.render.blocks import Bar, Block, Fold, Notes, Opening, Row, Sketch, Table
+from vrl_core.tools.report.results.answer import Answer
 
 WIDTH = 100
-_MARKUP = re.compile(r"[\\`*_|$~#]|](?=[(\[:])|^>|^[-+](?= )")
+SCREEN_LINES = 40
+MOST_FINDINGS = 8
+"""One screen has no more findings than this. The summary above them covers all."""
+PLOT_WIDTH = 41
+_THE_REST = "`vrl report --full` has the rest, and `-o report.html` adds the figures."
 
 
 def text(headline: str, blocks: Iterable[Block]) -> str:
-    return "\n\n".join([headline, *("\n".join(_lines(block)) for block in blocks)])
+    return "\n\n".join([headline, *map(_paragraph, blocks)])
 
 
-def markdown(headline: str, blocks: Iterable[Block]) -> str:
-    parts = ("\n".join(_markdown_lines(block)) for block in blocks)
-    return "\n\n".join([f"# {_escaped(headline)}", *parts])
+def screen(headline: str, opening: Opening, extras: Iterable[Block]) -> str:
+    """Return the answer, and those of the `extras` that fit. No warning or limit is ever cut."""
+    findings, footer = opening.answer.findings, _THE_REST
+    if len(findings) > MOST_FINDINGS:
+        footer = f"These are {MOST_FINDINGS} of {len(findings):,} findings. {footer}"
+    shown: list[Block] = [Opening(attrs.evolve(opening.answer, findings=findings[:MOST_FINDINGS]))]
+
+    def page(blocks: list[Block]) -> str:
+        return f"{text(headline, blocks)}\n\n{_wrapped(footer)}"
+
+    for block in extras:
+        if len(page([*shown, block]).splitlines()) <= SCREEN_LINES:
+            shown.append(block)
+    return page(shown)
+
+
+def sketch_lines(sketch: Sketch) -> list[str]:
+    rows = [[bar.name, bar.verdict, _drawn(bar, sketch.zero), bar.numbers] for bar in sketch.bars]
+    widths = _widths(rows)
+    return [_aligned(row, widths, word_columns=3) for row in rows]
+
+
+def _paragraph(block: Block) -> str:
+    return "\n".join(_lines(block))
 
 
 def _lines(block: Block) -> Iterator[str]:
     match block:
-        case Heading(words):
-            yield from (words, "=" * len(words))
+        case Opening(answer):
+            yield "\n\n".join(filter(None, _answer_parts(answer)))
+        case Sketch():
+            yield f"{block.title} (| is zero)"
+            yield from (f"  {line}" for line in sketch_lines(block))
+        case Fold():
+            yield text(f"{block.title}\n{'=' * len(block.title)}", block.blocks)
         case Notes(items):
-            yield "Notes"
-            for item in items:
-                yield _wrapped(item, "  - ", "    ")
-        case TableBlock(title, columns, groups, legend, words):
-            rows = [row for _, rows in groups for row in rows]
-            widths = [max(map(cell_len, cells)) for cells in zip(columns, *rows, strict=True)]
-            alone = len(groups) == 1 and groups[0][0]
-            yield title
-            if alone:
-                yield f"  {alone}"
-            indent = " " * (4 if any(name for name, _ in groups) and not alone else 2)
-            yield indent + _aligned(columns, widths, words)
-            for name, rows in groups:
-                if name and not alone:
-                    yield f"  {name}"
-                yield from (indent + _aligned(row, widths, words) for row in rows)
-            if legend:
-                yield _wrapped(legend, "  ", "  ")
+            yield _listed("Notes", items)
+        case Table():
+            yield from _table_lines(block)
 
 
-def _aligned(row: Row, widths: Sequence[int], words: int) -> str:
+def _answer_parts(answer: Answer) -> Iterator[str]:
+    yield _wrapped(" ".join(answer.summary))
+    yield _listed("Warnings", answer.warnings, bullet="!")
+    findings = [_wrapped(" ".join(each.sentences), "- ", "  ") for each in answer.findings]
+    yield "\n".join([*findings, _wrapped(answer.key)]).strip()
+    yield _listed("Limits", answer.limits)
+
+
+def _listed(title: str, items: Sequence[str], bullet: str = "-") -> str:
+    lines = [_wrapped(item, f"  {bullet} ", "    ") for item in items]
+    return "\n".join([title, *lines]) if items else ""
+
+
+def _drawn(bar: Bar, zero: float) -> str:
+    """Draw an interval as dashes, with `o` at the difference."""
+
+    def column(place: float) -> int:
+        return round(place * (PLOT_WIDTH - 1))
+
+    cells = [" "] * PLOT_WIDTH
+    for at in range(column(bar.low), column(bar.high) + 1):
+        cells[at] = "-"
+    cells[column(zero)] = "|"
+    cells[column(bar.middle)] = "o"
+    return "".join(cells)
+
+
+def _table_lines(table: Table) -> Iterator[str]:
+    widths = _widths([table.columns, *table.rows])
+    yield table.title
+    groups = table.groups
+    if len(groups) == 1 and groups[0][0]:  # The heading of an only group goes above the columns.
+        [(heading, rows)] = groups
+        yield f"  {heading}"
+        groups = [("", rows)]
+    indent = "    " if any(heading for heading, _ in groups) else "  "
+    yield indent + _aligned(table.columns, widths, table.word_columns)
+    for heading, rows in groups:
+        if heading:
+            yield f"  {heading}"
+        yield from (indent + _aligned(row, widths, table.word_columns) for row in rows)
+    if table.legend:
+        yield _wrapped(table.legend, "  ", "  ")
+
+
+def _widths(rows: Sequence[Row]) -> list[int]:
+    return [max(map(cell_len, cells)) for cells in zip(*rows, strict=True)]
+
+
+def _aligned(row: Row, widths: Sequence[int], word_columns: int) -> str:
     cells = []
     for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
         padding = " " * (width - cell_len(cell))
-        cells.append(cell + padding if column < words else padding + cell)
+        cells.append(cell + padding if column < word_columns else padding + cell)
     return "  ".join(cells).rstrip()
 
 
-def _wrapped(words: str, first: str, later: str) -> str:
+def _wrapped(words: str, first: str = "", later: str = "") -> str:
     return textwrap.fill(
         words,
         WIDTH,
@@ -64,35 +128,3 @@ def _wrapped(words: str, first: str, later: str) -> str:
         break_on_hyphens=False,
         break_long_words=False,
     )
-
-
-def _markdown_lines(block: Block) -> Iterator[str]:
-    match block:
-        case Heading(words):
-            yield f"## {_escaped(words)}"
-        case Notes(items):
-            yield "### Notes\n"
-            yield from (f"- {_escaped(item)}" for item in items)
-        case Gallery(pictures):
-            yield "\n\n".join(
-                f"![Figure]({quote(picture.source)}.svg)\n\n{_escaped(picture.caption)}"
-                for picture in pictures
-            )
-        case TableBlock(title, columns, groups, legend, words):
-            yield f"### {_escaped(title)}"
-            for name, rows in groups:
-                yield f"\n**{_escaped(name)}**\n" if name else ""
-                yield _piped(map(_escaped, columns))
-                yield _piped(":--" if column < words else "--:" for column in range(len(columns)))
-                yield from (_piped(map(_escaped, row)) for row in rows)
-            if legend:
-                yield f"\n{_escaped(legend)}"
-
-
-def _piped(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def _escaped(words: str) -> str:
-    words = words.replace("&", "&amp;").replace("<", "&lt;")
-    return _MARKUP.sub(lambda match: "\\" + match[0], words)

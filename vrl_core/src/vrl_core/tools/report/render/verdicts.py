@@ -1,18 +1,20 @@
-"""The tables that a report opens with."""
+"""The tables of verdicts, and of what unfinished work could do to them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from vrl_core.inference.intervals import ALPHA
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, TableBlock
+from vrl_core.tools.report.render.blocks import Row, Table
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.results.comparisons import Comparison
 from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
 
 _COLUMNS = ["verdict", "difference", "adjusted", "plain 95%", "SR", "won/lost", "p"]
 _TESTS = {"mcnemar": "McNemar test", "sign": "sign test"}
+_DISAGREES = "\N{DAGGER}"
 
 
-def verdicts(part: Part) -> TableBlock:
+def verdicts(part: Part) -> Table:
     results = part.results
     groups = []
     for heading, comparisons in part.pooled():
@@ -29,14 +31,16 @@ def verdicts(part: Part) -> TableBlock:
             ]
             for label, condition in part.conditions_of(setting).items()
         ]
-        groups.append((_denominators(setting) if part.equal_budget else say.place(setting), rows))
+        groups.append((_denominators(setting) if part.equal_budget else setting.place, rows))
     title = f"Verdicts against {say.title(results, results.baseline)}"
     if not part.equal_budget:
         title += ", on other budgets"
-    return TableBlock(title, ["condition", *_COLUMNS], groups, _legend(part), words=2)
+    comparisons = [each for _, found in part.against_baseline() for each in found.values()]
+    legend = " ".join(_legend(results, comparisons))
+    return Table(title, ["condition", *_COLUMNS], groups, legend, word_columns=2)
 
 
-def matched(part: Part) -> TableBlock:
+def matched(part: Part) -> Table:
     def rows(condition: ConditionResult) -> Iterator[Row]:
         if condition.matched:
             method = say.title(part.results, condition.matched.condition)
@@ -48,10 +52,12 @@ def matched(part: Part) -> TableBlock:
         (heading, [[method, against, *cells] for against, method, *cells in rows])
         for heading, rows in table.groups
     ]
-    return TableBlock(table.title, ["method", "against", *_COLUMNS], groups, words=3)
+    comparisons = [each.matched.comparison for each in part.conditions if each.matched]
+    legend = " ".join(_legend(part.results, comparisons))
+    return Table(table.title, ["method", "against", *_COLUMNS], groups, legend, word_columns=3)
 
 
-def missing(part: Part) -> TableBlock:
+def missing(part: Part) -> Table:
     def rows(condition: ConditionResult) -> Iterator[Row]:
         if (comparison := condition.vs_baseline) and (gap := comparison.missing):
             bounds = [
@@ -79,15 +85,25 @@ def _name(results: Results, label: str, comparison: Comparison | None) -> str:
 def _cells(comparison: Comparison | None, sr: float | None) -> Row:
     if comparison is None:
         return ["baseline", "", "", "", say.percent(sr), "", ""]
+    counts = comparison.counts
     return [
         f"{comparison.verdict} (withheld)" if comparison.verdict_withheld else comparison.verdict,
         say.points(comparison.sr.diff),
         say.interval(comparison.sr.interval_adjusted),
         say.interval(comparison.sr.interval),
         say.percent(sr),
-        f"{comparison.counts.wins}/{comparison.counts.losses}",
-        say.p_value(comparison.counts.p),
+        f"{counts.wins}/{counts.losses} {say.plural(counts.unit)}",
+        say.p_value(counts.p) + (_DISAGREES if _p_disagrees(comparison) else ""),
     ]
+
+
+def _p_disagrees(comparison: Comparison) -> bool:
+    """Tell whether p, read at 5%, says something else than either interval beside it."""
+    sr, p = comparison.sr, comparison.counts.p
+    if p is None:
+        return False
+    intervals = [ends for ends in (sr.interval, sr.interval_adjusted) if ends]
+    return any((p < ALPHA) == (low <= 0 <= high) for low, high in intervals)
 
 
 def _denominators(setting: SettingResult) -> str:
@@ -101,24 +117,29 @@ def _denominators(setting: SettingResult) -> str:
     if setting.repeats > 1:
         parts.append(say.counted(setting.repeats, "repeat"))
     parts.append(f"T = {setting.trials}")
-    return ": ".join(filter(None, [say.place(setting), ", ".join(parts)]))
+    return ": ".join(filter(None, [setting.place, ", ".join(parts)]))
 
 
-def _legend(part: Part) -> str:
-    comparisons = [each.vs_baseline for each in part.conditions if each.vs_baseline]
-    if not comparisons or not part.equal_budget:
-        return ""
-    for group in part.results.groups:
-        comparisons += part.comparisons_of(group).values()
-    tests = dict.fromkeys(
-        f"{_TESTS[each.counts.test]} on {say.plural(each.counts.unit)}" for each in comparisons
-    )
-    primary = part.results.primary_comparisons
+def _legend(results: Results, comparisons: Sequence[Comparison]) -> Iterator[str]:
+    if not comparisons:
+        return
+    primary = results.primary_comparisons
     adjusted_for = say.counted(primary, "comparison")
-    if secondary := part.results.comparisons - primary:
+    if secondary := results.comparisons - primary:
         adjusted_for = f"its group ({primary:,} primary, {secondary:,} secondary)"
-    return (
-        "Differences in SR are in points. The verdict is read from the interval adjusted for "
-        f"{adjusted_for}; p is the unadjusted exact "
-        f"{' or '.join(tests)}."
+    yield "Differences in SR are in points."
+    yield f"The verdict is read from the interval adjusted for {adjusted_for}."
+
+    counts = [each.counts for each in comparisons if each.counts.analysed]
+    tests = dict.fromkeys(
+        f"{_TESTS[each.test]} on {say.plural(each.unit)}" for each in counts if each.p is not None
     )
+    if tests:
+        yield f"p is the unadjusted exact {' or '.join(tests)}."
+    if any(each.p is None for each in counts):
+        yield "There is no p across settings that differ in their unit."
+    if any(map(_p_disagrees, comparisons)):
+        yield (
+            f"{_DISAGREES} Here p and an interval disagree. Go by the adjusted interval: p counts "
+            "wins and losses whatever their size, and allows for no other comparison or look."
+        )

@@ -25,6 +25,7 @@ class Counts:
     wins: int
     losses: int
     p: float | None
+    """None if nothing was compared, or if the settings have no unit in common."""
     test: Literal["mcnemar", "sign"]
     unit: str
     units: int
@@ -121,3 +122,10 @@ class SeedGroup:
     """The environment of each seed, if they differ. `environment` is then None."""
     conditions: dict[str, Comparison]
     other_budgets: dict[str, Comparison]
+
+    @property
+    def place(self) -> str:
+        """Its name for readers, with the group's name standing for whatever the seeds vary."""
+        if self.environment:
+            return f"{self.environment} / {self.group}"
+        return f"{self.group} / {self.models[0]}"

@@ -74,6 +74,10 @@ class LedgerLine:
     status: Status
     bill: Bill = attrs.field(metadata=INLINE)
 
+    @property
+    def place(self) -> str:
+        return f"{self.environment} / {self.model}"
+
 
 @attrs.frozen
 class Excess:

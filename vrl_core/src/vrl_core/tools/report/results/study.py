@@ -9,6 +9,7 @@ import attrs
 
 from vrl_core.runtime.store.records import SessionRecord
 from vrl_core.runtime.store.servers import ServerRecord
+from vrl_core.tools.report.results.answer import Answer
 from vrl_core.tools.report.results.comparisons import (
     AcrossSettings,
     Comparison,
@@ -82,6 +83,11 @@ class SettingResult:
     run: SettingDetails | None = attrs.field(default=None, metadata=INLINE)
 
     @property
+    def place(self) -> str:
+        """Its name for readers. It is empty for a table that names no environment or model."""
+        return " / ".join(filter(None, [self.environment, self.model]))
+
+    @property
     def all_conditions(self) -> dict[str, ConditionResult]:
         return self.conditions | self.other_budgets
 
@@ -137,3 +143,9 @@ class Results:
     run: RunDetails | None = attrs.field(default=None, metadata=INLINE)
     table: TableDetails | None = attrs.field(default=None, metadata=INLINE)
     notes: list[str] = attrs.Factory(list)
+    answer: Answer | None = None
+    """It is written last, together with the notes."""
+
+    @property
+    def is_pilot(self) -> bool:
+        return self.run is not None and self.run.pilot
