@@ -189,5 +189,5 @@ def test_direct_against_react_against_react_with_a_verifier_on_alfworld(tmp_path
     assert [row["sr"] for row in rows.values()] == [0, 0.25, 0.25]
     assert rows["verified"]["vs_baseline"]["wins"] == 1
     assert re.search(
-        r"steps +turns +actor\+verifier calls +tokens +dollars +seconds", result.render()
+        r"steps +turns +actor\+verifier calls +tokens +dollars +seconds", result.render(full=True)
     )

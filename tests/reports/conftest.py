@@ -4,6 +4,7 @@ import itertools
 import pytest
 
 import vrl_core
+from tests.reports import showcase, studies
 
 
 @pytest.fixture
@@ -35,3 +36,24 @@ def analyse(write):
         return vrl_core.report(path, trials=trials, interval=interval, baseline=baseline, unit=unit)
 
     return analyse
+
+
+@pytest.fixture(scope="session")
+def hostile(tmp_path_factory):
+    """The report on a run whose labels are all markup of one kind or another."""
+    labels = [studies.SCRIPT, studies.MARKUP, studies.TEX, studies.FORMULA]
+    swept = {"update": {"plugin": studies.Hint, "word": {"sweep": ["SECRET", studies.SCRIPT]}}}
+    run = studies.run(
+        tmp_path_factory.mktemp("run"),
+        {label: {"update": studies.Hint} for label in labels} | {"s": swept},
+        environments={f"</svg>{studies.SCRIPT}": {"plugin": studies.Locks}},
+        models={"$m$": studies.model()},
+    )
+    return vrl_core.report(run)
+
+
+@pytest.fixture(scope="session")
+def large(tmp_path_factory):
+    """The report on three settings and eight conditions."""
+    out = tmp_path_factory.mktemp("large")
+    return vrl_core.report(vrl_core.run(showcase.study(), out, progress=False))

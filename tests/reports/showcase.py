@@ -1,58 +1,69 @@
-"""A priced study in which one method beats retry, but not a retry that may spend as much."""
+"""A priced study in which one method beats retry, but not a retry that may spend as much.
+
+The outcomes are fixed, so that 30 cases a setting are enough. Case N opens at once if N % 3 is 0,
+at the third trial or to the planner's advice if it is 1, and never otherwise.
+"""
+
+import contextlib
 
 import attrs
 
-from tests.reports import lottery
-from vrl_core import Reply, Usage
+import vrl_core
+from tests.reports import studies
+from vrl_core import Case, StepResult
 
 
 @attrs.define
-class Writing(lottery.Shift):
-    """Pays a writer before each piece of advice."""
+class Safes(studies.Locks):
+    notes = ()
 
-    calls_per_trial = 1
+    families: int = 0
 
-    words: int = 200
+    def cases(self):
+        return [
+            Case(str(n), f"family-{n % self.families}" if self.families else None)
+            for n in range(self.count)
+        ]
+
+    @contextlib.asynccontextmanager
+    async def open(self, case, trial):
+        yield Safe(int(case.id), trial, f"Open lock {case.id}.")
+
+
+@attrs.define
+class Safe(studies.Lock):
+    async def step(self, action):
+        won = [True, self.trial >= 3 or action == "open key", False][self.number % 3]
+        return StepResult("Done.", done=True, success=won, reward=float(won))
+
+
+@attrs.define
+class Note(vrl_core.CrossTrialUpdate):
+    """Gives advice that changes nothing, and calls no writer."""
+
+    calls_per_trial = 0
+
+    text: str = ""
 
     async def advise(self, ctx):
-        await ctx.model.complete("WRITE" + " word" * self.words)
-        return await super().advise(ctx)
+        return self.text
 
 
-@attrs.define
-class Both(lottery.Gambler):
-    async def generate(self, request):
-        prompt = request.messages[-1].content
-        if prompt.startswith("WRITE"):
-            return Reply("Advice.", Usage(len(prompt) // 4, 10))
-        return await super().generate(request)
-
-
-def study(count=60, **keys):
-    """Three settings and eight conditions."""
-
-    def method(by, words):
-        return {"update": {"plugin": Writing, "by": by, "words": words}}
-
-    def environment(**options):
-        return {"plugin": lottery.Lottery, "count": count, "spread": 1.5, **options}
-
+def study():
+    """Three settings, of which the first has the family as its unit, and eight conditions."""
+    others = ["reflection", "playbook", "cheatsheet", "recent", "hints"]
     return {
-        "trials": 3,
+        "trials": 2,
         "environments": {
-            "forms": environment(mean=-2.0, families=20),
-            "shop": environment(mean=-2.3),
-            "house": environment(mean=-1.7, families=5),
+            "forms": {"plugin": Safes, "count": 30, "families": 20},
+            "shop": {"plugin": Safes, "count": 30},
+            "house": {"plugin": Safes, "count": 30, "families": 5},
         },
-        "models": {"nano": {"plugin": Both, "price": {"input": 2, "output": 8}}},
+        "models": {"nano": studies.model()},
         "conditions": {
             "retry": {},
-            "planner": method(1.0, 320),
-            "reflection": method(0.3, 80),
-            "playbook": method(0.0, 400),
-            "cheatsheet": method(-1.5, 200),
-            "recent": {"update": {"plugin": lottery.Shift, "by": 0.1}},
-            "hints": method(0.2, 30),
-            "retry-equal-spend": {"update": "retry", "match": "planner", "match_on": "cost_usd"},
+            "planner": {"update": studies.Hint},
+            **{label: {"update": {"plugin": Note, "text": label}} for label in others},
+            "richer-retry": {"update": "retry", "match": "planner", "match_on": "cost_usd"},
         },
-    } | keys
+    }

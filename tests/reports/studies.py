@@ -10,6 +10,11 @@ import vrl_core
 from tests.studies import save, vrl
 from vrl_core import Case, Environment, Reply, StepResult, Usage
 
+SCRIPT = "<script>alert(1)</script>"
+MARKUP = "_a|b *c* [d](e) `f` &lt; $\\frac{$"
+TEX = "\\input{x}% #&^~ ε→日本"
+FORMULA = '=1+2,"x"'
+
 
 def paired(wins, losses, cases):
     """Every case fails its first trial, and the tied ones are never solved."""

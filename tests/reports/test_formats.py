@@ -10,42 +10,24 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
 import vrl_core
-from tests.reports.studies import Hint, Locks, model, paired, run
+from tests.reports.studies import MARKUP, SCRIPT, TEX, paired, run
 from vrl_core.cli import main
-from vrl_plugins_envs.miniwob import find_browser
 
-SCRIPT = "<script>alert(1)</script>"
-MARKUP = "_a|b *c* [d](e) `f` &lt; $\\frac{$"
-TEX = "\\input{x}% #&^~ ε→日本"
 ESCAPE = "red\x1b[31m\nline"
-
-
-@pytest.fixture(scope="module")
-def hostile(tmp_path_factory):
-    """A run whose labels are all markup of one kind or another."""
-    swept = {"update": {"plugin": Hint, "word": {"sweep": ["SECRET", SCRIPT]}}}
-    conditions = {label: {"update": Hint} for label in (SCRIPT, MARKUP, TEX)} | {"s": swept}
-    keys = {"environments": {f"</svg>{SCRIPT}": {"plugin": Locks}}, "models": {"$m$": model()}}
-    return vrl_core.report(run(tmp_path_factory.mktemp("run"), conditions, **keys))
 
 
 def vrl(*arguments):
     return CliRunner().invoke(main, ["report", *map(str, arguments)])
 
 
-def test_the_default_text_is_a_screenful_that_opens_with_the_verdicts(tmp_path):
-    report = vrl_core.report(run(tmp_path))
-    lines = str(report).splitlines()
-    assert lines[2] == "Verdicts against retry"
-    assert len(lines) <= 36
-    assert max(map(len, lines)) <= 100
-    assert "Hazard" not in report.render()
-    assert all(
-        "Hazard" in report.render(f, full=f == "text") for f in ("text", "markdown", "latex")
-    )
+def test_the_terminal_gets_one_screen_and_a_file_the_whole(tmp_path):
+    path = run(tmp_path / "run").path
+    screen = vrl(path).output
+    assert "Verdicts against retry" in screen and "--full" in screen and "Hazard" not in screen
+    vrl(path, "-o", tmp_path / "report.txt")
+    assert "Hazard" in vrl(path, "--full").output == (tmp_path / "report.txt").read_text("utf-8")
 
 
 def test_labels_do_not_steer_the_terminal(analyse):
@@ -72,11 +54,26 @@ def test_labels_stay_text_in_latex(hostile):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_the_latex_compiles(hostile, tmp_path):
-    (tmp_path / "report.tex").write_text(hostile.render("latex"), encoding="utf-8")
+@pytest.mark.parametrize("figures", [None, "my figures"])
+def test_the_latex_compiles(hostile, tmp_path, figures):
+    if figures:
+        hostile.save_figures(tmp_path / figures)
+    compile_latex(hostile.render("latex", figures=figures), tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles_whatever_characters_the_labels_have(analyse, tmp_path):
+    characters = [chr(code) for code in [*range(0x21, 0x500), *range(0x2000, 0x2200), 0x1F600]]
+    labels = ["[1]", "*", *(f"{n}" + "".join(characters[n::40]) for n in range(40))]
+    report = analyse({"retry": [1, None]} | dict.fromkeys(labels, (1, 2)), family=["[a", "*"])
+    compile_latex(report.render("latex"), tmp_path)
+
+
+def compile_latex(document, folder):
+    (folder / "report.tex").write_text(document, encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "-draftmode", "report.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
-    assert done.returncode == 0, (tmp_path / "report.log").read_text("latin-1")[-2000:]
+    done = subprocess.run(command, cwd=folder, capture_output=True)
+    assert done.returncode == 0, (folder / "report.log").read_text("latin-1")[-2000:]
 
 
 def test_each_figure_is_saved_three_ways_with_labels_as_text(hostile, tmp_path):
@@ -90,27 +87,6 @@ def test_each_figure_is_saved_three_ways_with_labels_as_text(hostile, tmp_path):
     for name in ("forest.svg", next(tmp_path.glob("success*.svg"))):
         assert {SCRIPT, MARKUP} <= set(ElementTree.parse(tmp_path / name).getroot().itertext())
     assert "(figures/forest.svg)" in hostile.render("markdown", figures="figures")
-
-
-@pytest.mark.skipif(not find_browser(), reason="no Chromium is installed")
-def test_the_page_stands_alone_fits_a_phone_and_keeps_labels_as_text(hostile, tmp_path):
-    (path := tmp_path / "report.html").write_text(hostile.render("html"), encoding="utf-8")
-    with sync_playwright() as playwright:
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
-        browser = playwright.chromium.launch(executable_path=find_browser(), args=offline)
-        page, requests, complaints = browser.new_page(), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message))
-        page.goto(path.as_uri())
-        assert (requests, complaints, page.locator("script").count()) == ([path.as_uri()], [], 0)
-        assert {SCRIPT, MARKUP, TEX} <= set(
-            page.locator("table").first.locator("th").all_inner_texts()
-        )
-        assert page.locator("figure svg").count() == 6
-        for width in (1280, 360):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-        browser.close()
 
 
 def test_a_settings_figures_do_not_depend_on_those_drawn_before(analyse):

@@ -1,5 +1,6 @@
 """Reports on real runs. In `Locks`, of every four cases retry solves two and the method three."""
 
+import re
 import sqlite3
 
 import attrs
@@ -135,7 +136,8 @@ def test_what_a_method_causes_is_counted_and_stays_in_the_denominator(tmp_path, 
         0,
     )
     assert (entry(found)["analysed"], entry(found)["sr"]) == (8, 0.25)
-    assert "Mishaps" in found.render()
+    assert "Mishaps" in found.render(full=True)
+    assert any("under method" in warning for warning in found["answer"]["warnings"])
 
 
 def test_invalid_actions_unusable_replies_and_exceptions_are_counted(tmp_path):
@@ -151,7 +153,11 @@ def test_invalid_actions_unusable_replies_and_exceptions_are_counted(tmp_path):
     assert entry(found, "retry")["mishaps"]["invalid_action_rate"] == 0.5
     assert entry(found)["mishaps"]["plugin_exceptions"] == 6
     assert entry(found, "dc-cu")["mishaps"]["unusable_writer_replies"] == 12
-    for words in ["6 exceptions", "DC-Cu* adapts", "DC-Cu* was identical to plain retry"]:
+    for words in [
+        "exceptions: 6 under method",
+        "DC-Cu* adapts",
+        "DC-Cu* was identical to plain retry",
+    ]:
         assert noted(found, words)
 
 
@@ -195,7 +201,9 @@ def test_other_budgets_are_never_beside_the_equal_ones(tmp_path):
         ["retry", "method"],
         list(others),
     )
-    above, below = found.render().split("Other budgets")
+    _, tables = found.render(full=True).split("Verdicts\n", 1)
+    above, below = tables.split("Other budgets")
+    above = re.sub("How each differs.*?\n\n", "", above, flags=re.DOTALL)
     assert all(label in below and label not in above for label in others)
     assert (entry(found, "longer")["trials"], versus(found, "longer")["auc_diff"]) == (5, None)
     matched = entry(found, "spender")["matched"]

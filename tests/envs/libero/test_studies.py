@@ -60,7 +60,7 @@ def test_an_agent_and_the_policy_alone_have_one_budget_and_six_measures(
     assert outer["cost"]["counts"] == {"simulator steps": 15 + 20 + 20, "policy calls": 4 + 5 + 5}
     assert (direct["cost"]["turns"], direct["cost"]["tokens"], outer["cost"]["turns"]) == (0, 0, 9)
     assert outer["cost"]["tokens"] > 0 and outer["cost"]["seconds"] > 0 and len(frames) == 25
-    text = " ".join(results.render().split())
+    text = " ".join(results.render(full=True).split())
     assert "turns simulator steps policy calls" in text and "not a trained policy" in text
     assert all(request.images for request in model.answered)  # the verifier's among them
 

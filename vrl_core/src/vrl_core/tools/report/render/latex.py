@@ -17,6 +17,7 @@ from vrl_core.tools.report.render.blocks import (
 )
 
 ROWS_PER_PAGE = 44
+CHARACTERS_PER_ROW = 160
 PLOT_POINTS = 200
 """The width of a forest plot that is drawn in LaTeX itself."""
 
@@ -118,26 +119,45 @@ def _drawn(bar: Bar, zero: float) -> str:
 
 
 def _table(table: Table) -> Iterator[str]:
-    width, body = len(table.columns), []
-    for heading, rows in table.groups:
-        if heading:
-            body.append(
-                rf"\addlinespace\multicolumn{{{width}}}{{l}}{{\emph{{{_escaped(heading)}}}}} \\"
-            )
-        body += map(_row, rows)
-    sides = "l" * table.word_columns + "r" * (width - table.word_columns)
     yield f"\\subsection*{{{_escaped(table.title)}}}"
-    for start in range(0, len(body), ROWS_PER_PAGE):
-        yield f"\\fitted{{%\n\\begin{{tabular}}{{{sides}}}"
-        yield from (r"\toprule", _row(table.columns), r"\midrule")
-        yield from body[start : start + ROWS_PER_PAGE]
-        yield "\\bottomrule\n\\end{tabular}%\n}\\par\\smallskip"
+    for columns in _column_ranges(table):
+        yield from _tabulars(table, [0, *columns])
     if table.legend:
         yield f"{{\\small {_escaped(table.legend)}}}"
 
 
-def _row(cells: Row) -> str:
-    return " & ".join(map(_escaped, cells)) + r" \\"
+def _column_ranges(table: Table) -> list[list[int]]:
+    """Split the columns after the first, so that no tabular is shrunk until it is illegible."""
+    first, *widths = (max(map(len, c)) for c in zip(table.columns, *table.rows, strict=True))
+    ranges: list[list[int]] = [[]]
+    used = first
+    for column, width in enumerate(widths, 1):
+        if ranges[-1] and used + width > CHARACTERS_PER_ROW:
+            ranges.append([])
+            used = first
+        ranges[-1].append(column)
+        used += width + 2
+    return ranges
+
+
+def _tabulars(table: Table, columns: Sequence[int]) -> Iterator[str]:
+    """Yield some of a table's columns, in one `tabular` for each page."""
+
+    def line(row: Row) -> str:
+        return " & ".join(_escaped(row[column]) for column in columns) + r" \\"
+
+    body = []
+    for heading, rows in table.groups:
+        if heading:
+            title = rf"\emph{{{_escaped(heading)}}}"
+            body.append(rf"\addlinespace\multicolumn{{{len(columns)}}}{{l}}{{{title}}} \\")
+        body += map(line, rows)
+    sides = "".join("l" if column < table.word_columns else "r" for column in columns)
+    for start in range(0, len(body), ROWS_PER_PAGE):
+        yield f"\\fitted{{%\n\\begin{{tabular}}{{{sides}}}"
+        yield from (r"\toprule", line(table.columns), r"\midrule")
+        yield from body[start : start + ROWS_PER_PAGE]
+        yield "\\bottomrule\n\\end{tabular}%\n}\\par\\smallskip"
 
 
 def _escaped(words: str) -> str:

@@ -1,0 +1,235 @@
+import html
+import json
+import re
+
+import attrs
+import pytest
+
+import vrl_core
+from tests.reports import lottery
+from tests.reports.studies import Hint, answer, model, paired, prompt_of, run
+from tests.streams import studies as streams
+from vrl_core import Reply, Usage
+from vrl_core.tools.report.render import notes
+from vrl_core.tools.report.render.glossary import MEASURES
+from vrl_core.tools.report.render.weights import Aside, Limit
+
+FOLDS = {
+    "text": "\n====",
+    "markdown": "<details>",
+    "latex": "section*{Verdicts}",
+    "html": "<details>",
+}
+
+
+def opening(report, format):
+    """Return what comes before the first fold, as plain words."""
+    shown = report.render(format, full=True).split(FOLDS[format])[0]
+    return " ".join(html.unescape(re.sub(r"</?b>|\\", "", shown)).split())
+
+
+def finding(report, label="method"):
+    [found] = [each for each in report["answer"]["findings"] if each["condition"] == label]
+    return found
+
+
+def summary(report):
+    return " ".join(report["answer"]["summary"])
+
+
+@pytest.mark.parametrize("format", FOLDS)
+def test_every_format_opens_with_the_size_the_cost_and_equal_spend(large, format):
+    # The gain is 7 of 20 families in one setting, and 10 of 30 cases in the others.
+    # A retry costs $0.0002 a trial, and the planner's writer $0.002 on two cases in three.
+    lead = "planner beats retry by 33.9 points at 5.0 times the cost, but no gain is shown at equal"
+    said = opening(large, format)
+    assert lead in said
+    assert "$0.00167 a case, against $0.000333" in said
+    assert "against richer-retry, it is unclear in all 3 settings" in said
+    assert "house / nano: The case is the unit" in said and "these 5 families only" in said
+
+
+def test_seven_primary_conditions_fit_one_screen(large):
+    lines = str(large).splitlines()
+    assert lines[2].startswith("planner beats retry")
+    assert len(lines) <= 40 and max(map(len, lines)) <= 100
+    assert [each["condition"] for each in large["answer"]["findings"]][::6] == [
+        "planner",
+        "richer-retry",
+    ]
+    assert all(f"- {label}" in str(large) for label in large["primary"])
+
+
+def test_json_has_the_answer_as_data(large):
+    found = finding(json.loads(large.render("json")), "planner")
+    assert (found["verdict"], found["equal_spend_verdict"]) == ("helps", "unclear")
+    assert found["cost"]["unit"] == "dollars"
+    assert found["cost"]["per_case"] == pytest.approx(0.0002 + (0.0002 + 0.002) * 2 / 3)
+
+
+def test_a_sweep_of_many_values_is_summed_up_on_one_screen(analyse):
+    outcomes = paired(30, 0, 40)
+    report = analyse(
+        {"retry": outcomes["retry"]} | {f"m{n}": outcomes["method"] for n in range(30)}
+    )
+    assert "m0, m1, m2, m3 and 26 more beat retry by 75.0 points at an unknown" in summary(report)
+    assert len(str(report).splitlines()) <= 40 and "8 of 30 findings" in str(report)
+    assert "- m29 helps" in report.render(full=True)
+
+
+def test_a_note_is_above_the_fold_unless_it_is_marked_as_an_aside(analyse, monkeypatch):
+    added = ["A new doubt.", Limit("A new limit."), Aside("A new aside.")]
+    monkeypatch.setattr(notes, "_of_table", lambda *_: added)
+    report = analyse(paired(20, 0, 40))
+    for format in FOLDS:
+        said = opening(report, format)
+        assert said.index("A new doubt.") < said.index("method helps") < said.index("A new limit.")
+        assert "A new aside." not in said and "A new aside." in report.render(format, full=True)
+
+
+def test_one_screen_never_drops_a_warning(analyse, monkeypatch):
+    warnings = [f"Doubt {n}." for n in range(60)]
+    monkeypatch.setattr(notes, "_of_table", lambda *_: warnings)
+    screen = str(analyse(paired(20, 0, 40)))
+    assert all(warning in screen for warning in warnings)
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "verdict", "words"),
+    [
+        (paired(20, 0, 40), "helps", "50.0 points at an unknown cost, untested at equal spend."),
+        (paired(0, 20, 40), "hurts", "Fewer cases are solved with method than with retry."),
+        (paired(2, 2, 40), "unclear", "Whether method does better or worse than retry is unclear."),
+        (paired(12, 0, 12), "helps", "On a sample too small to rely on: method beats retry"),
+        (
+            {"retry": [None] * 20 + [1] * 40, "method": [2] * 20 + [1] * 20 + [...] * 20},
+            "withheld",
+            "On incomplete results: The verdict on method is withheld.",
+        ),
+        ({"retry": [1, ...], "method": [..., 1]}, "not compared", "No case has been compared"),
+    ],
+)
+def test_each_verdict_has_its_sentence(analyse, outcomes, verdict, words):
+    report = analyse(outcomes)
+    assert finding(report)["verdict"] == verdict
+    assert words in summary(report)
+    assert finding(report)["cost_text"] == "Its extra cost is unknown."
+
+
+def test_a_loss_in_one_setting_is_told_beside_the_gain_over_all(analyse):
+    gain, loss = paired(90, 0, 100), paired(0, 25, 100)
+    both = {label: gain[label] + loss[label] for label in gain}
+    report = analyse(both, environment="a" * 100 + "b" * 100)
+    assert "with a loss in at least one setting" in summary(report)
+    assert "It hurts in b taken alone." in finding(report)["effect_text"]
+
+
+def test_one_condition_alone_is_described(tmp_path):
+    report = vrl_core.report(run(tmp_path, {}))
+    assert "nothing to compare with retry. It solves 50.0% of cases." in summary(report)
+    assert all(summary(report).split(": ")[-1][:20] in opening(report, each) for each in FOLDS)
+
+
+def test_with_no_price_the_cost_is_in_tokens(tmp_path):
+    config = lottery.study({"method": 1.0}, count=8)
+    del config["models"]["m"]["price"]
+    report = vrl_core.report(vrl_core.run(config, tmp_path, progress=False))
+    assert finding(report)["cost"]["unit"] == "tokens"
+    assert "tokens a case" in finding(report)["cost_text"]
+    assert "$" not in str(report)
+
+
+@attrs.define
+class Opener(vrl_core.Actor):
+    calls_model = False
+
+    action: str = "open"
+
+    async def play(self, trial):
+        await trial.step(self.action)
+
+
+def test_with_no_model_the_cost_is_in_steps(tmp_path):
+    conditions = {
+        "retry": {"actor": Opener},
+        "method": {"update": "retry", "actor": {"plugin": Opener, "action": "open key"}},
+    }
+    report = vrl_core.report(run(tmp_path, conditions))
+    assert finding(report)["cost_text"] == (
+        "Neither side calls a model. It takes 2.0 steps a case, against 2.5."
+    )
+    assert any("is not shared by method" in limit for limit in report["answer"]["limits"])
+
+
+def test_extra_budget_is_in_the_first_sentence(tmp_path):
+    longer = {"method": {"update": Hint, "trials": 4, "extra_budget": True}}
+    report = vrl_core.report(run(tmp_path, longer, count=60))
+    assert re.match("method beats retry .* on a different budget", summary(report))
+
+
+@attrs.define
+class Picky(vrl_core.CrossTrialUpdate):
+    async def advise(self, ctx):
+        await ctx.model.complete("WRITE")
+        ctx.unusable("no list")
+        if "3" in ctx.task:
+            raise KeyError("lock")
+        return "A hint."
+
+
+def test_mishaps_are_warnings(tmp_path):
+    def cut_off(request):
+        if prompt_of(request) == "WRITE":
+            return Reply("A hi", Usage(1, 1), stop_reason="length")
+        return answer(request)
+
+    path = run(tmp_path, {"method": {"update": Picky}}, models={"m": model(cut_off)})
+    warnings = " ".join(vrl_core.report(path)["answer"]["warnings"])
+    assert "A plugin raised exceptions: 2 under method." in warnings
+    assert re.search(r"Unusable writer replies.*: \d+ under method", warnings)
+    assert "Replies that were cut off: 12 under method." in warnings
+
+
+def test_a_stopped_comparison_says_so(tmp_path):
+    config = lottery.study({"method": 9.0}, count=200, trials=2, stopping={"effect": 0.1})
+    report = vrl_core.report(vrl_core.run(config, tmp_path, progress=False))
+    assert re.search(r"helps.* It stopped after \d+ of 200 pairs", finding(report)["effect_text"])
+    assert any("exaggerated" in limit for limit in report["answer"]["limits"])
+
+
+def test_a_pilot_gives_costs_and_no_rate(tmp_path):
+    config = lottery.study({"method": 9.0}, count=50, trials=2)
+    report = vrl_core.report(vrl_core.run(config, tmp_path, pilot=5, progress=False))
+    assert summary(report).startswith("This is a pilot")
+    assert finding(report)["effect_text"] == "method has not been compared."
+    assert "a case, against $" in finding(report)["cost_text"]
+
+
+@pytest.mark.parametrize("study", [streams.study(repeats=1), streams.trained(repeats=1)])
+def test_one_stream_gets_no_verdict(tmp_path, study):
+    report = vrl_core.report(vrl_core.run(study, tmp_path, progress=False))
+    assert finding(report, "bank")["verdict"] == "withheld"
+    assert "because one stream gives no verdict" in finding(report, "bank")["effect_text"]
+
+
+def test_measures_are_spelt_out_under_the_first_table_that_has_them(large):
+    paragraphs = [" ".join(each.split()) for each in large.render(full=True).split("\n\n")]
+    for name, meaning in MEASURES.items():
+        pattern = re.compile(rf"\b{name}(?![A-Za-z@])")
+        assert meaning in next(filter(pattern.search, paragraphs))
+
+
+def test_won_and_lost_are_counted_in_one_named_unit(large):
+    across = large["across_settings"]["planner"]
+    assert (across["unit"], across["wins"], across["losses"], across["p"]) == ("case", 30, 0, None)
+    rows = re.findall(r"planner.* (\d+/\d+ \w+)", large.render(full=True))
+    assert rows[:3] == ["30/0 cases", "10/0 families", "10/0 cases"]
+
+
+def test_a_p_that_disagrees_with_its_interval_is_explained(analyse):
+    explanation = "Here p and an interval disagree"
+    assert explanation not in analyse(paired(20, 0, 40)).render("markdown")
+    outcomes = paired(7, 0, 40)
+    report = analyse({"retry": outcomes["retry"]} | dict.fromkeys("abcdefgh", outcomes["method"]))
+    assert finding(report, "a")["verdict"] == "unclear"
+    assert "| 0.016† |" in report.render("markdown") and explanation in report.render("markdown")
