@@ -1,7 +1,6 @@
 """Calls the hooks of installed packages, so that one broken package cannot stop the others."""
 
 import importlib.metadata
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +11,7 @@ from vrl_core.contract import hooks
 from vrl_core.contract.errors import ConfigError
 
 HOOKS = [name for name in vars(hooks) if name.startswith("vrl_")]
+_OWN_PACKAGES = {"vrl_core", "vrl_plugins_envs", "vrl_plugins_models", "vrl_plugins_updates"}
 
 
 @attrs.frozen
@@ -46,4 +46,4 @@ def entry_points() -> Iterator[EntryPoint]:
 
 
 def is_vrls_own(module_name: str) -> bool:
-    return bool(re.match(r"vrl_(core|plugins_(envs|models|updates))(\.|$)", module_name))
+    return module_name.partition(".")[0] in _OWN_PACKAGES

@@ -100,11 +100,13 @@ def _file_modules() -> list[types.ModuleType]:
 
 def _loaded(files: Collection[Path]) -> Iterator[tuple[str, types.ModuleType, Path]]:
     by_name = {str(file): file for file in files}
-    for name, module in list(sys.modules.items()):
-        if name == "__main__" or name.startswith(_FILE_MODULE) or is_vrls_own(name):
-            continue
+    if not by_name:
+        return
+    for name, module in list(sys.modules.items()):  # With torch loaded there are thousands.
         file = by_name.get(getattr(module, "__dict__", {}).get("__file__") or "")
-        if file and not is_library(file):
+        if not file or is_library(file) or is_vrls_own(name):
+            continue
+        if name != "__main__" and not name.startswith(_FILE_MODULE):
             yield name, module, file
 
 

@@ -79,7 +79,7 @@ def _with_imports(files: set[Path]) -> set[Path]:
 @functools.lru_cache(1024)
 def _imported_names(source: bytes) -> frozenset[str]:
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        nodes = list(_statements(ast.parse(source)))
     except (SyntaxError, ValueError):
         return frozenset()
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
@@ -87,6 +87,14 @@ def _imported_names(source: bytes) -> frozenset[str]:
         if isinstance(node, ast.ImportFrom) and node.module and not node.level:
             names.append(node.module)
     return frozenset(name.partition(".")[0] for name in names)
+
+
+def _statements(parent: ast.AST) -> Iterator[ast.AST]:
+    """Yield the nodes under `parent` but for expressions, which hold no import statement."""
+    for node in ast.iter_child_nodes(parent):
+        if not isinstance(node, ast.expr):
+            yield node
+            yield from _statements(node)
 
 
 def _own_module(name: str) -> Iterator[Path]:
