@@ -64,6 +64,7 @@ def test_json_has_the_answer_as_data(large):
     found = finding(json.loads(large.render("json")), "planner")
     assert (found["verdict"], found["equal_spend_verdict"]) == ("helps", "unclear")
     assert found["cost"]["unit"] == "dollars"
+    assert not any("limit of" in warning for warning in large["answer"]["warnings"])
     assert found["cost"]["per_case"] == pytest.approx(0.0002 + (0.0002 + 0.002) * 2 / 3)
 
 
@@ -100,11 +101,11 @@ def test_one_screen_never_drops_a_warning(analyse, monkeypatch):
         (paired(20, 0, 40), "helps", "50.0 points at an unknown cost, untested at equal spend."),
         (paired(0, 20, 40), "hurts", "Fewer cases are solved with method than with retry."),
         (paired(2, 2, 40), "unclear", "Whether method does better or worse than retry is unclear."),
-        (paired(12, 0, 12), "helps", "On a sample too small to rely on: method beats retry"),
+        (paired(12, 0, 12), "helps", "The sample is too small to rely on. method beats retry"),
         (
             {"retry": [None] * 20 + [1] * 40, "method": [2] * 20 + [1] * 20 + [...] * 20},
             "withheld",
-            "On incomplete results: The verdict on method is withheld.",
+            "The results are incomplete. The verdict on method is withheld.",
         ),
         ({"retry": [1, ...], "method": [..., 1]}, "not compared", "No case has been compared"),
     ],
@@ -127,7 +128,7 @@ def test_a_loss_in_one_setting_is_told_beside_the_gain_over_all(analyse):
 def test_one_condition_alone_is_described(tmp_path):
     report = vrl_core.report(run(tmp_path, {}))
     assert "nothing to compare with retry. It solves 50.0% of cases." in summary(report)
-    assert all(summary(report).split(": ")[-1][:20] in opening(report, each) for each in FOLDS)
+    assert all("nothing to compare" in opening(report, each) for each in FOLDS)
 
 
 def test_with_no_price_the_cost_is_in_tokens(tmp_path):
@@ -165,6 +166,17 @@ def test_extra_budget_is_in_the_first_sentence(tmp_path):
     longer = {"method": {"update": Hint, "trials": 4, "extra_budget": True}}
     report = vrl_core.report(run(tmp_path, longer, count=60))
     assert re.match("method beats retry .* on a different budget", summary(report))
+
+
+def test_a_control_that_ran_out_of_trials_before_it_spent_as_much_is_a_warning(tmp_path):
+    def dear(request):
+        return (
+            Reply("A hint.", Usage(10**5, 1)) if prompt_of(request) == "WRITE" else answer(request)
+        )
+
+    conditions = {"method": {"update": Hint}, "richer": {"update": "retry", "match": "method"}}
+    report = vrl_core.report(run(tmp_path, conditions, count=4, answer=dear))
+    assert any("richer reached its limit of 30 trials" in w for w in report["answer"]["warnings"])
 
 
 @attrs.define

@@ -110,10 +110,15 @@ def mishaps(trials: Rows, calls: Rows) -> Mishaps:
 
 
 def advice_size(trials: Rows) -> AdviceSize:
-    """`trials` are in order, so each pair starts with the one that shows what was recalled."""
-    is_later = trials["trial"] > 1
-    recalled = trials["guidance_chars"][~is_later][np.cumsum(~is_later)[is_later] - 1]
-    later = trials.compress(is_later)
+    """Measure the advice before later trials. `trials` are in order within each pair.
+
+    What a memory recalls is in the guidance of every trial, so a later trial saw advice only if
+    its guidance is longer than that of its pair's first trial.
+    """
+    is_first = trials["trial"] == 1
+    pair_numbers = np.cumsum(is_first) - 1
+    recalled = trials["guidance_chars"][is_first][pair_numbers[~is_first]]
+    later = trials.compress(~is_first)
     size, numbers = later["advice_chars"], later["trial"]
     sums, counts = np.bincount(numbers, size)[2:], np.bincount(numbers)[2:]
     return AdviceSize(
@@ -128,7 +133,8 @@ def advice_size(trials: Rows) -> AdviceSize:
 
 def scores(setting: Setting, pairs: Mask, trials: Rows) -> dict[str, MeanScore]:
     """Average the reward and each recorded score over the cases whose last trial has it."""
-    last = trials.compress(np.diff(trials["pair"], append=-1) != 0)
+    ends_its_pair = np.diff(trials["pair"], append=-1) != 0
+    last = trials.compress(ends_its_pair)
     weights = setting.weights(pairs)[last["pair"]]
     sums, cases = defaultdict[str, float](float), defaultdict[str, float](float)
     if len(last):

@@ -31,6 +31,7 @@ def _tally(setting: Setting, outcomes: Outcomes, pairs: Mask, groups: Ints) -> F
 
 
 def _rates(tally: list[float]) -> Rates:
+    """Turn one row of `_tally` into rates."""
     solved = list(accumulate(tally))
     cases = solved.pop()
     if not cases:

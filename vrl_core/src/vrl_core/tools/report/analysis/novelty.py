@@ -28,7 +28,8 @@ def novelty(trials: Rows) -> Novelty:
             earlier.append(actions)
     bins = np.digitize(distances, EDGES[1:-1])
     solved = retried["ending"][retried["trial"] > 1] == "success"
-    counts, recovered = (np.bincount(b, minlength=4).tolist() for b in (bins, bins[solved]))
+    counts = np.bincount(bins, minlength=len(EDGES) - 1).tolist()
+    recovered = np.bincount(bins[solved], minlength=len(EDGES) - 1).tolist()
     return Novelty(
         later_trials=len(distances),
         repeated=share(distances.count(0.0), len(distances)),

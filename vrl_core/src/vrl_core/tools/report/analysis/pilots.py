@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import attrs
 
+from vrl_core.tools.report.results.details import ConditionDetails
 from vrl_core.tools.report.results.measures import Rates
 from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
 
@@ -37,15 +38,18 @@ def _conditions(conditions: Mapping[str, ConditionResult]) -> dict[str, Conditio
             vs_baseline=None,
             matched=None,
             first_trial_differs=[],
-            run=each.run
-            and attrs.evolve(
-                each.run,
-                scores={},
-                novelty=attrs.evolve(each.run.novelty, bins=[]),
-                verifier=None,
-                learning=each.run.learning
-                and attrs.evolve(each.run.learning, streams=[], curve=[]),
-            ),
+            run=_details(each.run) if each.run else None,
         )
         for label, each in conditions.items()
     }
+
+
+def _details(details: ConditionDetails) -> ConditionDetails:
+    learning = details.learning
+    return attrs.evolve(
+        details,
+        scores={},
+        novelty=attrs.evolve(details.novelty, bins=[]),
+        verifier=None,
+        learning=attrs.evolve(learning, streams=[], curve=[]) if learning else None,
+    )

@@ -49,8 +49,8 @@ def describe(
             identical_to=twins[0] if twins else None,
             redone_cases=sorted({c for each in sessions for c in each.redone_cases.get(label, ())}),
             redone=sum(label in session.redone for session in sessions),
-            first_trials_by_session=_counted(trials["session"][first]),
-            later_trials_by_session=_counted(trials["session"][~first]),
+            first_trials_by_session=_trials_by_session(trials["session"][first]),
+            later_trials_by_session=_trials_by_session(trials["session"][~first]),
         )
         twins.append(label)
     return found
@@ -74,7 +74,7 @@ def sweeps(study: StudyRecord, setting: Setting, result: SettingResult) -> list[
     ]
 
 
-def _counted(sessions: Rows) -> dict[str, int]:
+def _trials_by_session(sessions: Rows) -> dict[str, int]:
     return {str(session): n for session, n in sorted(Counter(sessions.tolist()).items())}
 
 
@@ -126,7 +126,9 @@ def _limits(condition: ConditionRecord, limit: str) -> list[str]:
 
 def _match(condition: ConditionRecord) -> str | None:
     spend = "tokens" if condition.match_on == "tokens" else "dollars"
-    return condition.match and f"goes on until it has used the {spend} of {condition.match}"
+    if not condition.match:
+        return None
+    return f"goes on until it has used the {spend} of {condition.match}"
 
 
 def _plugin_changes(

@@ -95,26 +95,27 @@ def score_verifier(
     if not len(judged) and not len(own):
         return None
     checks: list[tuple[bool | None, bool | None]] = []
-    whole, alarms, firsts = [], Counter[int](), []
+    whole_trials, first_alarms = [], []
+    alarms: Counter[int] = Counter()
     for pair, trial, ending, text in judged[["pair", "trial", "ending", "verdicts"]].tolist():
         verdicts, solved = json.loads(text), ending == "success"
         for step, said in verdicts:
             truth = labels.find(setting, label, pair, trial, step) if labels else solved
             checks.append((said, truth))
         fired = [step for step, said in verdicts if said is False]
-        whole.append((not fired, solved))
+        whole_trials.append((not fired, solved))
         alarms.update(fired)
-        firsts += fired[:1]
+        first_alarms += fired[:1]
     return VerifierScore(
         against="labels" if labels else "outcomes",
         checks=len(checks),
         unusable=sum(said is None for said, _ in checks),
         unlabelled=sum(said is not None and truth is None for said, truth in checks),
         confusion=_confusion(checks),
-        by_trial=TrialConfusion(len(whole), _confusion(whole)),
+        by_trial=TrialConfusion(len(whole_trials), _confusion(whole_trials)),
         alarms=alarms.total(),
         alarms_by_step={str(step): alarms[step] for step in sorted(alarms)},
-        median_first_alarm=median(firsts) if firsts else None,
+        median_first_alarm=median(first_alarms) if first_alarms else None,
         cost=spend(own),
     )
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from vrl_core.runtime.study.study import MATCHED_TRIALS
 from vrl_core.tools.report.analysis.summary import DIAGNOSTIC_BELOW
 from vrl_core.tools.report.render.design_notes import design_notes
 from vrl_core.tools.report.render.learning import learning_notes
@@ -55,6 +56,7 @@ def _of_setting(results: Results, setting: SettingResult) -> Iterator[Note]:
     elif not results.run.pilot:
         yield from _unfinished(results, setting)
     yield from _first_trials(results, setting)
+    yield from _unmatched_spend(results, setting)
     yield from _unit(setting)
     yield from learning_notes(results, setting)
     for labels in setting.same_outcomes:
@@ -109,6 +111,17 @@ def _first_trials(results: Results, setting: SettingResult) -> Iterator[Note]:
             own.append(title(results, label))
     if own and (setting.trials > 1 or not _has_memory(setting)):
         yield Limit(f"The first trial of {baseline} is not shared by {listed(own)}: {_NO_RR}.")
+
+
+def _unmatched_spend(results: Results, setting: SettingResult) -> Iterator[str]:
+    for label, condition in setting.other_budgets.items():
+        if condition.matched and condition.trials >= MATCHED_TRIALS * setting.trials:
+            method = title(results, condition.matched.condition)
+            yield (
+                f"{title(results, label)} reached its limit of {condition.trials:,} trials, so on "
+                f"some cases it may have spent less than {method}. That favours {method} at equal "
+                "spend."
+            )
 
 
 def _has_memory(setting: SettingResult) -> bool:

@@ -31,8 +31,8 @@ MOST_ROWS = 200
 ROW = 0.2
 """The height of a row, in inches."""
 
-_DRAWING = threading.Lock()  # matplotlib's settings are global
-_ROUND = [1, 2, 5, 10]
+_DRAWING = threading.Lock()  # The settings of matplotlib are global.
+_TICK_STEPS = [1, 2, 5, 10]
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
@@ -98,7 +98,7 @@ class Plots:
                 self._forest_bar(axes, y, text, comparison)
             else:
                 backing = {"facecolor": PAPER, "edgecolor": "none", "pad": 1.5}
-                heading = _short(text, LONGEST_HEADING)
+                heading = _shortened(text, LONGEST_HEADING)
                 _beside(axes, (0.05 - left) / width, y, heading, weight="bold", bbox=backing)
         axes.axvline(0, color=INK, linewidth=0.8, zorder=1)
         axes.set(ylim=(len(rows) - 0.3, -0.7), yticks=[])
@@ -127,7 +127,7 @@ class Plots:
 
     def cost(self, setting: SettingResult, unit: str, spent: Mapping[str, list[float]]) -> Figure:
         figure, axes = self._curves(setting, spent)
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=_ROUND))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=_TICK_STEPS))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
         axes.set_xlabel(f"{unit} per case")
         axes.set_xlim(left=0)
@@ -168,7 +168,7 @@ class Plots:
         axes.set_yticks(range(len(names)), names)
         axes.tick_params(axis="y", length=0)
         axes.set(xlim=(0, overlap.failures), ylim=(len(names) - 0.4, -0.6))
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=_ROUND))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=_TICK_STEPS))
         axes.set_xlabel("first-trial failures recovered")
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
         return figure
@@ -190,15 +190,17 @@ class Plots:
             axes.plot(
                 *zip(*line, strict=True), c=CONDITIONS[n], ls=style, marker=MARKERS[n], label=name
             )
-            of_baseline = f"{name} of {_short(self._name(baseline), 12)}"
+            of_baseline = f"{name} of {_shortened(self._name(baseline), 12)}"
             axes.axhline(
                 100 * level, c=CONDITIONS[n], lw=1, ls=DASHES[1 + 2 * n], label=of_baseline
             )
         if not numeric:
             axes.set_xlim(-0.5, len(xs) - 0.5)
         if len(points) <= 8 or not numeric:
-            axes.set_xticks(xs, [_short(", ".join(map(str, v)), 48 // len(xs) + 1) for v in values])
-        axes.set_xlabel(_short(", ".join(points[0].values)))
+            axes.set_xticks(
+                xs, [_shortened(", ".join(map(str, v)), 48 // len(xs) + 1) for v in values]
+            )
+        axes.set_xlabel(_shortened(", ".join(points[0].values)))
         _percent_axis(axes, "SR and AUC (%)")
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
         return figure
@@ -241,9 +243,10 @@ class Plots:
         return figure, axes
 
     def _name(self, label: str) -> str:
-        return _short(say.title(self._results, label))
+        return _shortened(say.title(self._results, label))
 
     def _look(self, label: str, **more: Any) -> dict[str, Any]:
+        """Return the colour, marker and dash of a condition, as arguments for `plot`."""
         if label == self._results.baseline:
             return {"color": INK, "marker": "o", "markerfacecolor": PAPER, "zorder": 3, **more}
         n = self._look_numbers[label]
@@ -282,7 +285,7 @@ def _percent_axis(axes: Axes, label: str) -> None:
     margin = 1 + (high - low) / 20
     limits = (max(low - margin, 0), min(high + margin, 100)) if high > 1e-9 else (0, 100)
     axes.set(ylabel=label, ylim=limits)
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=_TICK_STEPS))
     axes.grid(True, axis="y")
     for line in axes.lines:  # A marker at 0 or 100 would otherwise be cut in half.
         line.set_clip_on(False)
@@ -290,10 +293,11 @@ def _percent_axis(axes: Axes, label: str) -> None:
 
 @functools.lru_cache
 def _inches(text: str) -> float:
+    """Return how wide a text is when drawn."""
     return text_to_path.get_text_width_height_descent(text, FontProperties(), False)[0] / 72
 
 
-def _short(text: str, most: int = LONGEST_LABEL) -> str:
+def _shortened(text: str, most: int = LONGEST_LABEL) -> str:
     """Shorten a text by cutting out its middle, since a sweep's labels differ at the end."""
     text = say.one_line(text)
     if len(text) <= most:

@@ -22,8 +22,8 @@ from vrl_core.tools.report.results.study import Results, RunDetails
 def run_notes(results: Results, run: RunDetails) -> Iterator[Note]:
     if not results.complete and not run.pilot:
         stopped = run.sessions[-1].stopped
-        why = f"The run stopped early: {stopped.rstrip('.')}. " if stopped else ""
-        yield f"{why}`vrl run` continues it."
+        state = f"stopped early: {stopped.rstrip('.')}" if stopped else "is unfinished"
+        yield f"The run {state}. `vrl run` continues it."
     if run.cut_at:
         yield Limit(f"Trials after {run.cut_at} are ignored, though the methods planned for them.")
     yield from server_notes(run.servers)

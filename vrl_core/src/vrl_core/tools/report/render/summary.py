@@ -35,9 +35,9 @@ def summary(results: Results, methods: Sequence[Method]) -> list[str]:
     methods = [each for each in methods if not each.control_for] or methods
     first, *rest = [*_gains(results, methods), *_others(results, methods)]
     if not results.complete:
-        first = f"On incomplete results: {first}"
+        first = f"The results are incomplete. {first}"
     elif results.diagnostic:
-        first = f"On a sample too small to rely on: {first}"
+        first = f"The sample is too small to rely on. {first}"
     return [first, *rest]
 
 

@@ -35,12 +35,14 @@ def verdicts(part: Part) -> Table:
     title = f"Verdicts against {say.title(results, results.baseline)}"
     if not part.equal_budget:
         title += ", on other budgets"
-    comparisons = [each for _, found in part.against_baseline() for each in found.values()]
-    legend = " ".join(_legend(results, comparisons))
+    shown = [each for _, found in part.against_baseline() for each in found.values()]
+    legend = " ".join(_legend(results, shown))
     return Table(title, ["condition", *_COLUMNS], groups, legend, word_columns=2)
 
 
 def matched(part: Part) -> Table:
+    """Compare each method with the condition that matches its spend, naming the method first."""
+
     def rows(condition: ConditionResult) -> Iterator[Row]:
         if condition.matched:
             method = say.title(part.results, condition.matched.condition)
@@ -77,9 +79,11 @@ def missing(part: Part) -> Table:
 
 def _name(results: Results, label: str, comparison: Comparison | None) -> str:
     """Mark the primary comparisons, unless all of them are."""
-    mixed = results.comparisons > results.primary_comparisons
-    marked = mixed and comparison is not None and comparison.terms.primary
-    return f"{say.title(results, label)} (primary)" if marked else say.title(results, label)
+    name = say.title(results, label)
+    any_secondary = results.comparisons > results.primary_comparisons
+    if any_secondary and comparison and comparison.terms.primary:
+        return f"{name} (primary)"
+    return name
 
 
 def _cells(comparison: Comparison | None, sr: float | None) -> Row:
@@ -107,6 +111,7 @@ def _p_disagrees(comparison: Comparison) -> bool:
 
 
 def _denominators(setting: SettingResult) -> str:
+    """Write a setting's heading, which says how many cases its rates are based on."""
     parts = [f"{setting.analysed:,} of {say.counted(setting.planned, 'planned case')} analysed"]
     if len({condition.analysed for condition in setting.conditions.values()}) > 1:
         parts[0] += " in every condition"
