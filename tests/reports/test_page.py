@@ -10,6 +10,9 @@ from PIL import Image
 
 from tests.reports.studies import FORMULA, MARKUP, SCRIPT, TEX, run
 from tests.viewer.conftest import browser, page, serve  # noqa: F401
+from vrl_core.tools.report.render.page import policy
+from vrl_core.tools.view.anonymous import Anonymiser
+from vrl_core.tools.view.anonymous_html import clean_page
 from vrl_core.tools.view.saving import save
 
 # ruff: noqa: F811
@@ -139,3 +142,8 @@ def test_the_viewers_report_can_be_saved_and_copied_from(page, serve, tmp_path, 
     assert copied.startswith("\\begin{tabular}") and "& 75.0\\% &" in copied
     figure.get_by_role("button", name="Copy PNG").click()
     figure.get_by_text("Copied.").wait_for()
+
+
+def test_a_host_named_like_a_word_of_the_script_leaves_the_script_intact(large):
+    assert "canvas" in policy.SCRIPT
+    assert policy.SCRIPT in clean_page(large.render("html"), Anonymiser([], ["canvas"], []))

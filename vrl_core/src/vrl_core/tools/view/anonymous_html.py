@@ -5,6 +5,7 @@ import html
 import re
 from urllib.parse import quote, unquote
 
+from vrl_core.tools.report.render.page import policy
 from vrl_core.tools.view.anonymous import Anonymiser
 
 _MARKUP = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>|<[^>]*>)", re.DOTALL)
@@ -24,6 +25,8 @@ def _clean_text(text: str, anonymiser: Anonymiser) -> str:
 
 
 def _clean_markup(markup: str, anonymiser: Anonymiser) -> str:
+    if markup == f"<script>{policy.SCRIPT}</script>":
+        return markup  # It holds nothing of the run's, and a browser runs it only if it is intact.
     if _DATA_SCRIPT.match(markup):
         return anonymiser.transcript(markup)
     if markup.startswith(("<script", "<style", "<!")):

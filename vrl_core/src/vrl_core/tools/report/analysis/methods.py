@@ -90,7 +90,7 @@ def standing_of(comparisons: Sequence[Placed]) -> Standing:
 
 
 def _method(results: Results, label: str) -> Method:
-    settings = [each for each in results.settings if label in each.all_conditions]
+    settings = [each for each in results.settings if each.condition(label)]
     comparisons = list(_against_baseline(results, label))
     at_equal_spend: dict[str, list[Placed]] = {}
     control_for = None
@@ -121,7 +121,7 @@ def _against_baseline(results: Results, label: str) -> Iterator[Placed]:
         if comparison := _of_group(group, label):
             yield Placed(group.place, comparison)
     for setting in results.settings:
-        if (condition := setting.all_conditions.get(label)) and condition.vs_baseline:
+        if (condition := setting.condition(label)) and condition.vs_baseline:
             yield Placed(setting.place, condition.vs_baseline)
 
 
@@ -136,7 +136,8 @@ def _relative_cost(
     own: list[Cost] = []
     base: list[Cost] = []
     for setting in settings:
-        ours, theirs = setting.all_conditions[label].cost, setting.conditions[baseline].cost
+        condition = setting.condition(label)
+        ours, theirs = condition.cost if condition else None, setting.conditions[baseline].cost
         if ours and theirs and ours.pairs and theirs.pairs:
             own.append(ours)
             base.append(theirs)

@@ -7,7 +7,7 @@ import attrs
 
 from vrl_core.tools.report.analysis.novelty import EDGES
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, Table
+from vrl_core.tools.report.render.blocks import Row, TableBlock
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.results.comparisons import Comparison
 from vrl_core.tools.report.results.details import ConditionDetails
@@ -16,7 +16,7 @@ from vrl_core.tools.report.results.spending import Bill, LedgerLine
 from vrl_core.tools.report.results.study import ConditionResult, Results, RunDetails
 
 
-def differences(part: Part) -> Table:
+def differences(part: Part) -> TableBlock:
     table = part.table(
         "Other paired differences",
         ["measure", "difference", "adjusted", "plain 95%", "recovery", "timing"],
@@ -52,7 +52,7 @@ def _difference_rows(comparison: Comparison) -> Iterator[Row]:
         ]
 
 
-def hazard(part: Part) -> Table:
+def hazard(part: Part) -> TableBlock:
     trials = part.trial_numbers()
 
     def rows(condition: ConditionResult) -> Iterator[Row]:
@@ -63,7 +63,7 @@ def hazard(part: Part) -> Table:
     return part.table("Hazard", [f"trial {t}" for t in trials], rows, legend)
 
 
-def novelty(part: Part) -> Table:
+def novelty(part: Part) -> TableBlock:
     def rows(details: ConditionDetails) -> Iterator[Row]:
         if (found := details.novelty).later_trials:
             bins = [f"{each.recovered:,} of {each.trials:,}" for each in found.bins]
@@ -79,7 +79,7 @@ def novelty(part: Part) -> Table:
     )
 
 
-def memory(part: Part) -> Table:
+def memory(part: Part) -> TableBlock:
     def rows(details: ConditionDetails) -> Iterator[Row]:
         if (size := details.memory).advised:
             values = [size.later_trials, size.advised, size.guided, size.mean_chars, size.max_chars]
@@ -89,7 +89,7 @@ def memory(part: Part) -> Table:
     return part.details_table("Memory size", columns, rows)
 
 
-def across(results: Results) -> Table:
+def across(results: Results) -> TableBlock:
     rows = [
         [
             say.title(results, label),
@@ -101,10 +101,10 @@ def across(results: Results) -> Table:
         for label, each in results.across_settings.items()
     ]
     columns = ["condition", "settings", "ahead in", "helps in", "hurts in", "RR", "AvgT", "AUC"]
-    return Table("Across settings", columns, [("", rows)])
+    return TableBlock("Across settings", columns, [("", rows)])
 
 
-def overlaps(results: Results) -> Table:
+def overlaps(results: Results) -> TableBlock:
     groups = []
     for setting in results.settings:
         found = [("", setting.overlap)]
@@ -114,7 +114,7 @@ def overlaps(results: Results) -> Table:
                 failures = say.counted(overlap.failures, "first-trial failure")
                 heading = ", ".join(filter(None, [setting.place, name, failures]))
                 groups.append((heading, list(_overlap_rows(results, overlap))))
-    return Table("Overlap of recoveries", ["by", "recovered", "share", "by it alone"], groups)
+    return TableBlock("Overlap of recoveries", ["by", "recovered", "share", "by it alone"], groups)
 
 
 def _overlap_rows(results: Results, overlap: Overlap) -> Iterator[Row]:
@@ -128,7 +128,7 @@ def _overlap_rows(results: Results, overlap: Overlap) -> Iterator[Row]:
         yield row(f"exactly {solvers}", recovered)
 
 
-def families(results: Results) -> Iterator[Table]:
+def families(results: Results) -> Iterator[TableBlock]:
     def cell(found: FamilyRates) -> str:
         difference = "" if found.sr_diff is None else f" ({say.points(found.sr_diff)})"
         return say.percent(found.rates.sr) + difference
@@ -138,7 +138,7 @@ def families(results: Results) -> Iterator[Table]:
             [name, f"{family.planned:,}", *map(cell, family.conditions.values())]
             for name, family in setting.families.items()
         ]
-        yield Table(
+        yield TableBlock(
             ": ".join(filter(None, ["By family", setting.place])),
             ["family", "cases", *(say.title(results, label) for label in setting.conditions)],
             [("", rows)],
@@ -146,7 +146,7 @@ def families(results: Results) -> Iterator[Table]:
         )
 
 
-def ledger(run: RunDetails) -> Table:
+def ledger(run: RunDetails) -> TableBlock:
     assert run.ledger
     groups: dict[str, list[Row]] = {}
     for line in run.ledger.lines:
@@ -155,7 +155,7 @@ def ledger(run: RunDetails) -> Table:
             name += f" ({line.status})"
         role = line.role if line.called == line.model else f"{line.role} ({line.called})"
         groups.setdefault(line.place, []).append([name, role, *_bill_cells(line.bill)])
-    return Table(
+    return TableBlock(
         "Ledger",
         ["condition", "role", "calls", "input", "cached", "output", "reasoning", "dollars", "lost"],
         [*groups.items(), ("The whole run", [["total", "", *_bill_cells(run.ledger.total)]])],

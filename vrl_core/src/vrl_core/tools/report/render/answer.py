@@ -10,14 +10,14 @@ from vrl_core.tools.report.render.findings import finding
 from vrl_core.tools.report.render.notes import notes
 from vrl_core.tools.report.render.summary import summary
 from vrl_core.tools.report.render.weights import Limit, text_of
-from vrl_core.tools.report.results.answer import Answer
+from vrl_core.tools.report.results.answer import StudyAnswer
 from vrl_core.tools.report.results.study import Results
 
 
 def explained(results: Results) -> Results:
     """Return the results with their notes and their answer."""
     found, methods = notes(results), primary_methods(results)
-    answer = Answer(
+    answer = StudyAnswer(
         summary=summary(results, methods),
         warnings=[note for note in found if isinstance(note, str)],
         findings=[finding(results, method) for method in methods],

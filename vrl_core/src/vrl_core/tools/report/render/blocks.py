@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import attrs
 
-from vrl_core.tools.report.results.answer import Answer
+from vrl_core.tools.report.results.answer import StudyAnswer
 
 Row = list[str]
 
@@ -13,11 +13,11 @@ Row = list[str]
 class Opening:
     kind: ClassVar[str] = "opening"
 
-    answer: Answer
+    answer: StudyAnswer
 
 
 @attrs.frozen
-class Table:
+class TableBlock:
     kind: ClassVar[str] = "table"
 
     title: str
@@ -89,4 +89,4 @@ class Fold:
     blocks: list["Block"]
 
 
-Block = Opening | Table | Notes | Sketch | Gallery | Fold
+Block = Opening | TableBlock | Notes | Sketch | Gallery | Fold

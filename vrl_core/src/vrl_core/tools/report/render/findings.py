@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from vrl_core.tools.report.analysis.methods import Method, Placed
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.results.answer import Finding, RelativeCost, Standing
+from vrl_core.tools.report.results.answer import MethodFinding, RelativeCost, Standing
 from vrl_core.tools.report.results.comparisons import Comparison
 from vrl_core.tools.report.results.study import Results
 
@@ -21,8 +21,8 @@ MOST_DIFFERENCES = 3
 """With more comparisons than this, a sentence gives only the range of their differences."""
 
 
-def finding(results: Results, method: Method) -> Finding:
-    return Finding(
+def finding(results: Results, method: Method) -> MethodFinding:
+    return MethodFinding(
         condition=method.label,
         verdict=method.standing,
         cost=method.cost,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import attrs
 
-from vrl_core.tools.report.render.blocks import Block, Table
+from vrl_core.tools.report.render.blocks import Block, TableBlock
 
 MEASURES = {
     "SR": "SR, the success rate, is the share of cases solved in any trial.",
@@ -22,7 +22,7 @@ def spelt_out(blocks: Iterable[Block]) -> list[Block]:
     """Return the blocks, with the meaning of each measure added to one table's legend."""
     unexplained, found = dict(MEASURES), []
     for block in blocks:
-        if isinstance(block, Table):
+        if isinstance(block, TableBlock):
             used = _words(block)
             meanings = [unexplained.pop(name) for name in list(unexplained) if name in used]
             block = attrs.evolve(block, legend=" ".join([*meanings, block.legend]).strip())
@@ -30,6 +30,6 @@ def spelt_out(blocks: Iterable[Block]) -> list[Block]:
     return found
 
 
-def _words(table: Table) -> set[str]:
+def _words(table: TableBlock) -> set[str]:
     headings = [heading for heading, _ in table.groups]
     return set(_WORD.findall(" ".join([table.title, *table.columns, *headings, table.legend])))

@@ -13,7 +13,7 @@ from vrl_core.tools.report.render.blocks import (
     Opening,
     Row,
     Sketch,
-    Table,
+    TableBlock,
 )
 
 ROWS_PER_PAGE = 44
@@ -86,7 +86,7 @@ def _lines(block: Block) -> Iterator[str]:
                 yield f"\\fitted{{\\includegraphics{{{picture.source}.pdf}}}}\\par"
                 yield f"{{\\small {_escaped(picture.caption)}}}"
                 yield r"\end{minipage}\par"
-        case Table():
+        case TableBlock():
             yield from _table(block)
 
 
@@ -118,7 +118,7 @@ def _drawn(bar: Bar, zero: float) -> str:
     )
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: TableBlock) -> Iterator[str]:
     yield f"\\subsection*{{{_escaped(table.title)}}}"
     for columns in _column_ranges(table):
         yield from _tabulars(table, [0, *columns])
@@ -126,7 +126,7 @@ def _table(table: Table) -> Iterator[str]:
         yield f"{{\\small {_escaped(table.legend)}}}"
 
 
-def _column_ranges(table: Table) -> list[list[int]]:
+def _column_ranges(table: TableBlock) -> list[list[int]]:
     """Split the columns after the first, so that no tabular is shrunk until it is illegible."""
     first, *widths = (max(map(len, c)) for c in zip(table.columns, *table.rows, strict=True))
     ranges: list[list[int]] = [[]]
@@ -140,7 +140,7 @@ def _column_ranges(table: Table) -> list[list[int]]:
     return ranges
 
 
-def _tabulars(table: Table, columns: Sequence[int]) -> Iterator[str]:
+def _tabulars(table: TableBlock, columns: Sequence[int]) -> Iterator[str]:
     """Yield some of a table's columns, in one `tabular` for each page."""
 
     def line(row: Row) -> str:

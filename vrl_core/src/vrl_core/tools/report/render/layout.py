@@ -13,7 +13,7 @@ from vrl_core.tools.report.render.blocks import (
     Opening,
     Picture,
     Sketch,
-    Table,
+    TableBlock,
 )
 from vrl_core.tools.report.render.figures import Chart
 from vrl_core.tools.report.render.glossary import spelt_out
@@ -153,7 +153,7 @@ def _tidied(blocks: Iterable[Block]) -> list[Block]:
         match block:
             case Fold() if inner := _tidied(block.blocks):
                 kept.append(attrs.evolve(block, blocks=inner))
-            case Table() if block.rows:
+            case TableBlock() if block.rows:
                 groups = [(heading, rows) for heading, rows in block.groups if rows]
                 kept.append(on_one_line(attrs.evolve(block, groups=groups)))
             case Notes(items=[_, *_]) | Sketch(bars=[_, *_]):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, Table
+from vrl_core.tools.report.render.blocks import Row, TableBlock
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.render.weights import Aside, Limit, Note
 from vrl_core.tools.report.results.details import ConditionDetails
@@ -11,7 +11,7 @@ from vrl_core.tools.report.results.learning import LearningDetails, Paired
 from vrl_core.tools.report.results.study import Results, SettingResult
 
 
-def streams(part: Part) -> Table:
+def streams(part: Part) -> TableBlock:
     everyone = [details.learning.streams for details in part.details if details.learning]
     repeats = sorted({each.repeat for results in everyone for each in results})
 
@@ -23,7 +23,7 @@ def streams(part: Part) -> Table:
     return _table(part, title, [f"stream {repeat}" for repeat in repeats], rows)
 
 
-def curve(part: Part) -> Table:
+def curve(part: Part) -> TableBlock:
     def rows(learning: LearningDetails) -> Iterator[Row]:
         for each in learning.curve:
             positions = f"{each.from_} to {each.to}" if each.to > each.from_ else str(each.to)
@@ -34,7 +34,7 @@ def curve(part: Part) -> Table:
     return _table(part, "Success by position in the stream", columns, rows, legend)
 
 
-def cost(part: Part) -> Table:
+def cost(part: Part) -> TableBlock:
     def rows(details: ConditionDetails) -> Iterator[Row]:
         if details.learning and (pairs := details.cost.pairs):
             learning, whole = details.learning.spend, details.cost.spend
@@ -59,7 +59,7 @@ def cost(part: Part) -> Table:
     return part.details_table("Cost per case, with learning apart", columns, rows, legend)
 
 
-def sizes(part: Part) -> Table:
+def sizes(part: Part) -> TableBlock:
     def rows(learning: LearningDetails) -> Iterator[Row]:
         return ([f"{each.cases:,}", say.number(each.chars, 0)] for each in learning.sizes)
 
@@ -100,7 +100,7 @@ def _table(
     columns: Row,
     rows: Callable[[LearningDetails], Iterable[Row]],
     legend: str = "",
-) -> Table:
+) -> TableBlock:
     return part.details_table(
         title, columns, lambda each: rows(each.learning) if each.learning else (), legend
     )

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
-from vrl_core.tools.report.render.blocks import Block, Fold, Gallery, Notes, Opening, Sketch, Table
+from vrl_core.tools.report.render.blocks import (
+    Block,
+    Fold,
+    Gallery,
+    Notes,
+    Opening,
+    Sketch,
+    TableBlock,
+)
 from vrl_core.tools.report.render.text import sketch_lines
 
 _MARKUP = re.compile(r"[\\`*_|$~#]|](?=[(\[:])|^>|^[-+](?!\d)")
@@ -39,7 +47,7 @@ def _paragraphs(block: Block) -> Iterator[str]:
             for picture in pictures:
                 yield f"![Figure]({quote(picture.source)}.svg)"
                 yield _escaped(picture.caption)
-        case Table():
+        case TableBlock():
             yield from _table(block)
 
 
@@ -48,7 +56,7 @@ def _listed(items: Sequence[str], title: str) -> str:
     return f"### {title}\n\n{lines}" if items else ""
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: TableBlock) -> Iterator[str]:
     yield f"### {_escaped(table.title)}"
     sides = [":--" if n < table.word_columns else "--:" for n in range(len(table.columns))]
     for heading, rows in table.groups:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import attrs
 
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, Table
+from vrl_core.tools.report.render.blocks import Row, TableBlock
 from vrl_core.tools.report.results.comparisons import Comparison, SeedGroup
 from vrl_core.tools.report.results.details import ConditionDetails
 from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
@@ -60,7 +60,7 @@ class Part:
         rows: Callable[[ConditionResult], Iterable[Row]],
         legend: str = "",
         word_columns: int = 1,
-    ) -> Table:
+    ) -> TableBlock:
         """Build a table grouped by setting. Each of a condition's `rows` gets its name in front."""
         settings = self.results.settings
         groups = []
@@ -71,7 +71,7 @@ class Part:
                 for row in rows(condition)
             ]
             groups.append((setting.place if len(settings) > 1 else "", named))
-        return Table(title, ["condition", *columns], groups, legend, word_columns)
+        return TableBlock(title, ["condition", *columns], groups, legend, word_columns)
 
     def details_table(
         self,
@@ -79,7 +79,7 @@ class Part:
         columns: Row,
         rows: Callable[[ConditionDetails], Iterable[Row]],
         legend: str = "",
-    ) -> Table:
+    ) -> TableBlock:
         """Build a table of what only a run records. For a table of outcomes it has no rows."""
         return self.table(title, columns, lambda each: rows(each.run) if each.run else (), legend)
 

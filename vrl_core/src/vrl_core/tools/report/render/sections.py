@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, Table
+from vrl_core.tools.report.render.blocks import Row, TableBlock
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.results.details import ConditionDetails, Mishaps
 from vrl_core.tools.report.results.study import ConditionResult, Results
@@ -20,7 +20,7 @@ _MISHAP_COLUMNS: dict[str, Callable[[Mishaps], int]] = {
 }
 
 
-def success(part: Part) -> Table:
+def success(part: Part) -> TableBlock:
     trials, scores = part.trial_numbers(), _score_names(part)
 
     def rows(condition: ConditionResult) -> Iterator[Row]:
@@ -45,7 +45,7 @@ def success(part: Part) -> Table:
     return part.table(title, columns, rows)
 
 
-def cost(part: Part) -> Table:
+def cost(part: Part) -> TableBlock:
     costs = [condition.cost for condition in part.conditions if condition.cost]
     roles = sorted({role for used in costs for role in used.calls_by_role})
     counted = list(dict.fromkeys(name for used in costs for name in used.counts or ()))
@@ -81,7 +81,7 @@ def cost(part: Part) -> Table:
     return part.table("Cost per case, first trial included", columns, rows)
 
 
-def mishaps(part: Part) -> Table:
+def mishaps(part: Part) -> TableBlock:
     def rows(details: ConditionDetails) -> Iterator[Row]:
         counts = [f"{count(details.mishaps):,}" for count in _MISHAP_COLUMNS.values()]
         yield [*counts, say.percent(details.mishaps.invalid_action_rate)]
@@ -94,7 +94,7 @@ def mishaps(part: Part) -> Table:
     return part.details_table(title, [*_MISHAP_COLUMNS, "invalid actions"], rows, legend)
 
 
-def verifier(part: Part) -> Table:
+def verifier(part: Part) -> TableBlock:
     labels = part.results.run.labels if part.results.run else None
 
     def rows(details: ConditionDetails) -> Iterator[Row]:
@@ -124,7 +124,7 @@ def verifier(part: Part) -> Table:
     )
 
 
-def treatments(results: Results) -> Table:
+def treatments(results: Results) -> TableBlock:
     conditions = results.run.conditions if results.run else {}
     rows = [
         [label, "; ".join(treatment.differs) or "nothing"]
@@ -132,7 +132,7 @@ def treatments(results: Results) -> Table:
         if label != results.baseline
     ]
     title = f"How each differs from {say.title(results, results.baseline)}"
-    return Table(title, ["condition", "differs in"], [("", rows)], word_columns=2)
+    return TableBlock(title, ["condition", "differs in"], [("", rows)], word_columns=2)
 
 
 def _score_names(part: Part) -> list[str]:

@@ -6,8 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 from rich.cells import cell_len
 
-from vrl_core.tools.report.render.blocks import Bar, Block, Fold, Notes, Opening, Row, Sketch, Table
-from vrl_core.tools.report.results.answer import Answer
+from vrl_core.tools.report.render.blocks import (
+    Bar,
+    Block,
+    Fold,
+    Notes,
+    Opening,
+    Row,
+    Sketch,
+    TableBlock,
+)
+from vrl_core.tools.report.results.answer import StudyAnswer
 
 WIDTH = 100
 SCREEN_LINES = 40
@@ -58,11 +67,11 @@ def _lines(block: Block) -> Iterator[str]:
             yield text(f"{block.title}\n{'=' * len(block.title)}", block.blocks)
         case Notes(items):
             yield _listed("Notes", items)
-        case Table():
+        case TableBlock():
             yield from _table_lines(block)
 
 
-def _answer_parts(answer: Answer) -> Iterator[str]:
+def _answer_parts(answer: StudyAnswer) -> Iterator[str]:
     yield _wrapped(" ".join(answer.summary))
     yield _listed("Warnings", answer.warnings, bullet="!")
     findings = [_wrapped(" ".join(each.sentences), "- ", "  ") for each in answer.findings]
@@ -89,7 +98,7 @@ def _drawn(bar: Bar, zero: float) -> str:
     return "".join(cells)
 
 
-def _table_lines(table: Table) -> Iterator[str]:
+def _table_lines(table: TableBlock) -> Iterator[str]:
     widths = _widths([table.columns, *table.rows])
     yield table.title
     groups = table.groups

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from vrl_core.inference.intervals import ALPHA
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.render.blocks import Row, Table
+from vrl_core.tools.report.render.blocks import Row, TableBlock
 from vrl_core.tools.report.render.parts import Part
 from vrl_core.tools.report.results.comparisons import Comparison
 from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
@@ -14,7 +14,7 @@ _TESTS = {"mcnemar": "McNemar test", "sign": "sign test"}
 _DISAGREES = "\N{DAGGER}"
 
 
-def verdicts(part: Part) -> Table:
+def verdicts(part: Part) -> TableBlock:
     results = part.results
     groups = []
     for heading, comparisons in part.pooled():
@@ -37,10 +37,10 @@ def verdicts(part: Part) -> Table:
         title += ", on other budgets"
     shown = [each for _, found in part.against_baseline() for each in found.values()]
     legend = " ".join(_legend(results, shown))
-    return Table(title, ["condition", *_COLUMNS], groups, legend, word_columns=2)
+    return TableBlock(title, ["condition", *_COLUMNS], groups, legend, word_columns=2)
 
 
-def matched(part: Part) -> Table:
+def matched(part: Part) -> TableBlock:
     """Compare each method with the condition that matches its spend, naming the method first."""
 
     def rows(condition: ConditionResult) -> Iterator[Row]:
@@ -56,10 +56,10 @@ def matched(part: Part) -> Table:
     ]
     comparisons = [each.matched.comparison for each in part.conditions if each.matched]
     legend = " ".join(_legend(part.results, comparisons))
-    return Table(table.title, ["method", "against", *_COLUMNS], groups, legend, word_columns=3)
+    return TableBlock(table.title, ["method", "against", *_COLUMNS], groups, legend, word_columns=3)
 
 
-def missing(part: Part) -> Table:
+def missing(part: Part) -> TableBlock:
     def rows(condition: ConditionResult) -> Iterator[Row]:
         if (comparison := condition.vs_baseline) and (gap := comparison.missing):
             bounds = [

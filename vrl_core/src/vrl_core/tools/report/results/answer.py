@@ -26,7 +26,7 @@ class RelativeCost:
 
 
 @attrs.frozen
-class Finding:
+class MethodFinding:
     """The answer for one primary condition."""
 
     condition: str
@@ -45,12 +45,12 @@ class Finding:
 
 
 @attrs.frozen
-class Answer:
+class StudyAnswer:
     summary: list[str]
     """The findings in a few sentences, of which the first matters most."""
     warnings: list[str]
     """The notes that undermine a verdict."""
-    findings: list[Finding]
+    findings: list[MethodFinding]
     key: str
     """What the numbers in the findings mean."""
     limits: list[str]

@@ -9,7 +9,7 @@ import attrs
 
 from vrl_core.runtime.store.records import SessionRecord
 from vrl_core.runtime.store.servers import ServerRecord
-from vrl_core.tools.report.results.answer import Answer
+from vrl_core.tools.report.results.answer import StudyAnswer
 from vrl_core.tools.report.results.comparisons import (
     AcrossSettings,
     Comparison,
@@ -91,6 +91,9 @@ class SettingResult:
     def all_conditions(self) -> dict[str, ConditionResult]:
         return self.conditions | self.other_budgets
 
+    def condition(self, label: str) -> ConditionResult | None:
+        return self.conditions.get(label) or self.other_budgets.get(label)
+
     @property
     def sweeps(self) -> list[SweepResult]:
         return self.run.sweeps if self.run else []
@@ -143,7 +146,7 @@ class Results:
     run: RunDetails | None = attrs.field(default=None, metadata=INLINE)
     table: TableDetails | None = attrs.field(default=None, metadata=INLINE)
     notes: list[str] = attrs.Factory(list)
-    answer: Answer | None = None
+    answer: StudyAnswer | None = None
     """It is written last, together with the notes."""
 
     @property

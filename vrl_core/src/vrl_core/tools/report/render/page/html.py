@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from vrl_core.contract.errors import ConfigError
 from vrl_core.tools.report.render import colours, latex, layout
-from vrl_core.tools.report.render.blocks import Block, Fold, Notes, Table
+from vrl_core.tools.report.render.blocks import Block, Fold, Notes, TableBlock
 from vrl_core.tools.report.render.figures import Painter
 from vrl_core.tools.report.render.page import policy
 from vrl_core.tools.report.render.phrases import on_one_line, title
@@ -50,20 +50,20 @@ def html(results: Results, page: bool) -> str:
     )
 
 
-def _tables(blocks: Iterable[Block]) -> Iterator[Table]:
+def _tables(blocks: Iterable[Block]) -> Iterator[TableBlock]:
     for block in blocks:
         if isinstance(block, Fold):
             yield from _tables(block.blocks)
-        elif isinstance(block, Table):
+        elif isinstance(block, TableBlock):
             yield block
 
 
-def _text(table: Table) -> str:
+def _text(table: TableBlock) -> str:
     headings = [heading for heading, _ in table.groups]
     return "".join([*table.columns, *headings, *(cell for row in table.rows for cell in row)])
 
 
-def _width(table: Table) -> int:
+def _width(table: TableBlock) -> int:
     """Return how many characters wide a table is when every cell is wrapped, rounded up to 5.
 
     In less room than that, the page lists each row's cells under their own column names.
