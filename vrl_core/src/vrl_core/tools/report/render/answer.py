@@ -33,7 +33,7 @@ def _key(results: Results, methods: Sequence[Method]) -> list[str]:
     settings = results.settings
     trials = " or ".join(map(str, sorted({setting.trials for setting in settings})))
     within = "in one trial" if trials == "1" else f"within {trials} trials"
-    where = f" in {len(settings):,} settings" if len(settings) > 1 else ""
+    where = f", summed over {len(settings):,} settings" if len(settings) > 1 else ""
     cases = say.counted(sum(setting.planned for setting in settings), "planned case")
     intervals = "Intervals are at 95%"
     if results.primary_comparisons > 1:
