@@ -18,14 +18,18 @@ from vrl_core.runtime.run.cluster.connection import private_cluster_variables
 pytest.importorskip("ray")  # It is not built for the newest Python at once.
 
 TELLTALE = """\
+import contextlib
 import os
 from pathlib import Path
 from vrl_core.testing import Doors
 
 class Telltale(Doors):
-    def open(self, case, trial):
+    @contextlib.asynccontextmanager
+    async def open(self, case, trial):
         Path(__file__).with_name(f"{os.getpid()}.pid").touch()
-        return super().open(case, trial)
+        async with super().open(case, trial) as room:
+            room.start_fingerprint = f"prize {room.prize}"
+            yield room
 """
 TWO_NODES = """\
 from ray.cluster_utils import Cluster
@@ -101,9 +105,12 @@ def test_two_nodes_and_a_killed_worker_give_the_local_results_under_a_cap(tmp_pa
 def test_ray_local_plays_on_this_machines_cores(tmp_path):
     with Loopback(guess) as server:
         result = vrl_process("run", save(config(server, tmp_path), tmp_path), "--ray", "local")
-    assert result.returncode == 0, result.stderr
-    assert len(players(tmp_path)) > 1 or os.cpu_count() == 1
-    left = [psutil.Process(pid) for pid in players(tmp_path) if psutil.pid_exists(pid)]
+        assert result.returncode == 0, result.stderr
+        workers = players(tmp_path)
+        # Episodes start the same without Ray, hidden state included, so the run can go on here.
+        assert run(config(server, tmp_path), tmp_path / "runs/study", redo="retry").complete
+    assert len(workers) > 1 or os.cpu_count() == 1
+    left = [psutil.Process(pid) for pid in workers if psutil.pid_exists(pid)]
     assert not psutil.wait_procs(left, 30)[1]
 
 

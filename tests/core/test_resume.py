@@ -262,12 +262,17 @@ def test_a_run_of_its_own_cannot_start_from_another(server, config, tmp_path):
         run(config, "ours", source="theirs")
 
 
-def test_a_key_among_any_plugins_options_is_not_stored(config, tmp_path):
+@pytest.mark.parametrize(
+    "options", [{"api_key": "hush-hush"}, {"clients": [{"llm": {"api_key": "hush-hush"}}]}]
+)
+def test_a_key_among_any_plugins_options_is_not_stored(config, tmp_path, options):
     (tmp_path / "mine.py").write_text(
         "import attrs, vrl_core\n@attrs.define\nclass Mine(vrl_core.CrossTrialUpdate):\n"
-        "    api_key: str\n    async def advise(self, ctx): raise ValueError(self.api_key)\n"
+        "    api_key: str = ''\n    clients: list = attrs.Factory(list)\n"
+        "    async def advise(self, ctx):\n"
+        "        raise ValueError(self.api_key or self.clients[0]['llm']['api_key'])\n"
     )
-    config["conditions"]["mine"] = {"update": {"plugin": "mine.py:Mine", "api_key": "hush-hush"}}
+    config["conditions"]["mine"] = {"update": {"plugin": "mine.py:Mine", **options}}
     config["environments"]["doors"]["rooms"] = 3
     assert "ValueError: [key]" in next(iter(run(config, "run").errors))
     config["environments"]["doors"]["rooms"] = 20

@@ -17,7 +17,7 @@ from vrl_core.protocol.faults import Interrupted, PluginFault
 from vrl_core.protocol.keeper import Keeper
 from vrl_core.protocol.model import Channel, for_plugins
 from vrl_core.protocol.threads import call_now
-from vrl_core.runtime.play.stream_rehearsal import counted_words
+from vrl_core.runtime.play.made_up_replies import counted_words
 
 T = TypeVar("T")
 Steps = Iterable[Step | tuple[str, str]]

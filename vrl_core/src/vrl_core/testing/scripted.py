@@ -6,7 +6,7 @@ from typing import ClassVar
 import attrs
 
 from vrl_core import NEUTRAL, Embeddings, Model, Reply, Request, Usage
-from vrl_core.runtime.play.stream_rehearsal import counted_words
+from vrl_core.runtime.play.made_up_replies import counted_words
 
 
 @attrs.define

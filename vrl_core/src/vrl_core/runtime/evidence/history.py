@@ -60,11 +60,12 @@ class StudyHistory:
         by_session = {version.session: version for version in shown}
         dropped: Counter[SettingKey] = Counter()
         tilted = set()
-        for environment, model, session, differed in run.dropped_pairs():
-            if version := by_session.get(session):
-                dropped[environment, model] += 1
-                if differed and version.pairs_in((environment, model)) >= FEWEST_PAIRS:
-                    tilted.add((environment, model))
+        for pair in run.dropped_pairs():
+            if version := by_session.get(pair.session):
+                setting = pair.environment, pair.model
+                dropped[setting] += 1
+                if pair.conditions_differed and version.pairs_in(setting) >= FEWEST_PAIRS:
+                    tilted.add(setting)
         return cls(shown, dropped, tilted)
 
     def lost_cases(self, setting: SettingKey) -> bool:

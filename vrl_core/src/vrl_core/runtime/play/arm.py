@@ -22,11 +22,12 @@ class SpendingMatch:
     table: CallTable
     other: ArmPlan
     other_outcome: Awaitable[object] | None
-    """None if it is known to be finished."""
+    """It is None if the other arm is known to be finished."""
     learning: float = 0.0
-    """The pair's share of what the other's memory spent on learning."""
+    """This is the pair's share of what the other arm's memory spent on learning."""
 
     async def has_room(self, pair: PlannedPair, plan: ArmPlan, trial: int) -> bool:
+        """Tell whether an arm has spent less than the other before `trial`, and so may play it."""
         if self.other_outcome:
             await self.other_outcome
         measure = plan.condition.keys.match_on
@@ -36,9 +37,8 @@ class SpendingMatch:
             names = (arm.first.name, arm.name)
             return sum(self.table.spent(pair.id, name, measure, through) for name in names)
 
-        return (
-            spent(plan, trial - 1) < spent(self.other, self.other.condition.trials) + self.learning
-        )
+        allowance = spent(self.other, self.other.condition.trials) + self.learning
+        return spent(plan, trial - 1) < allowance
 
 
 @attrs.define

@@ -1,4 +1,4 @@
-"""One environment as a study uses it: so many episodes at once, each from the recorded start."""
+"""Opens an environment's episodes, a limited number at once, and checks how each one starts."""
 
 import contextlib
 from collections.abc import AsyncIterator, Mapping
@@ -26,6 +26,8 @@ JAMMED = (
 class EpisodePool:
     label: str
     environment: Environment
+    host: Environment
+    """Episodes are opened here. It is `environment` itself, unless they run on a cluster."""
     slots: Slots
     step_seconds: float
     store: Store
@@ -37,7 +39,7 @@ class EpisodePool:
         """Open an episode. `code` is a digest of the environment's code, on which starts depend."""
         async with self.slots.hold() as thread:
             self.control.check()
-            opening = open_episode(self.environment, case, trial, self.step_seconds, thread)
+            opening = open_episode(self.host, case, trial, self.step_seconds, thread)
             async with opening as episode:
                 start = f"{episode.task}\0{episode.observation}"
                 if episode.start_fingerprint:
@@ -52,22 +54,27 @@ class EpisodePool:
 
 
 def make_pools(
-    environments: Mapping[str, Environment], study: Study, store: Store, control: Control
+    environments: Mapping[str, Environment],
+    hosts: Mapping[str, Environment],
+    study: Study,
+    store: Store,
+    control: Control,
 ) -> dict[str, EpisodePool]:
-    """Environments share the slots for open episodes, unless one asks for fewer of its own."""
+    """Return a pool for each environment. They share their slots, unless one asks for fewer."""
     limits = study.keys.limits
 
-    def slots(count: int) -> Slots:
+    def make_slots(count: int) -> Slots:
         return Slots(count, limits.outage_seconds, lambda: control.stop(JAMMED))
 
-    most = limits.episodes or 2 * limits.concurrency
-    shared = slots(most)
-    pools, seconds = {}, limits.step_seconds
+    shared = make_slots(limits.most_episodes)
+    pools = {}
     for label, environment in environments.items():
-        own = shared
-        if environment.max_episodes and not limits.episodes:
-            own = slots(min(most, environment.max_episodes))
+        host, slots = hosts[label], shared
+        if host.max_episodes and not limits.episodes:
+            slots = make_slots(min(limits.most_episodes, host.max_episodes))
         accepted = study.every_environment[label].keys.accept_served
         services = Services(label, store, control, limits, accepted)
-        pools[label] = EpisodePool(label, environment, own, seconds, store, control, services)
+        pools[label] = EpisodePool(
+            label, environment, host, slots, limits.step_seconds, store, control, services
+        )
     return pools

@@ -1,4 +1,4 @@
-"""Runs a check in a copy of this process, so that it leaves no trace in the plugins' memory."""
+"""Runs a check in a forked process, so that it changes no state of the plugins in this one."""
 
 import asyncio
 import json
@@ -7,25 +7,26 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from vrl_core.protocol.threads import call_now
 
-Check = Callable[[], Coroutine[Any, Any, str | None]]
+T = TypeVar("T", bound=str | bool | None)
+Check = Callable[[], Coroutine[Any, Any, T]]
 
 
-def run_forked(check: Check, seconds: float) -> str | None:
+def run_forked(check: Check[T], seconds: float) -> T:
     """Return what `check` returns. Raise `TimeoutError` if it does not end within `seconds`.
 
-    Only Linux can safely copy a process. Elsewhere the check runs in this one.
+    Only Linux can fork safely. Elsewhere the check runs in this one.
     """
     if sys.platform != "linux":
         return call_now(asyncio.wait_for, check(), seconds)  # type: ignore[no-any-return]
     reading, writing = os.pipe()
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        child = os.fork()  # Python warns that the copy could hang. Its alarm ends it if it does.
+        child = os.fork()  # Python warns that the child could hang. Its alarm ends it if it does.
     if not child:
-        _be_the_copy(check, seconds, writing)
+        _run_in_child(check, seconds, writing)
     os.close(writing)
     try:
         with os.fdopen(reading, "rb") as pipe:
@@ -38,7 +39,7 @@ def run_forked(check: Check, seconds: float) -> str | None:
     return json.loads(answer)  # type: ignore[no-any-return]
 
 
-def _be_the_copy(check: Check, seconds: float, pipe: int) -> None:
+def _run_in_child(check: Check[T], seconds: float, pipe: int) -> None:
     async def answer() -> None:
         os.write(pipe, json.dumps(await check()).encode() + b"\n")
 

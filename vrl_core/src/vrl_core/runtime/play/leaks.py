@@ -16,8 +16,7 @@ from vrl_core.contract.errors import ConfigError
 from vrl_core.protocol.faults import PluginFault
 from vrl_core.runtime.play.forked import run_forked
 from vrl_core.runtime.play.made_up_replies import reply_shapes
-from vrl_core.runtime.play.rehearsal import Rehearsal, Script, rehearse
-from vrl_core.runtime.play.stream_rehearsal import NEVER_TAUGHT
+from vrl_core.runtime.play.rehearsal import NEVER_TAUGHT, Rehearsal, Script, rehearse
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.study.study import Study
@@ -65,6 +64,7 @@ async def _leak_if_any(plugin: Configured[Any], script: Script) -> str | None:
 
 
 def require_fresh_defaults(cls: type[object]) -> None:
+    """Refuse a field whose default is an empty container, which all cases would share."""
     for field in attrs.fields(cls) if attrs.has(cls) else ():
         if isinstance(field.default, list | dict | set) and not field.default:
             raise ConfigError(
@@ -105,7 +105,8 @@ async def find_learning_in_recall(plugin: Configured[Any], script: Script) -> st
     disturbed = await rehearse(plugin, attrs.evolve(undisturbed, asides=True))
     for text in disturbed.said:
         if NEVER_TAUGHT in text:
-            around = text[max(0, text.index(NEVER_TAUGHT) - 100) :][:200]
+            start = max(0, text.index(NEVER_TAUGHT) - 100)
+            around = text[start : start + 200]
             return f"recall() keeps the tasks that it is asked about: {around!r}. {RECALL_CURE}"
 
     def recalled(rehearsal: Rehearsal) -> list[str]:
@@ -125,7 +126,11 @@ async def _leak_with(
     first: list[str] | None,
     reply: Callable[[str], Reply | None],
 ) -> str | None:
-    """Play three cases, each twice. `reply(word)` is what the model says on a case."""
+    """Rehearse three cases, each twice, and describe any leak between them.
+
+    `reply(word)` is what the model says on a case. `first` is what the plugin has already said on
+    the first case, if that has been rehearsed.
+    """
 
     async def said(word: str) -> list[str]:
         rehearsal = await rehearse(plugin, attrs.evolve(script, word=word, reply=reply(word)))
@@ -135,7 +140,8 @@ async def _leak_with(
     before = _shared_state(plugin.plugin.cls)
     fresh = [first or await said(WORDS[0]), *await asyncio.gather(*map(said, WORDS[1:]))]
     again = [await said(word) for word in WORDS]
-    changed = sorted(name for name, _ in _shared_state(plugin.plugin.cls).items() - before.items())
+    after = _shared_state(plugin.plugin.cls)
+    changed = sorted(name for name in after if after[name] != before.get(name))
     through = f", probably through {changed[0]}" if changed else ""
     for word, texts in zip(WORDS, fresh, strict=True):
         for text in texts:
@@ -150,7 +156,7 @@ async def _leak_with(
 
 
 def _shared_state(cls: type[Any]) -> dict[str, str]:
-    """Return the containers that all objects of a class share, by name."""
+    """Describe the contents of each container that all objects of a class share, by its name."""
     shared: dict[str, object] = {}
     for base in cls.__mro__:
         if base.__module__ != "builtins" and not is_vrls_own(base.__module__):

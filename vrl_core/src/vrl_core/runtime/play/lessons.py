@@ -1,9 +1,9 @@
-"""Asks and teaches a stream's memory in a run, and stores how that went.
+"""Calls `recall` and `remember` in a run, and stores how that went.
 
-The code is unchanged here, so a memory that does not repeat itself on a resume is one that reads
-the date or draws random ids. It is rebuilt from the same cases all the same. What was played
-stands, a call that the journal cannot serve is paid for again, and the report says so. But a
-memory that fails to learn a window again is not the one under test, and its stream goes no further.
+On a resume, a fresh memory is rebuilt from the same cases. It may not repeat itself, if it reads
+the date or draws random ids. What was played then stands, a call that the journal cannot serve is
+paid for again, and the report says so. But if it raises on a window that it had learnt before, it
+is no longer the memory under test, and its stream goes no further.
 """
 
 from typing import ClassVar
@@ -68,7 +68,7 @@ class RecordedLessons:
             if stored and journal.sent:
                 trials.store.streams.note_rebuild(pair.id, first.name)
         if stored is None:
-            trials.weigh(suspect, pair, record.lesson.error)
+            trials.note_result(suspect, pair, record.lesson.error)
             lesson = attrs.evolve(record.lesson, error=trials.redacted(record.lesson.error))
             trials.store.streams.save_lesson(attrs.evolve(record, lesson=lesson))
             return
@@ -79,19 +79,21 @@ class RecordedLessons:
                 f"again, or use --redo.\n{record.lesson.error}"
             )
         trials.breakdowns.worked(suspect)
-        if not same_course(record, stored):
+        if not went_as_recorded(record, stored):
             trials.store.streams.note_rebuild(pair.id, first.name)
 
 
 async def ask(
     keeper: Keeper, task: str, pair: PlannedPair, first: ArmPlan, trials: Trials
 ) -> Preparation:
+    """Call the memory's `recall` for a case, with its model calls journalled."""
     async with trials.advising(pair, first, 1) as journal, journal.open() as writer:
         briefing = await keeper.recall(task, pair.entry.case.id, writer)
     return Preparation(briefing, journal.calls)
 
 
 async def teach(keeper: Keeper, pending: PendingLesson, journal: Journal) -> LessonRecord:
+    """Call the memory's `remember` for a window, and return the record to store."""
     async with journal.open() as writer:
         lesson = await keeper.remember(
             pending.experiences, pending.number, writer, measure=pending.measure
@@ -100,6 +102,6 @@ async def teach(keeper: Keeper, pending: PendingLesson, journal: Journal) -> Les
     return LessonRecord(pending.pair.id, pending.first.name, pending.cases, journal.calls, lesson)
 
 
-def same_course(now: LessonRecord, stored: LessonRecord) -> bool:
+def went_as_recorded(now: LessonRecord, stored: LessonRecord) -> bool:
     """Tell whether a lesson went as recorded. A traceback's line numbers may move."""
     return (now.calls, bool(now.lesson.error)) == (stored.calls, bool(stored.lesson.error))

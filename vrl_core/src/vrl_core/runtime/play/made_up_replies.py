@@ -1,14 +1,18 @@
-"""Replies for a rehearsal, in whichever form a request asks for."""
+"""Replies for a rehearsal, in whichever form a request or a plugin asks for."""
 
 import inspect
 import json
+import math
 import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from types import CodeType
 from typing import Any
 
 from vrl_core.contract.calls import Reply, Request, ToolCall, Usage
+from vrl_core.contract.vectors import Vector
 
+DIMENSIONS = 384
 MOST_NAMES = 60
 _NAME = re.compile(r"[A-Za-z_]{2,30}")
 _MOST_NESTING = 6
@@ -16,18 +20,30 @@ _SIMPLEST = {"integer": 1, "number": 1, "boolean": True, "null": None}
 
 
 def made_up_reply(request: Request, text: str, action: str | None) -> Reply:
-    """Say `text`. An Actor, which is given an `action`, calls its tools in turn with it."""
+    """Return `text` as a reply: plain, as JSON or as a tool call, as the request asks.
+
+    For an Actor, `action` is given. Its tools are then called in turn, with that action.
+    """
     usage = Usage(10, 10)
     has_called = request.messages[-1].role == "tool"
     if request.tools and request.tool_choice != "none" and (action or not has_called):
         turn = sum(len(message.tool_calls) for message in request.messages)
-        tools = [each for each in request.tools if each.name == request.tool_choice]
-        tool = tools[0] if tools else request.tools[turn % len(request.tools)]
+        required = [tool for tool in request.tools if tool.name == request.tool_choice]
+        tool = required[0] if required else request.tools[turn % len(request.tools)]
         arguments = _instance(tool.parameters, action or text)
         return Reply("", usage, tool_calls=(ToolCall(f"call_{turn}", tool.name, arguments),))
     if request.output_format:
         return Reply(_instance(request.output_format.schema or {}, action or text), usage)
     return Reply(text, usage)
+
+
+def counted_words(text: str) -> Vector:
+    """Return a stand-in for an embedding, by which texts are alike if they share words."""
+    counts = [0.0] * DIMENSIONS
+    for word in re.findall(r"\w+", text.lower()) or [""]:
+        counts[zlib.crc32(word.encode()) % DIMENSIONS] += 1
+    length = math.hypot(*counts)
+    return tuple(count / length for count in counts)
 
 
 def _instance(root: Mapping[str, Any], text: str) -> str:
@@ -54,7 +70,11 @@ def _instance(root: Mapping[str, Any], text: str) -> str:
 
 
 def reply_shapes(cls: type[Any], prompt: str) -> Iterator[Callable[[str], Reply]]:
-    """Yield functions that turn the word of a made-up case into a reply."""
+    """Yield a function for each shape of reply that a plugin may parse, such as JSON or tags.
+
+    Each function takes the word of a made-up case. Its reply has a field for every name that the
+    plugin's code or its prompt mentions.
+    """
     names = list(dict.fromkeys([*_names_in_code(cls), *re.findall(r'["<](\w+)[">]', prompt)]))
     names = names[:MOST_NAMES]
 

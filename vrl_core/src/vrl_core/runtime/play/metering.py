@@ -11,7 +11,7 @@ from vrl_core.runtime.play.rehearsal import Script, rehearse
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.runtime.plugins.entry_points import is_vrls_own
 from vrl_core.runtime.study.keys import Limits
-from vrl_core.runtime.study.study import Study
+from vrl_core.runtime.study.study import Condition, Study
 
 
 def cap_of(limits: Limits) -> str | None:
@@ -21,7 +21,8 @@ def cap_of(limits: Limits) -> str | None:
     return "limits.tokens" if limits.tokens is not None else None
 
 
-def cannot_hold(key: str) -> str:
+def unmetered_message(key: str) -> str:
+    """Explain that the cap or the `match` under `key` cannot work with an unmetered Actor."""
     return (
         f"its Actor acts with no metered call, so its spend is unknown and {key} cannot hold. "
         "Give its client trial.endpoint or, if it calls no model, set `calls_model = False` in "
@@ -32,28 +33,34 @@ def cannot_hold(key: str) -> str:
 def require_metered(study: Study) -> None:
     """Rehearse each Actor from outside vrl whose spend has to be known, before the run."""
     checked: list[Configured[Any]] = []
-    matched = {each.keys.match for each in study.conditions.values()}
     for label, condition in study.conditions.items():
-        actor, key = condition.actor, cap_of(study.keys.limits)
-        if not key and (condition.keys.match or label in matched):
-            key = "match"
+        actor, key = condition.actor, _key_that_counts_spend(study, condition)
         cls = actor.plugin.cls
         if not key or not cls.calls_model or is_vrls_own(cls.__module__) or actor in checked:
             continue
         checked.append(actor)
+        check = functools.partial(_acts_without_calls, actor)
         try:
-            unmetered = run_forked(functools.partial(_unmetered, actor), 2 * PATIENCE_SECONDS)
+            is_unmetered = run_forked(check, 2 * PATIENCE_SECONDS)
         except TimeoutError:
             continue  # The run itself will tell, at its first trial.
-        if unmetered:
-            raise ConfigError(f"{study.source}: conditions.{label}: {cannot_hold(key)}")
+        if is_unmetered:
+            raise ConfigError(f"{study.source}: conditions.{label}: {unmetered_message(key)}")
 
 
-async def _unmetered(actor: Configured[Any]) -> str:
-    """Return some text if it acts and never prompts. Otherwise the run itself has to tell."""
+def _key_that_counts_spend(study: Study, condition: Condition) -> str | None:
+    """Return the config key, if any, that depends on knowing what a condition spends."""
+    if cap := cap_of(study.keys.limits):
+        return cap
+    matched = {each.keys.match for each in study.conditions.values()}
+    return "match" if condition.keys.match or condition.label in matched else None
+
+
+async def _acts_without_calls(actor: Configured[Any]) -> bool:
+    """Tell whether a rehearsal shows for sure that an Actor acts and never calls its model."""
     try:
         rehearsal = await rehearse(actor, Script(seconds=PATIENCE_SECONDS))
     except PluginFault:
-        return ""
+        return False
     kinds = {text.partition(":")[0] for text in rehearsal.said}
-    return "unmetered" if kinds == {"action"} and not rehearsal.error else ""
+    return kinds == {"action"} and not rehearsal.error

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 
 import attrs
 
-from vrl_core.contract.specs import Environment
 from vrl_core.protocol.loop import first_success
 from vrl_core.protocol.records import TrialResult
 from vrl_core.runtime.play.arm import PairArm, SpendingMatch
 from vrl_core.runtime.play.player import PlannedPair, Player
-from vrl_core.runtime.play.retrying import GaveUp
 from vrl_core.runtime.play.trials import Preparation, Trials
 from vrl_core.runtime.store.writer import Store
 from vrl_core.runtime.study.arms import ArmPlan
@@ -18,14 +16,15 @@ from vrl_core.runtime.study.arms import ArmPlan
 
 @attrs.define
 class PairRun:
+    """Plays the conditions on one pair. Each first trial and each arm is a task, started once."""
+
     pair: PlannedPair
     plans: Mapping[str, ArmPlan]
-    environment: Environment
     trials: Trials
     player: Player
     store: Store
     recalled: Preparation = attrs.field(factory=Preparation)
-    """How a memory prepared the first trial. Such a run plays that memory's condition alone."""
+    """This is what a memory recalled. If it is given, only that memory's condition is played."""
     _first_trials: dict[str, asyncio.Task[TrialResult]] = attrs.field(factory=dict, init=False)
     _outcomes: dict[str, asyncio.Task[int | None]] = attrs.field(factory=dict, init=False)
 
@@ -47,10 +46,15 @@ class PairRun:
 
     def _arm(self, plan: ArmPlan) -> PairArm:
         assert plan.first
-        match, recalled = self._match(plan), self.recalled.briefing.recalled
-        first, seconds = self.first_trial(plan.first), self.player.limits.plugin_deadline
         return PairArm(
-            self.pair, plan, self.environment, self.trials, first, match, seconds, recalled
+            pair=self.pair,
+            plan=plan,
+            environment=self.player.pools[self.pair.entry.environment].environment,
+            trials=self.trials,
+            match=self._match(plan),
+            shared_first=self.first_trial(plan.first),
+            plugin_seconds=self.player.limits.plugin_deadline,
+            recalled=self.recalled.briefing.recalled,
         )
 
     def _match(self, plan: ArmPlan) -> SpendingMatch | None:
@@ -64,16 +68,7 @@ class PairRun:
         return SpendingMatch(table, other, None, learning)
 
     async def _walk(self, arm: PairArm) -> int | None:
-        """After an update's outage, fresh objects walk the arm again, as they do on a resume.
-
-        That goes on for as long as it gets further.
-        """
-        while True:
-            reached = arm.reached
-            try:
-                return await self.player.with_retries(
-                    lambda: first_success(arm), self.pair, arm.plan
-                )
-            except GaveUp:
-                if arm.reached == reached:
-                    raise
+        """Run the trial loop. After an update's outage it starts again, as it does on a resume."""
+        return await self.player.while_progressing(
+            lambda: first_success(arm), self.pair, arm.plan, progress=lambda: arm.reached
+        )

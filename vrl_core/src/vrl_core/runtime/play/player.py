@@ -50,6 +50,8 @@ class FinishedTrial:
 
 @attrs.frozen
 class Player:
+    """Holds what it takes to play a trial: the episodes, the models and the limits."""
+
     pools: Mapping[str, EpisodePool]
     callers: Mapping[str, Caller]
     control: Control
@@ -59,7 +61,7 @@ class Player:
     async def play(
         self, pair: PlannedPair, plan: ArmPlan, number: int, briefing: Briefing, *, finished: bool
     ) -> FinishedTrial:
-        """Play a trial, again after each fault. One that is `finished` makes no new call."""
+        """Play a trial, and start it again after a fault. A `finished` one makes no new call."""
 
         async def attempt() -> FinishedTrial:
             pool = self.pools[pair.entry.environment]
@@ -103,13 +105,29 @@ class Player:
         return Journal(caller, origin, finished=finished, embedder=self.embedder)
 
     def writer(self, pair: PlannedPair, plan: ArmPlan) -> Caller:
+        """Return the caller of the model that an arm's update or memory uses."""
         return self.callers[plan.condition.writer or pair.entry.model]
 
     async def with_retries(
         self, work: Callable[[], Awaitable[T]], pair: PlannedPair, plan: ArmPlan
     ) -> T:
+        """Return what `work()` gives, and start it again after a plugin's fault."""
         environment, condition = pair.entry.environment, plan.condition.label
-        backoff_seconds = self.limits.backoff_seconds
-        return await retrying.with_retries(
-            work, environment, condition, self.control, backoff_seconds
-        )
+        backoff = self.limits.backoff_seconds
+        return await retrying.with_retries(work, environment, condition, self.control, backoff)
+
+    async def while_progressing(
+        self,
+        work: Callable[[], Awaitable[T]],
+        pair: PlannedPair,
+        plan: ArmPlan,
+        progress: Callable[[], int],
+    ) -> T:
+        """Work like `with_retries`, but allow further attempts whenever `progress()` has risen."""
+        while True:
+            before = progress()
+            try:
+                return await self.with_retries(work, pair, plan)
+            except retrying.GaveUp:
+                if progress() == before:
+                    raise

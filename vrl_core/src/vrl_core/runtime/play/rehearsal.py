@@ -1,4 +1,4 @@
-"""Puts an Actor, an update, a scheduler or a memory through made-up work, at no cost."""
+"""Dry runs of an Actor, an update, a scheduler or a memory, on made-up cases and replies."""
 
 import asyncio
 import random
@@ -8,9 +8,10 @@ from typing import Any
 import attrs
 
 from vrl_core.contract.calls import Embeddings, Reply, Request
+from vrl_core.contract.memories import Experience, PastTrial
 from vrl_core.contract.records import Step, StepResult
 from vrl_core.contract.specs import Context, CrossTrialUpdate, Environment, Episode, Scheduler
-from vrl_core.contract.transcripts import Failure
+from vrl_core.contract.transcripts import Failure, render_trial
 from vrl_core.contract.vectors import as_reply
 from vrl_core.protocol.adviser import Adviser
 from vrl_core.protocol.endpoints import is_endpoint_role
@@ -19,12 +20,13 @@ from vrl_core.protocol.keeper import Keeper
 from vrl_core.protocol.model import Channel
 from vrl_core.protocol.records import Budget
 from vrl_core.protocol.trial import LiveTrial
-from vrl_core.runtime.play.made_up_replies import made_up_reply
-from vrl_core.runtime.play.stream_rehearsal import counted_words, rehearse_stream
+from vrl_core.runtime.play.made_up_replies import counted_words, made_up_reply
 from vrl_core.runtime.plugins.configured import Configured
 
 RULES = "`open N` opens door N. `look` describes the room."
 ENDPOINT_PROMPT = "prompt: (through the endpoint)"
+NEVER_TAUGHT = "echidna"
+"""This word is only in tasks that a memory recalls for, and never in one that it is taught."""
 
 
 @attrs.frozen
@@ -32,18 +34,18 @@ class Script:
     """How a rehearsal goes."""
 
     word: str = "plain"
-    """Every text of the case holds it, so that it can be looked for in other cases."""
+    """Every text of the case holds this word, so that it can be looked for in other cases."""
     reply: Reply | None = None
     """What the model always answers. By default it gives a sensible reply."""
     length: int = 6
     """The steps of an Actor's trial, the trials that an update advises, or a stream's windows."""
     acted: bool = True
-    """False if none of the failures is eligible."""
+    """If false, none of the failures is eligible."""
     seconds: float = DEFAULT_SECONDS
     told: bool = True
-    """False if a memory gets no word of success."""
+    """If false, a memory is not told whether a case succeeded, as under `feedback = "none"`."""
     asides: bool = False
-    """A memory is also asked about tasks that it is never taught."""
+    """If true, a memory is also asked about tasks that it is never taught."""
 
 
 @attrs.define
@@ -51,15 +53,17 @@ class Rehearsal:
     """What a plugin did."""
 
     said: list[str] = attrs.Factory(list)
-    """Each prompt, action and guidance, labelled as such."""
+    """Each text starts with "prompt:", "action:", "guidance:" or "recalled:"."""
     error: str | None = None
 
 
 async def rehearse(plugin: Configured[Any], script: Script) -> Rehearsal:
+    """Rehearse a fresh object of a configured plugin."""
     return await perform(plugin.plugin.kind, plugin.make(), script)
 
 
 async def perform(kind: str, plugin: Any, script: Script) -> Rehearsal:
+    """Rehearse this very object, which is a plugin of the given kind."""
     rehearsal = Rehearsal()
 
     async def answer(request: Request, role: str) -> Reply:
@@ -69,10 +73,13 @@ async def perform(kind: str, plugin: Any, script: Script) -> Rehearsal:
         if request.embed:
             vectors = tuple(counted_words(message.content) for message in request.messages)
             return as_reply(Embeddings(vectors), len(vectors))
-        text = f"Lesson {len(rehearsal.said)} about the {script.word}."
+        if script.reply:
+            return script.reply
         if kind == "actor":
             text = f"Thought: Where is the {script.word}?\nAction: look"
-        return script.reply or made_up_reply(request, text, "look" if kind == "actor" else None)
+            return made_up_reply(request, text, action="look")
+        text = f"Lesson {len(rehearsal.said)} about the {script.word}."
+        return made_up_reply(request, text, action=None)
 
     exercise = {"actor": _play, "memory": _teach}.get(kind, _advise)
     await exercise(plugin, script, Channel(answer, calls_tools=True), rehearsal)
@@ -80,16 +87,40 @@ async def perform(kind: str, plugin: Any, script: Script) -> Rehearsal:
 
 
 async def _teach(memory: Any, script: Script, model: Channel, rehearsal: Rehearsal) -> None:
+    """Put a memory through windows of two cases, of which one succeeds and one fails."""
     async with Keeper(memory, RULES, script.word, script.seconds) as keeper:
-        rehearsal.error = await rehearse_stream(
-            keeper,
-            script.word,
-            script.length,
-            model,
-            rehearsal.said,
-            told=script.told,
-            asides=script.asides,
+        for window in range(script.length):
+            if script.asides:
+                before = len(rehearsal.said)
+                await keeper.recall(f"Find the {NEVER_TAUGHT}.", NEVER_TAUGHT, model)
+                del rehearsal.said[before:]
+            experiences = []
+            for room, success in enumerate((True, False), 2 * window + 1):
+                task = f"Find the {script.word} in room {room}."
+                briefing = await keeper.recall(task, str(room), model)
+                if briefing.error:
+                    rehearsal.error = briefing.error
+                    return
+                rehearsal.said.append(f"recalled: {briefing.guidance}")
+                experiences.append(_experience(task, briefing.guidance, success, script))
+            lesson = await keeper.remember(experiences, window, model, measure=True)
+            if lesson.error:
+                rehearsal.error = lesson.error
+                return
+
+
+def _experience(task: str, recalled: str, success: bool, script: Script) -> Experience:
+    word = script.word
+    outcomes = [False, success] if script.told else [None]
+    trials = []
+    for door, outcome in enumerate(outcomes, 1):
+        steps = (
+            Step("look", f"The {word} is near.", f"Where is the {word}?"),
+            Step(f"open {door}", f"The {word} is {'there' if outcome else 'not in sight'}."),
         )
+        transcript = render_trial(task, "You see 9 doors.", steps, thoughts=True)
+        trials.append(PastTrial(transcript, steps, outcome))
+    return Experience(task, outcomes[-1], recalled, tuple(trials))
 
 
 async def _play(actor: Any, script: Script, model: Channel, rehearsal: Rehearsal) -> None:

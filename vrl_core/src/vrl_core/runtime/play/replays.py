@@ -27,7 +27,7 @@ async def reopen(
 
 
 async def send_again(episode: MeteredEpisode, step: StepRecord) -> StepResult:
-    """Send a step's action, with as much of the budget as it took."""
+    """Send a step's action again, with as many steps left as it took the first time."""
     episode.steps_left = step.cost
     return await episode.step(step.action)
 

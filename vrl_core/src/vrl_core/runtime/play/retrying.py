@@ -1,4 +1,4 @@
-"""Starts work again after a plugin's fault. The journal gives back the replies so far."""
+"""Starts work again after a plugin's fault. The journal serves the replies that it had got."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 OUTAGES = 8
 CRASHES = 3
-"""An exception that an environment did not mean to raise is less likely to pass."""
+"""These are the attempts for each kind of fault. A crash is less likely to pass than an outage."""
 
 
 class GaveUp(Interrupted):

@@ -28,6 +28,7 @@ class ReplayJournal(ServiceJournal):
 
     def __init__(self, recorded: Sequence[ServiceCall]) -> None:
         self.made: list[ServiceCall] = []
+        """These are the calls that the episode has made so far."""
         self._recorded = recorded
 
     async def call(
@@ -70,7 +71,7 @@ class Services:
         return ReplayJournal(stored.played.service_calls if stored else ())
 
     async def answer(self, service: str, ask: Ask) -> str:
-        """Wait out outages. If they last, stop the study, since every trial would meet them."""
+        """Return a service's reply, and wait out outages. One that lasts stops the study."""
         limits = self._limits
 
         async def attempt() -> ServiceReply:
@@ -98,6 +99,7 @@ class Services:
         return well_formed(reply.text)
 
     def _require_same(self, service: str, served: str) -> None:
+        """Raise `Halt` if a service now says that it is something else than earlier in the run."""
         earlier = self._store.services(self._label).get(service, [])
         if served and served not in earlier:
             ServedCheck(earlier, self._accept_served, f"environments.{self._label}").check(served)

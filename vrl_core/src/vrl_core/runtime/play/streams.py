@@ -19,7 +19,6 @@ from vrl_core.protocol.faults import Diverged, SetAside, Stopped
 from vrl_core.protocol.keeper import Keeper
 from vrl_core.runtime.play.pairs import PairRun
 from vrl_core.runtime.play.player import PlannedPair, Player
-from vrl_core.runtime.play.retrying import GaveUp
 from vrl_core.runtime.play.trials import Preparation, Trials
 from vrl_core.runtime.store.records import TrialRecord
 from vrl_core.runtime.store.writer import Store
@@ -35,6 +34,8 @@ SIZES_MEASURED = 20
 
 @attrs.frozen
 class Stream:
+    """The order in which one condition's memory meets the cases of one setting and repeat."""
+
     plan: ArmPlan
     """The condition's plan in the scored environment."""
     windows: Sequence[Sequence[PlannedPair]]
@@ -48,7 +49,7 @@ class Stream:
 
     @property
     def taught(self) -> Sequence[Sequence[PlannedPair]]:
-        """The windows that are remembered. Nobody pays for a lesson that no case follows."""
+        """These windows are given to `remember`. The last is not, unless some case follows it."""
         return self.windows if self.frozen else self.windows[:-1]
 
 
@@ -77,8 +78,9 @@ class PendingLesson:
     """One window, on its way to the memory."""
 
     pair: PlannedPair
-    """The window's last pair, under which the lesson is stored."""
+    """The lesson is stored under this pair, which is the last of its window."""
     first: ArmPlan
+    """This is the plan of the condition's first trials, under whose name the lesson is stored."""
     number: int
     cases: int
     """How many cases the memory has been taught, with this window."""
@@ -86,6 +88,7 @@ class PendingLesson:
     unusable: tuple[str, ...]
     """What went wrong with the judge."""
     measure: bool
+    """If true, the memory's size is counted afterwards."""
 
 
 class Lessons(Protocol):
@@ -101,14 +104,14 @@ class Lessons(Protocol):
 
 
 Settle = Callable[[PlannedPair, str, Awaitable[int | None]], Awaitable[None]]
-"""Takes note of how a condition fares on a scored pair."""
+"""It awaits a condition's outcome on a scored pair, and stores that."""
 
 
 @attrs.define
 class StreamRun:
     stream: Stream
     owed: Collection[int]
-    """The scored pairs that are wanted. The stream goes no further than the last of them."""
+    """These scored pairs are still to be played. The stream goes no further than the last."""
     plans: ArmPlans
     learning: Learning
     player: Player
@@ -120,22 +123,19 @@ class StreamRun:
     _settled: set[int] = attrs.field(factory=set, init=False)
 
     async def play(self) -> None:
-        """After a memory's outage, a fresh one walks the stream again, while that gets further."""
-        pair = self.stream.scored[0]
-        while True:
-            reached = self._windows_taught
-            try:
-                return await self.player.with_retries(self._walk, pair, self.stream.plan)
-            except GaveUp:
-                if self._windows_taught == reached:
-                    raise
+        """Play the stream. After a memory's outage, a fresh memory starts it again."""
+        pair, plan = self.stream.scored[0], self.stream.plan
+        await self.player.while_progressing(
+            self._walk, pair, plan, progress=lambda: self._windows_taught
+        )
 
     async def _walk(self) -> None:
         stream = self.stream
         last_owed = max(pair.entry.stream_position or 0 for pair in self._owed(stream.scored))
         async with self._fresh_keeper() as keeper:
             for number, window in enumerate(stream.windows):
-                if not stream.frozen and last_owed <= (window[-1].entry.stream_position or 0):
+                is_last_needed = last_owed <= (window[-1].entry.stream_position or 0)
+                if is_last_needed and not stream.frozen:
                     await self._side_by_side(self._owed(window), keeper, number, self._case)
                     return
                 experiences = await self._side_by_side(window, keeper, number, self._experience)
@@ -185,9 +185,9 @@ class StreamRun:
                         return
 
         async def work_on(chosen: Sequence[PlannedPair]) -> None:
-            queue, limits = iter(chosen), self.player.limits
-            width = min(len(chosen), limits.episodes or 2 * limits.concurrency)
-            await asyncio.gather(*(work_through(queue) for _ in range(width)))
+            queue = iter(chosen)
+            workers = min(len(chosen), self.player.limits.most_episodes)
+            await asyncio.gather(*(work_through(queue) for _ in range(workers)))
 
         await work_on(pairs)
         if results:  # A plugin that raised on one case may since have worked on another.
@@ -195,7 +195,8 @@ class StreamRun:
             await work_on(set_aside)
         if failed := [fault for pair, fault in faults.items() if pair not in results]:
             # What the caller has to act on goes before what only ends the stream for now.
-            raise min(failed, key=lambda fault: not isinstance(fault, Diverged | SetAside))
+            urgent = [fault for fault in failed if isinstance(fault, Diverged | SetAside)]
+            raise (urgent or failed)[0]
         return [results[pair.id] for pair in pairs]
 
     async def _case(self, pair: PlannedPair, keeper: Keeper, window: int | None) -> None:
@@ -218,16 +219,8 @@ class StreamRun:
             return None
         # An empty memory is no test of whether `recall` works.
         recalled = attrs.evolve(recalled, learnt=window != 0)
-        environment = pair.entry.environment
-        run = PairRun(
-            pair,
-            self.plans[environment],
-            self.player.pools[environment].environment,
-            self.trials,
-            self.player,
-            self.store,
-            recalled,
-        )
+        plans = self.plans[pair.entry.environment]
+        run = PairRun(pair, plans, self.trials, self.player, self.store, recalled)
         return await run.outcome(plan.name)
 
     def _history(self, pair: PlannedPair) -> list[TrialRecord]:
@@ -239,8 +232,10 @@ class StreamRun:
     ) -> Experience:
         """Play a case, and return what the memory may know of it, as the store has it."""
         await self._case(pair, keeper, window)
-        history, (first, _) = self._history(pair), self._plans(pair)
-        recalled, trials = history[0].briefing.recalled, [record.played for record in history]
+        first, _ = self._plans(pair)
+        history = self._history(pair)
+        recalled = history[0].briefing.recalled
+        trials = [record.played for record in history]
         history_chars = self.player.writer(pair, first).backend.history_chars
         if self.learning.feedback == "success":
             return feedback.with_outcome(trials, recalled, history_chars)

@@ -1,7 +1,6 @@
 """Where an arm's trials come from: the store if they are there, and otherwise the player."""
 
 import contextlib
-import itertools
 import time
 from collections.abc import AsyncIterator
 from typing import Protocol
@@ -9,11 +8,11 @@ from typing import Protocol
 import attrs
 
 from vrl_core.endpoint.lapses import misuse_since
-from vrl_core.protocol.faults import Diverged
+from vrl_core.protocol.faults import Diverged, Stopped
 from vrl_core.protocol.records import Briefing, TrialResult
 from vrl_core.runtime.calls.journal import Journal
 from vrl_core.runtime.play.breakdowns import Breakdowns, Suspect
-from vrl_core.runtime.play.metering import cannot_hold, cap_of
+from vrl_core.runtime.play.metering import cap_of, unmetered_message
 from vrl_core.runtime.play.player import PlannedPair, Player
 from vrl_core.runtime.store.records import TrialRecord
 from vrl_core.runtime.store.writer import Store
@@ -26,6 +25,7 @@ class Preparation:
 
     briefing: Briefing = attrs.field(factory=Briefing)
     calls: int = 0
+    """The update or the memory made this many model calls."""
     learnt: bool = False
     """There was an eligible failure for the update to learn from, or a window for the memory."""
 
@@ -70,31 +70,33 @@ class RecordedTrials:
             return stored.played
         briefing = preparation.briefing
         if briefing.error or briefing.advice or preparation.learnt:
-            self.weigh(suspect_in(pair, plan, "memory"), pair, briefing.error)
+            self.note_result(suspect_in(pair, plan, "memory"), pair, briefing.error)
         actor, began = suspect_in(pair, plan, "play"), time.perf_counter()
         with self.breakdowns.at_work(actor):
             attempt = await self.player.play(pair, plan, number, briefing, finished=False)
         result = attempt.result
         lacks_calls = plan.condition.actor.plugin.cls.calls_model and not attempt.calls
         if lacks_calls and (misuse := misuse_since(began, "actor", None)):
-            why = f"conditions.{plan.condition.label}: {misuse}"
-            raise self.player.control.stop(why, bad_input=True)
-        self.weigh(actor, pair, result.error if result.ending == "actor_error" else None)
+            raise self._stop_for_bad_actor(plan, misuse)
+        self.note_result(actor, pair, result.error if result.ending == "actor_error" else None)
         record = TrialRecord(
-            attrs.evolve(briefing, error=self.redacted(briefing.error)),
-            attrs.evolve(result, error=self.redacted(result.error)),
-            attempt.seconds,
-            preparation.calls,
-            attempt.calls,
+            briefing=attrs.evolve(briefing, error=self.redacted(briefing.error)),
+            played=attrs.evolve(result, error=self.redacted(result.error)),
+            seconds=attempt.seconds,
+            memory_calls=preparation.calls,
+            play_calls=attempt.calls,
             unmetered=lacks_calls and bool(result.steps),
         )
         self.store.save_trial(pair.id, plan.name, record, attempt.images, plan.code)
         if record.unmetered and (cap := cap_of(self.player.limits)):
-            why = f"conditions.{plan.condition.label}: {cannot_hold(cap)}"
-            raise self.player.control.stop(why, bad_input=True)
+            raise self._stop_for_bad_actor(plan, unmetered_message(cap))
         return record.played
 
-    def weigh(self, suspect: Suspect, pair: PlannedPair, error: str | None) -> None:
+    def _stop_for_bad_actor(self, plan: ArmPlan, why: str) -> Stopped:
+        return self.player.control.stop(f"conditions.{plan.condition.label}: {why}", bad_input=True)
+
+    def note_result(self, suspect: Suspect, pair: PlannedPair, error: str | None) -> None:
+        """Tell `Breakdowns` whether a plugin worked. That may set the case aside."""
         if error:
             self.breakdowns.raised(suspect, pair.id, error)
         else:
@@ -111,13 +113,16 @@ def require_same_guidance(stored: TrialRecord, briefing: Briefing) -> None:
 
 
 def first_difference(was: str, now: str) -> str:
-    pairs = zip(was, now, strict=False)
-    same = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
+    """Quote two texts around the first place where they differ."""
+    same, shorter = 0, min(len(was), len(now))
+    while same < shorter and was[same] == now[same]:
+        same += 1
     window = slice(max(0, same - 20), same + 60)
     return f"was {was[window]!r}, now {now[window]!r}"
 
 
 def suspect_in(pair: PlannedPair, plan: ArmPlan, phase: str) -> Suspect:
+    """Name the plugin at work in a phase. Before a first trial, that is a memory's `recall`."""
     entry = pair.entry
     if phase == "memory" and plan.first is None:
         phase = "recall"

@@ -25,7 +25,7 @@ _NO_BEHAVIOUR = (
 
 
 class CodeDigests:
-    """Reads each package once, however many conditions use it."""
+    """Makes digests of plugins' code, and reads each package only once."""
 
     def __init__(self) -> None:
         self._modules: dict[str, str] = {}
@@ -46,7 +46,7 @@ class CodeDigests:
         return list(self._of_notebook(cls, vars(module) if module else {}))
 
     def _of_notebook(self, cls: type[Any], namespace: dict[str, Any]) -> Iterator[str]:
-        """Follow a notebook's class to whatever it mentions of the notebook's other names."""
+        """Yield the source of a class with no file, and of all that it uses in its notebook."""
         unread: list[Any] = [cls]
         seen: set[str] = set()
         while unread:

@@ -32,6 +32,7 @@ class Configured(Generic[P]):
         return configured
 
     def make(self) -> P:
+        """Return a fresh object, which shares no mutable option with any other."""
         made: P = construct(self.plugin.cls, copy.deepcopy(self.arguments))
         return made
 

@@ -56,6 +56,7 @@ def _read(path: Path) -> str:
 
 @functools.cache
 def _remembered(path: Path, *version: int) -> str:
+    """Return a large file's digest from the cache, unless its size or its times have changed."""
     note = cache_folder("digests") / short_digest([str(path), *version])
     with contextlib.suppress(OSError):
         if known := note.read_text(encoding="ascii"):

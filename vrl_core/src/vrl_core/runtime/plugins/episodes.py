@@ -13,8 +13,6 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-import attrs
-
 from vrl_core.contract.codec import well_formed
 from vrl_core.contract.errors import Halt, Outage
 from vrl_core.contract.records import Case, StepResult
@@ -26,6 +24,8 @@ from vrl_core.protocol.threads import PluginThread, awaitable_or_blocking, call
 
 
 class GuardedEpisode(MeteredEpisode):
+    """Wraps a plugin's episode, so that each call has a deadline and a checked result."""
+
     def __init__(self, thread: PluginThread, seconds: float) -> None:
         self._thread, self._seconds = thread, seconds
         self._episode: Any = None
@@ -52,7 +52,7 @@ class GuardedEpisode(MeteredEpisode):
             self._episode.journal = _JournalInStep(self, self._seconds)
         result = await self.call(self._episode.step, action)
         try:
-            result = _plain(result)
+            result = _in_builtin_types(result)
         except (AttributeError, TypeError, ValueError):
             wrong = f"step() has to return a vrl_core.StepResult of text and numbers: {result!r}"
             raise EnvironmentFault(Halt(wrong)) from None
@@ -98,15 +98,14 @@ class _JournalInStep(ServiceJournal):
         return awaitable_or_blocking(self._loop, reply())
 
 
-def _plain(result: StepResult) -> StepResult:
+def _in_builtin_types(result: StepResult) -> StepResult:
     """Return the result in Python's own types, where an environment may have given numpy's.
 
     A score that is not a finite number is undefined, and is left out.
     """
     if not math.isfinite(result.reward):
         raise ValueError
-    return attrs.evolve(
-        result,
+    return StepResult(
         observation=well_formed(result.observation),
         done=bool(result.done),
         success=bool(result.success),
@@ -127,7 +126,10 @@ async def open_episode(
     seconds: float,
     thread: PluginThread | None = None,
 ) -> AsyncIterator[MeteredEpisode]:
-    """Raises `EnvironmentFault`. A plain-`def` episode lives on one thread from start to end."""
+    """Open an episode. Whatever goes wrong in it is raised as an `EnvironmentFault`.
+
+    Its plain `def` methods all run on one thread, which is `thread` if that is given.
+    """
     with contextlib.nullcontext(thread) if thread else PluginThread() as thread:
         episode = GuardedEpisode(thread, seconds)
         manager: Any
@@ -135,13 +137,7 @@ async def open_episode(
             manager = environment.open(case, trial)  # This runs none of its body.
         else:
             manager = await episode.call(environment.open, case, trial)
-        if hasattr(manager, "__aenter__"):
-            enter, leave = manager.__aenter__, manager.__aexit__
-        elif hasattr(manager, "__enter__"):
-            enter, leave = manager.__enter__, manager.__exit__
-        else:
-            wrong = "open() has to be a context manager: add @contextlib.asynccontextmanager."
-            raise EnvironmentFault(Halt(wrong))
+        enter, leave = _enter_and_exit(manager)
         entered = False
         raised: tuple[Any, ...] = (None, None, None)
         try:
@@ -158,3 +154,13 @@ async def open_episode(
             elif entered:
                 with contextlib.suppress(EnvironmentFault):  # A poor clean-up changes no result.
                     await episode.call(leave, *raised)
+
+
+def _enter_and_exit(manager: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Return the two methods of a context manager, whether it is async or not."""
+    if hasattr(manager, "__aenter__"):
+        return manager.__aenter__, manager.__aexit__
+    if hasattr(manager, "__enter__"):
+        return manager.__enter__, manager.__exit__
+    wrong = "open() has to be a context manager: add @contextlib.asynccontextmanager."
+    raise EnvironmentFault(Halt(wrong))

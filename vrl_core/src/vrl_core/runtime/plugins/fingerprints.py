@@ -1,19 +1,16 @@
 """A plugin's options as JSON data, by which a resumed run tells what has changed."""
 
-import dataclasses
 import datetime
 import enum
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import attrs
-
 from vrl_core.contract.prompts import Prompt
 from vrl_core.runtime.plugins.digests import file_digest, folder_digest, short_digest
-from vrl_core.runtime.plugins.options import options_of
+from vrl_core.runtime.plugins.options import as_table
 from vrl_core.runtime.plugins.secrets import REDACTED, is_secret
 
 EMPTY_FOLDER = "empty folder"
@@ -46,19 +43,15 @@ def as_data(value: Any, path: Callable[[Path], str] = by_contents) -> Any:
         return f"prompt {short_digest(value.text)}"
     if isinstance(value, Path):
         return path(value)
-    if attrs.has(type(value)):
-        value = {key: getattr(value, f.name) for key, f in options_of(type(value)).items()}
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif isinstance(value, functools.partial):
-        value = [value.func, value.args, value.keywords]
-    elif hasattr(value, "tolist") and not isinstance(value, type):  # It is one of numpy's.
-        return f"array {short_digest(repr(value.tolist()))}"
-    if isinstance(value, Mapping):
+    if (table := as_table(value)) is not None:
         return {
             str(key): REDACTED if is_secret(key, item) else as_data(item, path)
-            for key, item in value.items()
+            for key, item in table.items()
         }
+    if isinstance(value, functools.partial):
+        return as_data([value.func, value.args, value.keywords], path)
+    if hasattr(value, "tolist") and not isinstance(value, type):  # It is one of numpy's.
+        return f"array {short_digest(repr(value.tolist()))}"
     if isinstance(value, list | tuple):
         return [as_data(item, path) for item in value]
     if isinstance(value, set | frozenset):

@@ -17,7 +17,7 @@ from vrl_core.contract.errors import ConfigError
 
 
 def known(kind: str) -> dict[str, str]:
-    """vrl's own plugins of a kind, or its extras, each with the folder and extra that has it."""
+    """Return vrl's own plugins of a kind, each with the folder and the extra that provide it."""
     text = Path(__file__).with_name("install_hints.toml").read_text(encoding="utf-8")
     hints: dict[str, str] = tomllib.loads(text)[kind]
     return hints
@@ -35,14 +35,14 @@ def require(kind: str, name: str, modules: Iterable[str]) -> None:
 
 
 def pip() -> str:
-    """The command that installs into this very environment."""
+    """Return the command that installs a package into this Python environment."""
     if missing(["pip"]):
         return f"uv pip install --python {sys.executable}"
     return f"{sys.executable} -m pip install"
 
 
 def command(part: str) -> str:
-    """How to install `folder[extra]` from wherever the core itself came from."""
+    """Return the command that installs `folder[extra]` from where the core itself came from."""
     from urllib.request import url2pathname
 
     folder, bracket, extra = part.partition("[")

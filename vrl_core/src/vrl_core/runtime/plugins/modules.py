@@ -1,4 +1,4 @@
-"""Keeps track of whether the code in memory is the code on disk, as in a notebook it may not be."""
+"""Imports a plugin's file, and notices when the code in memory is older than that on disk."""
 
 import contextlib
 import functools
@@ -80,7 +80,7 @@ def _forget_stale_helpers(file: Path) -> None:
 
 
 def _prefer_neighbours(file: Path) -> None:
-    """Two plugin files in different folders may each have a helper of the same name."""
+    """Have a plugin file import the helpers beside it, not another folder's of the same name."""
     folders = {Path(module.__file__ or "").parent for module in _file_modules()} - {file.parent}
     rivals = [folder for folder in map(str, folders) if folder in sys.path]
     first = min(map(sys.path.index, [*rivals, str(file.parent)]))
@@ -89,8 +89,10 @@ def _prefer_neighbours(file: Path) -> None:
     neighbours = {path.stem for path in file.parent.iterdir()}
     for name, _, helper in _loaded(_fresh):
         top = name.partition(".")[0]
-        ours = helper.is_relative_to(file.parent / top) or helper == file.parent / f"{top}.py"
-        if top in neighbours and not ours and any(map(helper.is_relative_to, folders)):
+        is_beside_it = (
+            helper.is_relative_to(file.parent / top) or helper == file.parent / f"{top}.py"
+        )
+        if top in neighbours and not is_beside_it and any(map(helper.is_relative_to, folders)):
             del sys.modules[name]
 
 
@@ -99,6 +101,7 @@ def _file_modules() -> list[types.ModuleType]:
 
 
 def _loaded(files: Collection[Path]) -> Iterator[tuple[str, types.ModuleType, Path]]:
+    """Yield the name, module and path of each of these files that the user's code has imported."""
     by_name = {str(file): file for file in files}
     if not by_name:
         return

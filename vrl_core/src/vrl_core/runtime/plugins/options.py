@@ -1,6 +1,7 @@
 """Turns a TOML table into an attrs object, strictly, with errors that name the key."""
 
 import contextlib
+import dataclasses
 import functools
 import inspect
 import math
@@ -32,11 +33,23 @@ def at(place: object) -> Iterator[None]:
 
 
 def options_of(cls: type[Any]) -> dict[str, "attrs.Attribute[Any]"]:
-    return {f.alias: f for f in attrs.fields(cls) if f.init} if attrs.has(cls) else {}
+    """Return the fields that a config can set, by the key that it uses for each."""
+    if not attrs.has(cls):
+        return {}
+    return {field.alias: field for field in attrs.fields(cls) if field.init}
+
+
+def as_table(value: Any) -> Mapping[Any, Any] | None:
+    """Return the keys and values of a mapping or a record, or None if `value` is neither."""
+    if attrs.has(type(value)):
+        return {key: getattr(value, field.name) for key, field in options_of(type(value)).items()}
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value if isinstance(value, Mapping) else None
 
 
 def configure(cls: type[T], options: Mapping[str, Any], *, folder: Path = Path()) -> T:
-    """A plugin made from options as a config gives them. Paths are relative to `folder`."""
+    """Make a plugin from options as a config gives them. Paths are relative to `folder`."""
     return construct(cls, structure(cls, options, folder))
 
 
@@ -52,8 +65,9 @@ def construct(cls: type[T], arguments: Mapping[str, Any]) -> T:
 def structure(
     cls: type[Any], table: Mapping[str, Any], folder: Path, also: Iterable[str] = ()
 ) -> dict[str, Any]:
-    """The arguments for `cls`. `also` holds further keys to suggest."""
-    fields, hints, arguments = options_of(cls), type_hints(cls), {}
+    """Check and convert a table into arguments for `cls`. `also` holds more keys to suggest."""
+    fields, hints = options_of(cls), type_hints(cls)
+    arguments = {}
     if unknown := [key for key in table if key not in fields]:
         key = unknown[0]
         if not attrs.has(cls) and (hasattr(cls, key) or key in inspect.signature(cls).parameters):
@@ -69,7 +83,7 @@ def structure(
 
 
 def split(cls: type[T], table: Mapping[str, Any], folder: Path) -> tuple[T, dict[str, Any]]:
-    """Take the keys that `cls` knows from a table, and return it with the rest."""
+    """Make a `cls` from the keys of a table that it knows, and return it with the other keys."""
     own = options_of(cls)
     taken = configure(cls, {k: v for k, v in table.items() if k in own}, folder=folder)
     return taken, {k: v for k, v in table.items() if k not in own}
@@ -100,7 +114,7 @@ def type_hints(cls: type[Any]) -> dict[str, Any]:
 
 @functools.lru_cache(16)
 def _converter(folder: Path) -> cattrs.Converter:
-    """cattrs coerces by default: "no" would be true, and "abc" a list of letters."""
+    """Return a strict converter. By default, cattrs reads "no" as true and "abc" as a list."""
     converter = cattrs.Converter(
         detailed_validation=False, structure_fallback_factory=lambda _: lambda value, _: value
     )
@@ -134,7 +148,8 @@ def _converter(folder: Path) -> cattrs.Converter:
 
     def array(value: Any, kind: Any) -> Any:
         _expect(isinstance(value, list | tuple | range), value, kind)
-        item = (*typing.get_args(kind), Any)[0]
+        parameters = typing.get_args(kind)
+        item = parameters[0] if parameters else Any
         build = tuple if _origin(kind) is tuple else list
         return build(converter.structure(each, item) for each in value)
 
@@ -144,7 +159,9 @@ def _converter(folder: Path) -> cattrs.Converter:
         _expect(isinstance(value, Mapping), value, kind)
         if attrs.has(kind):
             return configure(kind, value, folder=folder)
-        item, entries = (Any, *typing.get_args(kind))[-1], {}
+        parameters = typing.get_args(kind)
+        item = parameters[-1] if parameters else Any
+        entries = {}
         for key in value:
             with at(key):
                 entries[key] = converter.structure(value[key], item)
@@ -169,7 +186,8 @@ def _is_union(kind: Any) -> bool:
 
 
 def _is_array(kind: Any) -> bool:
-    return _origin(kind) in (list, Sequence) or ... in typing.get_args(kind)[1:]
+    is_tuple_of_any_length = ... in typing.get_args(kind)[1:]
+    return _origin(kind) in (list, Sequence) or is_tuple_of_any_length
 
 
 def _is_table(kind: Any) -> bool:
@@ -177,7 +195,7 @@ def _is_table(kind: Any) -> bool:
 
 
 def wanted(kind: Any) -> str:
-    """A type, in the words of someone who writes TOML."""
+    """Name a type in the words of someone who writes TOML."""
     members = [each for each in typing.get_args(kind) if each is not type(None)]
     if _is_union(kind):
         return " or ".join(dict.fromkeys(map(wanted, members)))

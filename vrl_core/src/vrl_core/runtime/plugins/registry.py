@@ -31,25 +31,28 @@ def plural(kind: str) -> str:
 
 @attrs.frozen
 class Registered:
+    """A plugin's class, with its name and where it came from."""
+
     kind: str
     name: str
     cls: type[Any]
     package: str = ""
-    """Empty for a class that is not installed as a plugin."""
+    """It is empty for a class that is not installed as a plugin."""
     version: str = ""
     file: Path | None = None
 
     @property
     def address(self) -> str:
-        """What finds it again from any folder."""
+        """This name finds the plugin again from any folder."""
         return f"{self.file}:{self.name.rpartition(':')[2]}" if self.file else self.name
 
 
 class Registry:
-    """Everything installed. A package that fails to load is set aside in `broken`."""
+    """All installed plugins. A package that fails to load is listed in `broken`."""
 
     def __init__(self) -> None:
         self.claims: dict[tuple[str, str], list[Registered]] = defaultdict(list)
+        """For each kind and name, these plugins are registered. More than one is a conflict."""
         self.broken: list[str] = []
         self._files: dict[Path, types.ModuleType] = {}
         for entry in entry_points():
@@ -67,7 +70,7 @@ class Registry:
         return sorted(name for each, name in self.claims if each == kind)
 
     def find(self, kind: str, name: str | type[Any], folder: Path = Path()) -> Registered:
-        """The plugin with this name, at `file.py:Class` under `folder`, or the class itself."""
+        """Return a plugin, given its name, `file.py:Class` under `folder`, or the class itself."""
         if isinstance(name, type):
             return _checked(Registered(kind, name.__name__, name))
         if ".py:" in name:
@@ -86,6 +89,7 @@ class Registry:
         return [_conflict(claims) for claims in self.claims.values() if len(claims) > 1]
 
     def _absence(self, kind: str, name: str) -> str:
+        """Explain that there is no such plugin, and how to get it or what to write instead."""
         own = installs.known(kind)
         if name in own:
             text = f"the {kind} {name!r} is not installed. Run: {installs.command(own[name])}"
@@ -103,14 +107,8 @@ class Registry:
         classes = {k: v for k, v in vars(self._files[path]).items() if isinstance(v, type)}
         if attribute not in classes:
             raise ConfigError(f"{file} has no class {attribute!r}. {suggest(attribute, classes)}")
-        return _checked(
-            Registered(
-                kind,
-                f"{Path(os.path.normpath(file)).as_posix()}:{attribute}",
-                classes[attribute],
-                file=path,
-            )
-        )
+        normal_name = f"{Path(os.path.normpath(file)).as_posix()}:{attribute}"
+        return _checked(Registered(kind, normal_name, classes[attribute], file=path))
 
 
 def find(kind: str, name: str | type[Any], folder: Path = Path()) -> Registered:

@@ -1,7 +1,9 @@
 """Keeps keys and passwords out of what is shown or stored, without changing any result."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from vrl_core.runtime.plugins.options import as_table
 
 REDACTED = "[key]"
 
@@ -10,11 +12,26 @@ _SECRET_OPTION = re.compile(
     re.IGNORECASE,
 )
 _SHORTEST = 4
-_NO_WORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8,}|\S{20,}")
+_LOOKS_LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8,}|\S{20,}")
 
 
 def is_secret(option: object, value: object) -> bool:
+    """Tell whether an option holds a secret, going by its name."""
     return isinstance(value, str) and bool(value) and bool(_SECRET_OPTION.search(str(option)))
+
+
+def secrets_in(options: object) -> Iterator[str]:
+    """Yield the secrets among a plugin's options, at any depth of tables and lists."""
+    table = as_table(options)
+    if table is not None:
+        for name, value in table.items():
+            if is_secret(name, value):
+                yield value
+            else:
+                yield from secrets_in(value)
+    elif isinstance(options, list | tuple):
+        for item in options:
+            yield from secrets_in(item)
 
 
 class Secrets:
@@ -35,6 +52,6 @@ class Secrets:
         means to say, and so it stays.
         """
         for secret in self._secrets:
-            if _NO_WORD.fullmatch(secret) and secret.encode() not in request:
+            if _LOOKS_LIKE_A_KEY.fullmatch(secret) and secret.encode() not in request:
                 reply = reply.replace(secret.encode(), REDACTED.encode())
         return reply

@@ -8,9 +8,10 @@ from vrl_core.protocol.threads import PluginThread
 
 
 class Slots:
-    """A plain `def` cannot be cancelled, so its slot stays taken until it has returned.
+    """A semaphore whose slots each come with a thread for a plugin's plain `def` methods.
 
-    If such calls hold every slot for `patience` seconds, `on_jam` is called and they are given up.
+    A plain `def` cannot be cancelled, so its slot stays taken until it has returned. If such calls
+    hold every slot for `patience` seconds, `on_jam` is called and they are given up.
     """
 
     def __init__(self, count: int, patience: float, on_jam: Callable[[], object]) -> None:

@@ -29,7 +29,7 @@ def sources_of(module: ModuleType) -> set[Path]:
 
 
 def sources_of_file(file: Path) -> set[Path]:
-    """Return a lone file with, in turn, its neighbours that it mentions and what they import."""
+    """Return a file, the files beside it that it mentions, and so on, with all their imports."""
     found, unread = {file}, [file]
     beside = {path.name for path in file.parent.iterdir()}
     while unread:
@@ -62,6 +62,7 @@ def _library_folders() -> list[Path]:
 
 
 def _with_imports(files: set[Path]) -> set[Path]:
+    """Add the user's own modules that these files import, directly or not."""
     found, unread = set(files), list(files)
     names: set[str] = set()
     while unread:

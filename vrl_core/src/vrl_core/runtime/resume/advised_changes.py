@@ -1,4 +1,4 @@
-"""An option that the last session stopped to ask the user to change may be changed."""
+"""Lets a resume change the options that the last session's error asked the user to change."""
 
 from collections.abc import Mapping
 

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequen
 import attrs
 
 from vrl_core.contract.errors import ConfigError, Halt
-from vrl_core.contract.specs import Environment
 from vrl_core.protocol.faults import Diverged, Interrupted
 from vrl_core.protocol.records import TrialResult
 from vrl_core.runtime.calls.journal import Journal
@@ -54,15 +53,13 @@ class ReplayedTrials:
             attempt = await self.player.play(
                 pair, plan, number, preparation.briefing, finished=True
             )
-            if (
-                _story(attempt.result) != _story(stored.played)
-                or attempt.calls != stored.play_calls
-            ):
+            is_same = _what_happened(attempt.result) == _what_happened(stored.played)
+            if not is_same or attempt.calls != stored.play_calls:
                 raise Diverged(f"trial {number} plays out differently")
         return stored.played
 
 
-def _story(played: TrialResult) -> object:
+def _what_happened(played: TrialResult) -> object:
     """Return what has to be reproduced of a trial. A traceback's line numbers may move."""
     steps = [(step.action, step.observation, step.thought, step.valid) for step in played.steps]
     start = (played.task, played.observation)
@@ -78,7 +75,18 @@ class StaleArm:
     """The Actor or the environment has changed, so its trials have to be played again."""
 
 
+@attrs.frozen
+class _Divergence:
+    """An arm that the present code does not reproduce."""
+
+    labels: Sequence[str]
+    """These conditions depend on the arm."""
+    why: str
+
+
 class CodeCheck:
+    """Finds the stored arms that other code has played, and collects what their replay shows."""
+
     def __init__(
         self,
         store: Store,
@@ -89,8 +97,7 @@ class CodeCheck:
     ) -> None:
         """`pairs` are those of the manifest that the store already has."""
         self._store, self._study, self._plans, self._redo = store, study, plans, redo
-        self._diverged: dict[str, tuple[list[str], str]] = {}
-        """For each arm that is not reproduced, the conditions on it and the first difference."""
+        self._diverged: dict[str, _Divergence] = {}
         self._stale: dict[int, dict[str, StaleArm]] = defaultdict(dict)
         by_id = {pair.id: pair for pair in pairs}
         by_name = {environment: _by_name(each) for environment, each in plans.items()}
@@ -114,22 +121,26 @@ class CodeCheck:
             if any(arm.plays_differently for arm in self._stale[pair.id].values()):
                 yield pair.entry.environment
 
-    async def replay(self, pair: PlannedPair, environment: Environment, player: Player) -> None:
+    async def replay(self, pair: PlannedPair, player: Player) -> None:
+        """Replay a pair's stale arms, and note those that the present code does not reproduce."""
         stale, entry = self._stale[pair.id], pair.entry
         played_again = [name for name, arm in stale.items() if arm.plays_differently]
         trials = ReplayedTrials(player, self._store, played_again)
         plans = self._plans[entry.environment]
-        run = PairRun(pair, plans, environment, trials, player, self._store)
+        run = PairRun(pair, plans, trials, player, self._store)
         on_their_own = [arm for arm in stale.values() if arm.plan.condition.memory is None]
         firsts_first = sorted(on_their_own, key=lambda arm: arm.plan.first is not None)
-        for plan in (arm.plan for arm in firsts_first if arm.plan.name not in self._diverged):
+        for arm in firsts_first:
+            plan = arm.plan
+            if plan.name in self._diverged:
+                continue
             labels = self._study.sharing(entry.environment, plan.name) or [plan.name]
             try:
                 await (run.outcome(plan.name) if plan.first else run.first_trial(plan))
             except Diverged as change:
                 by_case = all(self._redo.covers(label, entry.case.id) for label in labels)
                 if not by_case or set(labels) <= set(self._redo.conditions):
-                    self._diverged.setdefault(plan.name, (labels, f"{entry}: {change}"))
+                    self._diverged.setdefault(plan.name, _Divergence(labels, f"{entry}: {change}"))
             except Unrecorded:
                 pass
             except (Interrupted, Halt) as fault:
@@ -144,31 +155,32 @@ class CodeCheck:
         return label in self._diverged
 
     def diverges(self, label: str, why: str) -> None:
-        self._diverged.setdefault(label, ([label], why))
+        self._diverged.setdefault(label, _Divergence([label], why))
 
     def conclude(self) -> list[Discard]:
         """Refuse the run, or accept the code and return what has to be thrown away."""
+        self._require_diverged_to_be_redone()
+        sharers = self._conditions_on_first_trials()
+        case_of_pair = {}
+        if self._redo.cases:
+            case_of_pair = {pair: case for (_, _, case, _), pair in self._store.pair_ids().items()}
+        discards = list(self._redo.discards(sharers, case_of_pair))
+        outdated = {*self._diverged, *first_trials_of_changed_actors(self._store, self._study)}
+        for first in sharers.keys() & outdated:
+            # Conditions that have left the study may share it too, and have to go with it.
+            discards += map(Discard, (first, *sharers[first]))
+        return discards
+
+    def _require_diverged_to_be_redone(self) -> None:
         redone = self._redo.conditions
-        refused = [each for each in self._diverged.values() if not set(each[0]) <= set(redone)]
+        refused = [each for each in self._diverged.values() if not set(each.labels) <= set(redone)]
         if refused:
-            lines = "".join(f"\n  {', '.join(labels)}: {why}" for labels, why in refused)
-            flags = redo_flags([*redone, *(label for labels, _ in refused for label in labels)])
+            lines = "".join(f"\n  {', '.join(each.labels)}: {each.why}" for each in refused)
+            flags = redo_flags([*redone, *(label for each in refused for label in each.labels)])
             raise ConfigError(
                 f"plugin code has changed, and does not reproduce {self._store.path.parent}:{lines}"
                 f"\nUndo the change, run again with {flags}, or start a new run with --out."
             )
-        standing = self._conditions_on_first_trials()
-        cases = (
-            {pair: key[2] for key, pair in self._store.pair_ids().items()}
-            if self._redo.cases
-            else {}
-        )
-        discards = list(self._redo.discards(standing, cases))
-        outdated = {*self._diverged, *first_trials_of_changed_actors(self._store, self._study)}
-        for first in standing.keys() & outdated:
-            # Conditions that have left the study may stand on it too, and have to go with it.
-            discards += map(Discard, (first, *standing[first]))
-        return discards
 
     def accept(self) -> None:
         """Mark what is left of the stale arms as made by the present code."""
@@ -179,12 +191,13 @@ class CodeCheck:
         )
 
     def _conditions_on_first_trials(self) -> dict[str, set[str]]:
-        standing: dict[str, set[str]] = defaultdict(set)
+        """Return, for each first trial, the conditions that share it or have ever shared it."""
+        sharers: dict[str, set[str]] = defaultdict(set)
         studies = [self._study, *self._store.studies()]
         for label, condition in latest([study.conditions for study in studies]).items():
             for first in condition.first.values():
-                standing[first].add(label)
-        return standing
+                sharers[first].add(label)
+        return sharers
 
 
 def _by_name(plans: Mapping[str, ArmPlan]) -> dict[str, ArmPlan]:

@@ -9,7 +9,7 @@ import attrs
 from vrl_core.contract.errors import Halt
 from vrl_core.protocol.faults import Diverged, Interrupted
 from vrl_core.protocol.keeper import Keeper
-from vrl_core.runtime.play.lessons import ask, same_course, teach
+from vrl_core.runtime.play.lessons import ask, teach, went_as_recorded
 from vrl_core.runtime.play.player import PlannedPair, Player
 from vrl_core.runtime.play.streams import PendingLesson, Stream, StreamRun
 from vrl_core.runtime.play.trials import Preparation
@@ -40,7 +40,7 @@ class ReplayedLessons:
             raise Unrecorded
         journal = self.trials.player.journal(pair, first, 1, "learn", finished=True)
         with contextlib.suppress(Diverged):
-            if same_course(await teach(keeper, pending, journal), stored):
+            if went_as_recorded(await teach(keeper, pending, journal), stored):
                 return
         raise Diverged(f"it learns differently from window {pending.number + 1}")
 
@@ -65,10 +65,11 @@ async def check_streams(
         trials = ReplayedTrials(player, store, played_again)
         owed = {pair.id for pair in stream.scored}
         lessons = ReplayedLessons(trials)
+        replay = StreamRun(
+            stream, owed, plans, learning, player, store, trials, lessons, settle=_store_nothing
+        )
         try:
-            await StreamRun(
-                stream, owed, plans, learning, player, store, trials, lessons, _unrecorded
-            ).play()
+            await replay.play()
         except Diverged as change:
             where = f"{entry.environment}/{entry.model}, stream {entry.repeat}"
             check.diverges(plan.name, f"{where}: {change}")
@@ -78,5 +79,5 @@ async def check_streams(
             player.control.stop(f"changed code could not be checked: {fault}")
 
 
-async def _unrecorded(pair: PlannedPair, label: str, outcome: Awaitable[int | None]) -> None:
+async def _store_nothing(pair: PlannedPair, label: str, outcome: Awaitable[int | None]) -> None:
     """A replay stores no outcome."""

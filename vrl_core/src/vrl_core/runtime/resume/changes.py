@@ -4,6 +4,8 @@ import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+import attrs
+
 from vrl_core.contract.errors import ConfigError
 from vrl_core.runtime.plugins.fingerprints import EMPTY_FOLDER
 from vrl_core.runtime.resume.advised_changes import disclose, without_advised
@@ -21,49 +23,56 @@ from vrl_core.runtime.store.writer import Store
 
 T = TypeVar("T")
 Facts = dict[str, Any]
-"""What has to stay the same about one table of the config, by the name that a user knows."""
+"""These values of one table of the config have to stay the same. Each has the name that users
+know."""
 
 SHOWN = 20
 _TAUGHT_ON = "what its memory learns on in"
 
 
+@attrs.frozen
+class _Changes:
+    """How a study differs from its stored run. Each change is described by one line."""
+
+    lasting: Mapping[str, list[str]]
+    """No `--redo` can cure these. They are listed by the config's table."""
+    redoable: Mapping[str, list[str]]
+    """Running a condition again cures these. They are listed by its label."""
+
+
 def check_comparable(store: Store, now: StudyRecord, redo: Collection[str]) -> None:
-    lasting, redoable = _held_changes(store, now, redo)
-    unadvised = without_advised(store, lasting)
-    if unadvised or redoable:
-        raise ConfigError(_refusal(store, unadvised, redoable))
-    disclose(store, lasting)
+    """Raise `ConfigError` if new results could not be compared with the stored ones."""
+    changes = _changes_to_results(store, now, redo)
+    refused = attrs.evolve(changes, lasting=without_advised(store, changes.lasting))
+    if refused.lasting or refused.redoable:
+        raise ConfigError(_refusal(store, refused))
+    disclose(store, changes.lasting)
 
 
 def incomparable(run: Tables, now: StudyRecord) -> str | None:
     """Say why a run's results are not those of this study, if they are not."""
-    lasting, redoable = _held_changes(run, now, ())
-    return _refusal(run, lasting, redoable) if lasting or redoable else None
+    changes = _changes_to_results(run, now, ())
+    return _refusal(run, changes) if changes.lasting or changes.redoable else None
 
 
-def _held_changes(
-    store: Tables, now: StudyRecord, redo: Collection[str]
-) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    """Compare each table with how it stood before, if anything is stored under it."""
+def _changes_to_results(store: Tables, now: StudyRecord, redo: Collection[str]) -> _Changes:
+    """Return the changes to those tables of the config under which something is stored."""
     earlier = list(store.studies())
     lasting, redoable = _lasting_changes(earlier, now), _redoable_changes(earlier, now, redo)
     if not lasting and not redoable:
-        return {}, {}
+        return _Changes({}, {})
     redone = {*redo, *_own_first_trials(now, redo)}
-    held = [holding for holding in store.holdings() if holding[2] not in redone]
-    arms = {arm for _, _, arm in held}
-    used = {f"environments.{environment}" for environment, _, _ in held}
-    used |= {f"models.{model}" for _, model, _ in held}
-    if held:
-        used.add("study")
-    lasting = {table: lines for table, lines in lasting.items() if table in used}
+    arms, tables = set(), set()
+    for environment, model, arm in store.holdings():
+        if arm not in redone:
+            arms.add(arm)
+            tables |= {"study", f"environments.{environment}", f"models.{model}"}
     was = latest([*(study.conditions for study in earlier), now.conditions])
-    redoable = {
-        label: lines
-        for label, lines in redoable.items()
-        if arms & {label, *was[label].first.values()}
-    }
-    return lasting, redoable
+    played = {label for label in redoable if arms & {label, *was[label].first.values()}}
+    return _Changes(
+        lasting={table: lines for table, lines in lasting.items() if table in tables},
+        redoable={label: lines for label, lines in redoable.items() if label in played},
+    )
 
 
 def _own_first_trials(study: StudyRecord, labels: Collection[str]) -> set[str]:
@@ -76,9 +85,8 @@ def latest(newest_first: Sequence[Mapping[str, T]]) -> dict[str, T]:
     return {key: value for each in reversed(newest_first) for key, value in each.items()}
 
 
-def _refusal(
-    store: Tables, lasting: Mapping[str, list[str]], redoable: Mapping[str, list[str]]
-) -> str:
+def _refusal(store: Tables, changes: _Changes) -> str:
+    lasting, redoable = changes.lasting, changes.redoable
     lines = [f"{table}: {line}" for table, found in lasting.items() for line in found]
     lines += [f"conditions.{label}: {line}" for label, found in redoable.items() for line in found]
     if lasting:
@@ -210,9 +218,10 @@ def _compare(history: Sequence[Facts], now: Facts) -> Iterator[str]:
 
 
 def _is_unchecked_folder(history: Sequence[Facts], key: str, now: object) -> bool:
-    """A folder that was once empty is the plugin's own output, such as its logs.
+    """Tell whether an option is a folder whose contents may differ from those recorded.
 
-    And format 1 recorded only a folder's name, which says nothing of what it held.
+    A folder that was once empty is the plugin's own output, such as its logs. And format 1 recorded
+    only a folder's name, which says nothing of what it held.
     """
     if not str(now).startswith("folder "):
         return False

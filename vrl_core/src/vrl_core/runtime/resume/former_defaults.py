@@ -11,7 +11,7 @@ from vrl_core.runtime.store.records import EnvironmentRecord
 
 
 def former_defaults(configured: Configured[Any], record: EnvironmentRecord) -> dict[str, Any]:
-    """Return the recorded value of each option that nobody set and that is now another.
+    """Return the recorded value of each option that nobody set and whose default has changed.
 
     A run holds only the digest of a file or a prompt, and no secret, so those are left out.
     """

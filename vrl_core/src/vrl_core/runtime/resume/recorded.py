@@ -28,6 +28,8 @@ _NAME_A_STUDY = "Name a study that configures it, with --study."
 
 
 class RecordedArchive:
+    """Serves the texts that a run has stored for an environment, and fetches none."""
+
     def __init__(self, run: Path, environment: str) -> None:
         self._run, self._environment = run, environment
 
@@ -43,7 +45,7 @@ class RecordedArchive:
 async def recorded_environment(
     run: Path, label: str, record: EnvironmentRecord, study: Study | None = None
 ) -> AsyncIterator[Environment]:
-    """Give the environment, started. With `study`, it is that file's table of the same label."""
+    """Start a run's environment, as the run recorded it or as `study` configures it."""
     with at(f"environments.{label}"), contextlib.ExitStack() as guards:
         if study is None:
             configured = _as_recorded(record, guards)

@@ -23,26 +23,29 @@ class Redo:
         return label in self.conditions or case in self.cases.get(label, ())
 
     def discards(
-        self, standing: Mapping[str, Collection[str]], cases_of_pairs: Mapping[int, str]
+        self, sharers: Mapping[str, Collection[str]], cases_of_pairs: Mapping[int, str]
     ) -> Iterator[Discard]:
-        """`standing` gives the conditions on each first trial, which goes only if they all do."""
+        """Yield the trials to throw away.
+
+        `sharers` gives the conditions that share each first trial, which goes only if they all do.
+        """
         yield from map(Discard, self.conditions)
-        for first, labels in standing.items():
+        for first, labels in sharers.items():
             if set(labels) <= set(self.conditions):
                 yield Discard(first)
         named = {case for cases in self.cases.values() for case in cases}
         for pair, case in cases_of_pairs.items():
             if case in named:
-                yield from (
-                    Discard(label, pair) for label in self.cases if self.covers(label, case)
-                )
-                for first, labels in standing.items():
+                for label in self.cases:
+                    if self.covers(label, case):
+                        yield Discard(label, pair)
+                for first, labels in sharers.items():
                     if all(self.covers(label, case) for label in labels):
                         yield Discard(first, pair)
 
 
 def read_redo(names: Iterable[str], study: StudyRecord, known_cases: Collection[str]) -> Redo:
-    """Each name is `CONDITION` or `CONDITION:CASE`. A swept table stands for all its copies."""
+    """Read names such as `CONDITION` or `CONDITION:CASE`. A swept table means all its copies."""
     tables: dict[str, list[str]] = defaultdict(list)
     for label, condition in study.conditions.items():
         tables[label].append(label)

@@ -25,7 +25,7 @@ from vrl_core.runtime.plugins.sources import is_library
 from vrl_core.runtime.store.records import EnvironmentRecord, StudyRecord
 
 _NAMES_CODE = re.compile(r"\.py:|^[\w.]+:[A-Za-z_]")
-"""`file.py:Class` or `module:Name`, which would reach even a module that is already imported."""
+"""It matches `file.py:Class` and `module:Name`, which reach even a module that is imported."""
 
 
 def remember(study: StudyRecord) -> None:
@@ -51,7 +51,7 @@ def harmless_options(record: EnvironmentRecord) -> dict[str, Any]:
 
 
 def without_programs(options: Mapping[str, Any], plugin: Registered) -> dict[str, Any]:
-    """Leave out what the installed plugin, whatever the run claims, says that it would start."""
+    """Leave out the options that the installed plugin marks as naming a program to start."""
     fields = options_of(plugin.cls)
     programs = [key for key, field in fields.items() if PROGRAM.items() <= field.metadata.items()]
     return {key: value for key, value in options.items() if key not in programs}
@@ -69,9 +69,9 @@ class _Ban:
     """What may not run while a stranger's environment is open."""
 
     texts: set[str]
-    """The strings among its options."""
+    """These are the strings among its options."""
     modules: set[str]
-    """The words in them that could name a module."""
+    """These words in them could name a module."""
     plugin_folders: list[Path]
     refused: object = None
 

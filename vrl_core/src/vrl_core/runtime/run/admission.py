@@ -14,12 +14,18 @@ from vrl_core.runtime.store.records import StudyRecord
 RECHECK_SECONDS = 0.05
 """What the caps can afford changes with every call, and not only when a pair closes."""
 DEVIATIONS = 3.0
-"""The margin on the cost of the open pairs, in standard deviations."""
+"""The margin on the cost of the open pairs is this many standard deviations."""
 FEW_PAIRS = 4
-"""So few are opened on the mean cost alone, while nothing is known but the first calls."""
+"""Until a pair has closed, up to this many are opened with no such margin."""
 
 
 class Admission:
+    """Opens pairs in their order.
+
+    The prefix is the run of pairs at the start of that order which have all closed. Costs here are
+    shares of the tighter cap.
+    """
+
     def __init__(self, study: StudyRecord, caps: Caps, control: Control) -> None:
         limits = study.limits
         self._caps, self._control = caps, control
@@ -28,15 +34,15 @@ class Admission:
             each.trials * max(budget.turns or budget.steps for budget in each.budgets.values())
             for each in study.conditions.values()
         )
-        self._slots, self._conditions = limits.concurrency, len(study.conditions)
-        self._conditions -= sum(each.memory is not None for each in study.conditions.values())
+        self._slots = limits.concurrency
+        self._conditions = sum(each.memory is None for each in study.conditions.values())
         self.reserved = 0
-        """The calls in flight that streams need, which open their own pairs."""
+        """This many slots for calls are kept for streams, which open their own pairs."""
         self._open: set[int] = set()
         self._prefix, self._prefix_cost, self._prefix_squares = 0, 0.0, 0.0
-        """How many pairs have closed with none open before them, and their shares of the cap."""
-        self._beyond: deque[int] = deque()
-        """The ranks of the pairs that were opened after those, closed or not."""
+        """These are the prefix's length, the sum of its pairs' costs, and that of their squares."""
+        self._after_prefix: deque[int] = deque()
+        """These are the ranks of the pairs that were opened after the prefix, closed or not."""
         self._changed = asyncio.Event()
 
     async def work_through(
@@ -58,7 +64,7 @@ class Admission:
                 if queue and self._has_room(len(queue)):
                     pair = queue.popleft()
                     self._open.add(pair.rank)
-                    self._beyond.append(pair.rank)
+                    self._after_prefix.append(pair.rank)
                     group.create_task(play_and_close(pair))
                     await asyncio.sleep(0)
                     continue
@@ -89,7 +95,7 @@ class Admission:
         if not caps.spent_now:  # No bill has shown yet what a call costs, if it costs anything.
             return bool(self._prefix or caps.settled)
         dearest = caps.spent_now / max(caps.settled, 1) * self._most_calls
-        known, beyond = self._prefix + 1, len(self._beyond) + 1
+        known, beyond = self._prefix + 1, len(self._after_prefix) + 1
         mean = (self._prefix_cost + dearest) / known
         # The mean square stands in for the variance, which a few pairs would understate.
         variance = (self._prefix_squares + dearest**2) / known
@@ -101,8 +107,8 @@ class Admission:
         return expected + margin <= caps.room
 
     def _extend_prefix(self) -> None:
-        while self._beyond and self._beyond[0] not in self._open:
-            cost = self._caps.spent_by_rank.pop(self._beyond.popleft(), 0.0)
+        while self._after_prefix and self._after_prefix[0] not in self._open:
+            cost = self._caps.spent_by_rank.pop(self._after_prefix.popleft(), 0.0)
             self._prefix += 1
             self._prefix_cost += cost
             self._prefix_squares += cost**2

@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import gc
 import signal
 import threading
 import time
@@ -30,7 +31,7 @@ class Driver:
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
         self._task = self._loop.create_task(work)
-        with self._handling_signals():
+        with self._handling_signals(), _existing_objects_frozen():
             if _a_loop_is_running():
                 self._serve_on_another_thread()
             else:
@@ -56,7 +57,7 @@ class Driver:
             self._loop.close()
 
     def _serve_on_another_thread(self) -> None:
-        """A notebook has a loop of its own on this thread."""
+        """Run the loop on a new thread, since a notebook has a loop of its own on this one."""
         with PluginThread() as thread:
             served = thread.submit(self._serve)
             while not served.done():
@@ -66,7 +67,10 @@ class Driver:
             served.result()
 
     def _interrupt(self, number: int, frame: object = None) -> None:
-        """A closed terminal sends several signals at once, so only Ctrl-C can be a second one."""
+        """Stop in good order at the first signal, and abandon the calls at a second Ctrl-C.
+
+        A closed terminal sends several signals at once, so no other signal counts as a second one.
+        """
         first, self.interrupted = not self.interrupted, True
         self._watchdog.stopping = True
         with contextlib.suppress(RuntimeError):  # The loop has just closed.
@@ -86,21 +90,27 @@ class Driver:
 
     @contextlib.contextmanager
     def _handling_signals(self) -> Iterator[None]:
-        """A signal that is ignored, as under `nohup`, is left alone, and so is a handled one."""
-        before = {}
-        if threading.current_thread() is threading.main_thread():
-            for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-                number = getattr(signal, name, None)
-                handler = signal.getsignal(number) if number else None
-                if number and (
-                    handler == signal.SIG_DFL or (name == "SIGINT" and callable(handler))
-                ):
-                    before[number] = signal.signal(number, self._interrupt)
+        before = {number: signal.signal(number, self._interrupt) for number in _signals_to_handle()}
         try:
             yield
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+
+def _signals_to_handle() -> Iterator[signal.Signals]:
+    """Yield the signals that stop a run.
+
+    One that is ignored, as under `nohup`, is left alone. So is one that the program handles itself,
+    except for Ctrl-C, which Python always handles.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        return
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if number := getattr(signal, name, None):
+            handler = signal.getsignal(number)
+            if handler == signal.SIG_DFL or (name == "SIGINT" and callable(handler)):
+                yield number
 
 
 def _a_loop_is_running() -> bool:
@@ -118,3 +128,16 @@ async def _clean_up() -> None:
         task.cancel()
     closing = asyncio.create_task(asyncio.get_running_loop().shutdown_asyncgens())
     await asyncio.wait([*left, closing], timeout=CLEAN_UP_SECONDS)
+
+
+@contextlib.contextmanager
+def _existing_objects_frozen() -> Iterator[None]:
+    """Keep the garbage collector from scanning the imported SDKs and the benchmarks' data."""
+    if gc.get_freeze_count():  # The program manages this itself.
+        yield
+        return
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()

@@ -18,6 +18,8 @@ CLOSING_SECONDS = 60
 
 
 class StoredArchive(MemoryArchive):
+    """An environment's archive, kept in the run."""
+
     def __init__(self, store: Store, environment: str) -> None:
         super().__init__()
         self._store, self._environment = store, environment

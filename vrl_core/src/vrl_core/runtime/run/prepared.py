@@ -9,7 +9,7 @@ from vrl_core.runtime.calls.prices import Tariff, tariff_of
 from vrl_core.runtime.evidence.history import claims_of
 from vrl_core.runtime.play.leaks import require_fresh_defaults
 from vrl_core.runtime.plugins.options import at
-from vrl_core.runtime.plugins.secrets import Secrets, is_secret
+from vrl_core.runtime.plugins.secrets import Secrets, secrets_in
 from vrl_core.runtime.resume.description import describe
 from vrl_core.runtime.resume.memories import with_memories
 from vrl_core.runtime.store.records import StudyRecord
@@ -20,7 +20,7 @@ from vrl_core.runtime.study.learning import require_apart, require_second_window
 from vrl_core.runtime.study.manifest import Entry, manifest
 from vrl_core.runtime.study.no_model import NoModel
 from vrl_core.runtime.study.seeds import check_seed_groups
-from vrl_core.runtime.study.study import Study
+from vrl_core.runtime.study.study import Condition, Study, scored_label
 
 
 @attrs.frozen
@@ -41,50 +41,39 @@ class Prepared:
     @property
     def secrets(self) -> Secrets:
         keys = [key for model in self.models.values() for key in model.secrets]
-        options = (option for each in self.study.plugins for option in each.arguments.items())
-        return Secrets([*keys, *(value for name, value in options if is_secret(name, value))])
+        options = [plugin.arguments for plugin in self.study.plugins]
+        return Secrets([*keys, *secrets_in(options)])
 
 
 def prepare(study: Study, *, check_models: bool = True) -> Prepared:
     """Raise `ConfigError` if the study cannot run. Without `check_models`, it needs no key."""
-    models: dict[str, Model] = {}
-    tariffs, environments, cases, notes = {}, {}, {}, {}
+    models, tariffs, environments, cases, notes, taught = {}, {}, {}, {}, {}, {}
     with at(study.source):
         for label in study.called_models:
             with at(f"models.{label}"):
-                config, idle = study.models[label], study.is_idle(label)
-                checked = (
-                    check_models and not idle and (label != study.embedder or study.needs_embedder)
-                )
-                model = config.model.ready() if checked else config.model.make()
-                models[label] = NoModel() if idle else model
-                tariffs[label] = tariff_of(model, config.keys.price)
-                if tariffs[label] is None and not idle:
-                    _refuse_dollars(study)
+                models[label], tariffs[label] = _model_and_tariff(study, label, check_models)
+        acting = {label: models[label] for label in study.acting_models}
+
         for label, table in study.environments.items():
             with at(f"environments.{label}"):
                 environments[label] = table.environment.ready()
                 cases[label] = checked_cases(environments[label], table.keys)
                 require_second_window(study, table, cases[label])
                 if environments[label].shows_pictures and _any_actor_looks(study):
-                    acting = {each: models[each] for each in study.acting_models}
                     notes[label] = _check_sight(environments[label], acting)
         check_seed_groups(study, cases)
-        taught = {}
-        for label, table in study.environments.items():
-            if table.training and table.training.label in study.training:
-                with at(f"environments.{label}"), at("train"):
-                    name, keys = table.training.label, table.training.keys
-                    environments[name] = table.training.environment.ready()
-                    taught[name] = checked_cases(environments[name], keys)
-                    require_apart(table, cases[label], taught[name])
+
+        for name, table in study.training.items():
+            label = scored_label(name)
+            with at(f"environments.{label}"), at("train"):
+                environments[name] = table.environment.ready()
+                taught[name] = checked_cases(environments[name], table.keys)
+                require_apart(study.environments[label], cases[label], taught[name])
+
         for label, condition in study.conditions.items():
             with at(f"conditions.{label}"):
-                for part in condition.parts:
-                    part.ready()
-                    require_fresh_defaults(part.plugin.cls)
-                if condition.actor.plugin.cls.needs_tools:
-                    _require_tools({each: models[each] for each in study.acting_models})
+                _check_condition(condition, acting)
+
         entries, plans = manifest(study, cases), plan_arms(study)
         priced = [label for label, tariff in tariffs.items() if tariff]
         record = _with_notes(describe(study, environments, cases, plans, priced), notes)
@@ -96,7 +85,28 @@ def prepare(study: Study, *, check_models: bool = True) -> Prepared:
     return Prepared(study, models, tariffs, environments, cases, entries, plans, record, training)
 
 
+def _model_and_tariff(study: Study, label: str, check: bool) -> tuple[Model, Tariff | None]:
+    config = study.models[label]
+    if study.is_idle(label):
+        return NoModel(), tariff_of(config.model.make(), config.keys.price)
+    is_needed = label != study.embedder or study.needs_embedder
+    model = config.model.ready() if check and is_needed else config.model.make()
+    tariff = tariff_of(model, config.keys.price)
+    if tariff is None:
+        _refuse_dollars(study)
+    return model, tariff
+
+
+def _check_condition(condition: Condition, acting: dict[str, Model]) -> None:
+    for part in condition.parts:
+        part.ready()
+        require_fresh_defaults(part.plugin.cls)
+    if condition.actor.plugin.cls.needs_tools:
+        _require_tools(acting)
+
+
 def _refuse_dollars(study: Study) -> None:
+    """Raise `ConfigError` if the study counts dollars. Call it for a model with no price."""
     conditions = (each.keys for each in study.conditions.values())
     matches_dollars = any(keys.match and keys.match_on == "cost_usd" for keys in conditions)
     if study.keys.limits.cost_usd is not None or matches_dollars:

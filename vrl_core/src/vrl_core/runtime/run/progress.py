@@ -20,7 +20,7 @@ LOG_SECONDS = 10
 
 
 class Progress:
-    """`refresh` is called from another thread than the one that changes the figures."""
+    """Shows a session's figures. `refresh` runs on another thread than the one changing them."""
 
     def __init__(
         self, scoreboard: Scoreboard, tallies: Sequence[Tally], control: Control, *, shown: bool

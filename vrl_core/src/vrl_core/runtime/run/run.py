@@ -28,7 +28,7 @@ from vrl_core.runtime.study.study import Study
 
 @attrs.frozen
 class RunResult:
-    """It stands for its folder wherever a path is wanted."""
+    """How a call of `run` ended. It can be passed wherever the run's folder is wanted."""
 
     path: Path
     complete: bool
@@ -84,13 +84,13 @@ def run(
         if redo and is_under_way(to_redo, store, prepared.record, prepared.plans):
             to_redo = Redo()
         check_comparable(store, prepared.record, to_redo.conditions)
-        environments = prepared.environments
+        hosts = prepared.environments
         if ray:
             from vrl_core.runtime.run.cluster import on_cluster
 
-            environments = stack.enter_context(on_cluster(ray, prepared))
+            hosts = stack.enter_context(on_cluster(ray, prepared))
         trust.remember(prepared.record)
-        session = Session(prepared, store, environments)
+        session = Session(prepared, store, hosts)
         tallies = [caller.ledger.tally for caller in session.callers.values()]
         with (
             forgiving_output(),
@@ -109,7 +109,7 @@ def run(
     if driver.interrupted:
         raise RunInterrupted(result)
     if session.control.bad_input:
-        raise ConfigError(f"{prepared.study.source}: {result.stopped}")
+        raise ConfigError(f"{prepared.study.source}: {session.control.reason}")
     return result
 
 

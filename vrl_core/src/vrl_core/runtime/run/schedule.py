@@ -24,9 +24,8 @@ def rounds(study: StudyRecord, pairs: Sequence[PlannedPair], store: Store) -> It
     evidence, start = Evidence.of(store, study, _arms(store)), 0
     while True:
         needed = {label: evidence.needed(label) for label in study.conditions}
-        looks = [
-            each.next_look for each in map(evidence.decision, needed) if each and each.next_look
-        ]
+        decisions = filter(None, map(evidence.decision, study.conditions))
+        looks = [decision.next_look for decision in decisions if decision.next_look]
         end = min(looks, default=max(needed.values()))
         if end <= start:
             return

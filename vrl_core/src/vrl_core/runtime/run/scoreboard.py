@@ -1,4 +1,4 @@
-"""How far a study has got."""
+"""Counts how far a study has got, for the progress display and the exit status."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,11 +10,11 @@ class Scoreboard:
         """How many pairs are to be played. A pilot or a stopping rule lowers it."""
         self.pairs_done = 0
         self.pairs_done_before = 0
-        """By earlier sessions."""
+        """Earlier sessions finished this many of them."""
         self.solved = dict.fromkeys(conditions, 0)
-        """Among the pairs that are done."""
+        """Each condition solved this many of the pairs that are done."""
         self.shows_scores = True
-        """A pilot hides them, and under a stopping rule they are not of the same pairs."""
+        """A pilot hides the scores, as does a stopping rule, under which they cover other pairs."""
         self._players: dict[int, Sequence[str]] = {}
         self._outcomes: dict[int, dict[str, int | None]] = {}
         self._unfinished: dict[tuple[int, str], str] = {}
@@ -50,6 +50,7 @@ class Scoreboard:
         self._count_if_done(pair)
 
     def leave(self, pair: int, label: str, reason: str) -> None:
+        """Record that an arm is left unfinished for the next run."""
         self._unfinished[pair, label] = reason
 
     def _count_if_done(self, pair: int) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import traceback
 from collections import deque
 from collections.abc import Awaitable, Mapping, Sequence
@@ -37,10 +38,8 @@ from vrl_core.runtime.study.manifest import Entry
 
 
 class Session:
-    def __init__(
-        self, prepared: Prepared, store: Store, environments: Mapping[str, Environment]
-    ) -> None:
-        """Episodes are opened in `environments`, which may stand in for copies on a cluster."""
+    def __init__(self, prepared: Prepared, store: Store, hosts: Mapping[str, Environment]) -> None:
+        """`hosts` open the episodes: the study's environments, or their copies on a cluster."""
         study, limits = prepared.study, prepared.study.keys.limits
         self._prepared, self._store = prepared, store
         self.control = Control(prepared.secrets)
@@ -50,10 +49,14 @@ class Session:
         self.callers = make_callers(
             study, prepared.models, prepared.tariffs, store.call_table, self.caps, self.control
         )
-        pools = make_pools(environments, study, store, self.control)
+        pools = make_pools(prepared.environments, hosts, study, store, self.control)
         embedder = self.callers[study.embedder] if study.embedder else None
         self._player = Player(pools, self.callers, self.control, limits, embedder)
-        self._lifetimes = Lifetimes(environments, store, study.source, self.control.secrets)
+        self._lifetimes = Lifetimes(hosts, store, study.source, self.control.secrets)
+
+    @property
+    def _is_stopping(self) -> bool:
+        return bool(self.control.reason or self.caps.reached)
 
     async def run(self, redo: Redo) -> None:
         async with self._lifetimes:
@@ -73,10 +76,7 @@ class Session:
         entries = [*prepared.manifest, *prepared.training]
         check = CodeCheck(self._store, prepared.record, prepared.plans, self._stored(entries), redo)
         await self._lifetimes.start_environments(check.environments())
-
-        async def replay(pair: PlannedPair) -> None:
-            await check.replay(pair, prepared.environments[pair.entry.environment], self._player)
-
+        replay = functools.partial(check.replay, player=self._player)
         await self._admission().work_through(deque(check.pairs), replay)
         learning = prepared.study.keys.learning
         await check_streams(
@@ -103,15 +103,14 @@ class Session:
         breakdowns = Breakdowns(self._store, self.control, tried_before, models)
         admission, reached = self._admission(), 0
         count_earlier_sessions(self.callers, self._store.call_table, self.caps)
-        for work in rounds(
-            self._prepared.record, self._stored(self._prepared.manifest), self._store
-        ):
+        pairs = self._stored(self._prepared.manifest)
+        for work in rounds(self._prepared.record, pairs, self._store):
             reached += len(work)
             if self._prepared.record.pilot:
                 self.scoreboard.pairs = reached
             if queue := self._unfinished_pairs(work, arms):
                 await self._play_round(queue, admission, breakdowns)
-            if self.control.reason or self.caps.reached:
+            if self._is_stopping:
                 return
         self.scoreboard.pairs = reached
 
@@ -132,17 +131,16 @@ class Session:
             breakdowns.closed(pair)
             queue.extendleft(reversed(breakdowns.release()))
 
-        while (queue or streams.waiting) and not (self.control.reason or self.caps.reached):
+        while (queue or streams.waiting) and not self._is_stopping:
             await asyncio.gather(streams.play(), admission.work_through(queue, play))
-            if not (self.control.reason or self.caps.reached):
+            if not self._is_stopping:
                 breakdowns.conclude()
                 released = [*breakdowns.release(), *streams.release()]
                 queue += {pair.id: pair for pair in released}.values()
 
     async def _play(self, pair: PlannedPair, trials: RecordedTrials, streams: Streams) -> None:
-        label = pair.entry.environment
-        plans, environment = self._prepared.plans[label], self._prepared.environments[label]
-        run = PairRun(pair, plans, environment, trials, self._player, self._store)
+        plans = self._prepared.plans[pair.entry.environment]
+        run = PairRun(pair, plans, trials, self._player, self._store)
         left = [each for each in self.scoreboard.left_on(pair.id) if streams.is_free(pair, each)]
         await asyncio.gather(*(self._settle(pair, each, run.outcome(each)) for each in left))
         await run.finish()
@@ -168,6 +166,7 @@ class Session:
     async def _outcome(
         self, pair: PlannedPair, label: str, outcome: Awaitable[int | None]
     ) -> tuple[int | None, str | None]:
+        """Return the trial of the first success, and the reason if the arm stays unfinished."""
         try:
             return await outcome, None
         except (Stopped, Halt, *UNREADABLE):
@@ -193,6 +192,7 @@ class Session:
         return streams_of(pairs, prepared.plans, prepared.study.keys.learning.window)
 
     def _stored(self, entries: Sequence[Entry]) -> list[PlannedPair]:
+        """Return those of the entries that the store has, each with its row and its rank."""
         ids, seed = self._store.pair_ids(), self._prepared.study.keys.seed
         return [
             PlannedPair(entry, ids[entry.key], rank, seed)
@@ -201,6 +201,7 @@ class Session:
         ]
 
     def _unfinished_pairs(self, work: Round, arms: Arms) -> deque[PlannedPair]:
+        """Put a round's stored outcomes on the scoreboard, and return the pairs that are left."""
         left: deque[PlannedPair] = deque()
         for pair, labels in work:
             outcomes = {}
@@ -213,7 +214,8 @@ class Session:
         return left
 
     def _reprice(self) -> None:
-        """A price that is given or corrected later holds for the earlier calls too."""
+        """Work out the cost of earlier calls again, if a price has been given or corrected
+        since."""
         earlier = latest([study.models for study in self._store.studies()])
         for label, model in self._prepared.record.models.items():
             was, tariff = earlier.get(label, model), self._prepared.tariffs[label]

@@ -1,4 +1,4 @@
-"""A session's streams: plays them beside the other conditions, and says what has to wait."""
+"""Plays a session's streams beside the other conditions, and says which of those have to wait."""
 
 import asyncio
 from collections.abc import Sequence
@@ -25,9 +25,10 @@ class Streams:
     trials: RecordedTrials
     settle: Settle
     waiting: list[Stream] = attrs.field(init=False)
-    """Those that are still to be started, or were set aside."""
+    """These are still to be started, or were set aside."""
     _lessons: RecordedLessons = attrs.field(init=False)
     _matchable: set[tuple[int, str]] = attrs.field(factory=set, init=False)
+    """On these pairs, the spending of these conditions with a memory is known."""
 
     def __attrs_post_init__(self) -> None:
         self.waiting = [stream for stream in self.every if self._owed(stream)]
@@ -71,13 +72,19 @@ class Streams:
             scored = {pair.entry.case.id: pair for pair in stream.frozen}
             for pair in (pair for window in stream.windows for pair in window):
                 twin = scored.get(pair.entry.case.id)
-                if twin and not pair.entry.case.state and await self._alike(stream, pair, twin):
+                if (
+                    twin
+                    and not pair.entry.case.state
+                    and await self._start_alike(stream, pair, twin)
+                ):
                     refusal = overlap_refusal(pair.entry.case.id)
                     control = self.trials.player.control
                     control.stop(f"environments.{environment}: train: {refusal}", bad_input=True)
                     return
 
-    async def _alike(self, stream: Stream, *pairs: PlannedPair) -> bool:
+    async def _start_alike(self, stream: Stream, *pairs: PlannedPair) -> bool:
+        """Tell whether these cases start in the same way. If that fails, stop the study."""
+
         async def start_of(pair: PlannedPair) -> object:
             first = self.prepared.plans[pair.entry.environment][stream.plan.name].first
             assert first
@@ -123,6 +130,7 @@ class Streams:
             await self.settle(owed[0], stream.plan.name, playing)
 
     def _owed(self, stream: Stream) -> list[PlannedPair]:
+        """Return the scored pairs that a stream has yet to finish."""
         label = stream.plan.name
         return [pair for pair in stream.scored if label in self.scoreboard.left_on(pair.id)]
 
@@ -133,4 +141,5 @@ class Streams:
 
 
 def _width(stream: Stream) -> int:
+    """Return how many cases a stream plays at once."""
     return len(stream.windows[0]) if stream.windows else 0

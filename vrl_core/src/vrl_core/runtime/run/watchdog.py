@@ -65,7 +65,11 @@ class Watchdog:
         self._answered.set()
 
     def _inspect(self, number: int, frame: object) -> None:
-        """This runs in the midst of the blocked code, so that code's task and deadline are ours."""
+        """Handle the signal, and break in if the same task has blocked the loop for too long.
+
+        This runs in the midst of the blocked code, so the current task and deadline are that
+        code's.
+        """
         task, countdown = asyncio.current_task(self._loop), current_countdown.get()
         if task is not self._blocker:
             self._blocker, self._pulses = task, 0

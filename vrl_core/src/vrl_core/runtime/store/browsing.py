@@ -5,18 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from vrl_core.runtime.store.reader import Tables
+from vrl_core.runtime.store.reader import SELECT_PAIRS, Tables
 from vrl_core.runtime.store.records import ArmRecord, Pair
 
-_PAIRS = (
-    "SELECT id, environment, model, case_id, repeat, family, ordinal,"
-    " coalesce(position, id), stream_position FROM pairs"
-)
 _SETTING = "environment = ? AND model = ? AND ordinal IS NOT NULL"
 
 
 def stamp(run: Tables) -> str:
-    """It changes whenever the run has something new to show."""
+    """Return a text that changes whenever the run has something new to show."""
     row = run.db.execute(
         "SELECT * FROM (SELECT min(started), count(*), count(seconds) FROM sessions),"
         " (SELECT max(id) FROM blobs), (SELECT count(*), total(session) FROM arms)"
@@ -27,12 +23,12 @@ def stamp(run: Tables) -> str:
 def planned(run: Tables, environment: str, model: str) -> list[Pair]:
     """Return a setting's pairs in the environment's order or, with a memory, stream by stream."""
     order = "iif(stream_position IS NULL, 0, repeat), stream_position, ordinal, repeat"
-    rows = run.db.execute(f"{_PAIRS} WHERE {_SETTING} ORDER BY {order}", (environment, model))
+    rows = run.db.execute(f"{SELECT_PAIRS} WHERE {_SETTING} ORDER BY {order}", (environment, model))
     return [Pair(*row) for row in rows]
 
 
 def outcomes(run: Tables, environment: str, model: str) -> Iterator[tuple[int, str, int, int]]:
-    """Pair, condition, whether it was left unfinished, and its first success or 0."""
+    """Yield each pair and condition, whether it is unfinished, and its first success or 0."""
     return run.db.execute(
         "SELECT pair, condition, unfinished IS NOT NULL, ifnull(first_success, 0)"
         f" FROM pairs JOIN arms ON pair = id WHERE {_SETTING}",
@@ -41,7 +37,7 @@ def outcomes(run: Tables, environment: str, model: str) -> Iterator[tuple[int, s
 
 
 def reach(run: Tables, environment: str, model: str) -> Iterator[tuple[int, str, int, int]]:
-    """Pair, arm, its last finished trial, and how many of its trials met an exception."""
+    """Yield each pair and arm, its last finished trial, and how many trials had an exception."""
     return run.db.execute(
         "SELECT pair, arm, max(trial), count(error) FROM trials"
         f" WHERE pair IN (SELECT id FROM pairs WHERE {_SETTING}) GROUP BY pair, arm",
@@ -69,7 +65,7 @@ def errors(run: Tables) -> Iterator[str]:
 
 
 def find_pair(run: Tables, environment: str, model: str, case: str, repeat: int) -> Pair | None:
-    query = f"{_PAIRS} WHERE {_SETTING} AND case_id = ? AND repeat = ?"
+    query = f"{SELECT_PAIRS} WHERE {_SETTING} AND case_id = ? AND repeat = ?"
     row = run.db.execute(query, (environment, model, case, repeat)).fetchone()
     return Pair(*row) if row else None
 
@@ -84,7 +80,7 @@ def arms(run: Tables, pair: int) -> dict[str, ArmRecord]:
 
 
 def pictured_steps(run: Tables, pair: int) -> dict[tuple[str, int], list[int]]:
-    """By arm and trial, the steps after which the Actor was shown a picture."""
+    """Return, by arm and trial, the steps after which the Actor was shown a picture."""
     steps = defaultdict(list)
     query = "SELECT arm, trial, step FROM images WHERE pair = ?"
     for arm, trial, step in run.db.execute(query, (pair,)):

@@ -9,20 +9,11 @@ from vrl_core.contract.codec import encode
 from vrl_core.runtime.store.database import Database
 from vrl_core.runtime.store.findings import Findings
 from vrl_core.runtime.store.reader import decode_stored
-from vrl_core.runtime.store.records import LEARNING_PHASES, Place
+from vrl_core.runtime.store.records import LEARNING_PHASES, SPEND_SQL, USAGE_COLUMNS, Place
 from vrl_core.runtime.store.requests import RequestTable, StoredRequest
 
 CONTROL_ROLE = "control"
 """The role of vrl's own questions to a server. Their rows are void."""
-
-_USAGE_COLUMNS = (
-    "input_tokens",
-    "output_tokens",
-    "cached_tokens",
-    "cache_write_tokens",
-    "reasoning_tokens",
-    "cost_usd",
-)
 
 
 @attrs.define
@@ -62,12 +53,14 @@ class StoredReply:
 
 
 class CallTable:
-    """Every method commits before it returns."""
+    """Reads and writes the calls of a run. Every method commits before it returns."""
 
     def __init__(self, database: Database) -> None:
         self._database, self._db = database, database.db
         self._requests = RequestTable(database.db)
         self._openings: dict[str, StoredRequest] = {}
+        """This is the first request of each kind of conversation, against which others are
+        compressed."""
 
     def replies(self, place: Place) -> Iterator[StoredReply]:
         """Yield the replies that may be served again at a place, in the order of their calls."""
@@ -125,7 +118,7 @@ class CallTable:
                 "seconds": seconds,
                 "void": void,
                 "estimated": reply.usage is None,
-                **{name: getattr(usage, name) for name in _USAGE_COLUMNS},
+                **{name: getattr(usage, name) for name in USAGE_COLUMNS},
             }
             assignments = ", ".join(f"{name} = ?" for name in columns)
             db.execute(f"UPDATE calls SET {assignments} WHERE id = ?", (*columns.values(), row))
@@ -187,21 +180,21 @@ class CallTable:
         return int(self._db.execute(query, (model,)).fetchone()[0])
 
     def overruns(self, model: str) -> Iterator[tuple[Usage, Usage]]:
-        """Yield the reservation and the usage of each call that was billed beyond the former."""
+        """Yield the reservation and the usage of each call that used more than it had reserved."""
         rows = self._db.execute(
             "SELECT bound_input, bound_output, bound_usd, input_tokens, output_tokens, cost_usd"
             " FROM calls WHERE model = ? AND estimated = 0 AND (input_tokens > bound_input"
             " OR output_tokens > bound_output OR cost_usd > bound_usd) ORDER BY id",
             (model,),
         )
-        for row in rows:
-            yield Usage(row[0], row[1], cost_usd=row[2]), Usage(row[3], row[4], cost_usd=row[5])
+        for bound_input, bound_output, bound_usd, input_tokens, output_tokens, cost_usd in rows:
+            bound = Usage(bound_input, bound_output, cost_usd=bound_usd)
+            yield bound, Usage(input_tokens, output_tokens, cost_usd=cost_usd)
 
     def spent(self, pair: int, arm: str, measure: str, through: int) -> float:
         """Return what an arm's own answered calls on a pair used, up to a trial."""
-        column = {"tokens": "input_tokens + output_tokens", "cost_usd": "cost_usd"}[measure]
         query = (
-            f"SELECT total({column}) FROM calls"
+            f"SELECT total({SPEND_SQL[measure]}) FROM calls"
             " WHERE pair = ? AND arm = ? AND trial <= ? AND NOT redone AND NOT void"
             f" AND phase NOT IN {LEARNING_PHASES}"
         )

@@ -26,17 +26,7 @@ class Database:
                 folder.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(filelock.FileLock(folder / "run.lock", timeout=0))
                 self._create_or_upgrade(source)
-                self.db = sqlite3.connect(
-                    self.path, timeout=30, isolation_level=None, check_same_thread=False
-                )
-                stack.callback(self.db.close)
-                self._mark = stack.enter_context(files.mark_of(self.path).open("wb", buffering=0))
-                self._newest_blob = self.db.execute("SELECT max(id) FROM blobs").fetchone()[0] or 0
-                self._write_mark()
-                self.db.executescript(
-                    "PRAGMA trusted_schema = OFF; PRAGMA journal_mode = WAL;"
-                    " PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000;"
-                )
+                self._connect(stack)
             except filelock.Timeout:
                 raise ConfigError(
                     f"{folder} is in use by another `vrl run`. Wait for it, or choose another "
@@ -50,8 +40,21 @@ class Database:
         self._syncer = threading.Thread(target=self._sync, daemon=True)
         self._syncer.start()
 
+    def _connect(self, stack: contextlib.ExitStack) -> None:
+        self.db: sqlite3.Connection = sqlite3.connect(
+            self.path, timeout=30, isolation_level=None, check_same_thread=False
+        )
+        stack.callback(self.db.close)
+        self._mark = stack.enter_context(files.mark_of(self.path).open("wb", buffering=0))
+        self._newest_blob = self.db.execute("SELECT max(id) FROM blobs").fetchone()[0] or 0
+        self._write_mark()
+        self.db.executescript(
+            "PRAGMA trusted_schema = OFF; PRAGMA journal_mode = WAL;"
+            " PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000;"
+        )
+
     def close(self) -> None:
-        """Leave a single file, which can be mailed, unless a reader still has it open."""
+        """Close the run. It becomes a single file, unless a reader still has it open."""
         self._closing.set()
         self._syncer.join()
         with self._open, contextlib.suppress(sqlite3.Error):
@@ -75,6 +78,7 @@ class Database:
             self._write_mark()
 
     def insert(self, table: str, **row: Any) -> int:
+        """Insert a row, or replace the one with the same key, and return its id."""
         query = f"REPLACE INTO {table} ({','.join(row)}) VALUES ({','.join('?' * len(row))})"
         return self.db.execute(query, tuple(row.values())).lastrowid or 0
 

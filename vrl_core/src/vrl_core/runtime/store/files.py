@@ -27,7 +27,7 @@ def log_of(path: Path) -> Path:
 
 
 def mark_of(path: Path) -> Path:
-    """While a run is open, this file holds the id of its newest blob, to tell if any is lost."""
+    """Return the file that holds an open run's newest blob id, which shows if any is lost."""
     return path.with_name(f"{path.name}-mark")
 
 
@@ -130,7 +130,10 @@ def _copy_with_log(path: Path, target: Path) -> None:
 
 
 def _lacks_its_end(path: Path) -> bool:
-    """A log also goes away rightly, when a program folds it into the file on closing it."""
+    """Tell whether a file whose write-ahead log is missing has lost commits with it.
+
+    It has not if some program folded the log into the file when closing it.
+    """
     with contextlib.closing(_snapshot(path, "immutable=1")) as db:
         format_of(db, path)
         (newest,) = db.execute("SELECT ifnull(max(id), 0) FROM blobs").fetchone()

@@ -30,7 +30,7 @@ def migrate(old: Connection, target: Path) -> None:
 
 
 def _from_format_1(old: Connection, new: Connection) -> None:
-    """Format 1 listed each request's messages, and kept a reply's text and thinking apart."""
+    """Copy format 1, which listed a request's messages and kept a reply's thinking apart."""
     for table in ("sessions", "pairs", "arms", "trials", "images", "starts", "archive"):
         _copy(old, new, table)
     _copy(old, new, "blobs", "WHERE id IN (SELECT detail FROM trials UNION SELECT png FROM images)")

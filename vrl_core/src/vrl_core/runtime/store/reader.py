@@ -17,8 +17,10 @@ from vrl_core.runtime.store import files
 from vrl_core.runtime.store.files import FILE, unreadable
 from vrl_core.runtime.store.migrations import migrate
 from vrl_core.runtime.store.records import (
+    USAGE_COLUMNS,
     ArmRecord,
     CallRecord,
+    DroppedPair,
     Exchange,
     Pair,
     SessionRecord,
@@ -32,7 +34,13 @@ from vrl_core.runtime.store.streams import StreamTables
 T = TypeVar("T")
 
 UNREADABLE = (sqlite3.DatabaseError, json.JSONDecodeError, cattrs.BaseValidationError)
-"""What reading a damaged run can raise."""
+"""Reading a damaged run can raise these."""
+
+SELECT_PAIRS = (
+    "SELECT id, environment, model, case_id, repeat, family, ordinal,"
+    " coalesce(position, id), stream_position FROM pairs"
+)
+"""This selects the fields of `Pair`, in their order."""
 
 
 class Tables:
@@ -42,60 +50,51 @@ class Tables:
     path: Path
 
     def studies(self) -> Iterator[StudyRecord]:
-        """The study as each session ran it, newest first."""
+        """Yield the study as each session ran it, newest first."""
         for (text,) in self.db.execute("SELECT study FROM sessions ORDER BY id DESC").fetchall():
             yield loads(text, StudyRecord)
 
     def sessions(self) -> list[SessionRecord]:
-        rows = self.db.execute(
-            "SELECT id, started, versions, redone, source, seconds, stopped, redone_cases, capped"
-            " FROM sessions"
-        )
         return [
             SessionRecord(
-                id,
-                started,
-                json.loads(versions),
-                json.loads(redone),
-                source,
-                seconds,
-                stopped,
-                json.loads(cases),
-                bool(capped),
+                id=row["id"],
+                started=row["started"],
+                versions=json.loads(row["versions"]),
+                redone=json.loads(row["redone"]),
+                source=row["source"],
+                seconds=row["seconds"],
+                stopped=row["stopped"],
+                redone_cases=json.loads(row["redone_cases"]),
+                capped=bool(row["capped"]),
             )
-            for id, started, versions, redone, source, seconds, stopped, cases, capped in rows
+            for row in self._named_rows("SELECT * FROM sessions")
         ]
 
     def pairs(self) -> list[Pair]:
-        """The planned pairs, by setting and then in the environment's order."""
+        """Return the planned pairs, by setting and then in the environment's order."""
         rows = self.db.execute(
-            "SELECT id, environment, model, case_id, repeat, family, ordinal,"
-            " coalesce(position, id), stream_position FROM pairs WHERE ordinal IS NOT NULL"
-            " ORDER BY environment, model, ordinal, repeat"
+            f"{SELECT_PAIRS} WHERE ordinal IS NOT NULL ORDER BY environment, model, ordinal, repeat"
         )
         return [Pair(*row) for row in rows]
 
     def pair_ids(self) -> dict[tuple[str, str, str, int], int]:
-        """The id of every pair that was ever planned, by environment, model, case and repeat."""
+        """Return the id of every pair ever planned, by environment, model, case and repeat."""
         rows = self.db.execute("SELECT environment, model, case_id, repeat, id FROM pairs")
         return {row[:4]: row[4] for row in rows}
 
     def identities(self, environment: str) -> list[str]:
-        """The suite, task, state and seed of each of an environment's planned cases, as JSON."""
+        """Return the suite, task, state and seed of each planned case, as JSON."""
         query = "SELECT DISTINCT identity FROM pairs WHERE environment = ? AND ordinal IS NOT NULL"
         return [identity for (identity,) in self.db.execute(query, (environment,))]
 
-    def dropped_pairs(self) -> list[tuple[str, str, int, bool]]:
-        """The played pairs that are no longer planned.
-
-        Each has its environment, its model, the last session that planned it, and whether some of
-        its conditions solved it and others did not.
-        """
-        return self.db.execute(
+    def dropped_pairs(self) -> list[DroppedPair]:
+        """Return the pairs that were played and are no longer planned."""
+        rows = self.db.execute(
             "SELECT environment, model, coalesce(planned_in, max(session)),"
             " count(first_success) NOT IN (0, count(*))"
             " FROM pairs JOIN arms ON pair = id WHERE ordinal IS NULL GROUP BY id"
-        ).fetchall()
+        )
+        return [DroppedPair(*row) for row in rows]
 
     def first_session_with_results(self) -> int | None:
         first: int | None = self.value("SELECT min(session) FROM arms WHERE unfinished IS NULL")
@@ -112,7 +111,7 @@ class Tables:
         return set(rows)
 
     def arms(self) -> dict[tuple[int, str], ArmRecord]:
-        """By pair and condition. It may hold some that the study no longer plans."""
+        """Return the outcomes by pair and condition, including some no longer planned."""
         rows = self.db.execute(
             "SELECT pair, condition, unfinished, first_success, session FROM arms"
         )
@@ -135,20 +134,32 @@ class Tables:
         return [loads(text, TrialRecord) for (text,) in rows]
 
     def calls(self, pair: int | None = None) -> Iterator[CallRecord]:
-        """The answered calls of one pair, or of the whole run, in the protocol's order."""
-        rows = self.db.execute(
-            "SELECT id, pair, arm, trial, phase, role, position, model, stop_reason, input_tokens,"
-            " output_tokens, cached_tokens, cache_write_tokens, reasoning_tokens, cost_usd,"
-            " estimated, seconds, redone, void, served_model, served_fingerprint, served_provider"
-            " FROM calls WHERE stop_reason IS NOT NULL"
-            f" {'' if pair is None else 'AND pair = :pair'} ORDER BY pair, arm, trial, id",
-            {"pair": pair},
+        """Yield the answered calls of one pair, or of the whole run, in the protocol's order."""
+        of_pair = "" if pair is None else "AND pair = :pair"
+        query = (
+            f"SELECT * FROM calls WHERE stop_reason IS NOT NULL {of_pair}"
+            " ORDER BY pair, arm, trial, id"
         )
-        for row in rows:
-            fields: list[Any] = [*row[:9], Usage(*row[9:15])]
-            estimated, seconds, redone, void = row[15:19]
-            fields += [bool(estimated), seconds, bool(redone), bool(void), Served(*row[19:])]
-            yield CallRecord(*fields)
+        for row in self._named_rows(query, pair=pair):
+            yield CallRecord(
+                id=row["id"],
+                pair=row["pair"],
+                arm=row["arm"],
+                trial=row["trial"],
+                phase=row["phase"],
+                role=row["role"],
+                position=row["position"],
+                model=row["model"],
+                stop_reason=row["stop_reason"],
+                usage=Usage(*(row[name] for name in USAGE_COLUMNS)),
+                estimated=bool(row["estimated"]),
+                seconds=row["seconds"],
+                redone=bool(row["redone"]),
+                void=bool(row["void"]),
+                served=Served(
+                    row["served_model"], row["served_fingerprint"], row["served_provider"]
+                ),
+            )
 
     def exchange(self, call: int) -> Exchange | None:
         """Return the request and the reply of a call, or None if there is no such call."""
@@ -173,20 +184,20 @@ class Tables:
         return StreamTables(self.db)
 
     def summaries(self, pair: int) -> dict[tuple[str, int], dict[str, Any]]:
-        """By arm and trial, the columns that reports read in place of the whole record."""
-        cursor = self.db.execute("SELECT * FROM trials WHERE pair = ?", (pair,))
-        names = [column[0] for column in cursor.description]
-        return {row[1:3]: dict(zip(names, row, strict=True)) for row in cursor}
+        """Return, by arm and trial, the columns that reports read instead of the whole record."""
+        rows = self._named_rows("SELECT * FROM trials WHERE pair = :pair", pair=pair)
+        return {(row["arm"], row["trial"]): dict(row) for row in rows}
 
     def damage(self) -> list[str]:
+        """Return what SQLite's own check finds wrong with the file."""
         return [text for (text,) in self.db.execute("PRAGMA integrity_check") if text != "ok"]
 
     def image(self, pair: int, arm: str, trial: int, step: int) -> bytes | None:
-        return self.value(  # type: ignore[no-any-return]
+        query = (
             "SELECT content FROM images JOIN blobs ON blobs.id = png"
-            " WHERE pair = ? AND arm = ? AND trial = ? AND step = ?",
-            *(pair, arm, trial, step),
+            " WHERE pair = ? AND arm = ? AND trial = ? AND step = ?"
         )
+        return self.value(query, pair, arm, trial, step)  # type: ignore[no-any-return]
 
     def archived(self, environment: str, key: str) -> str | None:
         query = "SELECT text FROM archive WHERE environment = ? AND key = ?"
@@ -204,8 +215,14 @@ class Tables:
         return number and self.value("SELECT content FROM blobs WHERE id = ?", number)
 
     def value(self, query: str, *parameters: object) -> Any:
+        """Return the first column of a query's first row, or None if it has no row."""
         row = self.db.execute(query, parameters).fetchone()
         return row[0] if row else None
+
+    def _named_rows(self, query: str, **parameters: object) -> Iterator[sqlite3.Row]:
+        cursor = self.db.execute(query, parameters)
+        cursor.row_factory = sqlite3.Row
+        return cursor
 
 
 class Run(Tables):
@@ -232,12 +249,13 @@ class Run(Tables):
 
     @functools.cached_property
     def study(self) -> StudyRecord:
-        for study in self.studies():
-            return study
-        raise ConfigError(f"{self.path} holds no study yet. Start one with `vrl run`.")
+        newest = next(self.studies(), None)
+        if newest is None:
+            raise ConfigError(f"{self.path} holds no study yet. Start one with `vrl run`.")
+        return newest
 
     def history(self, pair: Pair, condition: str) -> list[TrialRecord]:
-        """A condition's finished trials on a pair, the shared first one included."""
+        """Return a condition's finished trials on a pair, the shared first one included."""
         first = self.study.conditions[condition].first[pair.environment]
         return self.trials(pair.id, first) + self.trials(pair.id, condition)
 

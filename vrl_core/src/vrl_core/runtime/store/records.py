@@ -19,16 +19,29 @@ Phase = Literal["memory", "play", "judge", "learn"]
 LEARNING_PHASES = ("judge", "learn")
 """Their calls serve a whole stream, and are filed under the first trial of one of its cases."""
 
+TOKEN_COLUMNS = (
+    "input_tokens",
+    "output_tokens",
+    "cached_tokens",
+    "cache_write_tokens",
+    "reasoning_tokens",
+)
+USAGE_COLUMNS = (*TOKEN_COLUMNS, "cost_usd")
+"""These columns of the `calls` table hold the fields of `Usage`, in their order."""
+SPEND_SQL = {"tokens": "input_tokens + output_tokens", "cost_usd": "cost_usd"}
+"""For each value of `match_on`, this is what a call has spent."""
+
 
 @attrs.frozen
 class PluginRecord:
     name: str
     package: str
-    """Empty for a file beside the config, or a class given from Python."""
+    """It is empty for a file beside the config, or a class given from Python."""
     version: str
     options: dict[str, Any]
-    """Those that bear on results, defaults included. A prompt or a file is given by its digest."""
+    """These bear on results, and include defaults. A prompt or a file is given by its digest."""
     neutral: dict[str, Any]
+    """These options may change when the run is resumed."""
     title: str | None = None
     caveat: str | None = None
 
@@ -47,7 +60,7 @@ class EnvironmentRecord:
     """The packages of the other interpreter in which its episodes ran, if any."""
     group: str | None = None
     training: "EnvironmentRecord | None" = None
-    """The same with its `train` options, if a memory is trained there."""
+    """This is the environment with its `train` options, if a memory is trained there."""
 
 
 @attrs.frozen
@@ -56,7 +69,7 @@ class ModelRecord:
     history_chars: int
     priced: bool
     price: Price | None = None
-    """The config's override."""
+    """This is the price that the config gives, if any."""
     group: str | None = None
     writer_only: bool = False
     sweep: Sweep | None = None
@@ -88,7 +101,7 @@ class ConditionRecord:
     budgets: dict[str, Budget]
     """By environment."""
     first: dict[str, str]
-    """By environment, the arm that holds its first trial. Conditions with the same one share it."""
+    """It names, by environment, the arm that holds its first trial, which others may share."""
     extra_budget: bool = False
     match: str | None = None
     """It goes on past `trials` until it has spent on a pair what this condition did."""
@@ -96,7 +109,8 @@ class ConditionRecord:
     sweep: Sweep | None = None
     memory: MemoryRecord | None = None
     learning_shared_over: dict[str, int] = attrs.Factory(dict)
-    """If it matches a memory: by environment, the cases over which its learning is spread."""
+    """If it matches a memory, that memory's learning is spread over so many cases in each
+    environment."""
 
     @property
     def learns(self) -> bool:
@@ -146,7 +160,7 @@ class StudyRecord:
         return None
 
     def arms(self, environment: str) -> list[str]:
-        """The shared first trials, then the conditions."""
+        """Return the names of the shared first trials, and then the labels of the conditions."""
         firsts = dict.fromkeys(each.first[environment] for each in self.conditions.values())
         return [*firsts, *self.conditions]
 
@@ -161,6 +175,7 @@ class StudyRecord:
         return None if match == self.baseline else match
 
     def sharing(self, environment: str, first: str) -> list[str]:
+        """Return the conditions that share the first trial named `first`."""
         return [label for label, c in self.conditions.items() if c.first[environment] == first]
 
 
@@ -198,8 +213,23 @@ class Pair:
 
 
 @attrs.frozen
+class DroppedPair:
+    """A pair that was played, and that the study no longer plans."""
+
+    environment: str
+    model: str
+    session: int
+    """This is the last session that planned it."""
+    conditions_differed: bool
+    """Some of its conditions solved it, and others did not."""
+
+
+@attrs.frozen
 class ArmRecord:
+    """How one condition fared on one pair."""
+
     unfinished: str | None
+    """This is why it was left for the next run, or None if it finished."""
     first_success: int | None
     session: int
 
@@ -215,7 +245,7 @@ class TrialRecord:
     """The Actor acted with no metered call, so what it spent is unknown."""
 
     def summary(self) -> dict[str, Any]:
-        """The columns of the `trials` table that follow from it."""
+        """Return the columns of the `trials` table that follow from this record."""
         played, briefing = self.played, self.briefing
         sent = [step for step in played.steps if step.sent]
         verdicts = [(verdict.step, verdict.on_course) for verdict in played.verdicts]

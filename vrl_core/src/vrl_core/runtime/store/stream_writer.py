@@ -3,7 +3,7 @@
 import json
 
 from vrl_core.runtime.store.database import Database
-from vrl_core.runtime.store.records import LEARNING_PHASES
+from vrl_core.runtime.store.records import LEARNING_PHASES, SPEND_SQL
 from vrl_core.runtime.store.streams import LessonRecord, StreamTables
 from vrl_core.runtime.study.arms import ArmPlan
 from vrl_core.runtime.study.manifest import Entry
@@ -36,15 +36,19 @@ class StreamWriter(StreamTables):
     def learning_share(self, entry: Entry, plan: ArmPlan, measure: str) -> float:
         """Return one scored case's share of what its stream spent on learning, which has ended."""
         assert plan.first
-        stream = {"scored": entry.environment, "model": entry.model, "repeat": entry.repeat}
-        stream |= {"training": training_label(entry.environment)}
-        stream |= {"first": plan.first.name, "later": plan.name}
+        stream = {
+            "scored": entry.environment,
+            "training": training_label(entry.environment),
+            "model": entry.model,
+            "repeat": entry.repeat,
+            "first": plan.first.name,
+            "later": plan.name,
+        }
         key = (*stream.values(), measure)
         if key not in self._shares:
-            column = {"tokens": "input_tokens + output_tokens", "cost_usd": "cost_usd"}[measure]
             own = "pairs.model = :model AND repeat = :repeat"
             query = (
-                f"SELECT total({column}) / (SELECT count(*) FROM pairs"
+                f"SELECT total({SPEND_SQL[measure]}) / (SELECT count(*) FROM pairs"
                 f" WHERE environment = :scored AND {own} AND ordinal IS NOT NULL)"
                 " FROM pairs JOIN calls ON pair = pairs.id"
                 f" WHERE environment IN (:scored, :training) AND {own} AND arm IN (:first, :later)"

@@ -8,19 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrl_core.runtime.store.reader import Tables
-from vrl_core.runtime.store.records import LEARNING_PHASES
+from vrl_core.runtime.store.records import LEARNING_PHASES, TOKEN_COLUMNS
 from vrl_core.runtime.study.study import scored_label
 
 Rows = NDArray[Any]
 """A structured array, with a field for each column."""
 
-_TOKENS = (
-    "input_tokens",
-    "output_tokens",
-    "cached_tokens",
-    "cache_write_tokens",
-    "reasoning_tokens",
-)
 
 _ROW_BYTES = 220
 """What a call or a trial takes up apart from its texts."""
@@ -47,7 +40,7 @@ _CALLS = {
     "unmetered": ("count(*) - count(id)", "i8"),
     "estimated": ("total(estimated)", "i8"),
     "priced": ("count(cost_usd)", "i8"),
-    **{name: (f"total({name})", "i8") for name in _TOKENS},
+    **{name: (f"total({name})", "i8") for name in TOKEN_COLUMNS},
     **{name: (f"total({name})", "f8") for name in ("cost_usd", "seconds")},
 }
 _LOST = {
@@ -60,7 +53,7 @@ _UNMETERED = (
     "SELECT pair, arm, trial, model, 'actor' AS role, 'play' AS phase, 0 AS redone, 0 AS void, "
     + ", ".join(
         f"NULL AS {name}"
-        for name in ("id", "stop_reason", "estimated", "cost_usd", "seconds", *_TOKENS)
+        for name in ("id", "stop_reason", "estimated", "cost_usd", "seconds", *TOKEN_COLUMNS)
     )
     + " FROM trials JOIN pairs ON pairs.id = pair WHERE unmetered"
 )
@@ -89,7 +82,7 @@ def calls(run: Tables) -> Rows:
 
 
 def lost_calls(run: Tables) -> Rows:
-    """Return each call that got no reply, with the most it can have used. No price is NaN."""
+    """Return each call that got no reply, with the most it can have used. Unknown cost is NaN."""
     return _rows(run, _LOST, "FROM calls WHERE stop_reason IS NULL")
 
 
@@ -112,7 +105,11 @@ def sizes(run: Tables) -> tuple[int, int]:
 
 
 def _rows(run: Tables, columns: Mapping[str, tuple[str, str]], *sources: str) -> Rows:
-    """`columns` maps each field to its SQL and its numpy type. Each source is a FROM clause."""
+    """Run a query into an array.
+
+    `columns` maps each field to its SQL and its numpy type. Each source is a FROM clause, and their
+    rows are put together.
+    """
     select = f"SELECT {', '.join(sql for sql, _ in columns.values())}"
     query = " UNION ALL ".join(f"{select} {source}" for source in sources)
     fields = np.dtype([(name, kind) for name, (_, kind) in columns.items()])

@@ -32,7 +32,10 @@ class Discard:
 
 
 def _columns(entry: Entry) -> tuple[object, ...]:
-    """A training pair has no ordinal, so nothing that reads the scored pairs can meet it."""
+    """Return the values of an entry's row in `pairs`.
+
+    A training pair has no ordinal, so nothing that reads the scored pairs can meet it.
+    """
     ordinal = None if entry.training else entry.ordinal
     return *entry.key, entry.case.family, json.dumps(entry.identity), ordinal, entry.stream_position
 
@@ -64,7 +67,7 @@ class Store(Tables):
             raise unreadable(self.path, error) from None
 
     def _require_copy_of(self, source: Path) -> None:
-        """A folder that holds anything else would silently pay again for what `source` has."""
+        """Refuse a folder that is no copy of `source`, since it would pay again for those calls."""
         folder = self.path.parent
         copied = self.db.execute(
             "SELECT source, started, study FROM sessions WHERE source IS NOT NULL ORDER BY id"
@@ -103,18 +106,7 @@ class Store(Tables):
                     " WHERE EXISTS (SELECT 1 FROM trials WHERE pair = pairs.id)"
                     " OR EXISTS (SELECT 1 FROM service_calls WHERE pair = pairs.id))"
                 )
-            db.execute("UPDATE pairs SET ordinal = NULL, stream_position = NULL")
-            db.executemany(
-                "INSERT INTO pairs (environment, model, case_id, repeat, family, identity, ordinal,"
-                " stream_position, position) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                " ON CONFLICT (environment, model, case_id, repeat) DO UPDATE SET"
-                " ordinal = excluded.ordinal, position = excluded.position,"
-                " stream_position = excluded.stream_position, family = excluded.family",
-                (
-                    (*_columns(e), position)
-                    for position, e in sorted(enumerate(manifest), key=lambda each: each[1].ordinal)
-                ),
-            )
+            self._replace_manifest(manifest)
             self._began = time.monotonic()
             self.session = self._database.insert(
                 "sessions",
@@ -126,6 +118,19 @@ class Store(Tables):
             )
             db.execute("UPDATE pairs SET planned_in = ? WHERE ordinal IS NOT NULL", (self.session,))
         self._database.checkpoint()  # A copy of the file alone now shows that a session is open.
+
+    def _replace_manifest(self, manifest: Iterable[Entry]) -> None:
+        """Plan exactly these pairs. One that is no longer planned keeps its row and its results."""
+        by_ordinal = sorted(enumerate(manifest), key=lambda numbered: numbered[1].ordinal)
+        self.db.execute("UPDATE pairs SET ordinal = NULL, stream_position = NULL")
+        self.db.executemany(
+            "INSERT INTO pairs (environment, model, case_id, repeat, family, identity, ordinal,"
+            " stream_position, position) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (environment, model, case_id, repeat) DO UPDATE SET"
+            " ordinal = excluded.ordinal, position = excluded.position,"
+            " stream_position = excluded.stream_position, family = excluded.family",
+            ((*_columns(entry), position) for position, entry in by_ordinal),
+        )
 
     def _discard(self, discard: Discard) -> None:
         pairs = "" if discard.pair is None else " AND pair = :pair"
@@ -205,7 +210,7 @@ class Store(Tables):
             )
 
     def same_start(self, environment: str, case: str, trial: int, code: str, start: str) -> bool:
-        """Tell whether this is how the trial started before. The first start sets the standard."""
+        """Tell whether a trial starts as it did before. Its first start is recorded."""
         key, mark = (environment, case, trial, code), digest(start)
         where = "environment = ? AND case_id = ? AND trial = ? AND code = ?"
         if known := self.value(f"SELECT digest FROM starts WHERE {where}", *key):

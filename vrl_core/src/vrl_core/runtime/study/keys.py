@@ -50,6 +50,10 @@ class Limits:
     """How long a call is retried before it is left to the next `vrl run`."""
 
     @property
+    def most_episodes(self) -> int:
+        return self.episodes or 2 * self.concurrency
+
+    @property
     def plugin_deadline(self) -> float:
         return self.plugin_seconds or max(self.call_seconds, self.step_seconds)
 

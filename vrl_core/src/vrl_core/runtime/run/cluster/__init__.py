@@ -11,7 +11,7 @@ from vrl_core.runtime.run.prepared import Prepared
 
 @contextlib.contextmanager
 def on_cluster(address: str, prepared: Prepared) -> Iterator[dict[str, Environment]]:
-    """The study's environments, each standing in for its copies on the cluster."""
+    """Give, for each of the study's environments, the one that opens its episodes."""
     installs.require("extra", "ray", ["ray"])
     with connected(address) as (workers, variables):
         # Only now: Ray reads the variables that keep it on loopback when it is first imported.

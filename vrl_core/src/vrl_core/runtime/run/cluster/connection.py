@@ -18,7 +18,7 @@ _HOME = "USERPROFILE" if os.name == "nt" else "HOME"
 
 @contextlib.contextmanager
 def private_cluster_variables() -> Iterator[dict[str, str]]:
-    """The variables under which a new Ray node keeps to loopback and reports to nobody.
+    """Give the variables under which a new Ray node keeps to loopback and reports to nobody.
 
     Even with usage statistics off, Ray asks three clouds' metadata services where it runs, unless
     it finds an autoscaler's config in the home folder. So it gets a home that has one. It also
@@ -37,7 +37,7 @@ def private_cluster_variables() -> Iterator[dict[str, str]]:
 
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """Gives the number of CPUs, and the variables that each worker has to set for itself."""
+    """Join the cluster. Give its number of CPUs, and the variables that workers have to set."""
     with contextlib.ExitStack() as stack:
         variables, restored = {"RAY_USAGE_STATS_ENABLED": "0"}, {}
         if address == "local":
@@ -62,7 +62,7 @@ def connected(address: str) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself retries a wrong address for minutes."""
+    """Refuse a wrong address at once, where Ray itself would retry it for minutes."""
     try:
         place = urlsplit(address if "://" in address else f"//{address}")
         if not place.port:

@@ -1,17 +1,17 @@
-"""The driver's end. A worker that dies or hangs is replaced, and its trials meet an outage."""
+"""Opens episodes on Ray workers. One that dies or hangs is replaced, which is an outage."""
 
 import asyncio
 import contextlib
 import functools
 import itertools
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 import attrs
 import ray
 
 from vrl_core.contract.errors import ConfigError, Outage
-from vrl_core.contract.records import Case, Example, StepResult
+from vrl_core.contract.records import Case, StepResult
 from vrl_core.contract.specs import Archive, Environment, Episode
 from vrl_core.runtime.run.cluster.worker import Raised, Worker, must_match
 from vrl_core.runtime.study.study import EnvironmentConfig
@@ -22,18 +22,18 @@ START_SECONDS = 3600
 
 
 class Link:
-    """One worker."""
+    """The driver's handle on one worker."""
 
     def __init__(
-        self, config: EnvironmentConfig, make: Mapping[str, str], variables: Mapping[str, str]
+        self, config: EnvironmentConfig, expected: Mapping[str, str], variables: Mapping[str, str]
     ) -> None:
         self.open, self.dead = 0, False
         # A small share of a CPU, so that replacements fit on the nodes that survive.
         options = {"num_cpus": 0.01, "scheduling_strategy": "SPREAD", "max_concurrency": 10_000}
         self._actor: Any = ray.remote(Worker).options(**options).remote(variables)
-        self.started = asyncio.create_task(self._start(config, make))
+        self.started = asyncio.create_task(self._start(config, expected))
 
-    async def _start(self, config: EnvironmentConfig, make: Mapping[str, str]) -> None:
+    async def _start(self, config: EnvironmentConfig, expected: Mapping[str, str]) -> None:
         plugin = config.environment.plugin
         name = plugin.address if plugin.package or plugin.file else plugin.cls
         try:
@@ -43,7 +43,9 @@ class Link:
         except Exception:
             self.kill()
             raise
-        if differing := [key for key in make if theirs.get(key, make[key]) != make[key]]:
+        if differing := [
+            key for key in expected if theirs.get(key, expected[key]) != expected[key]
+        ]:
             raise ConfigError(
                 f"a Ray node differs from this machine in {differing[0]}. Give every node the same "
                 "packages, and the same data at the same path."
@@ -73,6 +75,7 @@ class RemoteEpisode(Episode):
     number: int
     task: str
     observation: str
+    start_fingerprint: str
 
     async def step(self, action: str) -> StepResult:
         return await self.link.do("use", self.number, "step", action)  # type: ignore[no-any-return]
@@ -85,7 +88,7 @@ class RemoteEpisode(Episode):
 
 
 class RemoteEnvironment(Environment):
-    """Opens episodes on the least busy worker, and answers all else from the local copy."""
+    """Opens each episode on the least busy worker. Ask the local environment for all else."""
 
     def __init__(
         self,
@@ -94,26 +97,12 @@ class RemoteEnvironment(Environment):
         workers: int,
         variables: Mapping[str, str],
     ) -> None:
-        self._local, self._workers = local, workers
+        self._workers = workers
         self._link = functools.partial(Link, config, must_match(config, local), variables)
         self._links: list[Link] = []
         self._numbers = itertools.count()
-        self.max_episodes = local.max_episodes and local.max_episodes * max(1, workers // 2)  # type: ignore[misc]
-
-    @property
-    def rules(self) -> str:
-        return self._local.rules
-
-    @property
-    def examples(self) -> Sequence[Example]:
-        return self._local.examples
-
-    @property
-    def shows_pictures(self) -> bool:
-        return self._local.shows_pictures
-
-    def read(self, text: str) -> list[str]:
-        return self._local.read(text)
+        if local.max_episodes:
+            self.max_episodes = local.max_episodes * max(1, workers // 2)  # type: ignore[misc]
 
     async def start(self, archive: Archive) -> None:
         self._links = [self._link() for _ in range(self._workers)]
@@ -133,7 +122,8 @@ class RemoteEnvironment(Environment):
         link.open += 1
         try:
             await asyncio.shield(link.started)
-            episode = RemoteEpisode(link, number, *await link.do("open", number, case, trial))
+            task, observation, fingerprint = await link.do("open", number, case, trial)
+            episode = RemoteEpisode(link, number, task, observation, fingerprint)
             try:
                 yield episode
             finally:

@@ -1,4 +1,4 @@
-"""The far end: a process that holds one environment and its open episodes."""
+"""A Ray worker, which holds one environment and its open episodes."""
 
 import contextlib
 import os
@@ -32,7 +32,7 @@ class Raised:
 
 
 def must_match(config: EnvironmentConfig, environment: Environment) -> dict[str, str]:
-    """What has to be equal on the driver and on every node."""
+    """Return the facts that have to be equal on the driver and on every node."""
     plugin = config.environment.plugin
     code = CodeDigests().of(config.environment) if plugin.package or plugin.file else ""
     return {"plugin code": code, "rules": environment.rules, **call_now(environment.provenance)}
@@ -44,6 +44,7 @@ class Worker:
         self._episodes: dict[int, tuple[Episode, contextlib.AsyncExitStack]] = {}
 
     async def do(self, method: str, *arguments: Any) -> Any:
+        """Call the method of this name with `_` before it, and return any exception as a value."""
         try:
             return await getattr(self, f"_{method}")(*arguments)
         except (EnvironmentFault, Exception) as error:
@@ -60,13 +61,13 @@ class Worker:
         await call(self._environment.start, MemoryArchive())
         return must_match(config, self._environment)
 
-    async def _open(self, number: int, case: Case, trial: int) -> tuple[str, str]:
+    async def _open(self, number: int, case: Case, trial: int) -> tuple[str, str, str]:
         stack = contextlib.AsyncExitStack()
         # The driver keeps the deadline.
         opening = open_episode(self._environment, case, trial, NO_DEADLINE)
         episode = await stack.enter_async_context(opening)
         self._episodes[number] = episode, stack
-        return episode.task, episode.observation
+        return episode.task, episode.observation, episode.start_fingerprint
 
     async def _use(self, number: int, method: str, *arguments: Any) -> Any:
         return await getattr(self._episodes[number][0], method)(*arguments)
