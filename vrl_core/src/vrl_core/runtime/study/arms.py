@@ -22,7 +22,7 @@ class Code:
     environment: str
     actor: str
     advice: str
-    """Of the update and the scheduler. For a first trial, of the memory if there is one."""
+    """It covers the update and the scheduler or, for a first trial, the memory if there is one."""
 
     @property
     def play(self) -> str:
@@ -31,12 +31,12 @@ class Code:
 
 @attrs.frozen
 class ArmPlan:
-    """What the trials that are stored under one name are played with."""
+    """How to play the trials that are stored under one name."""
 
     name: str
     """A condition's label, or the name under which conditions share a first trial."""
     condition: Condition
-    """For a shared first trial, one of the conditions that share it."""
+    """For a shared first trial, this is one of the conditions that share it."""
     budget: Budget
     code: Code
     first: "ArmPlan | None" = None
@@ -56,17 +56,25 @@ def plan_arms(study: Study) -> ArmPlans:
         for condition in _playing(study, label):
             budget = condition.budget(environment)
             code = Code(digests.of(environment.environment), digests.of(condition.actor), "")
-            actor = [condition.actor.plugin.name, _own_options(study, condition.actor)]
-            # No label may start with "#", so this name can never be a condition's.
-            name = f"#{short_digest([label, actor, budget.steps, budget.turns])}"
-            if condition.memory:  # Its first trial is its own, on scored and training cases alike.
-                name = f"#{short_digest([condition.label, condition.memory.plugin.name])}"
+            name = _first_trial_name(study, label, condition, budget)
+            if condition.memory:
                 code = attrs.evolve(code, advice=digests.of(condition.memory))
             first = firsts.setdefault(name, ArmPlan(name, condition, budget, code))
             _require_same_actor(condition, first.condition)
             code = attrs.evolve(code, advice=digests.of(condition.update, condition.scheduler))
             plans[label][condition.label] = ArmPlan(condition.label, condition, budget, code, first)
     return plans
+
+
+def _first_trial_name(study: Study, environment: str, condition: Condition, budget: Budget) -> str:
+    """Return a name that is equal for the conditions that share their first trials.
+
+    It starts with "#", as no label may, so it can never be a condition's.
+    """
+    if condition.memory:  # Its first trial is its own, on scored and training cases alike.
+        return f"#{short_digest([condition.label, condition.memory.plugin.name])}"
+    actor = [condition.actor.plugin.name, _own_options(study, condition.actor)]
+    return f"#{short_digest([environment, actor, budget.steps, budget.turns])}"
 
 
 def _playing(study: Study, environment: str) -> list[Condition]:
@@ -82,22 +90,26 @@ def _own_options(study: Study, actor: Configured[Any]) -> dict[str, Any]:
     """Return the options that bear on results and are not at their defaults."""
     made, path = actor.make(), by_place(study.folder)
     options = {}
-    for key, field in _telling_options(actor).items():
+    for key, field in _options_that_matter(actor).items():
         value = as_data({key: getattr(made, field.name)}, path)[key]
         if key in actor.arguments and value != as_data(field.default, path):
             options[key] = value
     return options
 
 
-def _telling_options(actor: Configured[Any]) -> dict[str, "attrs.Attribute[Any]"]:
+def _options_that_matter(actor: Configured[Any]) -> dict[str, "attrs.Attribute[Any]"]:
+    """Return the Actor's options that bear on results."""
     fields = options_of(actor.plugin.cls)
     return {key: f for key, f in fields.items() if not NEUTRAL.keys() & f.metadata.keys()}
 
 
 def _require_same_actor(condition: Condition, other: Condition) -> None:
-    """From Python, two Actors can differ in ways that their records do not show."""
+    """Refuse two different Actors that would share a first trial.
+
+    Actors that are given from Python can differ in ways that their records do not show.
+    """
     ours, theirs = condition.actor, other.actor
-    given = _telling_options(ours).keys() & ours.arguments.keys() & theirs.arguments.keys()
+    given = _options_that_matter(ours).keys() & ours.arguments.keys() & theirs.arguments.keys()
     same_options = all(ours.arguments[key] == theirs.arguments[key] for key in given)
     if ours.plugin.cls is not theirs.plugin.cls or not same_options:
         raise ConfigError(

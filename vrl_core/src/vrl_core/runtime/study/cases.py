@@ -45,12 +45,12 @@ def chosen_cases(
 
 
 def _has_kinds(cases: Sequence[Case]) -> bool:
-    """Tell whether the cases come in several kinds, without building millions of lazy ones."""
+    """Tell whether there are several families or task types, from a sample of the cases."""
     step = max(1, len(cases) // PROBES)
     # Neighbours are probed together, since a task type may have only a few cases.
-    places = {
-        min(n + after, len(cases) - 1) for n in range(0, len(cases), step) for after in (0, 1)
-    }
+    places = set()
+    for place in range(0, len(cases), step):
+        places |= {place, min(place + 1, len(cases) - 1)}
     return len(set(kinds(_checked([cases[place] for place in places])))) > 1
 
 

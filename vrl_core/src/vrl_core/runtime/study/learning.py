@@ -62,7 +62,7 @@ def _check_condition(study: Study, condition: Condition) -> None:
 
 
 def _require_methods(cls: type[CrossTaskMemory], learns: bool) -> None:
-    """With a misspelt method, a memory would do nothing, and get a verdict for that."""
+    """Refuse a memory that lacks a method, since a misspelt one would silently do nothing."""
     if cls.recall is CrossTaskMemory.recall:
         raise ConfigError(
             f"memory: {cls.__name__} has no recall(self, task, ctx), so no case would be guided."

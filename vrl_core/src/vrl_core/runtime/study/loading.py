@@ -40,6 +40,7 @@ DEFAULT_MODEL = "local"
 
 
 def load(source: StudySource) -> Study:
+    """Read and check a study, and raise `ConfigError` for the first thing that is wrong."""
     if isinstance(source, Mapping):
         with at("the study"):
             return _Reader(Path.cwd()).study("the study", "study", source)
@@ -66,9 +67,14 @@ def _toml_cure(text: str, error: Exception) -> str:
 
 
 class _Reader:
+    """Reads the tables of one study. Paths in them are relative to `folder`."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.registry = Registry()
+        self.keys = StudyKeys()
+        self.models: dict[str, ModelConfig] = {}
+        """Reading a condition's writer, or the embedder, adds a model here."""
 
     def study(self, source: str, name: str, table: Table) -> Study:
         self.keys = keys = configure(StudyKeys, table, folder=self.folder)
@@ -80,9 +86,8 @@ class _Reader:
         self.models = self.tables("models", keys.models, self.model)
         conditions = self.tables("conditions", keys.conditions, self.condition)
         if not keys.models:
-            self.models = (
-                self.tables("models", _default_models(conditions), self.model) | self.models
-            )
+            defaults = self.tables("models", _default_models(conditions), self.model)
+            self.models = defaults | self.models
         baseline = keys.baseline or next(iter(conditions))
         if baseline not in conditions:
             hint = suggest(baseline, conditions)
@@ -94,23 +99,17 @@ class _Reader:
             given = keys.learning.embedder  # An Actor or an update can reach it by the endpoint.
             embedder = self.embedder(given, memories) if memories or given else None
         study = Study(
-            source,
-            self.folder,
-            name,
-            keys,
-            environments,
-            self.models,
-            conditions,
-            baseline,
-            embedder,
+            source=source,
+            folder=self.folder,
+            name=name,
+            keys=keys,
+            environments=environments,
+            models=self.models,
+            conditions=conditions,
+            baseline=baseline,
+            embedder=embedder,
         )
-        check_learning(study)
-        if not study.acting_models:
-            raise ConfigError("models: every one is writer_only. Add one for the Actor.")
-        for condition in conditions.values():
-            with at(f"conditions.{condition.label}"):
-                _check_budget(study, condition)
-        check_claims(study)
+        _check_study(study)
         return study
 
     def tables(
@@ -119,6 +118,10 @@ class _Reader:
         tables: Mapping[str, Table],
         read: Callable[[str, str, Table, Sweep | None], T],
     ) -> dict[str, T]:
+        """Read each table of a section, or each copy of a swept one, and return them by label.
+
+        `read` takes the copy's label, the table's own name, its keys and its sweep.
+        """
         found: dict[str, T] = {}
         for name, swept in tables.items():
             with at(f"{section}.{name}"):
@@ -135,10 +138,14 @@ class _Reader:
         return found
 
     def plugin(self, kind: str, given: Any, default: str, *also: str) -> Configured[Any]:
+        """Configure a plugin that is `given` as a name or a table, or else is named `default`.
+
+        `also` holds the table's other keys, to suggest for a misspelt option.
+        """
         options = dict(given) if isinstance(given, Mapping) else {"plugin": given}
         if "plugin" not in options and default not in self.registry.names(kind):
             for key in options:
-                if suggest(key, ["plugin"]).startswith("Did"):
+                if get_close_matches(key.lower(), ["plugin"]):
                     raise ConfigError(f"there is no option {key!r}. Did you mean 'plugin'?")
         name = options.pop("plugin", None)
         if not isinstance(name, str | type | None):
@@ -178,27 +185,16 @@ class _Reader:
             keys = configure(ConditionKeys, table, folder=self.folder)
         except ConfigError as error:
             inner = 'A plugin\'s own options go in its table: update = { plugin = "...", x = 1 }.'
-            raise ConfigError(
-                f"{error} {inner}" if "Choose from" in str(error) else error
-            ) from None
-        parts = {}
-        compares_agents = keys.match or table.keys() & {"actor", "trials", "steps", "turns"}
-        unnamed = name
+            if "Choose from" in str(error):  # No key is like it, so it may be a plugin's.
+                raise ConfigError(f"{error} {inner}") from None
+            raise
         memory = None
         if keys.memory is not None:
             with at("memory"):
                 memory = self.plugin("memory", keys.memory, name)
-            # `ace` names a memory as well as an update, and here it stands for the memory.
-            if name == memory.plugin.name or name not in self.known("update"):
-                unnamed = "retry"
-                if keys.update is None:
-                    self.refuse_an_update_in(name, besides=memory.plugin.name)
-        elif compares_agents and not self.is_update(name):
-            unnamed = "retry"
-            named = keys.update.get("plugin") if isinstance(keys.update, Mapping) else keys.update
-            if not named:
-                self.refuse_an_update_in(name, besides=keys.match or "")
-        for kind, default in (("update", unnamed), ("scheduler", "always"), ("actor", "react")):
+        update = self.default_update(name, table, keys, memory)
+        parts = {}
+        for kind, default in (("update", update), ("scheduler", "always"), ("actor", "react")):
             with at(kind):
                 parts[kind] = self.plugin(kind, getattr(keys, kind), default)
         with at("writer"):
@@ -208,17 +204,41 @@ class _Reader:
             label, **parts, writer=writer, trials=trials, keys=keys, sweep=sweep, memory=memory
         )
 
+    def default_update(
+        self, name: str, table: Table, keys: ConditionKeys, memory: Configured[Any] | None
+    ) -> str:
+        """Return the update of a condition that names none.
+
+        That is its label, unless the condition is about a memory, an Actor or a budget and its
+        label is no update's name. It is then `retry`.
+        """
+        if memory:
+            # `ace` names a memory as well as an update, and here it stands for the memory.
+            if name != memory.plugin.name and name in self.known("update"):
+                return name
+            if keys.update is None:
+                self.refuse_an_update_in(name, besides=memory.plugin.name)
+            return "retry"
+        compares_agents = keys.match or table.keys() & {"actor", "trials", "steps", "turns"}
+        if not compares_agents or self.is_update(name):
+            return name
+        named = keys.update.get("plugin") if isinstance(keys.update, Mapping) else keys.update
+        if not named:
+            self.refuse_an_update_in(name, besides=keys.match or "")
+        return "retry"
+
     def is_update(self, name: str) -> bool:
         """Tell whether a label names an update, installed or not, or comes close to one."""
         return bool(get_close_matches(name.lower(), self.known("update"), cutoff=0.8))
 
     def refuse_an_update_in(self, label: str, besides: str = "") -> None:
-        """A label such as `reflexion-direct` must not run as plain retry without a word.
+        """Refuse a label such as `reflexion-direct`, which would silently run as plain retry.
 
-        It may mention what is named in `besides`: its memory, or the condition that it matches.
+        The label may mention what is named in `besides`: its memory, or the condition that it
+        matches.
         """
         words = [word for word in _words(label) if word not in _words(besides)]
-        runs = {
+        phrases = {
             "".join(words[start:end])
             for start in range(len(words))
             for end in range(start + 1, len(words) + 1)
@@ -227,18 +247,19 @@ class _Reader:
         own = [name for name, table in conditions if table.get("update", "retry") != "retry"]
         for update in [*self.known("update"), *own]:
             spelt = "".join(_words(update))
-            misspelt = len(spelt) > 5 and get_close_matches(spelt, runs, cutoff=0.8)
-            if update not in ("retry", label) and (spelt in runs or misspelt):
+            misspelt = len(spelt) > 5 and get_close_matches(spelt, phrases, cutoff=0.8)
+            if update not in ("retry", label) and (spelt in phrases or misspelt):
                 raise ConfigError(
                     f"its label mentions {update!r}, but it names no update. Add the `update` "
                     'that is meant or, for plain retry, update = "retry".'
                 )
 
     def known(self, kind: str) -> list[str]:
+        """Return the names of this kind of plugin: those installed, and vrl's own."""
         return [*self.registry.names(kind), *installs.known(kind)]
 
     def embedder(self, given: Any, memories: list[Configured[Any]]) -> str | None:
-        """Return the embedder's label. The default is left out if neither there nor needed."""
+        """Return the embedder's label, or None if the default is neither installed nor needed."""
         if isinstance(given, str) and given in self.models and self.models[given].keys.writer_only:
             return given
         table = dict(given) if isinstance(given, Mapping) else {"plugin": given or "local"}
@@ -255,6 +276,7 @@ class _Reader:
         return EMBEDDER
 
     def writer(self, condition: str, given: Any) -> str | None:
+        """Return the label of a condition's writer, or None if that is the Actor's model."""
         if isinstance(given, Mapping):
             label = f"writer of {condition}"
             self.models[label] = self.model(label, "openai", {**given, "writer_only": True}, None)
@@ -277,7 +299,19 @@ def _words(label: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", plain)]
 
 
+def _check_study(study: Study) -> None:
+    """Check what depends on more than one table."""
+    check_learning(study)
+    if not study.acting_models:
+        raise ConfigError("models: every one is writer_only. Add one for the Actor.")
+    for condition in study.conditions.values():
+        with at(f"conditions.{condition.label}"):
+            _check_budget(study, condition)
+    check_claims(study)
+
+
 def _check_budget(study: Study, condition: Condition) -> None:
+    """Refuse a condition that has more budget than the baseline, and does not declare it."""
     baseline, keys = study.conditions[study.baseline], condition.keys
     if condition is baseline and (keys.extra_budget or keys.match):
         raise ConfigError("the baseline cannot have extra budget. Name another `baseline`.")

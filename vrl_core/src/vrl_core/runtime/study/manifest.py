@@ -49,23 +49,25 @@ def manifest(study: Study, cases: Mapping[str, Sequence[Case]]) -> list[Entry]:
     models, repeats = study.acting_models, study.keys.repeats
     if sum(map(len, cases.values())) * len(models) * repeats > MAX_PAIRS:
         raise ConfigError(f"it has more than {MAX_PAIRS:,} pairs. Split it into several.")
-    tables, seed = study.every_environment, study.keys.seed
+    suites = {
+        label: each.environment.plugin.name for label, each in study.every_environment.items()
+    }
+    seed, unit = study.keys.seed, study.keys.report.unit
     entries = []
-    unit = study.keys.report.unit
-    queue = _queue({label: shuffled(each, seed, unit) for label, each in cases.items()})
+    queue = _interleaved({label: shuffled(each, seed, unit) for label, each in cases.items()})
     for repeat in range(1, repeats + 1):
         if study.has_memory:  # Each repeat is a stream, with an order of its own.
-            queue = _queue({k: stream_order(each, seed, repeat) for k, each in cases.items()})
+            queue = _interleaved({k: stream_order(each, seed, repeat) for k, each in cases.items()})
         entries += [
             Entry(
-                label,
-                model,
-                cases[label][ordinal],
-                repeat,
-                ordinal,
-                tables[label].environment.plugin.name,
-                place if study.has_memory else None,
-                label not in study.environments,
+                environment=label,
+                model=model,
+                case=cases[label][ordinal],
+                repeat=repeat,
+                ordinal=ordinal,
+                suite=suites[label],
+                stream_position=place if study.has_memory else None,
+                training=label not in study.environments,
             )
             for label, place, ordinal in queue
             for model in models
@@ -73,8 +75,11 @@ def manifest(study: Study, cases: Mapping[str, Sequence[Case]]) -> list[Entry]:
     return entries
 
 
-def _queue(orders: Mapping[str, Sequence[int]]) -> list[tuple[str, int, int]]:
-    """Return each case's environment, its place in that environment's order, and its ordinal."""
+def _interleaved(orders: Mapping[str, Sequence[int]]) -> list[tuple[str, int, int]]:
+    """Merge the environments' orders, so that each is spread over the whole.
+
+    Each item is a case's environment, its place in that environment's order, and its ordinal.
+    """
     queue = [
         (label, place, ordinal)
         for label, order in orders.items()

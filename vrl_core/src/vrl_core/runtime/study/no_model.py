@@ -1,4 +1,4 @@
-"""Stands where the model would be, in a study none of whose conditions calls one."""
+"""A placeholder for the model, in a study in which no condition calls one."""
 
 from typing import ClassVar
 

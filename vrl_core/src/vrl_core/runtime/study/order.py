@@ -1,4 +1,7 @@
-"""The seeded order of an environment's cases, and which of them a `limit` takes."""
+"""The seeded order of an environment's cases, and which of them a `limit` takes.
+
+A case's kind is its family, or else its task type. Its ordinal is its index in the environment.
+"""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -42,14 +45,14 @@ def shuffled(cases: Sequence[Case], seed: int | str, unit: Unit | None) -> list[
     by_family = choose_unit(len({case.family for case in cases} - {None}), unit) == "family"
     places = []
     for kind, drawn in members.items():
-        luck = _draw(seed, kind)
+        offset = _draw(seed, kind)
         start = 0.5
         if by_family:
             start = 0.0
-        elif len(drawn) < SMALL_KIND:  # Or all the small kinds would bunch at the same places.
-            start = luck
+        elif len(drawn) < SMALL_KIND:  # Otherwise small kinds would bunch at the same places.
+            start = offset
         for rank, (_, ordinal) in enumerate(sorted(drawn)):
-            places.append(((rank + start) / len(drawn), luck, ordinal))
+            places.append(((rank + start) / len(drawn), offset, ordinal))
     return [ordinal for *_, ordinal in sorted(places)]
 
 

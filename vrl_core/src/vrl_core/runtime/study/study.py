@@ -100,7 +100,7 @@ class Condition:
 @attrs.frozen
 class Study:
     source: str
-    """The file, as errors name it."""
+    """This names the study's file in error messages."""
     folder: Path
     name: str
     keys: StudyKeys
@@ -121,7 +121,7 @@ class Study:
 
     @property
     def needs_embedder(self) -> bool:
-        """The default embedder is not checked, nor fetched, for memories that may never call it."""
+        """Whether the config names an embedder or a memory says that it calls one."""
         memories = [each.memory for each in self.conditions.values() if each.memory]
         return bool(self.keys.learning.embedder) or any(m.plugin.cls.embeds for m in memories)
 

@@ -23,7 +23,7 @@ class Sweep:
 
 
 def expand(label: str, table: Mapping[str, Any]) -> Iterator[tuple[str, Any, Sweep | None]]:
-    """Each copy with its label, such as `gate[epsilon=0.25]`, which no other value affects."""
+    """Yield each copy of a table with its label, such as `gate[epsilon=0.25]`, and its sweep."""
     axes = dict(sorted(_axes(table, ())))
     if not axes:
         yield label, table, None
@@ -47,6 +47,7 @@ def expand(label: str, table: Mapping[str, Any]) -> Iterator[tuple[str, Any, Swe
 def _axes(
     table: Mapping[str, Any], path: tuple[str, ...]
 ) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
+    """Yield each swept option's path of keys, with its values."""
     if len(path) > MAX_DEPTH:
         raise ConfigError(f"tables are nested more than {MAX_DEPTH} deep. Flatten them.")
     for key, value in table.items():
