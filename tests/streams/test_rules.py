@@ -294,6 +294,22 @@ def test_what_is_unsound_is_refused_before_any_call(tmp_path, config, told):
     assert not (tmp_path / "run.sqlite").exists() or not calls(tmp_path)
 
 
+class DoorsWithStates(Doors):
+    def cases(self):
+        return [Case(case.id, state=f"room {case.id}") for case in super().cases()]
+
+
+def test_the_cases_that_a_run_keeps_under_a_limit_may_not_become_training_cases(tmp_path):
+    environment = {"plugin": DoorsWithStates, "cases": "4-7", "limit": 4}
+    config = study(environment=environment)
+    memory = config["conditions"].pop("bank")
+    assert run(config, tmp_path).complete
+    config["conditions"]["bank"] = memory
+    environment |= {"cases": "0-7", "train": {"cases": "6-9"}}
+    with pytest.raises(ConfigError, match="'6' is a scored case too"):
+        run(config, tmp_path)
+
+
 def test_training_cases_may_have_the_ids_of_other_scored_cases(tmp_path):
     assert run(study(environment=split(apart=True)), tmp_path).complete
     assert {room(each["task"]) for each in trials(tmp_path) if each["training"]} == {

@@ -78,6 +78,8 @@ class ServiceCall:
 
 @attrs.frozen
 class TrialResult:
+    """All that happened in one trial. `task` and `observation` are those of its start."""
+
     trial: int
     task: str
     observation: str

@@ -26,6 +26,8 @@ class _Waiting:
 
 
 class Caps:
+    """Admits a call only if its reservation fits under the caps. All models share one."""
+
     def __init__(self, limits: Limits) -> None:
         self.tokens, self.usd = 0, 0.0
         """This much is spent, or reserved by calls that are in flight or of unknown usage."""

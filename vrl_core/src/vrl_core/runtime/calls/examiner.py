@@ -54,6 +54,8 @@ class Suspicion:
 
 
 class Examiner:
+    """Sends a call to one model until it has a reply, or a failure, that may be scored."""
+
     def __init__(
         self, sender: Sender, served: ServedCheck, findings: Findings, first_answer: FirstAnswer
     ) -> None:

@@ -44,6 +44,8 @@ class Origin:
 
 
 class Journal:
+    """Answers a plugin's calls at one place: from the store if it can, and else by the model."""
+
     def __init__(
         self, caller: Caller, origin: Origin, *, finished: bool, embedder: Caller | None = None
     ) -> None:

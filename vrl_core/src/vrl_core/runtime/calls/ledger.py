@@ -42,6 +42,8 @@ class Booking:
 
 @attrs.frozen
 class Ledger:
+    """Each attempt is opened here before it is sent, and closed by `answer` or by `fail`."""
+
     label: str
     table: CallTable
     caps: Caps

@@ -25,7 +25,7 @@ class TrackRecord:
     def __init__(self) -> None:
         self._streak = Streak()
         self._flukes: deque[bool] = deque(maxlen=WINDOW)
-        """For each recent call, whether it met a failure that proved to be the server's."""
+        """Each recent call has an item, which is true if it met a failure of the server's."""
 
     def answered(self, *, after_fluke: bool = False) -> None:
         self._flukes.append(after_fluke)

@@ -26,7 +26,7 @@ PARTS = {
     "recall": ("memory's recall()", "cases"),
     "learn": ("memory's remember()", "windows"),
 }
-"""By phase, what may be broken, and what it works on."""
+"""For each phase, this names the plugin that may be broken, and what it works on."""
 
 
 @attrs.frozen
@@ -71,7 +71,8 @@ class Breakdowns:
 
     @contextlib.contextmanager
     def at_work(self, suspect: Suspect) -> Iterator[None]:
-        """An exception comes sooner than a result, so work under way is heard before a stop."""
+        """Mark a plugin as busy. An exception comes sooner than a result, so a stop waits for
+        it."""
         evidence, token = self._evidence[suspect], object()
         evidence.at_work.add(token)
         try:

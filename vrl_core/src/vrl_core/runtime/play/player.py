@@ -29,7 +29,7 @@ class PlannedPair:
     entry: Entry
     id: int
     rank: int
-    """Its place in the order of work."""
+    """This is its place in the order of work, from 0."""
     study_seed: int
 
     @property

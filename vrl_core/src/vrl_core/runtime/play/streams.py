@@ -109,6 +109,8 @@ Settle = Callable[[PlannedPair, str, Awaitable[int | None]], Awaitable[None]]
 
 @attrs.define
 class StreamRun:
+    """Plays a stream window by window, and has the memory remember each one."""
+
     stream: Stream
     owed: Collection[int]
     """These scored pairs are still to be played. The stream goes no further than the last."""

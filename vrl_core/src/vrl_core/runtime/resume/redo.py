@@ -14,6 +14,8 @@ from vrl_core.runtime.study.arms import ArmPlans
 
 @attrs.frozen
 class Redo:
+    """What the user has asked to be played again."""
+
     conditions: tuple[str, ...] = ()
     """Those that are redone on every case."""
     cases: Mapping[str, Sequence[str]] = attrs.field(factory=dict)

@@ -9,6 +9,7 @@ from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.store.reader import Tables
 from vrl_core.runtime.store.records import Pair
 from vrl_core.runtime.study.cases import checked_cases
+from vrl_core.runtime.study.learning import require_apart
 from vrl_core.runtime.study.manifest import manifest
 
 
@@ -36,6 +37,11 @@ def _with_stored_cases(prepared: Prepared, stored: Sequence[Pair]) -> Prepared:
         if table.keys.limit and set(kept) - {case.id for case in cases[label]}:
             with at(study.source), at(f"environments.{label}"):
                 cases[label] = checked_cases(prepared.environments[label], table.keys, kept)
+                if table.training:
+                    name = table.training.label
+                    taught = [each.case for each in prepared.training if each.environment == name]
+                    with at("train"):
+                        require_apart(table, cases[label], taught)
             records[label] = attrs.evolve(records[label], cases=len(cases[label]))
     record = attrs.evolve(prepared.record, environments=records)
     return attrs.evolve(prepared, cases=cases, record=record)

@@ -15,7 +15,7 @@ from vrl_core.protocol.threads import PluginThread
 from vrl_core.runtime.run.watchdog import PULSE_SECONDS, Watchdog
 
 GRACE_SECONDS = 10
-"""After Ctrl-C, how long calls in flight are waited for, since they are paid for anyway."""
+"""After Ctrl-C, calls in flight are awaited for this long, since they are paid for anyway."""
 CLEAN_UP_SECONDS = 2
 
 

@@ -17,7 +17,7 @@ from vrl_core.runtime.resume.redo import Redo, is_under_way, read_redo
 from vrl_core.runtime.run.continued import continued
 from vrl_core.runtime.run.driver import Driver
 from vrl_core.runtime.run.output import forgiving_output
-from vrl_core.runtime.run.prepared import prepare
+from vrl_core.runtime.run.prepared import Prepared, prepare
 from vrl_core.runtime.run.progress import Progress
 from vrl_core.runtime.run.session import Session
 from vrl_core.runtime.store.records import StudyRecord
@@ -79,10 +79,7 @@ def run(
     with contextlib.ExitStack() as stack:
         store = stack.enter_context(Store(folder, Path(source) if source else None))
         prepared = continued(prepared, store)
-        case_ids = {case.id for cases in prepared.cases.values() for case in cases}
-        to_redo = read_redo([redo] if isinstance(redo, str) else redo, prepared.record, case_ids)
-        if redo and is_under_way(to_redo, store, prepared.record, prepared.plans):
-            to_redo = Redo()
+        to_redo = _to_redo([redo] if isinstance(redo, str) else redo, prepared, store)
         check_comparable(store, prepared.record, to_redo.conditions)
         hosts = prepared.environments
         if ray:
@@ -91,13 +88,7 @@ def run(
             hosts = stack.enter_context(on_cluster(ray, prepared))
         trust.remember(prepared.record)
         session = Session(prepared, store, hosts)
-        tallies = [caller.ledger.tally for caller in session.callers.values()]
-        with (
-            forgiving_output(),
-            Progress(session.scoreboard, tallies, session.control, shown=progress) as display,
-        ):
-            driver = Driver(lambda: session.control.stop("interrupted."), display.refresh)
-            driver.run(session.run(to_redo))
+        interrupted = _play(session, to_redo, progress=progress)
         result = RunResult(
             path=folder,
             complete=session.scoreboard.complete,
@@ -106,11 +97,32 @@ def run(
             errors=_errors(store, prepared.record),
             excess=session.caps.excess(),
         )
-    if driver.interrupted:
+    if interrupted:
         raise RunInterrupted(result)
     if session.control.bad_input:
         raise ConfigError(f"{prepared.study.source}: {session.control.reason}")
     return result
+
+
+def _to_redo(names: Sequence[str], prepared: Prepared, store: Store) -> Redo:
+    """Return what to throw away. That is nothing if the same redo has only to be resumed."""
+    case_ids = {case.id for cases in prepared.cases.values() for case in cases}
+    redo = read_redo(names, prepared.record, case_ids)
+    if names and is_under_way(redo, store, prepared.record, prepared.plans):
+        return Redo()
+    return redo
+
+
+def _play(session: Session, redo: Redo, *, progress: bool) -> bool:
+    """Play a session until it ends, and tell whether a signal interrupted it."""
+    tallies = [caller.ledger.tally for caller in session.callers.values()]
+    with (
+        forgiving_output(),
+        Progress(session.scoreboard, tallies, session.control, shown=progress) as display,
+    ):
+        driver = Driver(lambda: session.control.stop("interrupted."), display.refresh)
+        driver.run(session.run(redo))
+    return driver.interrupted
 
 
 def _errors(store: Store, study: StudyRecord) -> dict[str, int]:

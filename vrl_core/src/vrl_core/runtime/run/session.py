@@ -38,6 +38,8 @@ from vrl_core.runtime.study.manifest import Entry
 
 
 class Session:
+    """Connects a prepared study to its store, its models and its episodes, and plays it."""
+
     def __init__(self, prepared: Prepared, store: Store, hosts: Mapping[str, Environment]) -> None:
         """`hosts` open the episodes: the study's environments, or their copies on a cluster."""
         study, limits = prepared.study, prepared.study.keys.limits

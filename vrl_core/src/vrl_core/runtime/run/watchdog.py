@@ -15,7 +15,7 @@ from vrl_core.protocol.faults import Overdue, Stopped
 
 PULSE_SECONDS = 0.25
 PULSES_WHEN_STOPPING = 8
-"""After Ctrl-C, how long blocked code may go on before it is taken to be stuck."""
+"""After Ctrl-C, code that blocks the loop for this many pulses is taken to be stuck."""
 
 
 class Watchdog:

@@ -87,7 +87,7 @@ class MemoryRecord:
     """A digest of the judge's prompt."""
     training_trials: int | None
     taught_on: dict[str, str]
-    """By environment, how many cases it learns on, with a digest of them and their order."""
+    """It gives, by environment, the number of cases that it learns on and a digest of them."""
 
 
 @attrs.frozen
@@ -99,7 +99,7 @@ class ConditionRecord:
     """A model's label, if it is not the Actor's."""
     trials: int
     budgets: dict[str, Budget]
-    """By environment."""
+    """This is its budget in each environment."""
     first: dict[str, str]
     """It names, by environment, the arm that holds its first trial, which others may share."""
     extra_budget: bool = False
@@ -125,6 +125,8 @@ class ConditionRecord:
 
 @attrs.frozen
 class StudyRecord:
+    """A study as one session ran it. Each mapping is by the config's labels."""
+
     name: str
     trials: int
     seed: int
@@ -236,6 +238,8 @@ class ArmRecord:
 
 @attrs.frozen
 class TrialRecord:
+    """A finished trial, with the guidance that it had and the number of calls that it took."""
+
     briefing: Briefing
     played: TrialResult
     seconds: float
@@ -309,7 +313,7 @@ class Exchange:
 
     request: Request
     reply: Reply | None
-    """None for a call that is in flight or was lost."""
+    """It is None for a call that is in flight or was lost."""
 
 
 attrs.resolve_types(EnvironmentRecord)

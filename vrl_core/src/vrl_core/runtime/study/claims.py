@@ -65,7 +65,7 @@ def check_claims(study: Study) -> None:
 
 
 def check_stoppable(claims: Claims, followers: Collection[str]) -> None:
-    """A stopping rule needs one comparison for each condition, which takes in all settings.
+    """Refuse a stopping rule unless each condition has one comparison across all settings.
 
     `followers` need none, since they stop with the methods whose spend they match.
     """
