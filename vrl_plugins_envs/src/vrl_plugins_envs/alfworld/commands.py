@@ -1,4 +1,4 @@
-"""An action of the domain joined to its spelling: when a command is admissible and what it does."""
+"""Joins a PDDL action to the text of its command: when that is admissible, and what it does."""
 
 import functools
 import re
@@ -17,23 +17,23 @@ _TYPE = re.compile(r":\s*[\w/-]+")
 
 
 @attrs.frozen
-class _Way:
-    """One conjunction under which an action is allowed."""
+class _Clause:
+    """One clause of an action's precondition. The action is allowed if any of its clauses holds."""
 
     query: Query
     parameters: Callable[[Row], Row]
     slots: Callable[[Row], Row]
     restated: list[tuple[Row, list[Row]]]
-    """The terms of each effect, and those of the literals that would make it pointless."""
+    """For each effect, its terms and those of the literals that would make it change nothing."""
 
     def rows(self, facts: Facts, given: Row) -> list[Row]:
         rows = self.query.answers(facts, given)
         if rows and all(others for _, others in self.restated):
-            return [row for row in rows if not self._is_idle(row)]
+            return [row for row in rows if not self._changes_nothing(row)]
         return rows
 
-    def _is_idle(self, row: Row) -> bool:
-        """Whether the effects only restate the precondition, as in going to where one stands.
+    def _changes_nothing(self, row: Row) -> bool:
+        """Return whether the effects only restate the precondition, as in going where one stands.
 
         The original's planner drops such actions, so they are not admissible.
         """
@@ -48,47 +48,57 @@ class _Way:
 class Command:
     action: Action
     _text: str
-    """With `{}` for each slot. Plain words hold no other braces."""
+    """The command with `{}` for each slot, as in `open {}`."""
     slots: Row
     """The parameters that the player names."""
     pattern: re.Pattern[str]
-    _all_ways: tuple[_Way, ...]
-    _named_ways: tuple[_Way, ...]
-    _triggers: tuple[tuple[Query, ...], ...]
-    """For each effect, the ways in which its condition can hold."""
+    _all_clauses: tuple[_Clause, ...]
+    """The precondition, planned for listing every admissible command."""
+    _named_clauses: tuple[_Clause, ...]
+    """The precondition, planned for a command whose slots the player has filled in."""
+    _effect_conditions: tuple[tuple[Query, ...], ...]
+    """For each effect, the clauses of its condition."""
 
     @property
     def form(self) -> str:
-        return self.spelt([f"<{self.action.parameters[slot]}>" for slot in self.slots])
+        return self.spell([f"<{self.action.parameters[slot]}>" for slot in self.slots])
 
-    def spelt(self, names: Iterable[str]) -> str:
+    def spell(self, names: Iterable[str]) -> str:
         return self._text.format(*names)
 
     def admissible(self, facts: Facts, names: Mapping[str, str]) -> Iterator[str]:
-        for way in self._all_ways:
-            for row in way.rows(facts, ()):
-                yield self.spelt(map(names.__getitem__, way.slots(row)))
+        for clause in self._all_clauses:
+            for row in clause.rows(facts, ()):
+                yield self.spell(map(names.__getitem__, clause.slots(row)))
 
     def bind(self, text: str, facts: Facts, ids: Mapping[str, str]) -> Row | None:
-        """The values of the action's parameters, if the text is this command and admissible."""
+        """Return the values of the action's parameters, if `text` is this command and
+        admissible."""
         if not (match := self.pattern.fullmatch(text)):
             return None
         named = tuple(ids.get(name, "") for name in match.groups())
-        found = [way.parameters(row) for way in self._named_ways for row in way.rows(facts, named)]
+        found = [
+            clause.parameters(row)
+            for clause in self._named_clauses
+            for row in clause.rows(facts, named)
+        ]
         return min(found, default=None)
 
     def apply(self, values: Row, facts: Facts) -> Facts:
-        """The facts afterwards. Where one is both deleted and added, it stays."""
+        """Return the facts after the action. A fact that is both deleted and added stays."""
         value = dict(zip(self.action.parameters, values, strict=True))
         fired = [
             effect.literal
-            for effect, ways in zip(self.action.effects, self._triggers, strict=True)
-            if any(way.answers(facts, values) for way in ways)
+            for effect, clauses in zip(self.action.effects, self._effect_conditions, strict=True)
+            if any(clause.answers(facts, values) for clause in clauses)
         ]
         after = dict(facts)
         for literal in sorted(fired, key=lambda literal: literal.positive):
             row, name = _ground(literal.terms, value), literal.predicate
-            gains, loses = (name, f"not_{name}") if literal.positive else (f"not_{name}", name)
+            # The grammar can ask for `not_p`, so deleted facts are kept under that name.
+            gains, loses = name, f"not_{name}"
+            if not literal.positive:
+                gains, loses = loses, gains
             if row not in (rows := after.get(gains, NO_FACTS).rows):
                 after[gains] = Relation(rows | {row})
             if row in (rows := after.get(loses, NO_FACTS).rows):
@@ -97,21 +107,29 @@ class Command:
 
 
 def _ground(terms: Row, value: Mapping[str, str]) -> Row:
-    return tuple(map(value.get, terms, terms))
+    """Return the terms with each variable replaced by its value."""
+    return tuple([value.get(term, term) for term in terms])
 
 
 def _restated(action: Action, required: Sequence[Literal]) -> Iterator[tuple[Row, list[Row]]]:
-    """An effect is pointless if it is required already, or deletes what another effect adds."""
+    """Yield each effect's terms, with those of the literals that would make it change nothing.
+
+    It changes nothing if the precondition requires it already, or if it deletes what another effect
+    adds.
+    """
     added = [effect.literal for effect in action.effects if effect.literal.positive]
     for effect in (each.literal for each in action.effects):
         others = [each for each in required if each.positive is effect.positive]
-        others += [] if effect.positive else added
+        if not effect.positive:
+            others += added
         yield effect.terms, [each.terms for each in others if each.predicate == effect.predicate]
 
 
 @functools.lru_cache(maxsize=256)
 def command_for(action: Action, template: str) -> Command:
-    words, slots = [""], list[str]()
+    """Compile the command that a template such as `open {r.name}` gives an action."""
+    words = [""]  # These are the words before, between and after the slots.
+    slots: list[str] = []
     for piece in pieces(template):
         if piece.item or piece.phrase:
             slots.append(_slot(piece, action, template))
@@ -120,32 +138,38 @@ def command_for(action: Action, template: str) -> Command:
     if len(set(slots)) < len(slots) or not all(words[1:-1]):
         raise ConfigError(f"the template {template[:80]!r} is not understood")
 
-    def ways(given: Row) -> Iterator[_Way]:
+    def clauses(given: Row) -> Iterator[_Clause]:
         for literals in action.precondition:
             query = Query.planned(literals, given)
             restated = list(_restated(action, literals))
-            yield _Way(query, query.picker(action.parameters), query.picker(slots), restated)
+            yield _Clause(query, query.picker(action.parameters), query.picker(slots), restated)
 
-    def trigger(condition: Condition) -> tuple[Query, ...]:
-        return tuple(Query.planned(way, tuple(action.parameters)) for way in condition)
+    def queries_for(condition: Condition) -> tuple[Query, ...]:
+        return tuple(Query.planned(clause, tuple(action.parameters)) for clause in condition)
 
     return Command(
         action,
         "{}".join(words),
         tuple(slots),
         re.compile(f"({NAME})".join(map(re.escape, words))),
-        all_ways=tuple(ways(())),
-        named_ways=tuple(ways(tuple(slots))),
-        triggers=tuple(trigger(each.condition) for each in action.effects),
+        all_clauses=tuple(clauses(())),
+        named_clauses=tuple(clauses(tuple(slots))),
+        effect_conditions=tuple(queries_for(each.condition) for each in action.effects),
     )
 
 
 def _slot(piece: Piece, action: Action, template: str) -> str:
-    """The parameter in `{r}`, in `{r.name}`, or in a list that the precondition makes one long."""
+    """Return the parameter that a slot of a template stands for.
+
+    A slot is `{r}`, `{r.name}`, or a list whose condition the precondition already implies.
+    """
     variable = f"?{piece.item.removesuffix('.name')}"
-    asked = [re.findall(r"\w+", _TYPE.sub("", fact)) for fact in piece.given.split("&")]
-    given = {Literal(name, tuple(f"?{x}" for x in terms)) for name, *terms in filter(None, asked)}
-    implied = "!" not in piece.given and all(given <= set(way) for way in action.precondition)
+    given = set()
+    for fact in piece.given.split("&"):
+        if words := re.findall(r"\w+", _TYPE.sub("", fact)):
+            predicate, *terms = words
+            given.add(Literal(predicate, tuple(f"?{term}" for term in terms)))
+    implied = "!" not in piece.given and all(given <= set(clause) for clause in action.precondition)
     if variable in action.parameters and implied:
         return variable
     raise ConfigError(f"the template {template[:80]!r} is not understood")

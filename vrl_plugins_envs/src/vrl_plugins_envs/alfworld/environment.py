@@ -1,4 +1,4 @@
-"""The benchmark: its options, its cases and its episodes."""
+"""The benchmark: its options, its cases and its rules."""
 
 import contextlib
 import functools
@@ -19,10 +19,10 @@ from vrl_core import (
     Example,
     Halt,
     Prompt,
-    StepResult,
     cache_folder,
     suggest,
 )
+from vrl_plugins_envs.alfworld.episode import ALFWorldEpisode
 from vrl_plugins_envs.alfworld.examples import examples_like
 from vrl_plugins_envs.alfworld.files import FILE, FOLDER_NAME, Split
 from vrl_plugins_envs.alfworld.game import REJECTION, Game, Play
@@ -57,6 +57,7 @@ class ALFWorld(Environment):
             raise ConfigError(f"split: {self.split!r} is not a folder's name. Try 'valid_unseen'.")
         self._hashes: dict[str, str] = {}
         self._first: tuple[str, Game] | None = None
+        """The id and the game of the first case that was loaded."""
 
     @functools.cached_property
     def _files(self) -> Split:
@@ -65,10 +66,12 @@ class ALFWorld(Environment):
         return files
 
     @property
-    def _model(self) -> Game:
-        """The game whose commands and wording the rules and the examples follow."""
+    def _first_game(self) -> Game:
+        """The first game that was loaded. The rules and the examples follow its wording."""
         if self._first is None:
-            next(filter(None, map(self._case, self._files.ids())), None)
+            for id in self._files.ids():
+                if self._load_case(id):
+                    break
         if self._first is None:
             raise self._no_games()
         return self._first[1]
@@ -76,12 +79,12 @@ class ALFWorld(Environment):
     @property
     def rules(self) -> str:
         return Prompt.beside(__file__, "rules.txt").render(
-            forms=self._model.forms, rejection=REJECTION, show_admissible=self.show_admissible
+            forms=self._first_game.forms, rejection=REJECTION, show_admissible=self.show_admissible
         )
 
     @functools.cached_property
     def examples(self) -> Sequence[Example]:
-        return examples_like(self._model)
+        return examples_like(self._first_game)
 
     @property
     def notes(self) -> Sequence[str]:
@@ -89,7 +92,7 @@ class ALFWorld(Environment):
             "ALFWorld's games share few rooms (four in valid_unseen). Intervals take each game as "
             "a unit, so they speak of such tasks in those rooms, not of new rooms."
         ]
-        if placing := self._model.forms.get("putobject"):
+        if placing := self._first_game.forms.get("putobject"):
             notes.append(f"These ALFWorld games place objects with `{placing}`.")
         if self.show_admissible:
             notes.append("The Actor saw the admissible commands, unlike ReAct's and Reflexion's.")
@@ -99,7 +102,7 @@ class ALFWorld(Environment):
         self._files.check()
 
     def cases(self) -> Sequence[Case]:
-        if cases := list(filter(None, map(self._case, self._files.ids()))):
+        if cases := list(filter(None, map(self._load_case, self._files.ids()))):
             return cases
         raise self._no_games()
 
@@ -112,7 +115,7 @@ class ALFWorld(Environment):
         return dict(self._hashes)
 
     def read(self, text: str) -> list[str]:
-        return read_command(text, [command for command, _ in self._model.commands])
+        return read_command(text, [command for command, _ in self._first_game.commands])
 
     @contextlib.asynccontextmanager
     async def open(self, case: Case, trial: int) -> AsyncIterator[Episode]:
@@ -122,21 +125,28 @@ class ALFWorld(Environment):
             raise Halt(str(error)) from None
         if file.game is None or case.state not in (None, file.sha256):
             raise Halt(f"{self._files.path(case.id)} has changed. Put it back, and run again.")
-        yield Visit(Play(file.game), self.show_admissible)
+        yield ALFWorldEpisode(Play(file.game), self.show_admissible)
 
-    def _case(self, id: str) -> Case | None:
-        """Load a game, so that one that cannot be played is refused before the study starts."""
+    def _load_case(self, id: str) -> Case | None:
+        """Load a game and return its case, or None if it is not marked solvable.
+
+        A game that cannot be played is refused here, before the study starts.
+        """
         file = self._files.load(id)
         if file.game is None:
             return None
-        first_id, first = self._first = self._first or (id, file.game)
-        for odd in sorted({*file.game.forms.values()} ^ {*first.forms.values()}):
+        if self._first is None:
+            self._first = (id, file.game)
+        first_id, first = self._first
+        if unshared := set(file.game.forms.values()) ^ set(first.forms.values()):
             raise ConfigError(
                 f"data: only one of {self._files.path(first_id)} and {self._files.path(id)} has "
-                f"the command {odd!r}. Keep each release of the games in a folder of its own."
+                f"the command {min(unshared)!r}. "
+                "Keep each release of the games in a folder of its own."
             )
         self._hashes[id] = file.sha256
-        return Case(id, task=id.split("/")[1].partition("-")[0], state=file.sha256)
+        task_type = id.split("/")[1].partition("-")[0]
+        return Case(id, task=task_type, state=file.sha256)
 
     def _named_case(self, id: str) -> Case:
         if not self._files.has(id):
@@ -144,7 +154,7 @@ class ALFWorld(Environment):
             if re.fullmatch(FOLDER_NAME, other) and Split(self._files.data, other).has(id):
                 raise ConfigError(f"{id!r} is not in {self.split}. Set split = {other!r}.")
             raise ConfigError(f"there is no case {id!r}. {suggest(id, self._files.ids())}")
-        if case := self._case(id):
+        if case := self._load_case(id):
             return case
         raise ConfigError(f"{self._files.path(id)} is not marked solvable. Leave this case out.")
 
@@ -153,25 +163,3 @@ class ALFWorld(Environment):
             f"data: {self._files.root / self.split} has no <task>/<trial>/{FILE} that is marked "
             "solvable. Leave `data` out and run `vrl data fetch alfworld`."
         )
-
-
-class Visit(Episode):
-    def __init__(self, play: Play, show_admissible: bool) -> None:
-        self._play, self._show_admissible = play, show_admissible
-        self.task = play.game.task
-        self.observation = self._shown(play.game.intro)
-
-    async def step(self, action: str) -> StepResult:
-        answer, won = self._play.send(action), self._play.won
-        observation = self._shown(REJECTION if answer is None else answer)
-        return StepResult(
-            observation, done=won, success=won, reward=float(won), valid=answer is not None
-        )
-
-    async def actions(self) -> Sequence[str]:
-        return self._play.admissible()
-
-    def _shown(self, text: str) -> str:
-        if not self._show_admissible:
-            return text
-        return f"{text}\nAdmissible commands: {', '.join(self._play.admissible())}"

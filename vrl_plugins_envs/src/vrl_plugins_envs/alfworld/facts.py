@@ -1,4 +1,7 @@
-"""What is true in a room, and the one kind of question that rules and wording ask about it."""
+"""The facts that are true in a room, and queries over them.
+
+It is a tiny relational database. Each predicate is a table, and a condition is a join.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from operator import itemgetter
@@ -15,9 +18,10 @@ Row = tuple[str, ...]
 
 
 def picker(places: Sequence[int]) -> Callable[[Row], Row]:
-    """A function that takes the values at these places out of a row."""
+    """Return a function that takes the values at these places out of a row, as a tuple."""
     if len(places) > 1:
         return itemgetter(*places)
+    # Given one place, `itemgetter` would return a bare value. A slice keeps it in a tuple.
     return itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
@@ -29,7 +33,8 @@ class Relation:
     _indexes: dict[tuple[int, ...], dict[Row, list[Row]]] = attrs.field(factory=dict, eq=False)
 
     def index(self, known: tuple[int, ...], sought: tuple[int, ...]) -> dict[Row, list[Row]]:
-        """For the values at the known places, those at the other places, in sorted order."""
+        """Return a map from the values at the `known` places to those at the `sought` ones,
+        sorted."""
         if (index := self._indexes.get(known)) is None:
             index, key, value = {}, picker(known), picker(sought)
             for row in sorted(self.rows):
@@ -51,7 +56,7 @@ class Literal:
 
     @classmethod
     def of_type(cls, variable: str, type_name: str) -> Self:
-        """Types are facts too, under names that no predicate can have."""
+        """Return the literal that says that a variable has a type. Types are kept as facts too."""
         return cls(type_predicate(type_name), (variable,))
 
     def unknowns(self, known: Sequence[str]) -> list[str]:
@@ -81,9 +86,14 @@ class Query:
 
     @classmethod
     def in_order(cls, literals: Sequence[Literal], given: Row) -> Self:
-        """Its answers come sorted by the first literal's facts, then the second's, and so on."""
+        """Return a query that joins the literals as they come.
+
+        Its answers are sorted by the first literal's facts, then by the second's, and so on.
+        `given` names the variables whose values the caller will supply.
+        """
         check_length(literals)
-        constants = tuple({term: 0 for each in literals for term in each.terms if term[0] != "?"})
+        every_term = dict.fromkeys(term for literal in literals for term in literal.terms)
+        constants = tuple(term for term in every_term if term[0] != "?")
         columns, lookups = [*given, *constants], []
         for literal in literals:
             unknowns, terms = literal.unknowns(columns), literal.terms
@@ -98,7 +108,7 @@ class Query:
 
     @classmethod
     def planned(cls, literals: Sequence[Literal], given: Row) -> Self:
-        """The literals in the order that is likely to keep the fewest rows alive."""
+        """Return a query that joins the literals in the order that is likely to be quickest."""
         check_length(literals)
         known, waiting, ordered = list(given), list(literals), []
 
@@ -108,12 +118,14 @@ class Query:
             return unknown > 0, is_last_resort, unknown == size, -size
 
         while waiting:
-            ordered.append(best := min(waiting, key=rank))
+            best = min(waiting, key=rank)
+            ordered.append(best)
             waiting.remove(best)
             known += best.unknowns(known)
         return cls.in_order(ordered, given)
 
     def answers(self, facts: Facts, given: Row = ()) -> list[Row]:
+        """Return every row of values for `columns` that makes all the literals true."""
         rows = [given + self._constants]
         for lookup in self._lookups:
             relation, key = facts.get(lookup.literal.predicate, NO_FACTS), lookup.key

@@ -47,7 +47,7 @@ class Split:
             )
 
     def ids(self) -> list[str]:
-        """Those of all its files, solvable or not."""
+        """Return the ids of all its game files, solvable or not."""
         paths = (self.root / self.name).glob(f"*/*/{FILE}")
         return sorted(filter(self.has, ("/".join(path.parts[-4:-1]) for path in paths)))
 
@@ -92,5 +92,5 @@ def _parse(content: bytes) -> GameFile:
     if missing := [key for key in _TEXTS if not isinstance(fields.get(key), str)]:
         raise ConfigError(f"{missing[0]}: it is missing, or is not text")
     play = Play(Game.read(*(fields[key] for key in _TEXTS)))
-    _ = play.won, play.admissible()  # a condition with too many matches is refused now
+    _ = play.won, play.admissible()  # This refuses a condition with too many matches now.
     return GameFile(play.game, sha256)

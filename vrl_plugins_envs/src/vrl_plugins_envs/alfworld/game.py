@@ -12,7 +12,7 @@ from vrl_plugins_envs.alfworld.commands import Command, command_for
 from vrl_plugins_envs.alfworld.facts import Facts, Query
 from vrl_plugins_envs.alfworld.grammar import Grammar, read_grammar
 from vrl_plugins_envs.alfworld.pddl import Domain, read_domain, read_problem
-from vrl_plugins_envs.alfworld.wording import Compiler, Say
+from vrl_plugins_envs.alfworld.wording import Compiler, Renderer
 
 REJECTION = "Nothing happens."
 TASK_PREFIX = "Your task is to: "
@@ -22,9 +22,10 @@ TASK_PREFIX = "Your task is to: "
 class Game:
     domain: Domain
     grammar: Grammar
-    commands: tuple[tuple[Command, Say], ...]
-    """Each with its feedback."""
+    commands: tuple[tuple[Command, Renderer], ...]
+    """Each command, with the renderer of the game's answer to it."""
     names: Mapping[str, str]
+    """What the player calls each thing, such as `mug 2`, by its id in the PDDL."""
     ids: Mapping[str, str]
     """The reverse of `names`."""
     start: Facts
@@ -44,15 +45,15 @@ class Game:
     def build(cls, domain: Domain, grammar: Grammar, pddl_problem: str) -> Self:
         with _reading("pddl_problem"):
             problem = read_problem(pddl_problem, domain)
-            goal = tuple(Query.planned(way, ()) for way in problem.goal)
+            goal = tuple(Query.planned(clause, ()) for clause in problem.goal)
             names = _names(problem.things)
         with _reading("grammar"):
             compiler = Compiler(grammar.phrases, domain)
             commands = tuple(_commands(domain, grammar, compiler))
-            intro, task = (
-                compiler.phrase(name, ())(problem.facts, names, ())
-                for name in ("intro", "task" if "task" in grammar.phrases else "intro")
-            )
+            intro = compiler.phrase("intro", ())(problem.facts, names, ())
+            task = intro
+            if "task" in grammar.phrases:
+                task = compiler.phrase("task", ())(problem.facts, names, ())
         task = task.removeprefix(TASK_PREFIX)
         ids = {name: id for id, name in names.items()}
         return cls(domain, grammar, commands, names, ids, problem.facts, goal, intro, task)
@@ -72,14 +73,16 @@ class Play:
 
     @property
     def won(self) -> bool:
-        return any(way.answers(self.facts) for way in self.game.goal)
+        return any(clause.answers(self.facts) for clause in self.game.goal)
 
     def admissible(self) -> list[str]:
-        facts, names = self.facts, self.game.names
-        return sorted({x for each, _ in self.game.commands for x in each.admissible(facts, names)})
+        texts: set[str] = set()
+        for command, _ in self.game.commands:
+            texts.update(command.admissible(self.facts, self.game.names))
+        return sorted(texts)
 
     def send(self, text: str) -> str | None:
-        """The game's answer, or None if the text is not an admissible command."""
+        """Play a command, and return the game's answer, or None if it is not admissible."""
         text = text.strip()
         for command, feedback in self.game.commands:
             if (values := command.bind(text, self.facts, self.game.ids)) is not None:
@@ -90,7 +93,7 @@ class Play:
 
 def _commands(
     domain: Domain, grammar: Grammar, compiler: Compiler
-) -> Iterator[tuple[Command, Say]]:
+) -> Iterator[tuple[Command, Renderer]]:
     for action in domain.actions:
         if action.name not in grammar.templates or action.name not in grammar.feedback:
             raise ConfigError(f"action {action.name!r} needs a template and a feedback")
@@ -99,12 +102,16 @@ def _commands(
 
 
 def _names(things: Iterable[str]) -> dict[str, str]:
-    """Of the sorted ids `mug_bar_x` and `mug_bar_y`, the first is `mug 2`, the last `mug 1`."""
+    """Return the player's name for each id.
+
+    Things are numbered backwards: `mug_bar_x` and `mug_bar_y` are `mug 2` and `mug 1`.
+    """
     names, counts = {}, Counter[str]()
     for id in sorted(things, reverse=True):
         kind, is_numbered, _ = id.partition("_bar_")
         if is_numbered:
-            kind += "basin" * ("basin" in id)
+            if "basin" in id:
+                kind += "basin"
             counts[kind] += 1
         names[id] = f"{kind} {counts[kind] if is_numbered else ''}"
     return names
@@ -112,6 +119,7 @@ def _names(things: Iterable[str]) -> dict[str, str]:
 
 @contextlib.contextmanager
 def _reading(key: str) -> Iterator[None]:
+    """Put the name of a part of the game file before any error in it."""
     try:
         yield
     except ConfigError as error:

@@ -1,4 +1,4 @@
-"""Reads the grammar of a game: how each command is spelt and answered, and the named phrases."""
+"""Reads the grammar of a game: how each command is spell and answered, and the named phrases."""
 
 import functools
 import json

@@ -24,12 +24,12 @@ from vrl_plugins_envs.alfworld.facts import (
 )
 
 MAX_DEPTH = 32
-MAX_WAYS = 32
+MAX_CLAUSES = 32
 MAX_ACTIONS = 100
 
 Tree: TypeAlias = "str | list[Tree]"
 Condition = tuple[tuple[Literal, ...], ...]
-"""The ways in which it can hold. Each is a conjunction."""
+"""A condition in disjunctive normal form: it holds if all the literals of any one clause do."""
 ALWAYS: Condition = ((),)
 
 _COMMENT = re.compile(r";.*")
@@ -66,12 +66,13 @@ class Problem:
 
 @functools.lru_cache(maxsize=16)
 def read_domain(text: str) -> Domain:
-    arities, actions = {"=": 2}, dict[str, Action]()
+    arities = {"=": 2}
+    actions: dict[str, Action] = {}
     for section in _sections(text, "domain"):
         match section:
             case [":requirements" | ":functions", *_]:
                 pass
-            case [":types", *types] if set(_typed(types).values()) <= {"object"}:
+            case [":types", *types] if set(_typed_list(types).values()) <= {"object"}:
                 pass
             case [":predicates", *predicates]:
                 arities.update(map(_declaration, predicates))
@@ -80,7 +81,7 @@ def read_domain(text: str) -> Domain:
                     raise ConfigError(f"there are more than {MAX_ACTIONS} actions")
                 actions[name] = _action(name, fields, arities)
             case _:
-                raise _unknown(section)
+                raise _not_understood(section)
     return Domain(arities, tuple(actions.values()))
 
 
@@ -93,33 +94,34 @@ def read_problem(text: str, domain: Domain) -> Problem:
             case [":domain" | ":requirements" | ":metric", *_]:
                 pass
             case [":objects", *objects] if not types:
-                types = _typed(objects)
+                types = _typed_list(objects)
             case [":init", *facts] if not rows:
                 rows = _initial_rows(facts, domain.arities)
             case [":goal", condition] if goal is None:
                 goal = _condition(condition, {}, domain.arities, itertools.count())
             case _:
-                raise _unknown(section)
+                raise _not_understood(section)
     if goal is None:
         raise ConfigError("there is no (:goal ...)")
     things = frozenset(itertools.chain.from_iterable(itertools.chain(*rows.values())))
-    for undeclared in sorted(things.difference(types)):
-        raise ConfigError(f"{undeclared[:80]!r} is not among the (:objects ...)")
+    if undeclared := things.difference(types):
+        raise ConfigError(f"{min(undeclared)[:80]!r} is not among the (:objects ...)")
     for name, type_name in types.items():
         rows.setdefault(type_predicate(type_name), []).append((name,))
-    rows[type_predicate("object")] = list(zip(types))
-    rows["="] = list(zip(types, types, strict=True))
+    rows[type_predicate("object")] = [(name,) for name in types]
+    rows["="] = [(name, name) for name in types]
     return Problem({name: Relation(frozenset(true)) for name, true in rows.items()}, things, goal)
 
 
 def _sections(text: str, kind: str) -> list[Tree]:
-    match _tree(text):
+    match _parse_brackets(text):
         case [["define", [str(found), _], *sections]] if found == kind:
             return sections
     raise ConfigError(f"it is not one (define ({kind} ...) ...)")
 
 
-def _tree(text: str) -> list[Tree]:
+def _parse_brackets(text: str) -> list[Tree]:
+    """Return the text's words and bracketed groups, as nested lists."""
     top: list[Tree] = []
     stack: list[list[Tree]] = []
     before, *groups = _COMMENT.sub("", text.lower()).split("(")
@@ -143,12 +145,12 @@ def _tree(text: str) -> list[Tree]:
 
 def _words(tree: Tree) -> list[str]:
     if isinstance(tree, str) or list in map(type, tree):
-        raise _unknown(tree)
+        raise _not_understood(tree)
     return tree  # type: ignore[return-value]
 
 
-def _typed(tree: Tree) -> dict[str, str]:
-    """Read `a b - type c`.
+def _typed_list(tree: Tree) -> dict[str, str]:
+    """Return the type of each name in a list such as `a b - type c`.
 
     A type that nothing has is no mistake. The official domain asks for a `location,` (with the
     comma), finds none, and so never lets the player examine what lies about.
@@ -169,33 +171,34 @@ def _typed(tree: Tree) -> dict[str, str]:
 
 
 def _variables(tree: Tree) -> dict[str, str]:
-    check_length(types := _typed(tree))
+    types = _typed_list(tree)
+    check_length(types)
     if all(name[0] == "?" for name in types):
         return types
-    raise _unknown(tree)
+    raise _not_understood(tree)
 
 
 def _declaration(tree: Tree) -> tuple[str, int]:
     match tree:
         case [str(name), *parameters] if not name.startswith("not_"):
             return name, len(_variables(parameters))
-    raise _unknown(tree)
+    raise _not_understood(tree)
 
 
 def _initial_rows(facts: list[Tree], arities: Mapping[str, int]) -> dict[str, list[Row]]:
     groups = defaultdict[str, list[Any]](list)
     for fact in facts:
         if not (fact and isinstance(fact, list) and isinstance(name := fact[0], str)):
-            raise _unknown(fact)
+            raise _not_understood(fact)
         groups[name].append(tuple(fact[1:]))
     for cost in groups.pop("=", ()):
         if len(cost) != 2 or not isinstance(cost[0], list) or not str(cost[1]).isdigit():
-            raise _unknown(["=", *cost])
+            raise _not_understood(["=", *cost])
     for name, rows in groups.items():
         arity = arities.get(name, len(rows[0]))
         if set(map(len, rows)) != {arity} or list in map(type, itertools.chain(*rows)):
             odd = next(row for row in rows if len(row) != arity or list in map(type, row))
-            raise _unknown([name, *odd])
+            raise _not_understood([name, *odd])
     return groups
 
 
@@ -207,39 +210,43 @@ def _action(name: str, fields: list[Tree], arities: Mapping[str, int]) -> Action
             raise ConfigError(f"action {name!r} needs :parameters, :precondition and :effect")
     scope = {variable: variable for variable in parameters}
     typed = tuple(Literal.of_type(*each) for each in parameters.items())
-    ways = _condition(condition, scope, arities, itertools.count())
-    check_length(effects := tuple(_effects(effect, scope, arities)))
+    clauses = _condition(condition, scope, arities, itertools.count())
+    effects = tuple(_effects(effect, scope, arities))
+    check_length(effects)
     if effects and all(each.condition != ALWAYS for each in effects):
         raise ConfigError(f"action {name!r} has only conditional effects")
-    return Action(name, parameters, tuple(way + typed for way in ways), effects)
+    return Action(name, parameters, tuple(clause + typed for clause in clauses), effects)
 
 
 def _condition(
     tree: Tree, scope: Mapping[str, str], arities: Mapping[str, int], serial: Iterator[int]
 ) -> Condition:
-    """Multiply a condition out. `scope` gives each variable a name that no other has."""
-    ways: Condition
+    """Return a condition in disjunctive normal form.
+
+    `scope` maps each variable to a unique name, and `serial` numbers those that `exists` adds.
+    """
+    clauses: Condition
     match tree:
         case [] | ["and"]:
             return ALWAYS
         case ["and" | "or" as connective, first, *parts]:
-            ways = _condition(first, scope, arities, serial)
+            clauses = _condition(first, scope, arities, serial)
             for part in parts:
                 more = _condition(part, scope, arities, serial)
                 if connective == "or":
-                    ways += more
+                    clauses += more
                 else:
-                    ways = tuple(way + other for way in ways for other in more)
-                if len(ways) > MAX_WAYS:
-                    raise ConfigError(f"a condition can hold in more than {MAX_WAYS} ways")
-                check_length(max(ways, key=len))
-            return ways
+                    clauses = tuple(clause + other for clause in clauses for other in more)
+                if len(clauses) > MAX_CLAUSES:
+                    raise ConfigError(f"a condition can hold in more than {MAX_CLAUSES} ways")
+                check_length(max(clauses, key=len))
+            return clauses
         case ["exists", variables, body]:
             types = _variables(variables)
             renamed = {name: f"{name} {next(serial)}" for name in types}
             typed = tuple(Literal.of_type(renamed[name], types[name]) for name in types)
-            ways = _condition(body, {**scope, **renamed}, arities, serial)
-            return tuple(way + typed for way in ways)
+            clauses = _condition(body, {**scope, **renamed}, arities, serial)
+            return tuple(clause + typed for clause in clauses)
     return ((_literal(tree, scope, arities),),)
 
 
@@ -251,14 +258,14 @@ def _effects(tree: Tree, scope: Mapping[str, str], arities: Mapping[str, int]) -
         case ["increase", ["total-cost"], _]:
             pass
         case ["when", condition, consequence]:
-            ways = _condition(condition, scope, arities, itertools.count())
+            clauses = _condition(condition, scope, arities, itertools.count())
             for effect in _effects(consequence, scope, arities):
                 if effect.condition != ALWAYS:
-                    raise _unknown(consequence)
-                yield Effect(effect.literal, ways)
+                    raise _not_understood(consequence)
+                yield Effect(effect.literal, clauses)
         case _:
             if (literal := _literal(tree, scope, arities)).predicate == "=":
-                raise _unknown(tree)
+                raise _not_understood(tree)
             yield Effect(literal)
 
 
@@ -270,10 +277,10 @@ def _literal(tree: Tree, scope: Mapping[str, str], arities: Mapping[str, int]) -
             words = _words(tree)[1:]
             if all(word in scope for word in words if word[0] == "?"):
                 return Literal(name, tuple(scope.get(word, word) for word in words))
-    raise _unknown(tree)
+    raise _not_understood(tree)
 
 
-def _unknown(tree: Tree) -> ConfigError:
+def _not_understood(tree: Tree) -> ConfigError:
     def written(tree: Tree) -> str:
         return tree if isinstance(tree, str) else f"({' '.join(map(written, tree[:8]))})"
 

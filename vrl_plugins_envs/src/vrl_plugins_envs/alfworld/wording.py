@@ -2,7 +2,7 @@
 
 A text is made of plain words, `#phrase#`, `{expression}`, `{expression or #phrase# | condition}`,
 which is said once for each match, and the same in square brackets, which makes a list. Whatever a
-text can reach is checked as it is compiled, so that nothing is found wanting in mid-play.
+text can reach is checked as it is compiled, so that no error turns up in the middle of a game.
 """
 
 import functools
@@ -23,8 +23,8 @@ MAX_CHARACTERS = 1_000_000
 
 Scope = tuple[tuple[str, str], ...]
 """The variables that have a value, with their types."""
-Say = Callable[[Facts, Mapping[str, str], Row], str]
-"""From the facts, the things' names and the values of a scope, to text."""
+Renderer = Callable[[Facts, Mapping[str, str], Row], str]
+"""A function that makes text from the facts, the things' names and the values of a scope."""
 
 _WORD = r'[^;|"<>\[\]\#{}]'
 _PHRASE = r"[\w()/!<>\-\s,.]+"
@@ -61,7 +61,10 @@ class Piece:
 
 @functools.lru_cache(maxsize=1024)
 def pieces(text: str) -> tuple[Piece, ...]:
-    """As in the original, this drops leading blanks, tabs after a piece, and paired quotes."""
+    """Split a text into its pieces.
+
+    As in the original, this drops leading blanks, tabs after a piece, and paired quotes.
+    """
     text, position, found = text.lstrip(), 0, []
     while position < len(text):
         if not (match := _PIECE.match(text, position)):
@@ -78,29 +81,31 @@ def pieces(text: str) -> tuple[Piece, ...]:
 
 @attrs.define
 class Compiler:
+    """Turns texts and phrases into renderers, within limits on their depth and size."""
+
     phrases: Phrases
     domain: Domain
     _within: list[str] = attrs.field(factory=list, init=False)
     _lists: int = attrs.field(default=0, init=False)
     _size: int = attrs.field(default=0, init=False)
 
-    def text(self, text: str, scope: Scope) -> Say:
+    def text(self, text: str, scope: Scope) -> Renderer:
         self._size += 1 + len(text)
         if self._size > MAX_UNFOLDED:
             raise ConfigError(f"its texts unfold into more than {MAX_UNFOLDED:,} characters")
         return _joined([self._piece(piece, scope) for piece in pieces(text)])
 
-    def phrase(self, name: str, scope: Scope) -> Say:
+    def phrase(self, name: str, scope: Scope) -> Renderer:
         if len(self._within) == MAX_NESTING:
             raise ConfigError(f"#{name}# is nested more than {MAX_NESTING} phrases deep")
         if not (alternatives := self.phrases.get(name)):
             raise ConfigError(f"there is no phrase #{name}#")
         self._within.append(name)
-        say = self._first_that_holds(alternatives, scope)
+        render = self._first_that_holds(alternatives, scope)
         self._within.pop()
-        return say
+        return render
 
-    def _first_that_holds(self, alternatives: Sequence[Alternative], scope: Scope) -> Say:
+    def _first_that_holds(self, alternatives: Sequence[Alternative], scope: Scope) -> Renderer:
         branches = []
         for alternative in alternatives:
             otherwise = self.text(alternative.text, scope)
@@ -110,15 +115,15 @@ class Compiler:
         else:
             raise ConfigError(f"#{self._within[-1]}# has no alternative without a condition")
 
-        def say(facts: Facts, names: Mapping[str, str], values: Row) -> str:
+        def render(facts: Facts, names: Mapping[str, str], values: Row) -> str:
             for matcher, branch in branches:
                 if matcher.matches(facts, values):
                     return branch(facts, names, values)
             return otherwise(facts, names, values)
 
-        return say if branches else otherwise
+        return render if branches else otherwise
 
-    def _piece(self, piece: Piece, scope: Scope) -> Say:
+    def _piece(self, piece: Piece, scope: Scope) -> Renderer:
         if piece.phrase:
             return self.phrase(piece.phrase, scope)
         if not piece.item:
@@ -127,7 +132,7 @@ class Compiler:
             return self._item(piece.item, scope)
         return self._list(piece, scope)
 
-    def _list(self, piece: Piece, scope: Scope) -> Say:
+    def _list(self, piece: Piece, scope: Scope) -> Renderer:
         if self._lists == MAX_LISTS:
             raise ConfigError(f"lists are nested more than {MAX_LISTS} deep")
         matcher = _matcher(piece.given, scope, self.domain)
@@ -138,27 +143,30 @@ class Compiler:
             self.phrase(name, scope) if piece.is_list else _constant("") for name in _LIST_PHRASES
         )
 
-        def say(facts: Facts, names: Mapping[str, str], values: Row) -> str:
+        def render(facts: Facts, names: Mapping[str, str], values: Row) -> str:
             if not (matches := matcher.matches(facts, values)):
                 return empty(facts, names, values)
             separator, said, size = between(facts, names, values), [], 0
             for match in matches:
                 said.append(item(facts, names, match))
-                if (size := size + 1 + len(said[-1]) + len(separator)) > MAX_CHARACTERS:
+                size += 1 + len(said[-1]) + len(separator)
+                if size > MAX_CHARACTERS:
                     raise ConfigError(f"a list is longer than {MAX_CHARACTERS:,} characters")
             last = said.pop()
-            return separator.join(said) + before_last(facts, names, values) + last if said else last
+            if not said:
+                return last
+            return separator.join(said) + before_last(facts, names, values) + last
 
-        return say
+        return render
 
-    def _item(self, item: str, scope: Scope) -> Say:
+    def _item(self, item: str, scope: Scope) -> Renderer:
         return self.phrase(item[1:-1], scope) if item[0] == "#" else _expression(item, scope)
 
 
 @functools.lru_cache(maxsize=1024)
-def _expression(text: str, scope: Scope) -> Say:
-    """Strings and fields, joined by `+` and `or`."""
-    options: list[list[Say]] = [[]]
+def _expression(text: str, scope: Scope) -> Renderer:
+    """Compile an expression of strings and fields, joined by `+` and `or`."""
+    options: list[list[Renderer]] = [[]]
     for term in _terms(text):
         string = term["single"] or term["double"] or ""
         options[-1].append(_field(term, scope) if term["name"] else _constant(string))
@@ -166,13 +174,13 @@ def _expression(text: str, scope: Scope) -> Say:
             options.append([])
     *preferred, last = map(_joined, options)
 
-    def say(facts: Facts, names: Mapping[str, str], values: Row) -> str:
+    def render(facts: Facts, names: Mapping[str, str], values: Row) -> str:
         for option in preferred:
             if said := option(facts, names, values):
                 return said
         return last(facts, names, values)
 
-    return say if preferred else last
+    return render if preferred else last
 
 
 def _terms(text: str) -> Iterator[re.Match[str]]:
@@ -185,7 +193,7 @@ def _terms(text: str) -> Iterator[re.Match[str]]:
     raise ConfigError(f"the expression {text[:80]!r} is not understood")
 
 
-def _field(term: re.Match[str], scope: Scope) -> Say:
+def _field(term: re.Match[str], scope: Scope) -> Renderer:
     variables = [variable for variable, _ in scope]
     if (variable := f"?{term['name']}") not in variables:
         raise ConfigError(f"{term['name'][:80]!r} has no value in {term.string[:80]!r}")
@@ -200,11 +208,11 @@ def _field(term: re.Match[str], scope: Scope) -> Say:
     raise ConfigError(f"the field {term['field'][:80]!r} is not understood")
 
 
-def _constant(words: str) -> Say:
+def _constant(words: str) -> Renderer:
     return lambda facts, names, values: words
 
 
-def _joined(parts: Sequence[Say]) -> Say:
+def _joined(parts: Sequence[Renderer]) -> Renderer:
     if len(parts) == 1:
         return parts[0]
     return lambda facts, names, values: "".join([part(facts, names, values) for part in parts])
@@ -217,11 +225,15 @@ class _Matcher:
     _query: Query
 
     def matches(self, facts: Facts, values: Row) -> list[Row]:
-        """As in the original, a new variable never takes a thing that another one has."""
+        """Return the values of `scope` for which the condition holds.
+
+        As in the original, a new variable never takes a thing that another one has.
+        """
         rows = self._query.answers(facts, values)
-        if not (new := len(self.scope) - len(values)) or not rows:
+        new_variables = len(self.scope) - len(values)
+        if not new_variables or not rows:
             return rows
-        wanted = len(set(values)) + new
+        wanted = len(set(values)) + new_variables
         return [row for row in rows if len(set(row)) == wanted]
 
 
@@ -248,10 +260,11 @@ def _matcher(condition: str, scope: Scope, domain: Domain) -> _Matcher:
 
 @functools.lru_cache(maxsize=16)
 def _describable(domain: Domain) -> Mapping[str, int]:
-    """The predicates that a condition may use, with their arities.
+    """Return the predicates that a text's condition may use, with their arities.
 
-    `not_p` holds once an action has deleted `p`. What the original believes after a conditional
-    effect, or after deleting what may not have been true, hangs on its planner: those are left out.
+    `not_p` holds once an action has deleted `p`. Left out are the predicates that a conditional
+    effect sets, and `not_p` where `p` may not have been true. What the original believes about
+    those depends on its planner.
     """
     arities = domain.arities | {f"not_{name}": arity for name, arity in domain.arities.items()}
     for action in domain.actions:
@@ -259,7 +272,7 @@ def _describable(domain: Domain) -> Mapping[str, int]:
             name, needed = effect.literal.predicate, attrs.evolve(effect.literal, positive=True)
             if effect.condition != ALWAYS:
                 arities.pop(name, None)
-            elif effect.literal.positive or all(needed in way for way in action.precondition):
+            elif effect.literal.positive or all(needed in clause for clause in action.precondition):
                 continue
             arities.pop(f"not_{name}", None)
     return arities

@@ -13,7 +13,8 @@ PATTERN = rf"{_OPENING.pattern}.*\]"
 
 
 def parse(action: str) -> tuple[str, str]:
-    """The verb and the lower-cased argument, as the original finds them; else two empty strings."""
+    """Return the verb and the lower-case argument as the original finds them, or two empty
+    texts."""
     line = action.partition("\n")[0]
     end = line.rfind("]")
     start = line.rfind("[", 1, max(end - 1, 0))
@@ -21,7 +22,7 @@ def parse(action: str) -> tuple[str, str]:
 
 
 def read(text: str) -> list[str]:
-    """The first action in a reply, spelt as the shop wants it and without what follows it."""
+    """Return the first action in a reply, spelt as the shop wants it."""
     for line in map(str.strip, text.splitlines()):
         if (opening := _OPENING.match(line)) and "]" in line:
             verb, argument = opening[1].lower(), _bracketed(line[opening.end() :])
@@ -41,12 +42,12 @@ def unquoted(label: str) -> str:
 
 
 def search_for(words: str) -> str:
-    """A valid search for any text. A search ignores brackets, but the syntax trips on them."""
+    """Return a valid search for any text. Square brackets, which would break it, become round."""
     return f"search[{' '.join(words.splitlines()).replace('[', '(').replace(']', ')')}]"
 
 
 def _bracketed(rest: str) -> str:
-    """What precedes the bracket that closes the one before `rest`, or else the last bracket."""
+    """Return the text up to the bracket that closes an open one, or else up to the last bracket."""
     depth = 1
     for bracket in re.finditer(r"[\[\]]", rest):
         depth += 1 if bracket[0] == "[" else -1

@@ -56,19 +56,24 @@ _START = re.compile("[ahn0k_stur#jebm]")
 
 
 def terms(text: str) -> list[str]:
-    return [term for piece in text.lower().split(" ") for term in _remembered(piece)]
+    return [term for piece in text.lower().split(" ") for term in _cached_piece_terms(piece)]
 
 
 def piece_terms(piece: str) -> list[str]:
-    """The terms of some lower-case text. No term spans a space, so callers split there."""
+    """Return the terms of a piece of lower-case text. No term spans a space, so split there
+    first."""
     if piece.isascii() and piece.isalnum() and len(piece) <= LONGEST_TOKEN:
         words = [piece]
     else:
-        words = [t[:-2] if t.endswith(("'s", "’s", "＇s")) else t for t in _tokens(piece)]
+        words = [_without_possessive(token) for token in _tokens(piece)]
     return [stem(word) for word in words if word not in STOP_WORDS]
 
 
-_remembered = functools.lru_cache(20_000)(piece_terms)
+_cached_piece_terms = functools.lru_cache(20_000)(piece_terms)
+
+
+def _without_possessive(token: str) -> str:
+    return token[:-2] if token.endswith(("'s", "’s", "＇s")) else token
 
 
 def _tokens(text: str) -> Iterator[str]:
@@ -84,7 +89,7 @@ def _tokens(text: str) -> Iterator[str]:
 
 @functools.cache
 def _class_table() -> str:
-    """The class of every code point, at its index."""
+    """Return a table for `str.translate` that gives each character the letter of its class."""
     table = bytearray(b" " * 0x110000)
     named = json.loads(Path(__file__).with_name("lucene_classes.json").read_bytes())
     ranges = [(first, last, _CLASSES[name]) for name in named for first, last in named[name]]

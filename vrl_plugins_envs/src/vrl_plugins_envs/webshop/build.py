@@ -12,31 +12,31 @@ from vrl_core import ConfigError
 from vrl_plugins_envs.webshop.files import Files, read_object, stream_array, unusable
 from vrl_plugins_envs.webshop.goals import (
     MOST_GOALS,
-    Request,
-    human_requests,
+    Instruction,
+    human_instructions,
     save_goals,
-    synthetic_requests,
+    synthetic_instructions,
 )
 from vrl_plugins_envs.webshop.indexer import Indexer
 from vrl_plugins_envs.webshop.products import Product, text, texts
-from vrl_plugins_envs.webshop.storage import save_array, shelve
+from vrl_plugins_envs.webshop.storage import save_array, write_json_list
 
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 
-def build(files: Files, folder: Path, reached: Callable[[int], None]) -> None:
-    """`reached` is told how many bytes of the product file are done."""
+def build(files: Files, folder: Path, on_progress: Callable[[int], None]) -> None:
+    """Write the index into `folder`. `on_progress` is told how many bytes have been read."""
     indexer, prices = Indexer(), array("d")
-    human: list[Request] = []
-    synthetic: list[Request] = []
-    with shelve(folder / "products") as add:
-        for product, its_human, its_synthetic in _catalogue(files, reached):
+    human: list[Instruction] = []
+    synthetic: list[Instruction] = []
+    with write_json_list(folder / "products") as add:
+        for product, its_human, its_synthetic in _catalogue(files, on_progress):
             add(attrs.astuple(product, recurse=False))
             indexer.add(product.asin, product.indexed_text)
-            prices.extend([*product.prices, math.nan][:2])
+            prices.extend([*product.prices, math.nan][:2])  # NaN stands for no upper end.
             human += its_human
             synthetic += its_synthetic
-    if sum(request.count for request in synthetic) > MOST_GOALS:
+    if sum(instruction.count for instruction in synthetic) > MOST_GOALS:
         raise unusable(files.products, f"has options that make more than {MOST_GOALS:,} goals")
     save_array(folder / "prices", np.reshape(prices, (-1, 2)))
     save_goals(folder, "human", human)
@@ -45,14 +45,14 @@ def build(files: Files, folder: Path, reached: Callable[[int], None]) -> None:
 
 
 def _catalogue(
-    files: Files, reached: Callable[[int], None]
-) -> Iterator[tuple[Product, list[Request], list[Request]]]:
-    """Each product that the original keeps, with its human and its synthetic instructions."""
+    files: Files, on_progress: Callable[[int], None]
+) -> Iterator[tuple[Product, list[Instruction], list[Instruction]]]:
+    """Yield each product that the original keeps, with its human and synthetic instructions."""
     entries = read_object(files.attributes)
     human_entries = read_object(files.human) if files.human else {}
     seen: set[str] = set()
     described = False
-    for place, record in enumerate(stream_array(files.products, reached), 1):
+    for place, record in enumerate(stream_array(files.products, on_progress), 1):
         source = files.products  # the file to blame if what is read next is malformed
         try:
             asin = text(record["asin"])
@@ -62,11 +62,11 @@ def _catalogue(
             source, described = files.attributes, described or asin in entries
             entry = entries.pop(asin, {})
             product.attributes.extend(texts(entry.get("attributes", ["DUMMY_ATTR"])))
-            synthetic = synthetic_requests(len(seen), product, entry)
+            synthetic = synthetic_instructions(len(seen), product, entry)
             source = files.human or source
-            human = human_requests(len(seen), human_entries.get(asin, []))
+            human = human_instructions(len(seen), human_entries.get(asin, []))
         except _MALFORMED as error:
-            raise _wrong(source, place, record, error) from None
+            raise _malformed(source, place, record, error) from None
         seen.add(asin)
         yield product, human, synthetic
     if not seen:
@@ -75,7 +75,7 @@ def _catalogue(
         raise unusable(files.attributes, f"describes no product of {files.products.name}")
 
 
-def _wrong(path: Path, place: int, record: object, error: Exception) -> ConfigError:
+def _malformed(path: Path, place: int, record: object, error: Exception) -> ConfigError:
     problem = "its entry has another shape"
     if isinstance(error, KeyError):
         problem = f"it has no {error}"

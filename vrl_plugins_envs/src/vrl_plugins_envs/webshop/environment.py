@@ -1,6 +1,5 @@
 """WebShop's options, its cases, and what a run records about its data."""
 
-import re
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import cached_property
@@ -20,15 +19,15 @@ from vrl_core import (
     Example,
     cache_folder,
 )
+from vrl_plugins_envs.seeds import WHOLE_NUMBER
 from vrl_plugins_envs.webshop import actions, briefing, pages
-from vrl_plugins_envs.webshop.episode import Visit
+from vrl_plugins_envs.webshop.episode import WebShopEpisode
 from vrl_plugins_envs.webshop.files import CATALOGUES, Files, unusable
 from vrl_plugins_envs.webshop.index import open_index
 from vrl_plugins_envs.webshop.nouns import MODEL, TAGGER_DOWNLOAD, Tagger, plain_words
 from vrl_plugins_envs.webshop.shop import Shop
 
 FULL_SIZE = 1_181_430
-_POSITION = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 @attrs.define(kw_only=True)
@@ -94,7 +93,7 @@ class WebShop(Environment):
     async def open(self, case: Case, trial: int) -> AsyncIterator[Episode]:
         goal = self._shop.goals[self._position(case.id)]
         nouns = self._tagger or plain_words
-        yield Visit(self._shop, goal, nouns, self.observation_mode, self._details)
+        yield WebShopEpisode(self._shop, goal, nouns, self.observation_mode, self._details)
 
     @property
     def notes(self) -> Sequence[str]:
@@ -168,7 +167,7 @@ class WebShop(Environment):
     def _position(self, case_id: str) -> int:
         count = len(self._shop.goals)
         known = f'Choose `cases` within "0-{count - 1}"'
-        if not _POSITION.fullmatch(case_id):
+        if not WHOLE_NUMBER.fullmatch(case_id):
             raise ConfigError(f"there is no case {case_id!r}: an id is a goal's position. {known}.")
         if int(case_id) < count:
             return int(case_id)
@@ -184,7 +183,7 @@ class WebShop(Environment):
 
 @attrs.frozen
 class _Cases(Sequence[Case]):
-    """Cases made on demand, since there are millions of synthetic goals."""
+    """A sequence that makes each case on demand, since there are millions of synthetic goals."""
 
     positions: range
     make: Callable[[int], Case] = attrs.field(eq=False)

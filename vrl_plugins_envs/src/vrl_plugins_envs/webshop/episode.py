@@ -1,4 +1,4 @@
-"""One shopper's way from the search page to a purchase."""
+"""One trial, from the search page to a purchase."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from vrl_plugins_envs.webshop.shop import Shop
 PAGE_SIZE = 10
 
 
-class Visit(Episode):
+class WebShopEpisode(Episode):
     def __init__(
         self, shop: Shop, goal: Goal, nouns: Nouns, mode: pages.Mode, details: Sequence[str]
     ) -> None:
@@ -50,7 +50,7 @@ class Visit(Episode):
         )
 
     async def actions(self) -> list[str]:
-        """Every click that works here. The search page has none, and offers one search instead."""
+        """List every click that works here. The search page has none, and lists one search."""
         if self._page == pages.start(self.task):
             return [search_for(self.task.partition(", and price lower than")[0] or " ")]
         clicks = {label: f"click[{label}]" for label in self._labels()}
@@ -87,16 +87,19 @@ class Visit(Episode):
             return pages.receipt(product, self._chosen, self._score)
         if label in self._details:
             return pages.detail(self.task, product, self._details[label])
-        if label != pages.PREV.lower():
-            group = [name for name, values in product.options.items() if label in values][-1]
-            self._chosen[group] = label
-        elif ("button", pages.BUY) in self._page:
-            return self._results(self._page_number)
+        if label == pages.PREV.lower():
+            is_on_details = ("button", pages.BUY) not in self._page
+            return self._open(self._item) if is_on_details else self._results(self._page_number)
+        # The label is an option. If several groups have it, the original takes the last.
+        groups = [name for name, values in product.options.items() if label in values]
+        self._chosen[groups[-1]] = label
         return self._open(self._item)
 
     def _click_in_results(self, label: str) -> pages.Page:
-        if turn := {pages.NEXT.lower(): 1, pages.PREV.lower(): -1}.get(label):
-            return self._results(self._page_number + turn)
+        if label == pages.NEXT.lower():
+            return self._results(self._page_number + 1)
+        if label == pages.PREV.lower():
+            return self._results(self._page_number - 1)
         shown = {self._shop.product(number).asin.lower(): number for number in self._shown()}
         return self._open(shown[label])
 

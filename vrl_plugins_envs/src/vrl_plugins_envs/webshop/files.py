@@ -70,7 +70,7 @@ CATALOGUES = {
 
 @attrs.frozen
 class Files:
-    """The files of one catalogue. Only human goals need the third."""
+    """The files of one catalogue. `human` is needed only for human goals."""
 
     products: Path
     attributes: Path
@@ -80,7 +80,7 @@ class Files:
     def find(
         cls, folder: Path, catalogue: Literal["auto", "full", "small"], *, need_human: bool
     ) -> Self:
-        """Look at both ends of each file, so that a broken download is refused at once."""
+        """Find a catalogue in `folder`, and refuse a file that is missing or plainly broken."""
         paths = {name: [folder / each.name for each in CATALOGUES[name]] for name in CATALOGUES}
         present = [name for name in paths if any(path.exists() for path in paths[name][:2])]
         if catalogue == "auto" and not present:
@@ -107,6 +107,7 @@ class Files:
 
 
 def _lack(folder: Path) -> str:
+    """Return the rest of a sentence on why a folder gives no catalogue."""
     if folder.is_dir():
         return "holds no WebShop catalogue"
     return "is a file, not a folder" if folder.exists() else "does not exist"
@@ -123,6 +124,7 @@ def fetch_advice(path: Path) -> str:
 
 
 def _check_ends(path: Path, brackets: bytes) -> None:
+    """Refuse a file that does not start and end with these two brackets, without reading it all."""
     try:
         with path.open("rb") as file:
             head = file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
@@ -157,23 +159,24 @@ def read_object(path: Path) -> dict[str, Any]:
         raise unusable(path, f"is cut off or is not valid JSON ({error})") from None
 
 
-def stream_array(path: Path, reached: Callable[[int], None]) -> Iterator[Any]:
-    """The items of a JSON array too large to load; `reached` is told the bytes read so far.
+def stream_array(path: Path, on_progress: Callable[[int], None]) -> Iterator[Any]:
+    """Yield the items of a JSON array that is too large to load.
 
-    This uses the original's parser, `json`, because streaming parsers refuse `NaN` and half
-    surrogate pairs, which it accepts and writes.
+    `on_progress` is told how many bytes have been read. This uses the original's parser, `json`,
+    because streaming parsers refuse the `NaN` and the lone surrogates that the data holds.
     """
     decode = json.JSONDecoder().raw_decode
     text, position, count = "", 0, 0
     with path.open("rb") as raw, io.TextIOWrapper(raw, "utf-8-sig", newline="") as file:
         try:
             while more := file.read(CHUNK):
-                text, position, problem = text[position:] + more, 0, "the array does not end"
-                reached(raw.tell())
-                while (mark := _PUNCTUATION.match(text, position)) and mark[1] == "[,"[count > 0]:
+                text, position = text[position:] + more, 0
+                problem = "the array does not end"
+                on_progress(raw.tell())
+                while (start := _next_item(text, position, is_first=count == 0)) is not None:
                     try:
-                        item, position = decode(text, mark.end())
-                    except json.JSONDecodeError as error:
+                        item, position = decode(text, start)
+                    except json.JSONDecodeError as error:  # The next chunk may complete the item.
                         problem = error.msg.removesuffix(" at").removesuffix(" starting")
                         break
                     count += 1
@@ -187,3 +190,11 @@ def stream_array(path: Path, reached: Callable[[int], None]) -> Iterator[Any]:
         raise unusable(
             path, f"is cut off or is not valid JSON after {count:,} products ({problem})"
         )
+
+
+def _next_item(text: str, position: int, *, is_first: bool) -> int | None:
+    """Return where the next item starts, or None if no bracket or comma announces one."""
+    mark = _PUNCTUATION.match(text, position)
+    if mark and mark[1] == ("[" if is_first else ","):
+        return mark.end()
+    return None

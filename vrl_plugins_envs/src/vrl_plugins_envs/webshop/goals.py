@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrl_plugins_envs.webshop.products import Product, text, texts
-from vrl_plugins_envs.webshop.storage import Shelf, load_array, save_array, shelve
+from vrl_plugins_envs.webshop.storage import JsonList, load_array, save_array, write_json_list
 
 Kind = Literal["human", "synthetic"]
 
@@ -24,7 +24,7 @@ NO_CAP = 1_000_000
 OFFICIAL_COUNT = 12_087
 TEST_GOALS = 500
 OFFICIAL_TEST_DIGEST = "b9c29c6581e565f14040b33a59df36d9418d78f2b45d8a0a9a133a2fc8e2a4d5"
-"""Of the test goals in the original's human_goals.json; see `order_digest`."""
+"""The `order_digest` of the test goals in the original's human_goals.json."""
 
 
 @attrs.frozen
@@ -33,25 +33,27 @@ class Goal:
     target: Product
     attributes: list[str]
     options: list[str] | list[tuple[str, str]]
-    """Values in a human goal; (name, value) pairs in a synthetic one."""
+    """The wanted values in a human goal, and (name, value) pairs in a synthetic one."""
     cap: float
+    """The highest price that meets the goal."""
 
 
 @attrs.frozen
-class Request:
+class Instruction:
     """An instruction about a product. It has one price cap, and stands for `count` goals."""
 
     product: int
-    instruction: str
+    """The product's number in the catalogue."""
+    wording: str
     attributes: list[str]
     options: list[str] | None
-    """None in a synthetic one, which makes a goal of each combination of the product's options."""
+    """The wanted values. A synthetic instruction has None, and a goal for each combination."""
     count: int = 1
 
 
-def human_requests(number: int, entries: list[dict[str, Any]]) -> list[Request]:
+def human_instructions(number: int, entries: list[dict[str, Any]]) -> list[Instruction]:
     return [
-        Request(
+        Instruction(
             number,
             text(entry["instruction"]).strip("."),
             attributes,
@@ -62,32 +64,37 @@ def human_requests(number: int, entries: list[dict[str, Any]]) -> list[Request]:
     ]
 
 
-def synthetic_requests(number: int, product: Product, entry: dict[str, Any]) -> list[Request]:
+def synthetic_instructions(
+    number: int, product: Product, entry: dict[str, Any]
+) -> list[Instruction]:
     if entry.get("instruction") is None:
         return []
     attributes = texts(entry["instruction_attributes"])
     count = math.prod(map(len, product.options.values()))
-    return [Request(number, text(entry["instruction"]), attributes, None, count)]
+    return [Instruction(number, text(entry["instruction"]), attributes, None, count)]
 
 
-def save_goals(folder: Path, kind: Kind, requests: list[Request]) -> None:
-    with shelve(folder / kind) as add:
-        for request in requests:
-            add(attrs.astuple(request, recurse=False))
-    counts = [request.count for request in requests]
+def save_goals(folder: Path, kind: Kind, instructions: list[Instruction]) -> None:
+    with write_json_list(folder / kind) as add:
+        for instruction in instructions:
+            add(attrs.astuple(instruction, recurse=False))
+    counts = [instruction.count for instruction in instructions]
     order = array("i", range(sum(counts)))
     random.Random(ORDER_SEED).shuffle(order)
     save_array(folder / f"{kind}_order", order)
     save_array(folder / f"{kind}_starts", np.cumsum([0, *counts]))
-    save_array(folder / f"{kind}_products", array("i", [request.product for request in requests]))
+    save_array(
+        folder / f"{kind}_products",
+        array("i", [instruction.product for instruction in instructions]),
+    )
 
 
 class Goals:
     """The goals of one kind by position, and the scored price of each product."""
 
     def __init__(self, folder: Path, kind: Kind, seed: int) -> None:
-        self._products = Shelf(folder / "products")
-        self._requests = Shelf(folder / kind)
+        self._products = JsonList(folder / "products")
+        self._instructions = JsonList(folder / kind)
         self._order = load_array(folder / f"{kind}_order")
         self._starts = load_array(folder / f"{kind}_starts")
         rng = random.Random(seed)
@@ -99,18 +106,21 @@ class Goals:
 
     def __getitem__(self, position: int) -> Goal:
         number, combination = self._locate(position)
-        request, cap = Request(*self._requests[number]), self._caps[number]
-        target = Product(*self._products[request.product])
-        pairs = [] if request.options is not None else _combination(target.options, combination)
-        instruction = request.instruction
+        instruction, cap = Instruction(*self._instructions[number]), self._caps[number]
+        target = Product(*self._products[instruction.product])
+        pairs = []
+        if instruction.options is None:
+            pairs = _combination(target.options, combination)
+        wording = instruction.wording
         if pairs:
-            instruction += " with " + ", and ".join(f"{name}: {value}" for name, value in pairs)
+            wording += " with " + ", and ".join(f"{name}: {value}" for name, value in pairs)
         if cap != NO_CAP:
-            instruction += f", and price lower than {cap:.2f} dollars"
-        return Goal(instruction, target, request.attributes, request.options or pairs, cap)
+            wording += f", and price lower than {cap:.2f} dollars"
+        return Goal(wording, target, instruction.attributes, instruction.options or pairs, cap)
 
     def _locate(self, position: int) -> tuple[int, int]:
-        """The number of a goal's request, and which of that request's goals it is."""
+        """Return the number of a goal's instruction, and which of that instruction's goals it
+        is."""
         unshuffled = int(self._order[position])
         number = int(self._starts.searchsorted(unshuffled, "right")) - 1
         return number, unshuffled - int(self._starts[number])
@@ -118,40 +128,48 @@ class Goals:
     def in_official_order(self) -> bool:
         if len(self) != OFFICIAL_COUNT:
             return False
-        requests = (Request(*self._requests[self._locate(n)[0]]) for n in range(TEST_GOALS))
-        return order_digest([each.instruction for each in requests]) == OFFICIAL_TEST_DIGEST
+        instructions = (
+            Instruction(*self._instructions[self._locate(n)[0]]) for n in range(TEST_GOALS)
+        )
+        return order_digest([each.wording for each in instructions]) == OFFICIAL_TEST_DIGEST
 
 
 def order_digest(instructions: list[str]) -> str:
-    """Only letters and digits count, because the published list has lost some punctuation."""
+    """Hash the instructions' letters and digits. The published list has lost some punctuation."""
     lines = (re.sub("[^a-z0-9]", "", instruction.lower()) for instruction in instructions)
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
 def draw_prices(ranges: NDArray[np.float64], rng: random.Random) -> NDArray[np.float64]:
-    """A row of `ranges` is a price and NaN, or the two ends to draw between."""
+    """Return each product's price. A row of `ranges` is a price and NaN, or the ends of a range."""
     prices, drawn = ranges[:, 0].copy(), ~np.isnan(ranges[:, 1])
     prices[drawn] = list(map(rng.uniform, prices[drawn].tolist(), ranges[drawn, 1].tolist()))
     return prices
 
 
 def draw_caps(prices: NDArray[np.float64], rng: random.Random) -> list[int]:
-    """For each price, the larger of two of the four next caps above it.
+    """Return a price cap for each price: the larger of two drawn from the next four above it.
 
-    The two are those of `rng.sample(candidates, 2)`, which takes four times as long.
+    The draws equal those of the original's `rng.sample(candidates, 2)`, in a quarter of the time.
     """
-    caps, below = [], rng.randrange
+    caps = []
     for lowest in np.searchsorted(CAPS, prices, "right").tolist():
-        if (count := min(4, len(CAPS) - lowest)) < 2:
+        count = min(4, len(CAPS) - lowest)
+        if count < 2:
             caps.append(NO_CAP)
             continue
-        first, second = below(count), below(count - 1)
-        caps.append(CAPS[lowest + (count - 1 if first == second else max(first, second))])
+        first, second = rng.randrange(count), rng.randrange(count - 1)
+        # If `sample` draws a place twice, the last candidate has moved into it.
+        larger = count - 1 if first == second else max(first, second)
+        caps.append(CAPS[lowest + larger])
     return caps
 
 
 def _combination(options: dict[str, list[str]], number: int) -> list[tuple[str, str]]:
-    """Groups are sorted by name, and the last one varies fastest."""
+    """Return one combination of options, by its number.
+
+    The groups are sorted by name, and the last one varies fastest.
+    """
     pairs = []
     for name in sorted(options, reverse=True):
         number, choice = divmod(number, len(options[name]))

@@ -1,4 +1,4 @@
-"""Where the index of a catalogue is cached, and how it comes to be there whole or not at all."""
+"""Finds the cached index of a catalogue, or builds it. An incomplete one is never used."""
 
 import hashlib
 import json
@@ -29,11 +29,11 @@ class Index:
 
 
 def open_index(files: Files) -> Index:
-    """The index of these files, built first if need be."""
-    home = cache_folder("webshop-index") / _short(os.fsencode(files.products.resolve()))
+    """Return the index of these files, building it first if need be."""
+    home = cache_folder("webshop-index") / _short_digest(os.fsencode(files.products.resolve()))
     try:
-        folder = home / _stamp(files)
-        return _finished(folder) or _build_once(files, folder)
+        folder = home / _fingerprint(files)
+        return _open_if_complete(folder) or _build_once(files, folder)
     except OSError as error:
         raise ConfigError(
             f"cannot build WebShop's index in {home}: {error}. It takes about as much room as "
@@ -41,20 +41,20 @@ def open_index(files: Files) -> Index:
         ) from None
 
 
-def _short(content: bytes) -> str:
+def _short_digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _stamp(files: Files) -> str:
-    """A name that changes with the files, and takes no time to find."""
+def _fingerprint(files: Files) -> str:
+    """Return a digest of the files' sizes, times and first 4 MiB, which is quick to work out."""
     marks: list[object] = [FORMAT]
     for path in files.paths.values():
         with path.open("rb") as file:
-            marks += [path.stat().st_size, path.stat().st_mtime_ns, _short(file.read(2**22))]
-    return _short(repr(marks).encode())
+            marks += [path.stat().st_size, path.stat().st_mtime_ns, _short_digest(file.read(2**22))]
+    return _short_digest(repr(marks).encode())
 
 
-def _finished(folder: Path) -> Index | None:
+def _open_if_complete(folder: Path) -> Index | None:
     try:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
         whole = all((folder / name).stat().st_size == size for name, size in manifest["sizes"])
@@ -64,15 +64,15 @@ def _finished(folder: Path) -> Index | None:
 
 
 def _build_once(files: Files, folder: Path) -> Index:
-    """The manifest is written last, so that an interrupted build is never opened."""
+    """Build the index under a lock. Its manifest is written last, to mark it as complete."""
     with _locked(folder.parent):
-        if index := _finished(folder):
+        if index := _open_if_complete(folder):
             return index
         shutil.rmtree(folder.parent, ignore_errors=True)
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            with _progress(files.products) as reached:
-                build(files, folder, reached)
+            with _progress(files.products) as on_progress:
+                build(files, folder, on_progress)
                 hashes = {role: digest(path) for role, path in files.paths.items()}
             sizes = [(path.name, _flushed_size(path)) for path in folder.iterdir()]
             (folder / _MANIFEST).write_text(json.dumps({"hashes": hashes, "sizes": sizes}))
@@ -105,7 +105,7 @@ def _locked(home: Path) -> Iterator[None]:
 
 @contextmanager
 def _progress(products: Path) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal; in a log, a line for each tenth of a long build."""
+    """Show a build's progress: as a bar on a terminal, and else as a line for each tenth."""
     from rich.console import Console
     from rich.filesize import decimal
     from rich.progress import Progress
@@ -117,7 +117,7 @@ def _progress(products: Path) -> Iterator[Callable[[int], None]]:
     ) as bar:
         task = bar.add_task("Reading products", total=size)
 
-        def reached(done: int) -> None:
+        def on_progress(done: int) -> None:
             nonlocal tenths
             bar.update(task, completed=done)
             if done == size:
@@ -127,4 +127,4 @@ def _progress(products: Path) -> Iterator[Callable[[int], None]]:
                 tenths = done * 10 // size
                 print(f"Read {tenths}0% of {products.name}.", file=sys.stderr)
 
-        yield reached
+        yield on_progress

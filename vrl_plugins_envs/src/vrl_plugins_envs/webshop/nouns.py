@@ -57,13 +57,13 @@ STOP_WORDS = frozenset(
 
 
 def plain_words(title: str) -> list[str]:
-    """The rule that needs no tagger: words of two or more letters, less the stop words."""
+    """Return a title's words of two or more letters, without stop words. This needs no tagger."""
     words = re.findall(r"[^\W_]+", title.lower())
     return [word for word in words if len(word) > 1 and word.isalpha() and word not in STOP_WORDS]
 
 
 class Tagger:
-    """The original's rule: what a spaCy model tags as a noun or a proper noun."""
+    """Finds a title's nouns as the original does: they are what spaCy tags as NOUN or PROPN."""
 
     def __init__(self, model: str, folders: Sequence[Path] = ()) -> None:
         """Use the installed `model`, or the copy that `vrl data fetch` put in one of `folders`."""

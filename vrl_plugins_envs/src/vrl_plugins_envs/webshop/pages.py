@@ -74,12 +74,12 @@ def receipt(product: Product, chosen: Mapping[str, str], score: float) -> Page:
 
 
 def render(page: Page, mode: Mode) -> str:
-    # What an HTML parser leaves of a piece that is all white space.
-    shown = [
-        (role, text if text.strip(" \t\n\f\r") else " ")
-        for role, text in page
-        if text.strip(" \t\n\f\r") or (text and "\n" not in text)
-    ]
+    shown = []
+    for role, text in page:
+        if text.strip(" \t\n\f\r"):
+            shown.append((role, text))
+        elif text and "\n" not in text:  # The original's HTML parser leaves one space of this.
+            shown.append((role, " "))
     if mode == "text":
         return " [SEP] ".join([text.strip() for _, text in shown])
     clicked = [f"You have clicked {text}.\n" for role, text in shown if role == "chosen"]
@@ -87,7 +87,7 @@ def render(page: Page, mode: Mode) -> str:
 
 
 def clickables(page: Page) -> list[str]:
-    """In the original's order: buttons, then products or options."""
+    """Return the labels that can be clicked, in the original's order: buttons come first."""
     buttons = [text.lower() for role, text in page if role == "button"]
     others = [text.lower() for role, text in page if role not in ("button", "plain")]
     return list(dict.fromkeys(buttons + others))

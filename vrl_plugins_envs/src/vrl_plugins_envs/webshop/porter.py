@@ -59,7 +59,7 @@ def _without_tense(word: str) -> str:
 
 
 def _shape(word: str) -> str:
-    """A `v` for each vowel and a `c` for anything else. After a consonant, y is a vowel."""
+    """Return a `v` for each vowel and a `c` for anything else. After a consonant, y is a vowel."""
     shape = ""
     for letter in word:
         shape += "v" if letter in "aeiou" or (letter == "y" and shape.endswith("c")) else "c"

@@ -16,7 +16,7 @@ class Product:
     description: str
     bullets: list[str]
     prices: list[float]
-    """One, or the two ends of a range."""
+    """One price, or the two ends of a range."""
     options: dict[str, list[str]]
     attributes: list[str]
     category: str
@@ -25,7 +25,8 @@ class Product:
 
     @classmethod
     def read(cls, record: dict[str, Any]) -> Self:
-        """Without its attributes, which are in another file."""
+        """Return the product in a record. Its attributes are in another file, and are left
+        empty."""
         groups = record.get("customization_options") or {}
         bullets = record.get("small_description")
         return cls(
@@ -56,7 +57,7 @@ class Product:
 
 
 def text(value: object) -> str:
-    """JSON's `null` and `NaN` both stand for a missing text."""
+    """Return a JSON value that has to be text. `null` and `NaN` give the empty text."""
     if isinstance(value, str):
         return value
     if value is None or (isinstance(value, float) and math.isnan(value)):

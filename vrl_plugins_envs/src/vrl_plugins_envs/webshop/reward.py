@@ -38,13 +38,15 @@ def reward(
     options = sum(
         any(similar(value, wanted) for value in values) for wanted in map(_colour, goal.options)
     )
-    met = attributes + options + (price <= goal.cap)
+    met = attributes + options
+    if price <= goal.cap:
+        met += 1
     share = met / (len(goal.attributes) + len(goal.options) + 1)
     return share * type_factor(goal.target, product, nouns)
 
 
 def type_factor(target: Product, product: Product, nouns: Nouns) -> float:
-    """How far the product is the kind of thing that was asked for."""
+    """Return how far the product is the kind of thing that was asked for, from 0 to 1."""
     wanted = nouns(target.title)
     shared = len(set(wanted) & set(nouns(product.title))) / len(wanted) if wanted else 0.2
     if shared < 0.1:
@@ -54,10 +56,10 @@ def type_factor(target: Product, product: Product, nouns: Nouns) -> float:
 
 
 def similar(first: str, second: str) -> bool:
-    """Whether thefuzz 0.19's `token_set_ratio` is above the threshold.
+    """Return whether thefuzz 0.19's `token_set_ratio` is above the threshold.
 
-    Later versions compute the longest common subsequence, which is an upper bound of difflib's
-    ratio and far quicker, so it rules out most pairs here.
+    That version uses difflib, which is slow. rapidfuzz's ratio is never lower and is far quicker,
+    so it rules out most pairs first.
     """
     from rapidfuzz.fuzz import ratio as upper_bound
 
@@ -82,8 +84,14 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _colour(option: str | tuple[str, str]) -> str:
-    """A colour counts inside a value, but must equal a member of a (name, value) pair."""
-    return next(filter(option.__contains__, COLOURS), str(option))
+    """Return the first colour that an option names, or else the option as text.
+
+    A colour may be any part of a value, but has to equal a member of a (name, value) pair.
+    """
+    for colour in COLOURS:
+        if colour in option:
+            return colour
+    return str(option)
 
 
 def _levels(product: Product) -> set[str]:

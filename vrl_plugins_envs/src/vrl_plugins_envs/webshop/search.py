@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from vrl_plugins_envs.webshop.analyzer import terms
-from vrl_plugins_envs.webshop.storage import Array, Shelf, load_array
+from vrl_plugins_envs.webshop.storage import Array, JsonList, load_array
 
 HITS = 50
 PRUNE_FROM = 50_000
@@ -20,14 +20,18 @@ _ROUNDING = 1e-6
 """Scores this close may become a tie in float32."""
 
 # These three change only the speed of pruning.
-_RARE = 0.02  # a term in fewer than this share of the documents helps to pick the leaders
-_LEADERS = 200  # documents that are scored early, to find the floor
-_LOOKED_UP = 0.5  # the share of the floor that the terms left for look-up may weigh
+_RARE = 0.02
+"""A term in less than this share of the documents is scored first, to find likely hits."""
+_LEADERS = 200
+"""How many likely hits are scored in full, to find a floor that the best 50 must reach."""
+_LOOKED_UP = 0.5
+"""The terms that are only looked up may together weigh this share of the floor."""
 
 
 @attrs.frozen
 class _Term:
-    """It adds `weight - weight / divisor` to the score of each of its documents."""
+    """A term of a query. It adds `weight - weight / divisor` to the score of each of its
+    documents."""
 
     weight: np.float32
     documents: Array
@@ -45,7 +49,7 @@ class _Term:
 
 class Searcher:
     def __init__(self, folder: Path) -> None:
-        self._vocabulary = Shelf(folder / "vocabulary")
+        self._vocabulary = JsonList(folder / "vocabulary")
         self._spans = load_array(folder / "spans")
         self._documents = load_array(folder / "documents")
         self._divisors = load_array(folder / "divisors")
@@ -54,10 +58,13 @@ class Searcher:
         self._term = functools.lru_cache(20_000)(self._look_up)
 
     def search(self, query: str) -> list[int]:
-        """The numbers of the best documents, best first."""
-        known = [term for each in Counter(terms(query)).items() if (term := self._term(*each))]
-        pruned = sum(len(term.documents) for term in known) >= PRUNE_FROM
-        documents, exact = (_contenders if pruned else _matches)(known, len(self._ranks))
+        """Return the numbers of the best documents, best first."""
+        looked_up = [self._term(term, count) for term, count in Counter(terms(query)).items()]
+        known = [term for term in looked_up if term]
+        if sum(len(term.documents) for term in known) >= PRUNE_FROM:
+            documents, exact = _score_with_pruning(known, len(self._ranks))
+        else:
+            documents, exact = _score_all(known, len(self._ranks))
         scores = exact.astype(np.float32)
         kept = scores >= _last_place(scores)
         documents, scores = documents[kept], scores[kept]
@@ -74,8 +81,8 @@ class Searcher:
         return _Term(weight, self._documents[start:stop], self._divisors[start:stop])
 
 
-def _matches(query: list[_Term], size: int) -> tuple[Array, Array]:
-    """Every document that has one of the terms, and its score."""
+def _score_all(query: list[_Term], size: int) -> tuple[Array, Array]:
+    """Return every document that has one of the terms, and their scores."""
     scores = np.zeros(size)
     for term in query:
         term.add_to_all(scores)
@@ -83,12 +90,12 @@ def _matches(query: list[_Term], size: int) -> tuple[Array, Array]:
     return documents, scores[documents]
 
 
-def _contenders(query: list[_Term], size: int) -> tuple[Array, Array]:
-    """Some documents, the best among them, and their scores: the MaxScore method.
+def _score_with_pruning(query: list[_Term], size: int) -> tuple[Array, Array]:
+    """Return some documents that include the best 50, and their scores. This is MaxScore.
 
     No term adds more than its weight. Once the weights of the terms that are left fall short of a
-    score that 50 documents are known to reach, those common terms need only be looked up in the
-    few documents that can still reach it.
+    score that 50 documents are known to reach, those common terms need only be looked up in the few
+    documents that can still reach it.
     """
     waiting = sorted(query, key=lambda term: term.weight)
     ceilings = list(accumulate((float(term.weight) for term in waiting), initial=0.0))
@@ -117,5 +124,5 @@ def _leading(documents: Array, scores: Array) -> Array:
 
 
 def _last_place(scores: Array) -> float:
-    """The lowest score among the best 50, or 0 if there are not that many."""
+    """Return the lowest score among the best 50, or 0 if there are not that many."""
     return float(np.partition(scores, -HITS)[-HITS]) if len(scores) >= HITS else 0.0

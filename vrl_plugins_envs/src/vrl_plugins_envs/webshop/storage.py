@@ -1,4 +1,4 @@
-"""The two kinds of file in an index, arrays and shelves. Both are memory-mapped."""
+"""The two kinds of file in an index: arrays, and lists of JSON values. Both are memory-mapped."""
 
 import json
 from array import array
@@ -24,8 +24,8 @@ def load_array(path: Path) -> Array:
 
 
 @contextmanager
-def shelve(path: Path) -> Iterator[Callable[[object], None]]:
-    """Write a shelf, by calling the function that this gives with each value."""
+def write_json_list(path: Path) -> Iterator[Callable[[object], None]]:
+    """Write a `JsonList`. This yields a function that appends one value."""
     ends = array("q", [0])
     with path.with_suffix(".jsonl").open("wb") as file:
 
@@ -39,8 +39,8 @@ def shelve(path: Path) -> Iterator[Callable[[object], None]]:
     save_array(path, ends)
 
 
-class Shelf:
-    """A list of JSON values on disk."""
+class JsonList:
+    """A list on disk: a JSON Lines file, with an array of the offsets at which its lines end."""
 
     def __init__(self, path: Path) -> None:
         self._ends = load_array(path).data
