@@ -5,7 +5,7 @@ import attrs
 from vrl_core import Context, CrossTrialUpdate, Failure, Prompt
 from vrl_plugins_updates.playbook import SECTIONS, Playbook, diagnosis_in
 
-_KNOWN = ("task", "rules", "playbook", "failure")
+_VARIABLES = ("task", "rules", "playbook", "failure")
 
 
 @attrs.define
@@ -21,31 +21,31 @@ class ACE(CrossTrialUpdate):
 
     max_tokens: int = attrs.field(default=4096, validator=attrs.validators.ge(1))
     """Room for each of the two replies."""
-    reflector_prompt: Prompt = Prompt.beside(__file__, "ace_reflector.md", *_KNOWN)
+    reflector_prompt: Prompt = Prompt.beside(__file__, "ace_reflector.md", *_VARIABLES)
     """Asks for the diagnosis."""
     curator_prompt: Prompt = Prompt.beside(
-        __file__, "ace_curator.md", *_KNOWN, "reflection", "sections"
+        __file__, "ace_curator.md", *_VARIABLES, "reflection", "sections"
     )
     """Asks for the additions, as JSON."""
     playbook: Playbook = attrs.field(factory=Playbook, init=False)
 
     async def learn(self, failure: Failure, ctx: Context) -> None:
-        known = {
+        variables = {
             "task": ctx.task,
             "rules": ctx.rules,
             "playbook": self.playbook.render(),
             "failure": failure,
         }
-        prompt = self.reflector_prompt.render(**known)
+        prompt = self.reflector_prompt.render(**variables)
         reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
         reflection = diagnosis_in(reply)
         if not reflection:
-            return ctx.unusable("the reflector gave no diagnosis")
-        prompt = self.curator_prompt.render(**known, reflection=reflection, sections=SECTIONS)
+            ctx.unusable("the reflector gave no diagnosis")
+            return
+        prompt = self.curator_prompt.render(**variables, reflection=reflection, sections=SECTIONS)
         reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
         if not self.playbook.curate(reply):
             ctx.unusable("the curator gave no usable JSON")
-        return None
 
     async def advise(self, ctx: Context) -> str:
         return self.playbook.render()

@@ -1,4 +1,4 @@
-"""What a writer answered, as opposed to what it thought on the way."""
+"""Takes a model's answer out of its reply, leaving behind what it thought on the way."""
 
 from vrl_core import Reply, split_thinking
 

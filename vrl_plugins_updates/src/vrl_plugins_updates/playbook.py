@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -21,6 +21,11 @@ SECTIONS = (
 )
 _OBJECT = re.compile(r"""\{\s*["']?(?:reasoning|operations)\b""", re.IGNORECASE)
 _MOST_OBJECTS = 50
+
+
+class _Addition(NamedTuple):
+    section: str
+    content: str
 
 
 @attrs.define
@@ -51,14 +56,18 @@ class Playbook:
         for number, bullet in enumerate(self.bullets, 1):
             tally = f"helpful={bullet.helpful} harmful={bullet.harmful} :: " if counts else ""
             lines[bullet.section].append(f"- [b{number}] {tally}{bullet.content}")
-        return "\n\n".join(f"## {k.capitalize()}\n" + "\n".join(v) for k, v in lines.items() if v)
+        return "\n\n".join(
+            "\n".join([f"## {section.capitalize()}", *bullets])
+            for section, bullets in lines.items()
+            if bullets
+        )
 
 
 def diagnosis_in(reply: Reply) -> str:
     return answer_in(reply, "reflection", "diagnosis").strip()
 
 
-def _additions(text: str) -> list[tuple[str, str]] | None:
+def _additions(text: str) -> list[_Addition] | None:
     """Return the last additions that a reply makes, or None if it has no usable answer.
 
     A reply may also hold a draft, or show the format. Only broken JSON is read leniently.
@@ -71,36 +80,41 @@ def _additions(text: str) -> list[tuple[str, str]] | None:
             fields, end = json.JSONDecoder().raw_decode(text, start.start())
         except (ValueError, RecursionError):
             break
-        answers.append(_added_by({key.lower(): fields[key] for key in fields}.get("operations")))
+        fields = {key.lower(): value for key, value in fields.items()}
+        answers.append(_added_by(fields.get("operations")))
     if not answers or _OBJECT.search(text, end):
         answers.append(_added_by(_repaired_operations(text[end:])))
     usable = [answer for answer in answers if answer is not None]
-    return next(filter(None, reversed(usable)), []) if usable else None
+    if not usable:
+        return None
+    not_empty = [answer for answer in usable if answer]
+    return not_empty[-1] if not_empty else []
 
 
-def _added_by(operations: object) -> list[tuple[str, str]] | None:
-    """Return what the `ADD` operations add. None means no list, or operations that are no use."""
+def _added_by(operations: object) -> list[_Addition] | None:
+    """Return what the `ADD` operations add, or None if there are operations and none is usable."""
     if not isinstance(operations, list):
         return None
-    additions = [
-        (_section(each.get("section")), each["content"].strip())
-        for each in operations
-        if isinstance(each, dict)
-        and str(each.get("type", each.get("op", "ADD"))).upper() == "ADD"
-        and isinstance(each.get("content"), str)
-        and each["content"].strip()
-    ]
+    additions = []
+    for operation in operations:
+        if not isinstance(operation, dict):
+            continue
+        kind = str(operation.get("type", operation.get("op", "ADD")))
+        content = operation.get("content")
+        if kind.upper() == "ADD" and isinstance(content, str) and content.strip():
+            additions.append(_Addition(_section(operation.get("section")), content.strip()))
     return additions if additions or not operations else None
 
 
 def _repaired_operations(text: str) -> Any:
+    """Return the operations in JSON that does not parse, as far as it can be repaired."""
     import json_repair
 
     start = re.search(r"""\{\s*["']?(?:reasoning|operations)\b|\[\s*\{|\{\s*["']|^\[\s*\]$""", text)
     end = max(text.rfind("}"), text.rfind("]")) + 1
     body = text[start.start() : end] if start else ""
     if not body or re.sub(r"\\.", "", body).count('"') % 2:
-        return None  # lenient parsing would close a bullet that breaks off midway
+        return None  # A string breaks off, and repairing it would keep half a bullet.
     try:
         parsed = json_repair.loads(body)
     except (ValueError, RecursionError):
@@ -112,5 +126,10 @@ def _repaired_operations(text: str) -> Any:
 
 
 def _section(name: object) -> str:
+    """Return the section that a model's own name for one means."""
     words = " ".join(re.findall(r"[a-z]+", str(name).lower()))
-    return next((each for each in SECTIONS if each.split()[0][:7] in words), "others")
+    for section in SECTIONS:
+        stem = section.split()[0][:7]  # Seven letters let "strategy" match "strategies".
+        if stem in words:
+            return section
+    return "others"

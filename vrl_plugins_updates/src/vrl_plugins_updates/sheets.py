@@ -2,6 +2,8 @@
 
 import re
 
+import attrs
+
 from vrl_core import Reply
 from vrl_plugins_updates.answers import answer_in
 
@@ -9,6 +11,13 @@ _TAG = re.compile(r"(?:\*\*)?<(/?)cheat[ _-]?sheet(?: \w+=[^<>\n]{1,80})?>(?:\*\
 # What a sentence that names both tags has between them: a word or so, in any language.
 _JOINS_TAGS = re.compile(r"\W*(?:(?:and|to|or|your sheet|the sheet)\W*)?| \w+ |\w", re.IGNORECASE)
 _NEAR = 40
+
+
+@attrs.frozen
+class _Sheet:
+    text: str
+    is_set_apart: bool
+    """Its opening tag is at the edge of a line or follows a colon, and is not in mid-sentence."""
 
 
 def sheet_in(reply: Reply, old: str) -> str:
@@ -22,29 +31,42 @@ def _last_sheet(answer: str, old: str, *, is_finished: bool) -> str:
     A sheet's tags stand at the edge of a line, while a sentence that mentions them goes on around
     them. A reply that was not cut off may leave out the closing tag.
     """
-    sheets: list[tuple[bool, str]] = []
-    opening, end = None, len(answer.rstrip())
-    for tag in _TAG.finditer(answer):
-        if _is_mention(answer, tag):
-            continue
-        is_last_word = tag.end() == end and _edges(answer, tag) == 2
-        if tag[1] or (opening and is_last_word and is_finished):  # The slash may be missing.
-            if opening and not _is_inside_sheet(answer, opening, tag):
-                sheets.append((_opens_sheet(answer, opening), answer[opening.end() : tag.start()]))
-                opening = None
-        elif opening is None or _edges(answer, tag) >= _edges(answer, opening):
-            opening = tag
-    filled = [sheet for sheet in sheets if not _JOINS_TAGS.fullmatch(sheet[1])]
-    # After a whole sheet, only a tag with a line to itself opens another.
-    if opening and (_edges(answer, opening) == 2 if filled else _opens_sheet(answer, opening)):
+    sheets, opening = _closed_sheets(answer, is_finished=is_finished)
+    if opening and _opens_a_last_sheet(answer, opening, follows_a_sheet=bool(sheets)):
         if not is_finished:
             return ""
         if unclosed := _without_outer_fence(answer[opening.end() :].strip()):
-            filled.append((True, unclosed))
-    plain = [text.strip() for is_plain, text in filled if is_plain]
-    texts = plain or [text.strip() for _, text in filled]
+            sheets.append(_Sheet(unclosed, is_set_apart=True))
+    set_apart = [sheet for sheet in sheets if sheet.is_set_apart]
+    texts = [sheet.text for sheet in set_apart or sheets]
     new = [text for text in texts if text != old] or texts
     return new[-1] if new else ""
+
+
+def _closed_sheets(answer: str, *, is_finished: bool) -> tuple[list[_Sheet], re.Match[str] | None]:
+    """Return the sheets between two tags, and any opening tag after them that is never closed."""
+    sheets = []
+    opening = None
+    end = len(answer.rstrip())
+    for tag in _TAG.finditer(answer):
+        if _is_mention(answer, tag):
+            continue
+        is_last_line = tag.end() == end and _edges(answer, tag) == 2
+        lacks_only_its_slash = opening and is_last_line and is_finished
+        if tag[1] or lacks_only_its_slash:
+            if opening and not _is_inside_sheet(answer, opening, tag):
+                text = answer[opening.end() : tag.start()]
+                if not _JOINS_TAGS.fullmatch(text):
+                    sheets.append(_Sheet(text.strip(), _opens_sheet(answer, opening)))
+                opening = None
+        elif opening is None or _edges(answer, tag) >= _edges(answer, opening):
+            opening = tag
+    return sheets, opening
+
+
+def _opens_a_last_sheet(answer: str, tag: re.Match[str], *, follows_a_sheet: bool) -> bool:
+    """Return whether an unclosed tag opens a sheet. After a whole one, it needs its own line."""
+    return _edges(answer, tag) == 2 if follows_a_sheet else _opens_sheet(answer, tag)
 
 
 def _without_outer_fence(sheet: str) -> str:

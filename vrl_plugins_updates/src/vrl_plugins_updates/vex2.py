@@ -1,16 +1,10 @@
-import re
 from typing import ClassVar
 
 import attrs
 
 from vrl_core import Context, CrossTrialUpdate, Outline, Prompt
 from vrl_plugins_updates.answers import answer_in
-
-_NODE = re.compile(r"[ \t]*(?:[-*+]|\d+\.) +(.*)")
-_LEAF = re.compile(r"[*`]*\[(next|reserve|parked)\W+(?:quota\W+)?(\d{1,4})\][*`:]*", re.IGNORECASE)
-_HEADING = re.compile(r"(?:#+ +|\*\*)(.{1,200}?)[*:]*")
-_BOLD = re.compile(r"\*\*([^*]+)\*\*")
-_DEEPEST = 12
+from vrl_plugins_updates.plan_tree import plan_tree
 
 
 @attrs.define
@@ -38,51 +32,4 @@ class VEX2(CrossTrialUpdate):
 
     @classmethod
     def outline(cls, advice: str) -> Outline | None:
-        """The decision tree, with each leaf's status and quota as its tag."""
-        section = _tree_items(advice)
-        quotas = [leaf[2] for _, text in section if (leaf := _LEAF.search(text))]
-        if not quotas:
-            return None
-        return Outline("Plan", f"quotas {' + '.join(quotas)}", _branches(section, _DEEPEST))
-
-
-def _tree_items(advice: str) -> list[tuple[int, str]]:
-    """Return the indent and the whole text of each list item in the first section with a leaf."""
-    items: list[tuple[int, list[str]]] = []
-    in_item = False
-    for line in advice.splitlines():
-        text = line.strip()
-        indent = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
-        if node := _NODE.fullmatch(line):
-            items.append((indent, [node[1]]))
-            in_item = True
-        elif not text or text.startswith(("```", "---", "</")):
-            in_item = False
-        elif items and indent > items[-1][0] and not text.startswith("#"):
-            items[-1][1].append(text)
-            in_item = True
-        elif _HEADING.fullmatch(text):
-            if any(_LEAF.search(part) for _, lines in items for part in lines):
-                break
-            items, in_item = [], False
-        elif in_item and not text.endswith(":"):  # Markdown lets a wrapped line go unindented.
-            items[-1][1].append(text)
-        else:
-            in_item = False
-    return [(indent, " ".join(part.strip() for part in lines)) for indent, lines in items]
-
-
-def _branches(lines: list[tuple[int, str]], depth: int) -> tuple[Outline, ...]:
-    groups: list[list[tuple[int, str]]] = []
-    for line in lines:
-        if groups and depth and line[0] > groups[-1][0][0]:
-            groups[-1].append(line)
-        else:
-            groups.append([line])
-    nodes = []
-    for (_, text), *below in groups:
-        leaf = _LEAF.search(text)
-        tag = f"{leaf[1].lower()}, {leaf[2]}" if leaf else ""
-        plain = _BOLD.sub(r"\1", _LEAF.sub("", text)).strip()
-        nodes.append(Outline(plain, tag, _branches(below, depth - 1)))
-    return tuple(nodes)
+        return plan_tree(advice)

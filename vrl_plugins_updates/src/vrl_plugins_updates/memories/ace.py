@@ -6,7 +6,7 @@ from typing import ClassVar
 import attrs
 
 from vrl_core import CrossTaskMemory, Experience, MemoryContext, Prompt
-from vrl_plugins_updates.memories.texts import account, under
+from vrl_plugins_updates.memories.texts import transcript_of, with_heading
 from vrl_plugins_updates.playbook import SECTIONS, Playbook, diagnosis_in
 
 _TAGS = re.compile(r"^\W{0,9}(helpful|harmful)\b[^:\n]{0,20}:(.*)", re.IGNORECASE | re.MULTILINE)
@@ -35,7 +35,7 @@ class ACE(CrossTaskMemory):
     playbook: Playbook = attrs.field(factory=Playbook, init=False)
 
     async def remember(self, experiences: Sequence[Experience], ctx: MemoryContext) -> None:
-        """Each reflector sees the playbook that its case had. Each curator sees the latest."""
+        """Reflect on the cases side by side, and then curate the playbook after each in turn."""
         shown, entries = self.playbook.render(counts=True), len(self.playbook.bullets)
         reflections = await asyncio.gather(*(self._reflect(e, shown, ctx) for e in experiences))
         for experience, reflection in zip(experiences, reflections, strict=True):
@@ -47,22 +47,27 @@ class ACE(CrossTaskMemory):
 
     async def recall(self, task: str, ctx: MemoryContext) -> str:
         heading = "Playbook, with how often each entry has helped and harmed:"
-        return under(heading, [self.playbook.render(counts=True)])
+        return with_heading(heading, [self.playbook.render(counts=True)])
 
     async def _reflect(self, experience: Experience, playbook: str, ctx: MemoryContext) -> str:
-        attempt = account(experience)
+        attempt = transcript_of(experience)
         prompt = self.reflector_prompt.render(rules=ctx.rules, playbook=playbook, attempt=attempt)
         return diagnosis_in(await ctx.model.complete(prompt, max_tokens=self.max_tokens))
 
     def _count_tags(self, reflection: str, among: int) -> None:
-        tags = {
-            int(n): tag.lower() for tag, ids in _TAGS.findall(reflection) for n in _ID.findall(ids)
-        }
-        for number, tag in tags.items():
-            if 1 <= number <= among and tag == "helpful":
-                self.playbook.bullets[number - 1].helpful += 1
-            elif 1 <= number <= among:
-                self.playbook.bullets[number - 1].harmful += 1
+        """Count the reflector's votes on the first `among` entries, which are those that it saw."""
+        votes = {}
+        for tag, ids in _TAGS.findall(reflection):
+            for number in _ID.findall(ids):
+                votes[int(number)] = tag.lower()
+        for number, vote in votes.items():
+            if not 1 <= number <= among:
+                continue
+            bullet = self.playbook.bullets[number - 1]
+            if vote == "helpful":
+                bullet.helpful += 1
+            else:
+                bullet.harmful += 1
 
     async def _curate(self, experience: Experience, reflection: str, ctx: MemoryContext) -> None:
         prompt = self.curator_prompt.render(

@@ -8,7 +8,7 @@ import attrs
 
 from vrl_core import CrossTaskMemory, Experience, MemoryContext, Prompt
 from vrl_plugins_updates.answers import answer_in
-from vrl_plugins_updates.memories.texts import not_failed, under
+from vrl_plugins_updates.memories.texts import not_failed, with_heading
 
 
 @attrs.define
@@ -42,7 +42,9 @@ class Workflows(CrossTaskMemory):
             ctx.unusable("the writer gave no complete workflows")
 
     async def recall(self, task: str, ctx: MemoryContext) -> str:
-        return under("Workflows. Fill in each {variable} from the task at hand:", [self.workflows])
+        return with_heading(
+            "Workflows. Fill in each {variable} from the task at hand:", [self.workflows]
+        )
 
     def _sample(self, rng: random.Random) -> list[str]:
         """Draw one success of each template, and then further ones in turn while there is room."""

@@ -4,7 +4,7 @@ from typing import ClassVar
 import attrs
 
 from vrl_core import CrossTaskMemory, Experience, MemoryContext, Prompt
-from vrl_plugins_updates.memories.texts import account, under
+from vrl_plugins_updates.memories.texts import transcript_of, with_heading
 from vrl_plugins_updates.sheets import sheet_in
 
 HEADING = "Cheatsheet:"
@@ -25,7 +25,9 @@ class CumulativeCheatsheet(CrossTaskMemory):
 
     async def remember(self, experiences: Sequence[Experience], ctx: MemoryContext) -> None:
         for each in experiences:
-            prompt = self.prompt.render(rules=ctx.rules, sheet=self.sheet, attempt=account(each))
+            prompt = self.prompt.render(
+                rules=ctx.rules, sheet=self.sheet, attempt=transcript_of(each)
+            )
             reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
             if sheet := sheet_in(reply, self.sheet):
                 self.sheet = sheet
@@ -33,4 +35,4 @@ class CumulativeCheatsheet(CrossTaskMemory):
                 ctx.unusable("the curator gave no complete sheet")
 
     async def recall(self, task: str, ctx: MemoryContext) -> str:
-        return under(HEADING, [self.sheet])
+        return with_heading(HEADING, [self.sheet])

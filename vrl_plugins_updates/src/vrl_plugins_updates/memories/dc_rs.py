@@ -6,7 +6,7 @@ import attrs
 from vrl_core import CrossTaskMemory, Experience, MemoryContext, Prompt
 from vrl_plugins_updates.memories.dc_cu import HEADING
 from vrl_plugins_updates.memories.similarity import TaskIndex
-from vrl_plugins_updates.memories.texts import account, under
+from vrl_plugins_updates.memories.texts import transcript_of, with_heading
 from vrl_plugins_updates.sheets import sheet_in
 
 
@@ -30,7 +30,7 @@ class RetrievedCheatsheet(CrossTaskMemory):
 
     async def remember(self, experiences: Sequence[Experience], ctx: MemoryContext) -> None:
         tasks = [each.task for each in experiences]
-        await self.attempts.add(tasks, list(map(account, experiences)), ctx)
+        await self.attempts.add(tasks, list(map(transcript_of, experiences)), ctx)
         self.sheet = experiences[-1].recalled.removeprefix(HEADING).strip() or self.sheet
 
     async def recall(self, task: str, ctx: MemoryContext) -> str:
@@ -38,6 +38,6 @@ class RetrievedCheatsheet(CrossTaskMemory):
         prompt = self.prompt.render(rules=ctx.rules, sheet=self.sheet, attempts=attempts, task=task)
         reply = await ctx.model.complete(prompt, max_tokens=self.max_tokens)
         if sheet := sheet_in(reply, self.sheet):
-            return under(HEADING, [sheet])
+            return with_heading(HEADING, [sheet])
         ctx.unusable("the curator gave no complete sheet")
-        return under(HEADING, attempts)
+        return with_heading(HEADING, attempts)

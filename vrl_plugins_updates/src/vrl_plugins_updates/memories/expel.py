@@ -7,7 +7,7 @@ from vrl_core import CrossTaskMemory, Experience, MemoryContext, Prompt
 from vrl_plugins_updates.answers import answer_in
 from vrl_plugins_updates.memories.expel_rules import Rules
 from vrl_plugins_updates.memories.similarity import TaskIndex
-from vrl_plugins_updates.memories.texts import not_failed, under
+from vrl_plugins_updates.memories.texts import not_failed, with_heading
 
 CHUNK = 8
 """The most successes that are compared in one call."""
@@ -50,10 +50,10 @@ class ExpeL(CrossTaskMemory):
 
     async def recall(self, task: str, ctx: MemoryContext) -> str:
         nearest = await self.tasks.nearest(task, self.k, ctx)
-        rules = under(
+        rules = with_heading(
             "Rules drawn from experience, the best supported first:", [str(self.insights)]
         )
-        examples = under("Similar tasks:", (self.shortest[each] for each in nearest))
+        examples = with_heading("Similar tasks:", (self.shortest[each] for each in nearest))
         return f"{rules}\n\n{examples}" if self.k else rules
 
     async def _revise(self, successes: list[str], failure: str | None, ctx: MemoryContext) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import attrs
 
 TARGET = 20
+"""From this many rules on, the model is told that the list is full."""
 CROWDED = 25
 """From this many rules on, a vote to remove one counts three times."""
 MOST_OPERATIONS = 4
@@ -21,6 +22,15 @@ _OPERATION = re.compile(
 class Rule:
     text: str
     count: int = 2
+    """Its support. It starts at 2, and the rule is dropped at 0."""
+
+
+@attrs.frozen
+class _Operation:
+    verb: str
+    rule: Rule | None
+    """The rule that it is about. An ADD has none."""
+    text: str
 
 
 @attrs.define
@@ -38,21 +48,24 @@ class Rules:
         """Apply the operations among the lines of a reply. Return whether there were any."""
         operations = self._operations(lines)[:MOST_OPERATIONS]
         removal = 3 if len(self.rules) >= CROWDED else 1
-        for verb, rule, text in sorted(operations, key=lambda each: _ORDER.index(each[0])):
-            if rule is None:
-                self.rules.append(Rule(text))
-                continue
-            rule.count += -removal if verb == "REMOVE" else 1
-            if verb == "EDIT":
-                rule.text = text
-        self.rules = sorted((r for r in self.rules if r.count > 0), key=lambda r: -r.count)
+        for operation in sorted(operations, key=lambda each: _ORDER.index(each.verb)):
+            if operation.rule is None:
+                self.rules.append(Rule(operation.text))
+            elif operation.verb == "REMOVE":
+                operation.rule.count -= removal
+            else:
+                operation.rule.count += 1
+                if operation.verb == "EDIT":
+                    operation.rule.text = operation.text
+        kept = [rule for rule in self.rules if rule.count > 0]
+        self.rules = sorted(kept, key=lambda rule: -rule.count)
         return bool(operations)
 
-    def _operations(self, lines: Iterable[str]) -> list[tuple[str, Rule | None, str]]:
+    def _operations(self, lines: Iterable[str]) -> list[_Operation]:
         """Return each operation that makes sense, with at most one for any rule."""
         numbered = {str(number): rule for number, rule in enumerate(self.rules, 1)}
         by_text = {rule.text.casefold(): rule for rule in self.rules}
-        found: dict[object, tuple[str, Rule | None, str]] = {}
+        found: dict[object, _Operation] = {}
         for match in filter(None, (_OPERATION.fullmatch(line.strip()) for line in lines)):
             verb, text = match[1].upper(), (match[3] or "").strip()
             rule = numbered.get(match[2])
@@ -60,5 +73,7 @@ class Rules:
                 rule = by_text.get(text.casefold())
                 verb = "AGREE" if rule else "ADD"
             if (rule or verb == "ADD") and (text or verb in ("AGREE", "REMOVE")):
-                found.setdefault(id(rule) if rule else text.casefold(), (verb, rule, text))
+                found.setdefault(
+                    id(rule) if rule else text.casefold(), _Operation(verb, rule, text)
+                )
         return list(found.values())

@@ -5,7 +5,7 @@ import attrs
 
 from vrl_core import CrossTaskMemory, Experience, MemoryContext
 from vrl_plugins_updates.memories.similarity import TaskIndex
-from vrl_plugins_updates.memories.texts import account, not_failed, under
+from vrl_plugins_updates.memories.texts import not_failed, transcript_of, with_heading
 
 
 @attrs.define
@@ -21,8 +21,8 @@ class Nearest(CrossTaskMemory):
 
     async def remember(self, experiences: Sequence[Experience], ctx: MemoryContext) -> None:
         kept = not_failed(experiences)
-        await self.successes.add([each.task for each in kept], list(map(account, kept)), ctx)
+        await self.successes.add([each.task for each in kept], list(map(transcript_of, kept)), ctx)
 
     async def recall(self, task: str, ctx: MemoryContext) -> str:
         found = await self.successes.nearest(task, self.k, ctx)
-        return under("Similar tasks, the most similar last:", found)
+        return with_heading("Similar tasks, the most similar last:", found)

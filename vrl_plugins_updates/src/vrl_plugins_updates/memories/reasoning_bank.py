@@ -8,7 +8,7 @@ import attrs
 from vrl_core import CrossTaskMemory, Experience, MemoryContext, Prompt
 from vrl_plugins_updates.answers import answer_in
 from vrl_plugins_updates.memories.similarity import TaskIndex
-from vrl_plugins_updates.memories.texts import account, under
+from vrl_plugins_updates.memories.texts import transcript_of, with_heading
 
 _BEFORE_TITLE = re.compile(r"^(?=[^a-z\n]{0,12}title\b)", re.IGNORECASE | re.MULTILINE)
 
@@ -41,12 +41,12 @@ class ReasoningBank(CrossTaskMemory):
     async def recall(self, task: str, ctx: MemoryContext) -> str:
         found = await self.bank.nearest(task, self.k, ctx)
         heading = "Lessons from a similar task. Consider whether each applies before you act on it:"
-        return under(heading, (item for items in found for item in items))
+        return with_heading(heading, (item for items in found for item in items))
 
     async def _distil(self, experience: Experience, ctx: MemoryContext) -> list[str]:
         prompt = self.prompt.render(
             rules=ctx.rules,
-            attempt=account(experience),
+            attempt=transcript_of(experience),
             success=experience.success,
             items=self.items,
         )

@@ -4,7 +4,7 @@ from typing import ClassVar
 import attrs
 
 from vrl_core import CrossTaskMemory, Experience, MemoryContext
-from vrl_plugins_updates.memories.texts import account, under
+from vrl_plugins_updates.memories.texts import transcript_of, with_heading
 
 
 @attrs.define
@@ -18,7 +18,7 @@ class Recent(CrossTaskMemory):
     transcripts: list[str] = attrs.field(factory=list, init=False)
 
     async def remember(self, experiences: Sequence[Experience], ctx: MemoryContext) -> None:
-        self.transcripts = [*self.transcripts, *map(account, experiences)][-self.keep :]
+        self.transcripts = [*self.transcripts, *map(transcript_of, experiences)][-self.keep :]
 
     async def recall(self, task: str, ctx: MemoryContext) -> str:
-        return under("The most recent tasks, the latest last:", self.transcripts)
+        return with_heading("The most recent tasks, the latest last:", self.transcripts)

@@ -20,6 +20,7 @@ class TaskIndex(Generic[T]):
     _vectors: "NDArray[np.float64] | None" = None
     """A row for each entry, and room for more."""
     _lengths: list[float] = attrs.Factory(list)
+    """The Euclidean length of each vector."""
 
     async def add(self, tasks: Sequence[str], entries: Sequence[T], ctx: MemoryContext) -> None:
         """File each entry under its task, with one call for all of them."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from vrl_core import Experience
 
 
-def account(experience: Experience) -> str:
+def transcript_of(experience: Experience) -> str:
     """Return the last trial's transcript, with the judge's opinion if there is one."""
     transcript = experience.trials[-1].transcript
     if not experience.judgement:
@@ -18,5 +18,7 @@ def not_failed(experiences: Iterable[Experience]) -> list[Experience]:
     return [each for each in experiences if each.success is not False]
 
 
-def under(heading: str, parts: Iterable[str], between: str = "\n\n") -> str:
-    return f"{heading}\n{between.join(filter(None, parts)) or '(empty)'}"
+def with_heading(heading: str, parts: Iterable[str]) -> str:
+    """Return the parts as paragraphs below a heading, which is there even if they are all empty."""
+    body = "\n\n".join(part for part in parts if part)
+    return f"{heading}\n{body or '(empty)'}"
