@@ -101,11 +101,11 @@ class OpenAI(HostedModel):
         return self._price_bound.input, self._price_bound.output
 
     async def ask(self, request: Request) -> Reply:
-        may_move = self.api is None and not self._uses_responses
+        may_switch_api = self.api is None and not self._uses_responses
         try:
             return await super().ask(request)
         except Rejection as rejection:
-            if not (may_move and rejection.status < 500 and "v1/responses" in rejection.text):
+            if not (may_switch_api and rejection.status < 500 and "v1/responses" in rejection.text):
                 raise
         self._was_sent_to_responses = True
         return await super().ask(request)
@@ -117,9 +117,7 @@ class OpenAI(HostedModel):
     def write(self, request: Request, limit: int) -> dict[str, Any]:
         # OpenAI refuses to write an object with no schema unless the prompt has the word "JSON".
         wants_any_object = request.output_format and request.output_format.schema is None
-        if wants_any_object and not any(
-            "json" in each.content.lower() for each in request.messages
-        ):
+        if wants_any_object and not _mentions_json(request):
             request = turns.asking_for_json(request)
         if self._uses_responses:
             return {**responses.write(request), "max_output_tokens": limit}
@@ -147,6 +145,10 @@ class OpenAI(HostedModel):
         except (LookupError, TypeError, ValueError, AttributeError):
             raise Outage(f"{self.address.host} did not send a vector for each text") from None
         return Embeddings(vectors, embedding_usage(answer.get("usage")), served_by(answer))
+
+
+def _mentions_json(request: Request) -> bool:
+    return any("json" in message.content.lower() for message in request.messages)
 
 
 def _vectors(rows: list[dict[str, Any]], wanted: int) -> tuple[tuple[float, ...], ...]:

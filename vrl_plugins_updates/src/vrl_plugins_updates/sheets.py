@@ -45,8 +45,8 @@ def _last_sheet(answer: str, old: str, *, is_finished: bool) -> str:
 
 def _closed_sheets(answer: str, *, is_finished: bool) -> tuple[list[_Sheet], re.Match[str] | None]:
     """Return the sheets between two tags, and any opening tag after them that is never closed."""
-    sheets = []
-    opening = None
+    sheets: list[_Sheet] = []
+    opening: re.Match[str] | None = None
     end = len(answer.rstrip())
     for tag in _TAG.finditer(answer):
         if _is_mention(answer, tag):

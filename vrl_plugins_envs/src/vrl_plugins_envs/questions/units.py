@@ -112,5 +112,5 @@ def _pints_name(word: str) -> str | None:
 
 
 @functools.cache
-def _registry() -> pint.UnitRegistry:
+def _registry() -> "pint.UnitRegistry[float]":
     return pint.UnitRegistry()

@@ -9,7 +9,7 @@ from vrl_plugins_envs.webshop.goals import Goal
 from vrl_plugins_envs.webshop.nouns import Nouns
 from vrl_plugins_envs.webshop.products import Product
 
-COLOURS = re.findall(
+COLOURS: list[str] = re.findall(
     r"\w+",
     """
     alabaster apricot aqua ash asphalt azure banana beige black blue blush bordeaux bronze brown

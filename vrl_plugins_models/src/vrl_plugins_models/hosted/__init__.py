@@ -1,1 +1,1 @@
-"""What the `openai` and `anthropic` backends share: all but their wire formats."""
+"""The parts of the `openai` and `anthropic` backends: addresses, wire formats, errors and usage."""

@@ -8,7 +8,7 @@ import attrs
 
 from vrl_core import ConfigError
 
-_OWN_KEYS = {
+_KEY_VARIABLES = {
     "api.openai.com": "OPENAI_API_KEY",
     "api.anthropic.com": "ANTHROPIC_API_KEY",
     "api.deepseek.com": "DEEPSEEK_API_KEY",
@@ -43,19 +43,23 @@ class Address:
         return bool(re.match(r"http://(localhost|127[.\d]+|\[::1])(:|/|$)", self.url, re.I))
 
     @property
-    def own_variable(self) -> str | None:
-        """The variable that customarily holds this very provider's key."""
+    def usual_variable(self) -> str | None:
+        """The variable that usually holds the key of the provider at this address, if it is
+        known."""
         parts = urlsplit(self.url)
         host = f".{parts.hostname}" if parts.scheme == "https" else ""
-        return next((name for own, name in _OWN_KEYS.items() if host.endswith(f".{own}")), None)
+        for provider_host, variable in _KEY_VARIABLES.items():
+            if host.endswith(f".{provider_host}"):
+                return variable
+        return None
 
     @property
     def is_openrouter(self) -> bool:
-        return self.own_variable == _OWN_KEYS["openrouter.ai"]
+        return self.usual_variable == _KEY_VARIABLES["openrouter.ai"]
 
     @property
     def variable(self) -> str | None:
-        return self.named_variable or self.own_variable
+        return self.named_variable or self.usual_variable
 
     @property
     def key(self) -> str:
@@ -77,15 +81,21 @@ class Address:
             )
 
     def priced_as(self, model: str) -> tuple[str, str] | None:
-        """The host's own price. Elsewhere only a model without public weights has a known one."""
+        """Return the provider and the model under which the price table lists this model.
+
+        On a host that the table does not know, only a model without public weights has a known
+        price, which is its maker's.
+        """
         from genai_prices.data_snapshot import get_snapshot
 
         try:
             return get_snapshot().find_provider(None, None, self.url).id, model
         except LookupError:
             closed = _CLOSED_MODEL.fullmatch(model)
-            maker = closed and closed.lastgroup
-            return (maker, closed[maker]) if closed and maker else None
+            if not (closed and closed.lastgroup):
+                return None
+            maker = closed.lastgroup  # The pattern's groups are named after the providers.
+            return maker, closed[maker]
 
 
 # These messages never repeat the value, which may be a key.

@@ -12,12 +12,13 @@ from vrl_plugins_models.hosted.usage import openai_usage
 
 PATH = "/chat/completions"
 
-_WANTED_BACK = (
+_REASONING_FIELDS = (
     "reasoning_content",  # DeepSeek, Z.ai, llama.cpp
     "reasoning",  # vLLM, Ollama
     "reasoning_details",  # OpenRouter
     "extra_content",  # Gemini's thought signatures
 )
+"""Servers want these fields of a reply sent back with it, in a conversation with tools."""
 
 
 def write(request: Request) -> dict[str, Any]:
@@ -118,10 +119,10 @@ def _tool_call(call: dict[str, Any]) -> ToolCall:
 
 
 def _continuation(message: dict[str, Any], calls: Sequence[dict[str, Any]]) -> str | None:
-    def wanted_back(part: dict[str, Any]) -> dict[str, Any]:
-        return {name: part[name] for name in _WANTED_BACK if part.get(name) is not None}
+    def reasoning_of(part: dict[str, Any]) -> dict[str, Any]:
+        return {name: part[name] for name in _REASONING_FIELDS if part.get(name) is not None}
 
-    of_message, of_calls = wanted_back(message), [wanted_back(call) for call in calls]
+    of_message, of_calls = reasoning_of(message), [reasoning_of(call) for call in calls]
     if not of_message and not any(of_calls):
         return None
     return turns.pack_continuation("chat", {"message": of_message, "calls": of_calls})

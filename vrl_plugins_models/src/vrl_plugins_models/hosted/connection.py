@@ -19,6 +19,8 @@ _PUBLIC_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
 
 @attrs.frozen
 class Sdk:
+    """Where to find a provider's SDK, and the address that it uses by default."""
+
     module: str
     client: str
     url: str
@@ -32,8 +34,9 @@ class Connection:
         import httpx2
 
         module = importlib.import_module(sdk.module)
-        self._address, self._request = address, httpx2.Request
-        self._lost = (httpx2.HTTPError, aiohttp.ClientError, OSError)
+        self._address = address
+        self._make_request = httpx2.Request
+        self._connection_errors = (httpx2.HTTPError, aiohttp.ClientError, OSError)
         self._http = module.DefaultAioHttpClient(
             # The core bounds the calls in flight. Many servers hang up after five idle seconds.
             limits=httpx2.Limits(max_connections=65_536, keepalive_expiry=4),
@@ -54,7 +57,7 @@ class Connection:
         """Return the response's JSON object. Raise `Rejection`, or what a lost connection means."""
         # "replace" is for lone surrogates, which pages hold and providers refuse.
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
-        request = self._request(
+        request = self._make_request(
             "POST",
             self._url_of(path),
             headers=self._headers,
@@ -63,13 +66,13 @@ class Connection:
         )
         try:
             response = await self._http.send(request)
-        except self._lost as error:
+        except self._connection_errors as error:
             raise connection_fault(error, self._address) from None
         text = response.content.decode("utf-8-sig", "replace")
         try:
             answer = json.loads(text)
         except (ValueError, RecursionError):
-            if response.is_success:  # its text may be a model's, and must not pass for an error's
+            if response.is_success:  # Its text may be a model's, so it is not read as an error.
                 raise Rejection(
                     200, "a body that is not JSON", response.headers, from_api=False
                 ) from None
@@ -83,9 +86,12 @@ class Connection:
 
 
 def _headers(client: Any, sdk: Sdk, address: Address) -> dict[str, str]:
-    """The SDK takes an organisation, a project and headers from the environment. They go to its
-    own provider alone."""
-    is_own = address.own_variable == Address(sdk.url, None).own_variable
+    """Return the headers for every request.
+
+    The SDK reads an organisation, a project and further headers from the environment. Those are
+    sent only to the SDK's own provider.
+    """
+    is_own = address.usual_variable == Address(sdk.url, None).usual_variable
     headers = {
         name.lower(): value
         for name, value in client.default_headers.items()

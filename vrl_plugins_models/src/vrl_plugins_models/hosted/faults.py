@@ -1,7 +1,7 @@
-"""What a provider's error seems to mean: wait, stop, or an outcome that the prompt itself caused.
+"""Decides what a provider's error means: wait and retry, stop the study, or blame the prompt.
 
-The wordings here only give an outcome its name and a halt its cure. Whether a prompt is to blame
-is decided by the core's control questions.
+The patterns here only name an outcome and choose the advice in a message. Whether a prompt really
+is to blame is decided by the core, which sends the server control questions.
 """
 
 import math
@@ -29,7 +29,7 @@ _OVER_A_RATE = re.compile(
     r"Request too large for|per min(ute)?\b|\bTPM\b|rate.limit", re.IGNORECASE
 )
 _OUT_OF_ROOM = re.compile(r"Could not finish the message because max_tokens")
-_NAMES_THE_LIMIT = re.compile(r"max_(completion_|output_|new_)?tokens")
+_LIMIT_FIELD = re.compile(r"max_(completion_|output_|new_)?tokens")
 _OVERFLOW = re.compile(
     r"context_length_exceeded|context_window_exceeded|exceed_context_size|string_above_max_length"
     r"|(maximum|model's) context length|maximum model length|\[1261]"
@@ -66,10 +66,11 @@ class Rejection(Exception):
     """The server's message, then its codes in square brackets."""
     headers: Mapping[str, str]
     from_api: bool = True
-    """It is an error in JSON. Anything else comes from something in front of the model's server."""
+    """Whether the body was JSON. Any other comes from a proxy or the like, not from the API."""
 
     @classmethod
     def read(cls, status: int, body: Any, headers: Mapping[str, str]) -> "Rejection":
+        """Make a rejection of a response, in whichever shape its server writes errors."""
         error = body[0] if isinstance(body, list) and body else body
         if isinstance(error, dict):
             error = error.get("error") or error
@@ -78,37 +79,42 @@ class Rejection(Exception):
         code, upstream = error.get("code"), error.get("metadata")
         labels = [str(label) for label in (code, error.get("type")) if label]
         if status < 300:
-            named = (_STATUS_OF.get(label, label) for label in labels)
-            status = next((int(each) for each in named if re.fullmatch(r"[45]\d\d", each)), status)
+            status = _status_named_by(labels) or status
         words = [error.get("message") or error.get("detail") or error]
-        words += [upstream.get("raw", "")] if isinstance(upstream, dict) else []
+        if isinstance(upstream, dict):  # OpenRouter quotes its provider's error here.
+            words.append(upstream.get("raw", ""))
         words += [f"[{label}]" for label in labels]
         return cls(status, " ".join(map(str, words)), headers)
 
     def outcome(self, address: Address, limit: int) -> Reply:
-        """Return the outcome that the server puts down to the prompt, or raise what it may be."""
-        # The key goes before the cut, which could leave half of it.
+        """Return a reply for an error that names the prompt as its cause, such as an overflow.
+
+        Otherwise raise `Outage` if waiting may help, and `Halt` if not. Those carry the `outcome`
+        to score if the control questions show that the prompt was the cause after all. `limit` is
+        the request's output limit.
+        """
+        # The key is redacted before the text is shortened, which could leave half of it.
         text = " ".join(address.redact(self.text).split())[:_SHOWN_CHARS]
         text = text.encode(errors="replace").decode()
-        said = f"{address.host} answered {self.status}: {text or '(nothing)'}"
-        self._raise_if_set_up(said)
+        message = f"{address.host} answered {self.status}: {text or '(nothing)'}"
+        self._raise_if_account_or_proxy(message)
         usage = _FREE if 400 <= self.status < 500 else None
-        if reason := self._named_outcome():
+        if reason := self._stop_reason():
             if reason != "refusal":
-                said += f"\n{_room_cure(limit)}"
-            return Reply("", None if reason == "length" else usage, reason, detail=said)
-        outcome = Reply("", usage, "rejected", detail=said)
-        if not self._passes():
+                message += f"\n{_cure_for_length(limit)}"
+            return Reply("", None if reason == "length" else usage, reason, detail=message)
+        outcome = Reply("", usage, "rejected", detail=message)
+        if not self._is_transient():
             may_be_prompt = self.status >= 400 and self.status not in (*_NOT_ABOUT_THE_PROMPT, 501)
             raise Halt(
-                f"{said}\n{self._cure(address, limit)}",
+                f"{message}\n{self._cure(address, limit)}",
                 outcome=outcome if may_be_prompt else None,
                 too_large=may_be_prompt and (self.status == 413 or self._is_a_web_page),
-                advises=("max_tokens",) if self._names(limit) else (),
+                advises=("max_tokens",) if self._mentions_limit(limit) else (),
             )
         wait = _retry_after(self.headers)
         raise Outage(
-            said,
+            message,
             retry_after=wait,
             rate_limited=self.status in (402, 429),
             unpaid=self.status in (402, 409, 429, 503, 529),
@@ -125,28 +131,31 @@ class Rejection(Exception):
             return self.status == 500 and not self._is_a_web_page
         return self.status < 300 or (self.status >= 500 and self.status not in _BUSY_OR_SLOW)
 
-    def _raise_if_set_up(self, said: str) -> None:
-        """Raise for limits of the account or of a proxy. They hit long prompts first, and would
-        count against the methods that write them."""
-        if self.status == 402 and self._passes():
+    def _raise_if_account_or_proxy(self, message: str) -> None:
+        """Stop the study for a limit of the account or of a proxy.
+
+        Such limits hit long prompts first, so scoring them would count against the methods that
+        write long prompts.
+        """
+        if self.status == 402 and self._is_transient():
             return
         if self.status == 402 or _NO_CREDIT.search(self.text):
-            raise Halt(f"{said}\nThe account is out of credit. Add credit or raise its limit.")
+            raise Halt(f"{message}\nThe account is out of credit. Add credit or raise its limit.")
         cure = "Waiting cannot cure this. Change the server's or account's setup."
         if _NO_IMAGES.search(self.text):
-            raise Halt(f"{said}\n{cure}")
+            raise Halt(f"{message}\n{cure}")
         is_too_large = self.status == 413 or "Request too large" in self.text
         if is_too_large and _OVER_A_RATE.search(self.text):
             cure += " The output limit counts too, so a lower max_tokens may do."
-            raise Halt(f"{said}\n{cure}", too_large=True, advises=("max_tokens",))
+            raise Halt(f"{message}\n{cure}", too_large=True, advises=("max_tokens",))
         if self.status == 413 and not self.from_api:
-            raise Halt(f"{said}\nA proxy limits the size of requests. Raise that limit.")
+            raise Halt(f"{message}\nA proxy limits the size of requests. Raise that limit.")
 
-    def _names(self, limit: int) -> bool:
+    def _mentions_limit(self, limit: int) -> bool:
         """Tell whether the server's words point at the output limit."""
-        return bool(_NAMES_THE_LIMIT.search(self.text) or re.search(rf"\b{limit}\b", self.text))
+        return bool(_LIMIT_FIELD.search(self.text) or re.search(rf"\b{limit}\b", self.text))
 
-    def _named_outcome(self) -> StopReason | None:
+    def _stop_reason(self) -> StopReason | None:
         if self.status not in (200, 400, 403, 413, 422, 500):
             return None
         if _OUT_OF_ROOM.search(self.text):
@@ -155,7 +164,7 @@ class Rejection(Exception):
             return "overflow"
         return "refusal" if self.status != 500 and _FILTERED.search(self.text) else None
 
-    def _passes(self) -> bool:
+    def _is_transient(self) -> bool:
         return (
             self.status < 300
             or self.status in (408, 409, 425, 429, 499)
@@ -175,24 +184,34 @@ class Rejection(Exception):
             return "No provider is as cheap as the spending cap assumes. Set the option max_price."
         if self.status in (404, 405, 501):
             return "Check the model's name, and base_url, which for most servers ends in /v1."
-        if self._names(limit):
+        if self._mentions_limit(limit):
             return f"The output limit was {limit}. Check the options max_tokens and limit_field."
         return "Check the model's name and options, such as temperature and extra_body."
 
 
-def _room_cure(limit: int) -> str:
+def _status_named_by(labels: list[str]) -> int | None:
+    """Return the HTTP status that an error's code or type stands for."""
+    for label in labels:
+        status = _STATUS_OF.get(label, label)
+        if re.fullmatch(r"[45]\d\d", status):
+            return int(status)
+    return None
+
+
+def _cure_for_length(limit: int) -> str:
     return f"The output limit was {limit}. Check the option max_tokens, and the server's context."
 
 
 def broken_off(reply: Reply, finish: object) -> Outage:
     """Return the fault for a reply whose finish reason is not known to be a normal end."""
-    said = f"the server ended a reply with the finish reason {finish!r:.100}"
+    message = f"the server ended a reply with the finish reason {finish!r:.100}"
     cure = "If that is its word for a normal end, add it to the option normal_ends."
-    outcome = Reply("", reply.usage, "rejected", served=reply.served, detail=said)
-    return Outage(f"{said}. {cure}" if finish else said, outcome=outcome)
+    outcome = Reply("", reply.usage, "rejected", served=reply.served, detail=message)
+    return Outage(f"{message}. {cure}" if finish else message, outcome=outcome)
 
 
 def connection_fault(error: BaseException, address: Address) -> Halt | Outage:
+    """Return what a failed connection means: a halt for a bad certificate, and else an outage."""
     import aiohttp
 
     while error.__cause__ and not isinstance(error, aiohttp.ClientError):

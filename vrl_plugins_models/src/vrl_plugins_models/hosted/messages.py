@@ -29,9 +29,9 @@ def write(request: Request, prompt_caching: bool) -> dict[str, Any]:
     if system:
         body["system"] = system
     body["messages"] = _turns(request.messages[len(system) :])
-    # Storing costs extra, so a lone message, which nothing will extend, is not stored.
+    # Writing to the cache costs extra, so a lone message, which nothing will extend, is not cached.
     if prompt_caching and len(request.messages) > 1:
-        # The turn before the last too: an Actor may shorten an observation once it is past.
+        # The last two turns are marked, since an Actor may shorten an observation once it is past.
         history = [_last_lasting_block(turn) for turn in body["messages"][-2:]]
         for block in [*system[:1], *system[-1:], *history]:
             block["cache_control"] = {"type": "ephemeral"}
@@ -61,9 +61,8 @@ def _has_open_object(schema: Any) -> bool:
         return any(map(_has_open_object, schema))
     if not isinstance(schema, Mapping):
         return False
-    if schema.get("type") == "object" and schema.get(
-        "additionalProperties", "properties" not in schema
-    ):
+    takes_any_key = schema.get("additionalProperties", "properties" not in schema)
+    if schema.get("type") == "object" and takes_any_key:
         return True
     return any(map(_has_open_object, schema.values()))
 
@@ -118,7 +117,7 @@ def _call_id(given: str) -> str:
 
 
 def _last_lasting_block(turn: dict[str, Any]) -> dict[str, Any]:
-    """Return the block at which a turn is cached. A picture is dropped once its turn is past."""
+    """Return a turn's last block that later requests will repeat. Pictures are dropped."""
     blocks: list[dict[str, Any]] = turn["content"]
     return [block for block in blocks if block["type"] not in ("image", *_THINKING)][-1]
 
@@ -126,10 +125,8 @@ def _last_lasting_block(turn: dict[str, Any]) -> dict[str, Any]:
 def read(answer: dict[str, Any]) -> tuple[Reply, object]:
     """Return the reply, and the server's word for why it ended."""
     blocks = answer["content"] or ()
-    text, reasoning = (
-        "".join(block[kind] for block in blocks if block["type"] == kind)
-        for kind in ("text", "thinking")
-    )
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    reasoning = "".join(block["thinking"] for block in blocks if block["type"] == "thinking")
     calls = tuple(
         ToolCall(str(block["id"]), block["name"], turns.arguments_text(block["input"]))
         for block in blocks

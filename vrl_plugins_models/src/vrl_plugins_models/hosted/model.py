@@ -24,49 +24,18 @@ from vrl_core import (
 from vrl_plugins_models.hosted.address import Address, check_no_key, check_url, check_variable
 from vrl_plugins_models.hosted.connection import Connection, Sdk
 from vrl_plugins_models.hosted.endings import stop_reason_of
+from vrl_plugins_models.hosted.extra_body import check_fields, may_raise_the_price
 from vrl_plugins_models.hosted.faults import Rejection, broken_off
 from vrl_plugins_models.hosted.usage import at_flex_rates, served_by
 
-_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens")
-_RESERVED = {
-    **dict.fromkeys(
-        (*_LIMITS, "n_predict", "num_predict"),
-        "would override the output limit that spending caps rely on. Use the option max_tokens.",
-    ),
-    **dict.fromkeys(
-        ("n", "n_cmpl", "best_of"), "would pay for replies that are not used. Remove it."
-    ),
-    **dict.fromkeys(
-        ("model", "models", "fallbacks"), "would change the model under test. Use the option model."
-    ),
-    **dict.fromkeys(
-        (
-            "tools",
-            "functions",
-            "mcp_servers",
-            "web_search_options",
-            "previous_response_id",
-            "conversation",
-        ),
-        "would add input and charges that spending caps cannot foresee. Remove it.",
-    ),
-    **dict.fromkeys(
-        ("messages", "system", "input", "instructions", "stream", "background"),
-        "is set by vrl. Remove it.",
-    ),
-}
-_AT_MOST_STANDARD_RATES: dict[str, tuple[object, ...]] = {
-    "service_tier": ("auto", "default", "standard_only", "flex"),
-    "speed": ("standard",),
-    "inference_geo": ("global",),
-    "plugins": ([],),
-}
 FLEX_CALL_SECONDS = 1800.0
 """A call in the flex tier may wait in a queue, and one that is given up may still be billed."""
 
 
 @attrs.define(kw_only=True)
 class HostedModel(Model):
+    """A model behind an HTTP API. A subclass supplies `path`, `root`, `write` and `read`."""
+
     sdk: ClassVar[Sdk]
     calls_tools: ClassVar[bool] = True
     needs_controls: ClassVar[bool] = True
@@ -100,9 +69,7 @@ class HostedModel(Model):
             check_url(self.base_url.strip())
         if self.api_key_env:
             check_variable(self.api_key_env)
-        for field in self.extra_body:
-            if field in _RESERVED:
-                raise ConfigError(f"extra_body: {field!r} {_RESERVED[field]}")
+        check_fields(self.extra_body)
         if self.temperature is not None and "temperature" in self.extra_body:
             raise ConfigError("temperature: it is also set in extra_body. Keep one of the two.")
         try:
@@ -149,9 +116,8 @@ class HostedModel(Model):
 
     @property
     def priced_as(self) -> tuple[str, str] | None:
-        for field, usual in _AT_MOST_STANDARD_RATES.items():
-            if field in self.extra_body and self.extra_body[field] not in usual:
-                return None
+        if may_raise_the_price(self.extra_body):
+            return None
         return self.address.priced_as(self.model)
 
     @property
@@ -165,8 +131,8 @@ class HostedModel(Model):
 
     @cached_property
     def may_cut_prompts(self) -> bool:
-        """Providers that serve their own models refuse a prompt that is too long."""
-        return self.address.own_variable is None or self.address.is_openrouter
+        """The known providers refuse a prompt that is too long. Any other server may cut it."""
+        return self.address.usual_variable is None or self.address.is_openrouter
 
     @property
     def default_call_seconds(self) -> float:
@@ -183,11 +149,8 @@ class HostedModel(Model):
 
     def check(self) -> None:
         elsewhere = os.environ.get(self.sdk.url_variable, "").strip().rstrip("/")
-        if (
-            self.base_url is None
-            and elsewhere
-            and not f"{self.sdk.url}/".startswith(f"{elsewhere}/")
-        ):
+        is_another_server = elsewhere and not f"{self.sdk.url}/".startswith(f"{elsewhere}/")
+        if self.base_url is None and is_another_server:
             raise ConfigError(
                 f"base_url: it is not set, but {self.sdk.url_variable} names another server, so "
                 f"the key might go to the wrong one. Set base_url to {self.sdk.url!r}, or to that "
@@ -216,9 +179,10 @@ class HostedModel(Model):
         return self.reply_from(answer, request)
 
     def reply_from(self, answer: dict[str, Any], request: Request) -> Reply:
+        """Return the reply in a response, with its thinking apart and its tool calls checked."""
         try:
             reply, finish = self.read(answer, request)
-            usage = self._in_its_tier(reply.usage, answer)
+            usage = self._with_flex_cost(reply.usage, answer)
             reply = attrs.evolve(reply, usage=usage, served=served_by(answer))
             stop_reason = self._stop_reason(reply, finish, request)
             written = _encodable(reply.text)
@@ -226,8 +190,8 @@ class HostedModel(Model):
             reasoning = "\n\n".join(filter(None, [_encodable(reply.reasoning), inline]))
             calls = _whole_calls(reply.tool_calls, stop_reason, len(request.messages))
         except (LookupError, TypeError, AttributeError):
-            said = f"{self.address.host} answered with JSON that holds no reply"
-            raise Outage(said, outcome=Reply("", None, "rejected", detail=said)) from None
+            message = f"{self.address.host} answered with JSON that holds no reply"
+            raise Outage(message, outcome=Reply("", None, "rejected", detail=message)) from None
         # Providers want thinking back only in a conversation with tools.
         continuation = reply.continuation if request.tools else None
         return attrs.evolve(
@@ -242,7 +206,10 @@ class HostedModel(Model):
 
     def _stop_reason(self, reply: Reply, finish: object, request: Request) -> StopReason:
         """Return why the reply ended. Raise `Outage` if the model may not have ended it."""
-        if stop_reason := "end" if finish in self.normal_ends else stop_reason_of(finish):
+        stop_reason: StopReason | None = (
+            "end" if finish in self.normal_ends else stop_reason_of(finish)
+        )
+        if stop_reason:
             self._gives_finish_reasons = True
             return stop_reason
         if finish or self._gives_finish_reasons or (reply.is_blank and not reply.reasoning):
@@ -251,7 +218,7 @@ class HostedModel(Model):
         is_full = reply.usage and reply.usage.output_tokens >= self.output_limit(request)
         return "length" if is_full else "end"
 
-    def _in_its_tier(self, usage: Usage | None, answer: dict[str, Any]) -> Usage | None:
+    def _with_flex_cost(self, usage: Usage | None, answer: dict[str, Any]) -> Usage | None:
         """Add the cost of a call that was served in the flex tier. The core prices all others."""
         tier = answer.get("service_tier") or self.extra_body.get("service_tier")
         if tier == "flex" and usage and usage.cost_usd is None and (listing := self.priced_as):
@@ -290,4 +257,5 @@ def _whole_calls(
 
 
 def _encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON can carry and UTF-8 cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -23,7 +23,7 @@ def is_needed_by(model: str) -> bool:
 
 
 def translated(settings: dict[str, Any]) -> dict[str, Any]:
-    """Move the settings that Chat Completions spells otherwise, so that a config suits both."""
+    """Rename the settings that this API spells otherwise, so that one config suits both APIs."""
     result = dict(settings)
     for old, (table, new) in _MOVED_SETTINGS.items():
         if old in result:
@@ -82,10 +82,9 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
 def read(answer: dict[str, Any]) -> tuple[Reply, object]:
     """Return the reply, and the server's word for why it ended."""
     finish = (answer.get("incomplete_details") or {}).get("reason") or answer["status"]
-    messages, thoughts, calls = (
-        [item for item in answer["output"] if item["type"] == kind]
-        for kind in ("message", "reasoning", "function_call")
-    )
+    messages = [item for item in answer["output"] if item["type"] == "message"]
+    thoughts = [item for item in answer["output"] if item["type"] == "reasoning"]
+    calls = [item for item in answer["output"] if item["type"] == "function_call"]
     # Commentary on the way to a final answer is no part of that answer.
     messages = [item for item in messages if item.get("phase") == "final_answer"] or messages
     parts = [part for item in messages for part in item["content"]]

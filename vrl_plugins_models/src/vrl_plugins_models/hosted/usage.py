@@ -16,36 +16,38 @@ def count(usage: Any, *path: str) -> int | None:
 
 def openai_usage(usage: Any, input_name: str, output_name: str) -> Usage | None:
     """Read the usage of Chat Completions or Responses, which differ only in the counts' names."""
-    read, completion = count(usage, input_name), count(usage, output_name)
-    if read is None or completion is None:
+    input_tokens, completion = count(usage, input_name), count(usage, output_name)
+    if input_tokens is None or completion is None:
         return None
     # Gemini and xAI count thinking in the total alone.
-    written = max(completion, (count(usage, "total_tokens") or 0) - read)
+    output_tokens = max(completion, (count(usage, "total_tokens") or 0) - input_tokens)
     cached = count(usage, f"{input_name}_details", "cached_tokens")
     cached = cached or count(usage, "prompt_cache_hit_tokens") or 0
-    stored = count(usage, f"{input_name}_details", "cache_write_tokens") or 0
-    if cached + stored > read:  # This is a proxy that counts as Anthropic does.
-        written = completion
-        read += cached + stored
-    if not read:  # No prompt is empty, so this is a placeholder.
+    cache_writes = count(usage, f"{input_name}_details", "cache_write_tokens") or 0
+    if cached + cache_writes > input_tokens:  # This is a proxy that counts as Anthropic does.
+        output_tokens = completion
+        input_tokens += cached + cache_writes
+    if not input_tokens:  # No prompt is empty, so this is a placeholder.
         return None
-    thought = count(usage, f"{output_name}_details", "reasoning_tokens") or 0
-    return Usage(read, max(written, thought), cached, stored, thought, _charge(usage))
+    reasoning = count(usage, f"{output_name}_details", "reasoning_tokens") or 0
+    return Usage(
+        input_tokens, max(output_tokens, reasoning), cached, cache_writes, reasoning, _charge(usage)
+    )
 
 
 def embedding_usage(usage: Any) -> Usage | None:
-    read = count(usage, "prompt_tokens") or count(usage, "total_tokens")
-    return Usage(read, 0, cost_usd=_charge(usage)) if read else None
+    input_tokens = count(usage, "prompt_tokens") or count(usage, "total_tokens")
+    return Usage(input_tokens, 0, cost_usd=_charge(usage)) if input_tokens else None
 
 
 def anthropic_usage(usage: Any) -> Usage | None:
-    fresh, written = count(usage, "input_tokens"), count(usage, "output_tokens")
+    uncached, output_tokens = count(usage, "input_tokens"), count(usage, "output_tokens")
     cached = count(usage, "cache_read_input_tokens") or 0
-    stored = count(usage, "cache_creation_input_tokens") or 0
-    if fresh is None or written is None or not fresh + cached + stored:
+    cache_writes = count(usage, "cache_creation_input_tokens") or 0
+    if uncached is None or output_tokens is None or not uncached + cached + cache_writes:
         return None
-    thought = count(usage, "output_tokens_details", "thinking_tokens") or 0
-    return Usage(fresh + cached + stored, written, cached, stored, thought)
+    reasoning = count(usage, "output_tokens_details", "thinking_tokens") or 0
+    return Usage(uncached + cached + cache_writes, output_tokens, cached, cache_writes, reasoning)
 
 
 def _charge(usage: dict[str, Any]) -> float | None:

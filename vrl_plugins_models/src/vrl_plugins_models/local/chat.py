@@ -1,4 +1,4 @@
-"""Between messages and a model's tokens."""
+"""Turns messages into a model's tokens, and tokens back into text."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -18,16 +18,17 @@ class Chat:
             re.escape(t.content) for t in tokenizer.added_tokens_decoder.values() if t.special
         )
         self._special = re.compile("|".join(special) or "(?!)")
-        self._end, self.stops = self._encode("\n"), set(stops)
-        if tokenizer.chat_template:
+        self.stops = set(stops)
+        self._end_of_turn = self._encode("\n")
+        if tokenizer.chat_template:  # The first special token after a reply is what ends a turn.
             exchange = self._render([("user", "?"), ("assistant", "!")], answering=False)
             closing = self._encode(exchange.rpartition("!")[2])
             known = self.stops | tokenizer.added_tokens_decoder.keys()
-            self._end = tuple(token for token in closing if token in known)[:1]
-            self.stops.update(self._end)
+            self._end_of_turn = tuple(token for token in closing if token in known)[:1]
+            self.stops.update(self._end_of_turn)
 
     def prompt(self, messages: Sequence[Message]) -> Tokens:
-        turns = [(message.role, self._as_text(message.content)) for message in messages]
+        turns = [(message.role, self._escaped(message.content)) for message in messages]
         joined = "\n\n".join(content for _, content in turns)
         if not self.tokenizer.chat_template:
             return self._encode(f"{joined}\n", add_special_tokens=True)
@@ -37,15 +38,17 @@ class Chat:
             return self._encode(self._render([("user", joined)]))
 
     def choice(self, text: str) -> Tokens:
-        """With the end of the turn, so that "ok" does not collect the likelihood of "okay"."""
-        return self._encode(self._as_text(text)) + self._end or (min(self.stops),)
+        """Return a choice's tokens and the end of the turn, so that "ok" gains nothing from
+        "okay"."""
+        tokens = self._encode(self._escaped(text)) + self._end_of_turn
+        return tokens or (min(self.stops),)
 
     def text(self, tokens: Sequence[int]) -> str:
         said = [token for token in tokens if token not in self.stops]
         return str(self.tokenizer.decode(said, skip_special_tokens=True))
 
-    def _as_text(self, text: str) -> str:
-        """A page that spells a control token must not end the turn with it."""
+    def _escaped(self, text: str) -> str:
+        """Break up any special token that a text spells, so that a page cannot end the turn."""
         text = text.encode(errors="replace").decode()
         return self._special.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", text)
 

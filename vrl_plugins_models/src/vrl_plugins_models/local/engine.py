@@ -22,10 +22,11 @@ OVERFLOW = Reply("", Usage(0, 0), "overflow")
 
 @attrs.frozen
 class Progress:
-    """A call that passes its deadline and is tried again keeps its turn and its text so far."""
+    """What outlasts one attempt at a call. A retry keeps its place in the queue, and its text."""
 
     reply: Future[Reply]
     ticket: int
+    """Its place in the queue. The lowest is served first."""
     written: list[int] = attrs.field(factory=list)
 
 
@@ -34,9 +35,12 @@ class Call:
     request: Request
     progress: Progress
     reading: bool = True
+    """Whether its prompt is still being read."""
     state: TextState = attrs.field(init=False)
     feed: Feed = attrs.field(init=False)
+    """What it wants from the network's next pass."""
     answer: Generator[Feed, Tensor, Reply] = attrs.field(init=False)
+    """A generator that yields each `feed`, is sent its logits, and returns the reply."""
 
     def __lt__(self, other: "Call") -> bool:
         return self.progress.ticket < other.progress.ticket
@@ -79,7 +83,8 @@ class Engine:
         self._drop_cancelled()
         try:
             if self._waiting and self._has_room():
-                self._running.append(call := heapq.heappop(self._waiting))
+                call = heapq.heappop(self._waiting)
+                self._running.append(call)
                 call.answer = self._answer(call)
                 self._advance(call, None)
             if calls := self._running.copy():
@@ -100,7 +105,10 @@ class Engine:
             heapq.heappop(self._waiting)
 
     def _has_room(self) -> bool:
-        """Prompts are read one at a time, so that each finds the prefixes of all before it."""
+        """Return whether another call may start.
+
+        Prompts are read one at a time, so that each can reuse the prefixes of all before it.
+        """
         return (
             len(self._running) < self.batch
             and not any(call.reading for call in self._running)

@@ -1,4 +1,4 @@
-"""From the options to an engine that is ready."""
+"""Loads a model's weights and tokenizer, and builds the engine that runs them."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -76,9 +76,12 @@ def _read(folder: Path, dtype: torch.dtype) -> tuple[Any, Chat]:
 
 
 def _device(wanted: str) -> torch.device:
-    cuda = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    cuda = ["cuda", *cuda] if torch.cuda.is_available() else []
-    present = [*cuda, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+    present = []
+    if torch.cuda.is_available():
+        present += ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    if torch.backends.mps.is_available():
+        present.append("mps")
+    present.append("cpu")
     if wanted not in ("auto", *present):
         raise ConfigError(
             f"device: torch {torch.__version__} finds no {wanted!r}. "

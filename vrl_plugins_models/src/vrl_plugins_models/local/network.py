@@ -40,10 +40,10 @@ State = TypeVar("State", bound=TextState)
 
 class Network(Protocol[State]):
     def has_room(self, states: Sequence[State]) -> bool:
-        """Whether another text may be opened beside these."""
+        """Return whether another text may be opened beside these."""
 
     def open(self, prompt: Tokens, room: int) -> State:
-        """Return a state that holds what is known of `prompt`, short of its last token.
+        """Return a state that holds as much of `prompt` as is cached, but never its last token.
 
         It will be fed at most `room` tokens beyond the prompt.
         """

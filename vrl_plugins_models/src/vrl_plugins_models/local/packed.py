@@ -4,7 +4,6 @@ The weights are read once for all of them. Only attention is done text by text, 
 attention interface of transformers.
 """
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,13 +17,24 @@ from vrl_plugins_models.local.network import Extend, Feed, Tokens
 from vrl_plugins_models.local.prefixes import BLOCK, Prefixes
 
 ARCHITECTURES = frozenset(
-    {"gemma3_text", "gpt2", "granite", "llama", "mistral", "olmo2", "phi3", "qwen2", "qwen3"}
-    | {"smollm3"}
+    {
+        "gemma3_text",
+        "gpt2",
+        "granite",
+        "llama",
+        "mistral",
+        "olmo2",
+        "phi3",
+        "qwen2",
+        "qwen3",
+        "smollm3",
+    }
 )
-"""Those whose tokens meet in plain or sliding attention alone. Tests compare each with `Plain`."""
+"""These can be packed, since only plain or sliding attention mixes their tokens."""
 
 
 def packs(config: PreTrainedConfig) -> bool:
+    """Return whether `Packed` can run a model. Any other is run by `Plain`."""
     rope = str(getattr(config, "rope_parameters", ""))
     depends_on_batch = "dynamic" in rope or "longrope" in rope  # scaled by the longest text
     return config.model_type in ARCHITECTURES and not depends_on_batch
@@ -34,11 +44,11 @@ def packs(config: PreTrainedConfig) -> bool:
 class KeysAndValues:
     tokens: list[int]
     tensor: Tensor
-    """Its dimensions: layer, key or value, 1, head, token, feature."""
+    """Its dimensions are layer, key or value, batch (always 1), head, token and feature."""
 
 
 class Segment:
-    """One text's share of a pass."""
+    """One text's part of a pass: its new tokens, their positions, and which tokens each sees."""
 
     def __init__(self, state: KeysAndValues, feed: Feed) -> None:
         self.tensor, self.start = state.tensor, len(state.tokens)
@@ -111,15 +121,20 @@ class Packed:
         heads = getattr(config, "num_key_value_heads", None) or heads
         shape = (config.num_hidden_layers, 2, 1, heads, len(prompt) + room, features)
         tensor = torch.empty(shape, dtype=self.model.dtype, device=self.model.device)
-        return KeysAndValues(list(prompt[: self.prefixes.recall(prompt[:-1], tensor)]), tensor)
+        cached = self.prefixes.recall(prompt[:-1], tensor)
+        return KeysAndValues(list(prompt[:cached]), tensor)
 
     def run(self, feeds: Sequence[tuple[KeysAndValues, Feed]]) -> Sequence[Tensor]:
-        segments, device = list(itertools.starmap(Segment, feeds)), self.model.device
-        ends = itertools.accumulate(len(segment.tokens) for segment in segments)
-        rows = [i for s, end in zip(segments, ends, strict=True) for i in range(end - s.rows, end)]
+        device = self.model.device
+        segments = [Segment(state, feed) for state, feed in feeds]
+        tokens: list[int] = []
+        rows: list[int] = []  # These are the places whose logits are wanted.
+        for segment in segments:
+            tokens += segment.tokens
+            rows += range(len(tokens) - segment.rows, len(tokens))
         logits: Tensor = self.model(
-            input_ids=torch.tensor([[t for s in segments for t in s.tokens]], device=device),
-            position_ids=torch.cat([s.positions for s in segments])[None].to(device),
+            input_ids=torch.tensor([tokens], device=device),
+            position_ids=torch.cat([each.positions for each in segments])[None].to(device),
             logits_to_keep=torch.tensor(rows, device=device),
             use_cache=False,
             segments=segments,

@@ -12,7 +12,7 @@ from vrl_plugins_models.local.network import Extend, Feed, Tokens
 
 
 @attrs.define
-class Cached:
+class PlainState:
     tokens: list[int] = attrs.field(factory=list)
     cache: Cache | None = None
 
@@ -21,21 +21,22 @@ class Cached:
 class Plain:
     model: PreTrainedModel
 
-    def has_room(self, states: Sequence[Cached]) -> bool:
+    def has_room(self, states: Sequence[PlainState]) -> bool:
         return not states
 
-    def open(self, prompt: Tokens, room: int) -> Cached:
-        return Cached()
+    def open(self, prompt: Tokens, room: int) -> PlainState:
+        return PlainState()
 
-    def run(self, feeds: Sequence[tuple[Cached, Feed]]) -> Sequence[Tensor]:
-        return [
-            self._extend(state, feed.tokens)
-            if isinstance(feed, Extend)
-            else self._explore(state, feed.paths)
-            for state, feed in feeds
-        ]
+    def run(self, feeds: Sequence[tuple[PlainState, Feed]]) -> Sequence[Tensor]:
+        answers = []
+        for state, feed in feeds:
+            if isinstance(feed, Extend):
+                answers.append(self._extend(state, feed.tokens))
+            else:
+                answers.append(self._explore(state, feed.paths))
+        return answers
 
-    def _extend(self, state: Cached, tokens: Tokens) -> Tensor:
+    def _extend(self, state: PlainState, tokens: Tokens) -> Tensor:
         ids = torch.tensor([tokens], device=self.model.device)
         output = self.model(input_ids=ids, cache=state.cache, use_cache=True, logits_to_keep=1)
         state.tokens += tokens
@@ -43,12 +44,14 @@ class Plain:
         logits: Tensor = output.logits[0, -1:]
         return logits
 
-    def _explore(self, state: Cached, paths: Sequence[Tokens]) -> Tensor:
+    def _explore(self, state: PlainState, paths: Sequence[Tokens]) -> Tensor:
         rows = []
-        at: Tokens = ()
+        at: Tokens = ()  # This is the path that `branch` has read.
         for path in paths:
             if not at or path[:-1] != at:
                 branch, at = copy.deepcopy(state), ()
-            rows.append([self._extend(branch, (token,)) for token in path[len(at) :]][-1])
+            for token in path[len(at) :]:
+                logits = self._extend(branch, (token,))
+            rows.append(logits)
             at = path
         return torch.cat(rows)

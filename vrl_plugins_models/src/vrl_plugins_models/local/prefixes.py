@@ -1,4 +1,4 @@
-"""Keys and values of texts seen before, in blocks that texts with one prefix share."""
+"""A prefix cache: the keys and values of earlier texts, in blocks that texts can share."""
 
 import hashlib
 from array import array
@@ -43,7 +43,7 @@ class Prefixes:
 
 
 def _blocks(tokens: Sequence[int]) -> Iterator[tuple[bytes, slice]]:
-    """Each whole block, under a digest of the text up to its end."""
+    """Yield the span of each whole block, with a digest of the text up to its end."""
     digest = hashlib.blake2b(digest_size=16)
     for start in range(0, len(tokens) - BLOCK + 1, BLOCK):
         span = slice(start, start + BLOCK)

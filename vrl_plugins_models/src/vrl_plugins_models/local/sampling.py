@@ -26,7 +26,8 @@ class Sampler:
     def write(
         self, logits: Tensor, written: list[int], limit: int, seed: int
     ) -> Generator[Feed, Tensor, None]:
-        """Add to `written` up to a stop token or the limit. `logits` follow what it holds."""
+        """Append tokens to `written`, up to a stop token or the limit. `logits` predict the
+        first."""
         while True:
             written.append(self._draw(logits[0], random.Random(f"{seed}/{len(written)}")))
             if written[-1] in self.stops or len(written) >= limit:
@@ -43,10 +44,10 @@ class Sampler:
     def choose(
         self, logits: Tensor, choices: Sequence[Tokens], seed: int
     ) -> Generator[Feed, Tensor, int]:
-        """The index of a choice, drawn in proportion to the likelihood of all its tokens.
+        """Return the index of a choice, drawn in proportion to the likelihood of all its tokens.
 
-        The winner is the one whose log-likelihood plus Gumbel noise is highest. Its first token
-        bounds a choice's score, so those that cannot win are never run.
+        The winner is the one whose log-likelihood plus Gumbel noise is highest. The first token
+        alone gives an upper bound on that score, so choices that cannot win are never run.
         """
         rng, first = random.Random(str(seed)), logits[0].log_softmax(0)
         bounds = [
@@ -62,7 +63,10 @@ class Sampler:
                 group.append(rivals.pop())
                 paths.update(_prefixes(choices[group[-1]]))
             row_of = {path: row for row, path in enumerate(sorted(paths))}
-            after = (yield Explore(list(row_of))).log_softmax(1) if paths else logits
+            after = logits  # Choices of one token have no paths, and take nothing from this.
+            if paths:
+                explored = yield Explore(list(row_of))
+                after = explored.log_softmax(1)
             for index in group:
                 rows = [row_of[path] for path in _prefixes(choices[index])]
                 score = bounds[index] + float(after[rows, list(choices[index][1:])].sum())

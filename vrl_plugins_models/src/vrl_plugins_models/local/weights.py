@@ -24,7 +24,7 @@ class Weights:
         return f"folder: {self.folder}" if self.folder else f"model: {self.name!r}"
 
     def check(self) -> None:
-        """Raise `ConfigError` if they are not to be had. At most config.json is downloaded."""
+        """Raise `ConfigError` if the weights cannot be found. At most config.json is downloaded."""
         if not self._on_disk():
             with self._hub():
                 from huggingface_hub import hf_hub_download
@@ -69,7 +69,7 @@ class Weights:
 
     @contextlib.contextmanager
     def _hub(self) -> Iterator[None]:
-        """Turn the Hub's telemetry off, and its errors into cures."""
+        """Turn the Hub's telemetry off, and turn its errors into messages that say what to do."""
         from huggingface_hub import constants, errors
 
         constants.HF_HUB_DISABLE_TELEMETRY = True

@@ -18,6 +18,7 @@ ONLY_EMBEDS = "it is an embedding model, and writes no text. Name it as `embedde
 
 
 def settle(future: Future[T], outcome: T | BaseException) -> None:
+    """Give a future its result or its exception, unless it was cancelled."""
     with contextlib.suppress(InvalidStateError):  # its caller has given up
         if isinstance(outcome, BaseException):
             future.set_exception(outcome)
@@ -26,6 +27,8 @@ def settle(future: Future[T], outcome: T | BaseException) -> None:
 
 
 class Worker:
+    """Loads an engine and runs it on a thread. `load` returns None for an embedding model."""
+
     def __init__(self, load: Callable[[], "Engine | None"]) -> None:
         self.loaded: Future[None] = Future()
         self._inbox: queue.SimpleQueue[tuple[Request, Future[Reply]] | None] = queue.SimpleQueue()
@@ -47,16 +50,25 @@ class Worker:
         try:
             engine = load()
         except Exception as error:
-            return settle(self.loaded, error)
+            settle(self.loaded, error)
+            return
         settle(self.loaded, None)
         if engine is None:
-            while refused := self._inbox.get():
-                settle(refused[1], Halt(ONLY_EMBEDS))
-            return None
+            self._refuse_calls()
+        else:
+            self._answer_calls(engine)
+
+    def _refuse_calls(self) -> None:
+        while call := self._inbox.get():
+            _, reply = call
+            settle(reply, Halt(ONLY_EMBEDS))
+
+    def _answer_calls(self, engine: "Engine") -> None:
         while True:
             if engine.busy and self._inbox.empty():
                 engine.step()
             elif call := self._inbox.get():
                 engine.add(*call)
             else:
-                return engine.fail(Halt("the local model was closed."))
+                engine.fail(Halt("the local model was closed."))
+                return
