@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from vrl_core.runtime.study.cases import build_environment
     from vrl_core.tables.reading import read_table
     from vrl_core.tables.table import Table
+    from vrl_core.tools.export.frames import outcomes
     from vrl_core.tools.report.api import report
 
 _ON_FIRST_USE = {
@@ -59,6 +60,7 @@ _ON_FIRST_USE = {
     "Table": "tables.table",
     "build_environment": "runtime.study.cases",
     "configure": "runtime.plugins.options",
+    "outcomes": "tools.export.frames",
     "read_table": "tables.reading",
     "read_move": "builtin.replies",
     "report": "tools.report.api",
@@ -120,6 +122,7 @@ __all__ = [
     "configure",
     "expand_ids",
     "hookimpl",
+    "outcomes",
     "read_move",
     "read_table",
     "report",

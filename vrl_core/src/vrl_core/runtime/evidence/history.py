@@ -24,7 +24,7 @@ class Version:
     session: int
     study: StudyRecord
     capped: bool
-    redone: Collection[str] = ()
+    redone: frozenset[str] = frozenset()
     """The conditions that it played again, on some cases or on all."""
 
     def pairs_in(self, setting: SettingKey) -> int:
@@ -51,8 +51,8 @@ class StudyHistory:
     def of(cls, run: Tables) -> "StudyHistory":
         sessions = zip(run.sessions(), reversed(list(run.studies())), strict=True)
         versions = [
-            Version(session.id, study, session.capped, {*session.redone, *session.redone_cases})
-            for session, study in sessions
+            Version(each.id, study, each.capped, frozenset([*each.redone, *each.redone_cases]))
+            for each, study in sessions
         ]
         first = run.first_session_with_results() or math.inf
         # Once results have been shown, a pilot hides nothing, and so is a session like any other.

@@ -105,20 +105,26 @@ def _refusal(store: Tables, changes: _Changes) -> str:
     )
 
 
+def facts_by_table(study: StudyRecord) -> dict[str, Facts]:
+    """Return all that has to agree, between two studies, for their results to be comparable."""
+    conditions = {f"conditions.{k}": _condition_facts(v) for k, v in study.conditions.items()}
+    return _lasting_facts(study) | conditions
+
+
+def _lasting_facts(study: StudyRecord) -> dict[str, Facts]:
+    return {
+        "study": {"trials": study.trials, "seed": study.seed},
+        **{f"environments.{k}": _environment_facts(v) for k, v in study.environments.items()},
+        **{f"models.{k}": _model_facts(v) for k, v in study.models.items()},
+    }
+
+
 def _lasting_changes(earlier: Sequence[StudyRecord], now: StudyRecord) -> dict[str, list[str]]:
     """Return the changes that no `--redo` can cure, by table."""
-
-    def tables(study: StudyRecord) -> dict[str, Facts]:
-        return {
-            "study": {"trials": study.trials, "seed": study.seed},
-            **{f"environments.{k}": _environment_facts(v) for k, v in study.environments.items()},
-            **{f"models.{k}": _model_facts(v) for k, v in study.models.items()},
-        }
-
-    history = [tables(study) for study in earlier]
+    history = [_lasting_facts(study) for study in earlier]
     changes = {
         table: list(_compare([then[table] for then in history if table in then], facts))
-        for table, facts in tables(now).items()
+        for table, facts in _lasting_facts(now).items()
     }
     return {table: lines for table, lines in changes.items() if lines}
 

@@ -87,6 +87,14 @@ class Tables:
         query = "SELECT DISTINCT identity FROM pairs WHERE environment = ? AND ordinal IS NOT NULL"
         return [identity for (identity,) in self.db.execute(query, (environment,))]
 
+    def pair_identities(self) -> dict[int, str]:
+        """Return the identity of each planned pair's case, by the pair's id."""
+        return dict(self.db.execute("SELECT id, identity FROM pairs WHERE ordinal IS NOT NULL"))
+
+    def codes(self) -> Iterator[tuple[int, str, str, str]]:
+        """Yield each pair and arm with the digests of the code that played and advised it."""
+        return self.db.execute("SELECT DISTINCT pair, arm, play_code, memory_code FROM trials")
+
     def dropped_pairs(self) -> list[DroppedPair]:
         """Return the pairs that were played and are no longer planned."""
         rows = self.db.execute(

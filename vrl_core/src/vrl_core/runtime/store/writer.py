@@ -3,7 +3,7 @@
 import datetime
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -197,10 +197,6 @@ class Store(Tables):
             f" WHERE environment = ? AND model = ? AND arm = ? AND {shown} LIMIT 1"
         )
         return bool(self.value(query, environment, model, arm))
-
-    def codes(self) -> Iterator[tuple[int, str, str, str]]:
-        """Yield each pair and arm with the digests of the code that played and advised it."""
-        return self.db.execute("SELECT DISTINCT pair, arm, play_code, memory_code FROM trials")
 
     def accept_code(self, accepted: Iterable[tuple[int, str, Code]]) -> None:
         with self._database.transaction() as db:

@@ -12,6 +12,7 @@ from vrl_core.runtime.store.records import Pair, StudyRecord
 
 
 def trial_lines(run: Run) -> Iterator[dict[str, Any]]:
+    """Yield each finished trial once, even a first trial that several conditions share."""
     study = run.study
     for pair in (*run.pairs(), *run.streams.training_pairs()):
         for arm in study.arms(pair.environment):
@@ -40,6 +41,7 @@ def trial_lines(run: Run) -> Iterator[dict[str, Any]]:
 
 
 def call_lines(run: Run, text: bool) -> Iterator[dict[str, Any]]:
+    """Yield each answered call. With `text`, it has its prompt and its reply."""
     study = run.study
     for pair in (*run.pairs(), *run.streams.training_pairs()):
         for call in run.calls(pair.id):
@@ -80,6 +82,7 @@ def _message(message: Message) -> dict[str, Any]:
 
 
 def _place(study: StudyRecord, pair: Pair, arm: str, trial: int) -> dict[str, Any]:
+    """Return the keys that say where in the study a trial or a call belongs."""
     first = trial == 1
     return {
         "environment": pair.environment,

@@ -1,4 +1,4 @@
-"""The report on a run or on a table of outcomes: its data, and the ways to show it."""
+"""The report on runs or on tables of outcomes: its data, and the ways to show it."""
 
 import os
 from collections.abc import Sequence
@@ -8,14 +8,16 @@ from typing import Any, get_args
 from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.inference.intervals import METHODS
 from vrl_core.inference.units import Unit
-from vrl_core.runtime.store.reader import Run
+from vrl_core.tables.table import Table
 from vrl_core.tools.report.analysis.choices import Choices
-from vrl_core.tools.report.analysis.runs import analyse_run
-from vrl_core.tools.report.analysis.tables import analyse_table
+from vrl_core.tools.report.analysis.runs import StudyAnalysis
+from vrl_core.tools.report.analysis.tables import analyse_tables
 from vrl_core.tools.report.render import formats
 from vrl_core.tools.report.render.answer import explained
 from vrl_core.tools.report.results.json_form import to_json
 from vrl_core.tools.report.results.study import Results
+from vrl_core.tools.report.sources.exported import is_exported
+from vrl_core.tools.report.sources.inputs import Input, one_source, opened
 
 __all__ = ["Report", "report"]
 
@@ -58,7 +60,7 @@ class Report(dict[str, Any]):
 
 
 def report(
-    run_or_csv: str | os.PathLike[str],
+    run_or_csv: "Input | Sequence[Input]",
     *,
     baseline: str | None = None,
     trials: int | None = None,
@@ -69,7 +71,8 @@ def report(
 ) -> Report:
     """Compare the conditions of a run, finished or not, or of a table of outcomes.
 
-    `trials` is T, which a table needs; on a run it ignores all that came after that trial.
+    A table is a file or a pandas DataFrame. A list of runs and tables gives one report on them all.
+    `trials` is T, which a table from another harness needs; otherwise it ignores later trials.
     `interval` is "default" or "bootstrap". `labels` is a table to score a verifier against.
     `primary` names the conditions that the claim is about, and `unit` is "case" or "family". On a
     run they count as changes to the study that were made after its results.
@@ -82,17 +85,14 @@ def report(
         raise ConfigError(f"--unit: there is no {unit!r}. {suggest(unit, get_args(Unit))}")
     claimed = (primary,) if isinstance(primary, str) else tuple(primary or ())
     choices = Choices(baseline, trials, interval, claimed or None, unit)
-    path = Path(run_or_csv)
-    if not path.exists():
-        raise ConfigError(f"{path} does not exist. Name a run's folder or a table of outcomes.")
-    if path.suffix == ".toml" and not path.is_dir():
-        raise ConfigError(f"{path} is a study. Name the folder that `vrl run` made from it.")
-    if path.is_dir() or path.suffix == ".sqlite":
-        with Run(path) as run:
-            labels_path = Path(labels) if labels else None
-            results = analyse_run(run, choices, labels_path)
-    elif labels:
-        raise ConfigError("--labels: a table of outcomes has no verifier to score. Name a run.")
-    else:
-        results = analyse_table(path, choices)
+    results = _analyse(opened(run_or_csv), choices, Path(labels) if labels else None)
     return Report(explained(results))
+
+
+def _analyse(inputs: Sequence[Path | Table], choices: Choices, labels: Path | None) -> Results:
+    tables = [each for each in inputs if isinstance(each, Table)]
+    if labels and tables:
+        raise ConfigError("--labels: a table of outcomes has no verifier to score. Name a run.")
+    if len(tables) == len(inputs) and not any(map(is_exported, tables)):
+        return analyse_tables(tables, choices)
+    return StudyAnalysis(one_source(inputs), choices).results(labels)

@@ -11,7 +11,9 @@ SUFFIXES = {".txt": "text", ".json": "json", ".md": "markdown", ".tex": "latex",
 
 
 @click.command("report")
-@click.argument("run_or_csv", type=click.Path(path_type=Path))
+@click.argument(
+    "sources", nargs=-1, required=True, metavar="RUN_OR_TABLE...", type=click.Path(path_type=Path)
+)
 @click.option(
     "--format",
     type=click.Choice(list(SUFFIXES.values()), case_sensitive=False),
@@ -40,7 +42,7 @@ SUFFIXES = {".txt": "text", ".json": "json", ".md": "markdown", ".tex": "latex",
 @click.option("--figures", type=click.Path(path_type=Path), help="A folder for SVG, PDF and PNG.")
 @click.option("-o", "--out", type=click.Path(path_type=Path), help="Write the report to this file.")
 def command(
-    run_or_csv: Path,
+    sources: tuple[Path, ...],
     format: str | None,
     full: bool,
     baseline: str | None,
@@ -52,15 +54,16 @@ def command(
     figures: Path | None,
     out: Path | None,
 ) -> None:
-    """Compare the conditions of a run, or of a table of outcomes.
+    """Compare the conditions of a run, of a table of outcomes, or of several as one study.
 
-    A table has the columns case, condition and first_success (empty if never), and optionally
-    family, environment, model and repeat. It needs --trials.
+    A table from `vrl export --outcomes` needs no options. Any other has the columns case, condition
+    and first_success (empty if never), and optionally family, environment, model and repeat. It
+    needs --trials.
     """
     from vrl_core.tools.report.api import report
 
     found = report(
-        run_or_csv,
+        sources,
         baseline=baseline,
         trials=trials,
         interval=interval,
@@ -69,7 +72,7 @@ def command(
         labels=labels,
     )
     if out and out.exists():
-        inputs = [run_or_csv, labels, *run_or_csv.glob("run.sqlite*")]
+        inputs = [*sources, labels, *(file for run in sources for file in run.glob("run.sqlite*"))]
         if any(path and out.samefile(path) for path in inputs):
             raise ConfigError(f"--out: the report is made from {out}. Name another file.")
     format = format or _format_of(out)

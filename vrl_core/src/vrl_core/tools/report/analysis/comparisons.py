@@ -96,8 +96,8 @@ class PlannedComparison:
         """Return the verdict, and why it is withheld if it is."""
         for setting in self.strata:
             for side in self._sides(setting):
-                if side.fault:
-                    return "unclear", side.fault
+                if reason := side.fault or side.withheld:
+                    return "unclear", reason
         if any(s.spread and s.spread.streams < 2 for s in self._samples(_success, self._streamed)):
             return "unclear", ONE_STREAM_REASON
         seen = verdict_of(sr.interval_adjusted, self.effect)

@@ -28,31 +28,35 @@ class Outcomes:
     reasons: dict[int, str] = attrs.field(factory=dict)
     """Why a pair is unfinished, where that is recorded."""
     start: str | None = None
-    """Conditions that share their first trial have the same value. It is None for a table."""
+    """Conditions that share their first trial have the same value. None is unknown."""
     budget: Hashable = None
     """Conditions with equal budgets have equal values."""
     match: str | None = None
     """The label of the condition whose spend this one is allowed to match."""
     fault: str | None = None
     """Why these outcomes measure a bug and not a method, if they do."""
+    withheld: str | None = None
+    """Why they can carry no verdict for another reason, such as that their table was edited."""
     outside: Mask | None = None
     """The pairs beyond the analysed prefix. They read as unfinished, but are not missing."""
     left: Mask | None = None
     """The pairs that are still to be played, if those are not just the unfinished ones."""
-
     learns: bool = False
     """The cases of each repeat share a memory."""
 
     def within(self, prefix: Mask) -> "Outcomes":
+        """Return these outcomes as if only the pairs of the prefix had been played."""
         first = np.where(prefix, self.first, UNFINISHED)
         return attrs.evolve(self, first=first, outside=~(prefix & self.counted), left=self.owed)
 
     @property
     def counted(self) -> Mask:
+        """The pairs within the analysed prefix, finished or not."""
         return np.ones(len(self.first), bool) if self.outside is None else ~self.outside
 
     @property
     def owed(self) -> Mask:
+        """The pairs that have to be played before the study is complete."""
         return ~self.finished if self.left is None else self.left
 
     @property
@@ -94,8 +98,7 @@ class Setting:
     """The first environment that has the same cases, if that is another one."""
     asked_unit: Unit | None = None
     positions: Ints | None = None
-    """Each pair's place in the order of play. A table has no order."""
-
+    """Each pair's place in the order of play. A table from another harness has none."""
     over_streams: bool = False
     """Its repeats are streams, for the comparison that it has been prepared for."""
 
@@ -132,6 +135,7 @@ class Setting:
         return attrs.evolve(self, outcomes=self.outcomes | limited)
 
     def names(self, pairs: Iterable[int]) -> list[str]:
+        """Return what a note calls each of these pairs."""
         if not self.has_repeats:
             return [self.cases[pair] for pair in pairs]
         return [f"{self.cases[pair]} (repeat {self.repeats[pair]})" for pair in pairs]
@@ -147,6 +151,7 @@ def pooled(settings: Sequence[Setting], labels: Iterable[str]) -> Setting:
             outside=np.concatenate([~s.outcomes[label].counted for s in settings]),
             left=None,
             fault=next(filter(None, (s.outcomes[label].fault for s in settings)), None),
+            withheld=next(filter(None, (s.outcomes[label].withheld for s in settings)), None),
         )
         for label in labels
     }
@@ -170,4 +175,5 @@ def grouped(keys: Iterable[K]) -> defaultdict[K, list[int]]:
 
 
 def share(part: Any, whole: Any) -> float | None:
+    """Divide, or return None if there is nothing to divide by."""
     return float(part / whole) if whole else None

@@ -1,7 +1,5 @@
-"""Analyses a run: its outcomes, and all that it recorded about how they came about."""
+"""Analyses a study that vrl played, from its run or from a table that was exported from it."""
 
-import itertools
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from textwrap import shorten
@@ -10,229 +8,139 @@ import attrs
 import numpy as np
 
 from vrl_core.contract.errors import ConfigError, suggest
-from vrl_core.inference.intervals import Mask
 from vrl_core.runtime.evidence.evidence import Evidence
 from vrl_core.runtime.evidence.history import same_analysis
 from vrl_core.runtime.plugins.options import at
-from vrl_core.runtime.store import tallies
-from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import ArmRecord, Pair, StudyRecord
-from vrl_core.runtime.store.servers import servers
 from vrl_core.runtime.store.tallies import Rows
 from vrl_core.runtime.study.claims import check_primary
-from vrl_core.tools.report.analysis import effort, treatments
+from vrl_core.tools.report.analysis import treatments
 from vrl_core.tools.report.analysis.choices import Choices
 from vrl_core.tools.report.analysis.design import Design
-from vrl_core.tools.report.analysis.faults import with_faults
-from vrl_core.tools.report.analysis.learning import Memories
-from vrl_core.tools.report.analysis.ledger import ledger
-from vrl_core.tools.report.analysis.novelty import novelty
-from vrl_core.tools.report.analysis.outcomes import (
-    NEVER,
-    UNFINISHED,
-    Outcomes,
-    Setting,
-    grouped,
-)
+from vrl_core.tools.report.analysis.outcomes import NEVER, UNFINISHED, Outcomes, Setting
 from vrl_core.tools.report.analysis.pilots import without_comparisons
+from vrl_core.tools.report.analysis.recorded import Recorded
 from vrl_core.tools.report.analysis.summary import analysed_pairs, summarise
-from vrl_core.tools.report.analysis.verifier import Labels, score_verifier
-from vrl_core.tools.report.results.details import ConditionDetails
+from vrl_core.tools.report.analysis.usage import cost_of
+from vrl_core.tools.report.analysis.verifier import Labels
 from vrl_core.tools.report.results.study import (
     ConditionResult,
+    ExportedDetails,
     Results,
     RunDetails,
     SettingDetails,
     SettingResult,
 )
+from vrl_core.tools.report.sources.source import Source
+
+_NO_TRIALS = np.zeros(0, [("trial", "i8"), ("session", "i8")])
 
 
-class _Index:
-    """Finds the rows of a condition in a setting, with their pairs numbered as in that setting."""
+class StudyAnalysis:
+    """The analysis of one source under the report's options."""
 
-    def __init__(self, rows: Rows, planned: Sequence[Sequence[Pair]], cut: int | None) -> None:
-        setting_of = {
-            pair.id: (pair.environment, pair.model) for pairs in planned for pair in pairs
+    def __init__(self, source: Source, choices: Choices) -> None:
+        study = source.study
+        self._source = source
+        self.baseline = study.baseline if choices.baseline is None else choices.baseline
+        self._cut = _cut(study, self.baseline, choices.trials)
+        self._asked = _as_asked(study, self.baseline, choices)
+        self.recorded = Recorded(source, self._cut) if source.recording else None
+
+        as_run = self._evidence = _evidence(source, study)
+        if not same_analysis(self._asked, study, as_run.families):
+            self._evidence = _evidence(source, attrs.evolve(self._asked, stopping=None))
+        evidence = self._evidence
+        as_planned = study.stopping is None or (evidence is as_run and not self._cut)
+        method = _method(study, choices)
+        self._design = Design(evidence.claims, evidence.groups, method, evidence, as_planned)
+
+        self.pairs = list(source.planned().values())
+        settings = [_setting(source, pairs, self._cut) for pairs in self.pairs]
+        if self.recorded:
+            settings = self.recorded.judged(settings)
+        self.settings = [
+            _on_prefix(_with_judgements(setting, source, self._cut), pairs, evidence, as_run)
+            for setting, pairs in zip(settings, self.pairs, strict=True)
+        ]
+
+    def results(self, labels: Path | None = None) -> Results:
+        """`labels` is a table to score verifiers against."""
+        source, evidence = self._source, self._evidence
+        truths = Labels.read(labels) if labels else None
+        unplayed = "not reached yet" if not source.parts else "played in none of the runs"
+        results = summarise(source.study.name, self.settings, self._design, unplayed)
+        settings = [
+            self._with_details(*each, truths)
+            for each in zip(results.settings, self.settings, self.pairs, strict=True)
+        ]
+        sessions = list(source.sessions.values())
+        run = RunDetails(
+            cut_at=self._cut,
+            conditions=treatments.describe(source.study, self.baseline, sessions, self._played()),
+            labels=truths.summary() if truths else None,
+            ledger=self.recorded.ledger() if self.recorded else None,
+            sessions=sessions,
+            servers=source.recording.servers if source.recording else {},
+            pilot=evidence.is_pilot,
+            changes=list(dict.fromkeys(evidence.history.changes(self._asked, evidence.families))),
+        )
+        notes = [*source.notes, *self._beyond_a_table(settings)]
+        results = attrs.evolve(results, settings=settings, run=run, notes=notes)
+        return without_comparisons(results) if run.pilot else results
+
+    def _with_details(
+        self, result: SettingResult, setting: Setting, pairs: Sequence[Pair], truths: Labels | None
+    ) -> SettingResult:
+        analysed = analysed_pairs(setting, self.baseline)
+
+        def detailed(label: str, condition: ConditionResult) -> ConditionResult:
+            own = analysed[label]
+            if self.recorded:
+                details = self.recorded.details(setting, label, self.baseline, own, truths)
+                return attrs.evolve(condition, run=details)
+            usage = [self._source.usage.get((pair.id, label)) for pair in pairs]
+            cost = None if self._cut else cost_of(setting, label, own, usage)
+            return attrs.evolve(condition, exported=ExportedDetails(cost) if cost else None)
+
+        sweeps = treatments.sweeps(self._source.study, setting, result)
+        return attrs.evolve(
+            result,
+            conditions={k: detailed(k, each) for k, each in result.conditions.items()},
+            other_budgets={k: detailed(k, each) for k, each in result.other_budgets.items()},
+            run=SettingDetails(_notes(self._source, pairs[0].environment, pairs[0].model), sweeps),
+        )
+
+    def _played(self) -> Mapping[str, Sequence[Rows]]:
+        """Return the number and the session of each condition's trials."""
+        labels, recorded = self._source.study.conditions, self.recorded
+        if recorded is None:
+            return dict.fromkeys(labels, (_NO_TRIALS,))
+        return {
+            label: [recorded.trials(each, label)[["trial", "session"]] for each in self.settings]
+            for label in labels
         }
-        place_of = {pair.id: place for pairs in planned for place, pair in enumerate(pairs)}
-        pairs = rows["pair"].tolist()
-        self._rows = rows
-        self._last_trial = cut or NEVER
-        self._places = np.array([place_of.get(pair, -1) for pair in pairs], np.intp)
-        self._found = grouped(zip(map(setting_of.get, pairs), rows["arm"].tolist(), strict=True))
 
-    def of(self, setting: Setting, label: str) -> Rows:
-        """Return the rows by pair and then by trial, including those of the first trial."""
-        key = (setting.environment or "", setting.model or "")
-        first_trial = setting.outcomes[label].start or ""
-        found = np.array(self._found[key, first_trial] + self._found[key, label], np.intp)
-        found = found[self._rows["trial"][found] <= self._last_trial]
-        found = found[np.lexsort((self._rows["trial"][found], self._places[found]))]
-        rows = self._rows.take(found)
-        rows["pair"] = self._places[found]
-        return rows
-
-
-def analyse_run(run: Run, choices: Choices, labels: Path | None) -> Results:
-    study = run.study
-    baseline = study.baseline if choices.baseline is None else choices.baseline
-    cut = _cut(study, baseline, choices.trials)
-    truths = Labels.read(labels) if labels else None
-    planned = _planned(run)
-    all_calls, arms, sessions = tallies.calls(run), run.arms(), run.sessions()
-    all_trials = tallies.trials(run)
-    used_calls = all_calls.compress(~(all_calls["redone"] | all_calls["void"]))
-    memories = None
-    if study.has_memory:
-        taught = run.streams.lessons(), run.streams.rebuilt()
-        memories = Memories(study, planned, run.streams.training_pairs(), all_trials, *taught)
-    played = _Index(all_trials, planned, cut)
-    called = _Index(memories.with_training(used_calls) if memories else used_calls, planned, cut)
-
-    settings = [_with_matched_trials(_setting(study, p, arms, cut), played) for p in planned]
-    settings = with_faults(settings, played.of)
-    if memories:
-        settings = [memories.with_faults(setting, played.of) for setting in settings]
-    recorded = Evidence.of(run, study, arms)
-    asked = _as_asked(study, baseline, choices)
-    evidence = recorded
-    if not same_analysis(asked, study, recorded.families):
-        evidence = Evidence.of(run, attrs.evolve(asked, stopping=None), arms)
-    as_planned = study.stopping is None or (evidence is recorded and not cut)
-    method = choices.interval or study.interval
-    if study.stopping and method == "bootstrap":
-        raise ConfigError(
-            "--interval: the run has a stopping rule, and the bootstrap is too narrow where a "
-            "comparison stops. Leave the option out."
-        )
-    if method == "bootstrap" and any(each.learns for each in study.conditions.values()):
-        raise ConfigError(
-            "--interval: the bootstrap is far too narrow on a few streams. Leave the option out."
-        )
-    design = Design(evidence.claims, evidence.groups, method, evidence, as_planned)
-    settings = [
-        _on_prefix(s, pairs, evidence, recorded) for s, pairs in zip(settings, planned, strict=True)
-    ]
-    results = summarise(study.name, settings, design, "not reached yet")
-
-    detailed = []
-    for setting, result in zip(settings, results.settings, strict=True):
-        details = {}
-        for label, pairs in analysed_pairs(setting, baseline).items():
-            own = _details(setting, label, pairs, played, called, truths)
-            if memories:
-                rows = played.of(setting, label), called.of(setting, label)
-                own = memories.added_to(own, setting, (label, baseline), pairs, rows)
-            details[label] = own
-        detailed.append(_with_details(run, setting, result, details))
-
-    trials_of = {
-        label: [played.of(setting, label)[["trial", "session"]] for setting in settings]
-        for label in study.conditions
-    }
-    current = {pair.id for pairs in (*planned, run.streams.training_pairs()) for pair in pairs}
-    run_details = RunDetails(
-        cut_at=cut,
-        conditions=treatments.describe(study, baseline, sessions, trials_of),
-        labels=truths.summary() if truths else None,
-        ledger=ledger(study, tallies.settings(run), current, all_calls, tallies.lost_calls(run)),
-        sessions=sessions,
-        servers=servers(run),
-        pilot=evidence.is_pilot,
-        changes=list(dict.fromkeys(evidence.history.changes(asked, evidence.families))),
-    )
-    results = attrs.evolve(results, settings=detailed, run=run_details)
-    return without_comparisons(results) if run_details.pilot else results
+    def _beyond_a_table(self, settings: Sequence[SettingResult]) -> list[str]:
+        """Say what a report on tables cannot tell."""
+        if self.recorded:
+            return []
+        notes = [
+            "A table has no trials or calls. Mishaps, scores, what memories did, and the total "
+            "that was paid are only in the report on the run."
+        ]
+        conditions = (each for setting in settings for each in setting.all_conditions.items())
+        if unknown := dict.fromkeys(label for label, each in conditions if not each.cost):
+            why = "the rows do not all say what was used"
+            if self._cut:
+                why = f"the rows do not say what was used by trial {self._cut}"
+            notes.append(f"The cost of {', '.join(unknown)} is left out where {why}.")
+        return notes
 
 
-def _as_asked(study: StudyRecord, baseline: str, choices: Choices) -> StudyRecord:
-    """Return the study as if it had been written with the report's options."""
-    with at("--primary"):
-        check_primary(choices.primary, study.conditions, baseline)
-    primary = choices.primary or study.primary
-    if primary and baseline in primary:
-        primary = tuple(label for label in primary if label != baseline) or None
-    return attrs.evolve(study, baseline=baseline, primary=primary, unit=choices.unit or study.unit)
-
-
-def _on_prefix(
-    setting: Setting, pairs: Sequence[Pair], evidence: Evidence, recorded: Evidence
-) -> Setting:
-    """Keep only the outcomes that may be analysed. `recorded` knows what the run still owes."""
-    positions = np.array([evidence.position_of[pair.id] for pair in pairs], np.intp)
-    baseline = evidence.study.baseline
-    prefixes = {k: evidence.prefix(k)[positions] for k in setting.outcomes if k != baseline}
-    prefixes[baseline] = np.any([*prefixes.values()] or [evidence.prefix(baseline)[positions]], 0)
-    outcomes = {}
-    for label, own in setting.outcomes.items():
-        left = ~own.finished & (positions < recorded.needed(label))
-        outcomes[label] = attrs.evolve(own, left=left).within(prefixes[label])
-    return attrs.evolve(
-        setting,
-        outcomes=outcomes,
-        benchmark=evidence.benchmark_of[pairs[0].environment],
-        asked_unit=evidence.study.unit,
-        positions=positions,
-    )
-
-
-def _planned(run: Run) -> list[list[Pair]]:
-    """Return the planned pairs of each setting, with the settings in the study's order."""
-    by_setting = defaultdict(list)
-    for pair in run.pairs():
-        by_setting[pair.environment, pair.model].append(pair)
-    order = itertools.product(run.study.environments, run.study.models)
-    return [by_setting[key] for key in order if key in by_setting]
-
-
-def _with_matched_trials(setting: Setting, played: _Index) -> Setting:
-    """Set T of each condition that matches another's spend to the most trials that it played."""
-    outcomes = dict(setting.outcomes)
-    for label, own in setting.outcomes.items():
-        if own.match:
-            most = played.of(setting, label)["trial"].max(initial=own.trials)
-            outcomes[label] = attrs.evolve(own, trials=int(most))
-    return attrs.evolve(setting, outcomes=outcomes)
-
-
-def _details(
-    setting: Setting, label: str, pairs: Mask, played: _Index, called: _Index, truths: Labels | None
-) -> ConditionDetails:
-    trials, calls = played.of(setting, label), called.of(setting, label)
-    analysed = trials.compress(pairs[trials["pair"]])
-    return ConditionDetails(
-        cost=effort.cost(setting, setting.outcomes[label], pairs, analysed, calls),
-        mishaps=effort.mishaps(trials, calls),
-        memory=effort.advice_size(trials),
-        scores=effort.scores(setting, pairs, analysed),
-        novelty=novelty(analysed),
-        verifier=score_verifier(setting, label, trials, calls, truths),
-    )
-
-
-def _with_details(
-    run: Run,
-    setting: Setting,
-    result: SettingResult,
-    details: Mapping[str, ConditionDetails],
-) -> SettingResult:
-    def detailed(conditions: Mapping[str, ConditionResult]) -> dict[str, ConditionResult]:
-        return {label: attrs.evolve(each, run=details[label]) for label, each in conditions.items()}
-
-    study = run.study
-    notes = list(study.environments[setting.environment or ""].notes)
-    for service, served in run.services(setting.environment or "").items():
-        names = ", and then ".join(shorten(each, 300) for each in served)
-        changed = " changed within the run, so its results mix" if len(served) > 1 else ""
-        notes.append(f"The {service} of {setting.environment}{changed}: {names}")
-    if caveat := study.models[setting.model or ""].plugin.caveat:
-        notes.append(caveat)
-    return attrs.evolve(
-        result,
-        conditions=detailed(result.conditions),
-        other_budgets=detailed(result.other_budgets),
-        run=SettingDetails(notes, treatments.sweeps(study, setting, result)),
-    )
+def _evidence(source: Source, study: StudyRecord) -> Evidence:
+    in_order = sorted(source.pairs, key=lambda pair: pair.position)
+    return Evidence(study, in_order, source.arms, source.history, source.benchmark_of)
 
 
 def _cut(study: StudyRecord, baseline: str, trials: int | None) -> int | None:
@@ -251,20 +159,40 @@ def _cut(study: StudyRecord, baseline: str, trials: int | None) -> int | None:
     return trials if trials != most else None
 
 
-def _setting(
-    study: StudyRecord,
-    pairs: Sequence[Pair],
-    records: Mapping[tuple[int, str], ArmRecord],
-    cut: int | None,
-) -> Setting:
-    environment, model = pairs[0].environment, pairs[0].model
+def _as_asked(study: StudyRecord, baseline: str, choices: Choices) -> StudyRecord:
+    """Return the study as if it had been written with the report's options."""
+    with at("--primary"):
+        check_primary(choices.primary, study.conditions, baseline)
+    primary = choices.primary or study.primary
+    if primary and baseline in primary:
+        primary = tuple(label for label in primary if label != baseline) or None
+    return attrs.evolve(study, baseline=baseline, primary=primary, unit=choices.unit or study.unit)
+
+
+def _method(study: StudyRecord, choices: Choices) -> str:
+    """Return the kind of interval, if it suits the study."""
+    method = choices.interval or study.interval
+    if method == "bootstrap" and study.stopping:
+        raise ConfigError(
+            "--interval: the run has a stopping rule, and the bootstrap is too narrow where a "
+            "comparison stops. Leave the option out."
+        )
+    if method == "bootstrap" and any(each.learns for each in study.conditions.values()):
+        raise ConfigError(
+            "--interval: the bootstrap is far too narrow on a few streams. Leave the option out."
+        )
+    return method
+
+
+def _setting(source: Source, pairs: Sequence[Pair], cut: int | None) -> Setting:
+    study, environment, model = source.study, pairs[0].environment, pairs[0].model
     outcomes = {}
     for label, condition in study.conditions.items():
-        found = [records.get((pair.id, label)) for pair in pairs]
+        arms = [source.arms.get((pair.id, label)) for pair in pairs]
         outcomes[label] = Outcomes(
-            first=np.array([_first_success(record) for record in found], np.intp),
+            first=np.array(list(map(_first_success, arms)), np.intp),
             trials=min(condition.trials, cut or NEVER),
-            reasons={place: r.unfinished for place, r in enumerate(found) if r and r.unfinished},
+            reasons={n: arm.unfinished for n, arm in enumerate(arms) if arm and arm.unfinished},
             start=condition.first[environment],
             budget=condition.budget_in(environment),
             match=None if cut else condition.match,
@@ -276,7 +204,55 @@ def _setting(
     )
 
 
-def _first_success(record: ArmRecord | None) -> int:
-    if record is None or record.unfinished is not None:
+def _first_success(arm: ArmRecord | None) -> int:
+    if arm is None or arm.unfinished is not None:
         return UNFINISHED
-    return record.first_success or NEVER
+    return arm.first_success or NEVER
+
+
+def _with_judgements(setting: Setting, source: Source, cut: int | None) -> Setting:
+    """Add what was concluded before the outcomes were exported, or joined with others."""
+    outcomes = dict(setting.outcomes)
+    for label, own in setting.outcomes.items():
+        if known := source.judgements.get((setting.environment or "", setting.model or "", label)):
+            outcomes[label] = attrs.evolve(
+                own,
+                trials=own.trials if cut else max(own.trials, known.trials),
+                fault=own.fault or known.fault,
+                withheld=known.withheld,
+            )
+    return attrs.evolve(setting, outcomes=outcomes)
+
+
+def _on_prefix(
+    setting: Setting, pairs: Sequence[Pair], evidence: Evidence, as_run: Evidence
+) -> Setting:
+    """Keep only the outcomes that may be analysed. `as_run` knows what the run still owes."""
+    positions = np.array([evidence.position_of[pair.id] for pair in pairs], np.intp)
+    baseline = evidence.study.baseline
+    rivals = [label for label in setting.outcomes if label != baseline]
+    prefixes = {label: evidence.prefix(label)[positions] for label in rivals or [baseline]}
+    prefixes[baseline] = np.any(list(prefixes.values()), axis=0)
+    outcomes = {}
+    for label, own in setting.outcomes.items():
+        left = ~own.finished & (positions < as_run.needed(label))
+        outcomes[label] = attrs.evolve(own, left=left).within(prefixes[label])
+    return attrs.evolve(
+        setting,
+        outcomes=outcomes,
+        benchmark=evidence.benchmark_of[pairs[0].environment],
+        asked_unit=evidence.study.unit,
+        positions=positions,
+    )
+
+
+def _notes(source: Source, environment: str, model: str) -> list[str]:
+    """Return what a setting's environment and model want a reader of their results to know."""
+    notes = list(source.study.environments[environment].notes)
+    for service, served in source.services.get(environment, {}).items():
+        names = ", and then ".join(shorten(each, 300) for each in served)
+        changed = " changed within the run, so its results mix" if len(served) > 1 else ""
+        notes.append(f"The {service} of {environment}{changed}: {names}")
+    if caveat := source.study.models[model].plugin.caveat:
+        notes.append(caveat)
+    return notes

@@ -16,7 +16,10 @@ from vrl_core.inference.units import numbered
 from vrl_core.tables.reading import read_table
 from vrl_core.tables.table import Table, column_key, lacking
 
-_WHOLE = re.compile(r"\+?[0-9]{1,9}(?:[.,](?![0-9]{3}$)[0-9]{0,20})?(?:[eE][-+]?0*[0-9])?")
+EMPTY_WORDS = {"", "na", "n/a", "<na>", "nan", "null", "none", "never", "inf", "-", "–", "—"}
+"""How programs and people write an empty cell."""
+
+_WHOLE = re.compile(r"\+?[0-9]{1,15}(?:[.,](?![0-9]{3}$)[0-9]{0,20})?(?:[eE][-+]?0*[0-9])?")
 
 
 @attrs.frozen
@@ -28,7 +31,8 @@ class Column:
 
     @classmethod
     def of(cls, cells: list[str]) -> "Column":
-        return cls(list(map(str.strip, dict.fromkeys(cells))), numbered(cells)).merged(str)
+        """Spaces around a text do not count."""
+        return cls([text.strip() for text in dict.fromkeys(cells)], numbered(cells)).merged(str)
 
     def merged(self, key: Callable[[str], Hashable]) -> "Column":
         """Merge the texts that have the same key, and keep the first spelling of each."""
@@ -37,6 +41,7 @@ class Column:
         return Column([self.texts[first] for first in firsts.tolist()], codes[self.codes])
 
     def map(self, function: Callable[[str], int]) -> Ints:
+        """Return the function's value for each row."""
         return np.fromiter(map(function, self.texts), np.intp)[self.codes]
 
     def at(self, rows: Ints) -> list[str]:
@@ -57,23 +62,37 @@ class Sheet:
 
     @classmethod
     def read(cls, path: Path, required: Sequence[str], optional: Sequence[str]) -> "Sheet":
-        table = read_table(path, required)
+        return cls.of(read_table(path, required), required, optional)
+
+    @classmethod
+    def of(cls, table: Table, required: Sequence[str], optional: Sequence[str]) -> "Sheet":
         _check_spelling(table, [*required, *optional])
-        if table.may_be_cut_short:
-            raise table.error(
-                -1,
-                "the last row has fewer cells than the header, so the file may be cut short. Copy "
-                f"it again or, if those cells are empty, add a {table.separator!r} for each.",
-            )
+        require_whole(table)
         blank = Column([""], np.zeros(len(table.rows), np.intp))
         columns = [
-            Column.of(_texts(table, name)) if table.has(name) else blank
+            Column.of(texts(table, name)) if table.has(name) else blank
             for name in [*required, *optional]
         ]
         return cls(table, optional, columns)
 
 
-def _texts(table: Table, name: str) -> list[str]:
+def require_whole(table: Table) -> None:
+    if table.may_be_cut_short:
+        raise table.error(
+            -1,
+            "the last row has fewer cells than the header, so the file may be cut short. Copy "
+            f"it again or, if those cells are empty, add a {table.separator!r} for each.",
+        )
+
+
+def with_rows(table: Table, kept: Sequence[int]) -> Table:
+    """Return the table with only some of its rows, which keep their line numbers."""
+    rows, numbers = [table.rows[n] for n in kept], [table.numbers[n] for n in kept]
+    return attrs.evolve(table, rows=rows, numbers=numbers)
+
+
+def texts(table: Table, name: str) -> list[str]:
+    """Return a column as a CSV file would have it, whatever the table's format."""
     cells = table.column(name)
     return cells if table.separator else ["" if cell is None else str(cell) for cell in cells]
 
@@ -92,9 +111,9 @@ def plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
-def whole_number(text: str) -> int | None:
+def whole_number(text: str, digits: int = 9) -> int | None:
     """3, 3.0, 3,0 and 3E+00 are all 3. 3.000 may be three thousand, so it is None, as words are."""
     if not _WHOLE.fullmatch(text := plain(text)):
         return None
     number = float(text.replace(",", "."))
-    return int(number) if number.is_integer() and number < 10**9 else None
+    return int(number) if number.is_integer() and number < 10**digits else None

@@ -1,6 +1,7 @@
 """Analyses outcomes from any other harness: a table with one row for each case and condition."""
 
 import operator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import SupportsIndex
 
@@ -12,76 +13,89 @@ from vrl_core.inference.intervals import Ints, Mask
 from vrl_core.inference.units import Unit
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.study.claims import check_primary
+from vrl_core.tables.table import Table
 from vrl_core.tools.report.analysis.choices import Choices
 from vrl_core.tools.report.analysis.design import Design
 from vrl_core.tools.report.analysis.outcomes import NEVER, UNFINISHED, Outcomes, Setting
-from vrl_core.tools.report.analysis.sheets import Column, Sheet, plain, whole_number
+from vrl_core.tools.report.analysis.sheets import (
+    EMPTY_WORDS,
+    Column,
+    Sheet,
+    plain,
+    texts,
+    whole_number,
+    with_rows,
+)
 from vrl_core.tools.report.analysis.summary import summarise
 from vrl_core.tools.report.results.study import Results, TableDetails
 
 MAX_ARMS = 10_000
 MAX_OUTCOMES = 20_000_000
-_EMPTY = {"", "na", "n/a", "<na>", "nan", "null", "none", "never", "inf", "-", "–", "—"}
-"""How programs and people write an empty cell."""
+REQUIRED = ("case", "condition", "first_success")
+OPTIONAL = ("family", "environment", "model", "repeat")
+_UNPLAYED = {"unfinished", "not played"}
+"""A row with one of these in a column `status` has no outcome, as in a table that vrl exported."""
 
 
-def analyse_table(path: Path, choices: Choices) -> Results:
+def analyse_tables(tables: Sequence[Table], choices: Choices) -> Results:
     """The baseline is by default `retry`, or else the first condition."""
-    table = _OutcomeRows(path)
+    parts = list(map(OutcomeRows, tables))
+    table = parts[0] if len(parts) == 1 else OutcomeRows(_joined(parts))
+    name = " + ".join(dict.fromkeys(each.path.stem for each in tables))
     baseline, trials = table.baseline(choices.baseline), choices.trials
     primary = choices.primary and [table.condition("--primary", name) for name in choices.primary]
     with at("--primary"):
         check_primary(primary, table.label.texts, baseline)
     if trials is None:
         raise ConfigError(
-            f"{path} does not say how many trials each condition had, and the results depend on "
-            "it. Give the number that all of them had, such as --trials 6."
+            f"{table.source.path} does not say how many trials each condition had, and the results "
+            "depend on it. Give the number that all of them had, such as --trials 6."
         )
-    settings = [
-        table.setting(rows, baseline, trials, choices.unit) for rows in _split(table.setting_of)
-    ]
+    settings = table.settings(baseline, trials, choices.unit)
     design = Design.of_table(settings, baseline, choices.interval or "default", primary)
     cells = zip(table.success.texts, np.bincount(table.success.codes).tolist(), strict=True)
     details = TableDetails(
         late_successes=int(np.sum((trials < table.first) & (table.first < NEVER))),
-        read_as_never={text: n for text, n in cells if text and text.lower() in _EMPTY},
+        read_as_never={text: n for text, n in cells if text and text.lower() in EMPTY_WORDS},
     )
-    return attrs.evolve(summarise(path.stem, settings, design, "no row"), table=details)
+    return attrs.evolve(summarise(name, settings, design, "no row"), table=details)
 
 
-class _OutcomeRows:
+class OutcomeRows:
     """The checked rows of a table. A setting or a pair is numbered by the first row that has it."""
 
-    def __init__(self, path: Path) -> None:
-        optional = ["family", "environment", "model", "repeat"]
-        sheet = Sheet.read(path, ["case", "condition", "first_success"], optional)
+    def __init__(self, table: Table) -> None:
+        sheet = Sheet.of(_with_outcomes(table), REQUIRED, OPTIONAL)
         self.source = sheet.table
         case, label, self.success, family, *place, repeat = sheet.columns
         if not self.source.rows:
-            raise ConfigError(f"{path} has a header but no rows. Add one for each outcome.")
+            raise ConfigError(f"{table.path} has a header but no rows. Add one for each outcome.")
         self.case, self.repeat = case.merged(plain), repeat.merged(_repeat)
-        self.label, self.environment, self.model = (c.merged(_name) for c in (label, *place))
+        self.label, self.environment, self.model = (c.merged(name_key) for c in (label, *place))
         self.first = self.success.map(_first_success)
         self.setting_of = _leaders(self.environment.codes, self.model.codes)
         self.pair_of = _leaders(self.setting_of, self.case.codes, self.repeat.codes)
         self._check_cells()
-        self.family = self._families(family.merged(_name))
+        self.family = self._families(family.merged(name_key))
         self._check_rows()
 
     def baseline(self, name: str | None) -> str:
         if name:
             return self.condition("--baseline", name)
-        return next((each for each in self.label.texts if _name(each) == "retry"), self.label[0])
+        return next((each for each in self.label.texts if name_key(each) == "retry"), self.label[0])
 
     def condition(self, option: str, name: str) -> str:
         """Return a condition's label as the table spells it."""
-        labels = {_name(label): label for label in self.label.texts}
-        if _name(name) not in labels:
+        labels = {name_key(label): label for label in self.label.texts}
+        if name_key(name) not in labels:
             hint = suggest(name, labels.values())
             raise ConfigError(f"{option}: {self.source.path} has no condition {name!r}. {hint}")
-        return labels[_name(name)]
+        return labels[name_key(name)]
 
-    def setting(self, rows: Ints, baseline: str, trials: int, unit: Unit | None) -> Setting:
+    def settings(self, baseline: str, trials: int, unit: Unit | None) -> list[Setting]:
+        return [self._setting(rows, baseline, trials, unit) for rows in _split(self.setting_of)]
+
+    def _setting(self, rows: Ints, baseline: str, trials: int, unit: Unit | None) -> Setting:
         pairs, places = np.unique(self.pair_of[rows], return_inverse=True)
         groups = {self.label[rows[own[0]]]: own for own in _split(self.label.codes[rows])}
         outcomes = {
@@ -108,13 +122,14 @@ class _OutcomeRows:
     def _families(self, column: Column) -> Column:
         """Return each row's family. It is enough for one row of a case to name it."""
         case_of = _leaders(self.environment.codes, self.case.codes)
-        named = np.flatnonzero(column.map(lambda text: text.lower() not in _EMPTY))
-        given = named[_leaders(case_of[named])]
-        if (n := _first_where(column.codes[named] != column.codes[given])) is not None:
+        named = np.flatnonzero(column.map(lambda text: text.lower() not in EMPTY_WORDS))
+        first_named = named[_leaders(case_of[named])]
+        if (clash := _first_where(column.codes[named] != column.codes[first_named])) is not None:
+            row, earlier = named[clash], first_named[clash]
             raise self._error(
-                named[n],
-                f"case {self.case[named[n]]!r} is in the family {column[named[n]]!r} here, and in "
-                f"{column[given[n]]!r} above. Give each case its own id, such as family/number.",
+                row,
+                f"case {self.case[row]!r} is in the family {column[row]!r} here, and in "
+                f"{column[earlier]!r} above. Give each case its own id, such as family/number.",
             )
         codes = np.full(len(case_of), len(column.texts))
         codes[case_of[named]] = column.codes[named]
@@ -130,7 +145,8 @@ class _OutcomeRows:
                 f"{self.source.place(earlier[row])}. Remove one, or tell them apart in a column "
                 "repeat, model or environment.",
             )
-        arms = np.bincount(self.setting_of, _leaders(self.setting_of, self.label.codes) == rows)
+        starts_a_condition = _leaders(self.setting_of, self.label.codes) == rows
+        arms = np.bincount(self.setting_of, starts_a_condition)  # Both are counts by setting.
         pairs = np.bincount(self.setting_of, self.pair_of == rows)
         if arms.sum() > MAX_ARMS or arms @ pairs > MAX_OUTCOMES:
             raise ConfigError(
@@ -140,6 +156,37 @@ class _OutcomeRows:
 
     def _error(self, row: SupportsIndex, problem: str) -> ConfigError:
         return self.source.error(operator.index(row), problem)
+
+
+def _with_outcomes(table: Table) -> Table:
+    """Leave out the rows whose empty `first_success` means "not played", and not "never"."""
+    if not table.has("status"):
+        return table
+    kept = [n for n, text in enumerate(texts(table, "status")) if name_key(text) not in _UNPLAYED]
+    return with_rows(table, kept)
+
+
+def _joined(parts: Sequence[OutcomeRows]) -> Table:
+    """Put the rows of several tables into one. A row that comes again is kept once."""
+    found: dict[tuple[object, ...], tuple[OutcomeRows, int]] = {}
+    for part in parts:
+        for row in range(len(part.first)):
+            names = (name_key(each[row]) for each in (part.environment, part.model, part.label))
+            key = *names, plain(part.case[row]), _repeat(part.repeat[row])
+            earlier, place = found.setdefault(key, (part, row))
+            if earlier.first[place] != part.first[row]:
+                raise part.source.error(
+                    row,
+                    f"case {part.case[row]!r} under {part.label[row]!r} has another outcome in "
+                    f"{earlier.source.path}, {earlier.source.place(place)}. Remove one, or tell "
+                    "them apart in a column repeat, model or environment.",
+                )
+    rows = [
+        [c[row] for c in (p.case, p.label, p.success, p.family, p.environment, p.model, p.repeat)]
+        for p, row in found.values()
+    ]
+    path = Path(" + ".join(str(part.source.path) for part in parts))
+    return Table(path, "", [*REQUIRED, *OPTIONAL], rows, range(1, len(rows) + 1))
 
 
 def _first_where(mask: Mask) -> int | None:
@@ -162,13 +209,16 @@ def _split(keys: Ints) -> list[Ints]:
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
 
-def _name(text: str) -> str:
+def name_key(text: str) -> str:
     """Letter case tells case ids apart, but not other names."""
     return plain(text).casefold()
 
 
 def _first_success(text: str) -> int:
-    return NEVER if text.lower() in _EMPTY else whole_number(text) or UNFINISHED
+    """Return `UNFINISHED` for a text that is neither empty nor the number of a trial."""
+    if text.lower() in EMPTY_WORDS:
+        return NEVER
+    return whole_number(text) or UNFINISHED
 
 
 def _repeat(text: str) -> int | str:
