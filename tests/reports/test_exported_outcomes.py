@@ -16,7 +16,7 @@ from tests.reports import lottery, test_seed_groups
 from tests.reports import studies as locks
 from tests.reports.studies import entry, noted, versus
 from tests.reports.test_withheld_and_excess import raise_in, rewrite
-from tests.reports.travelling import assert_same, export, play
+from tests.reports.travelling import assert_same, export, leaves, play
 from tests.streams import studies as streams
 from vrl_core import Case, ConfigError, report
 from vrl_core.tools.report.sources.design_cell import unpack
@@ -66,7 +66,10 @@ def test_a_random_study_reads_back_as_its_run(tmp_path, seed):
     draw, out = random.Random(seed), tmp_path / "run"
     random_history(out, draw)
     own, table = report(out), export(out, draw.choice(["csv", "jsonl"]))
-    assert_same(report(table), own)
+    found = report(table)
+    assert_same(found, own)
+    for ours, theirs in zip(found["answer"]["findings"], own["answer"]["findings"], strict=True):
+        assert dict(leaves(ours, ["cost"])) == dict(leaves(theirs, ["cost"]))
     choices = draw.choice([{"baseline": "x"}, {"unit": "family"}, {"primary": "x"}, {"trials": 2}])
     assert_same(report(table, **choices), report(out, **choices), without=["cost"])
 

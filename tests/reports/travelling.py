@@ -9,7 +9,14 @@ from tests.reports import lottery
 from vrl_core.tools.export.command import command
 
 TIMES = {"seconds", "model_seconds"}
-OF_THE_RUN = {"name", "notes", "sessions", "first_trials_by_session", "later_trials_by_session"}
+OF_THE_RUN = {
+    "name",
+    "notes",
+    "answer",
+    "sessions",
+    "first_trials_by_session",
+    "later_trials_by_session",
+}
 BEYOND_A_TABLE = {"ledger", "servers", "mishaps", "memory", "scores", "novelty", "verifier"}
 
 

@@ -28,6 +28,7 @@ def notes(results: Results) -> list[Note]:
         note if len(places) == len(results.settings) else prefixed(note, f"{listed(places)}: ")
         for note, places in where.items()
     ]
+    found += map(Limit, results.notes)  # These tell of the runs and tables that it is made from.
     if results.interval == "bootstrap":
         found.append("Percentile bootstrap intervals are too narrow where few pairs differ.")
     if results.run:
