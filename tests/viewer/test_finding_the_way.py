@@ -31,6 +31,8 @@ def test_what_a_link_names_wrongly_is_told_and_the_rest_is_shown(page, either):
     expect(page.locator("#ignored")).to_be_hidden()
     page.goto(f"{either}#case=99")
     expect(page.get_by_role("alert")).to_have_text("This setting has no case '99'.")
+    page.goto(f"{either}#environment=doors&{case}&repeat=9")
+    expect(page.get_by_role("alert")).to_contain_text("with a repeat 9")
 
 
 def test_on_a_laptop_the_task_is_in_view_and_a_cell_leads_to_its_condition(page, saved):

@@ -22,15 +22,21 @@ PRIOR_PAIRS = 20
 """The assumed share of differing pairs counts as this many pairs of a pilot."""
 MOST_CASES = 1_000_000
 
-ASSUMPTIONS = (
-    f"with {POWER:.0%} power, if the method also loses {LOST:.0%} of the cases, half of a case's "
-    "variance recurs in repeats and other models, and, where the family is the unit, families' "
-    f"effects spread by {FAMILY_SPREAD * 100:g} points"
-)
-STREAM_ASSUMPTIONS = (
-    f"; a memory is taken to lose {LOST_UNSHARED:.0%}, and its streams to spread by "
-    f"{STREAM_SPREAD * 100:g} points"
-)
+
+def assumptions(has_streams: bool) -> str:
+    """Return the sentences to print beside a figure from this module."""
+    text = (
+        f"These figures are for {POWER:.0%} power. They assume that {LOST:.0%} of the cases are "
+        "solved by the baseline alone, and that half of a case's variance is shared by its repeats "
+        "and models. Where the family is the unit, the gain is taken to vary between families by "
+        f"{FAMILY_SPREAD * 100:g} points."
+    )
+    if has_streams:
+        text += (
+            f" For a memory, the baseline alone is taken to solve {LOST_UNSHARED:.0%}, and the "
+            f"gain to vary between streams by {STREAM_SPREAD * 100:g} points."
+        )
+    return text
 
 
 @attrs.frozen
@@ -110,10 +116,7 @@ def power(gain: float, benchmarks: Sequence[Benchmark], level: float) -> float:
 
 
 def smallest_effect(benchmarks: Sequence[Benchmark], level: float) -> float | None:
-    """Return the least gain in success rate that would be found, or None if none would.
-
-    `ASSUMPTIONS` is a phrase to print beside the figure.
-    """
+    """Return the least gain in success rate that would be found, or None if none would."""
     gains = [step / 1000 for step in range(1, round(1000 * (1 - 2 * LOST)) + 1)]
     place = bisect.bisect_left(gains, POWER, key=lambda gain: power(gain, benchmarks, level))
     return gains[place] if place < len(gains) else None

@@ -12,12 +12,18 @@ from vrl_core.runtime.terminal import printable
 @click.command("check")
 @click.argument("kind")
 @click.argument("name")
-@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="One of its options.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Set one of the plugin's options. May be repeated.",
+)
 def command(kind: str, name: str, settings: tuple[str, ...]) -> None:
     """Test a plugin against its contract.
 
     KIND is environment, actor, update, scheduler, memory or model. NAME is an installed plugin,
-    or FILE.py:CLASS. Only a model's checks make real calls, a few tiny ones.
+    or FILE.py:CLASS. The checks of a model make a few tiny real calls. No other check costs money.
     """
     from vrl_core.testing.contract import configured, results
 
@@ -36,5 +42,5 @@ def _option(setting: str) -> tuple[str, Any]:
         raise ConfigError(f"--set {setting}: write KEY=VALUE.")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:  # text needs no quotes here
+    except tomllib.TOMLDecodeError:  # Text needs no quotes here.
         return key.strip(), value

@@ -36,9 +36,18 @@ def list_sets() -> None:
 
 @command.command("fetch")
 @click.argument("name")
-@click.option("--set", "label", metavar="SET", help="Which files; see `vrl data list`.")
-@click.option("--to", type=Path, metavar="FOLDER", help="Where to put them; by default the cache.")
-@click.option("--from", "mirror", metavar="URL", help="Fetch each file from URL/ITS_NAME instead.")
+@click.option(
+    "--set", "label", metavar="SET", help="The set of files to fetch, as named by `vrl data list`."
+)
+@click.option(
+    "--to",
+    type=Path,
+    metavar="FOLDER",
+    help="The folder to put the files in.  [default: the cache]",
+)
+@click.option(
+    "--from", "mirror", metavar="URL", help="Use this mirror, which has each file at URL/FILE_NAME."
+)
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before fetching more than 1 GB.")
 def fetch_set(name: str, label: str | None, to: Path | None, mirror: str | None, yes: bool) -> None:
     """Download the data of the environment NAME, or go on with a download that was stopped."""
@@ -71,10 +80,10 @@ def fetch_set(name: str, label: str | None, to: Path | None, mirror: str | None,
         click.confirm(f"Download {decimal(missing)}?", default=True, abort=True, err=True)
     with display.bars:
         fetch(files, folder, display)
-    use = plugin.cls.set_up(folder, display.say)
-    if use is None:
-        use = "Name that folder in the environment's `data` option." if to else ""
-    click.echo(printable(f"{name} is ready in {folder}. {use}".rstrip()))
+    how_to_use = plugin.cls.set_up(folder, display.say)
+    if how_to_use is None:
+        how_to_use = "Name that folder in the environment's `data` option." if to else ""
+    click.echo(printable(f"{name} is ready in {folder}. {how_to_use}".rstrip()))
 
 
 def _size(files: Sequence[Download]) -> str:
@@ -87,6 +96,8 @@ def _size(files: Sequence[Download]) -> str:
 
 
 class _Display:
+    """The `Watcher` for the terminal, which prints messages and progress bars to standard error."""
+
     def __init__(self) -> None:
         from rich import console, progress
 

@@ -5,7 +5,6 @@ form. This module chooses among the mirrors, and checks what arrives.
 """
 
 import hashlib
-import itertools
 import shutil
 import zipfile
 from collections import deque
@@ -28,6 +27,8 @@ RETRIES = 3
 
 
 class Watcher(Protocol):
+    """Shows the user how a fetch is going."""
+
     def say(self, text: str) -> None: ...
 
     def progress(self, name: str, done: int, total: int | None) -> None: ...
@@ -101,16 +102,28 @@ def _fetch_file(download: Download, target: Path, watcher: Watcher) -> None:
         watcher.say(f"{download.name} {fault}. Fetching it again.")
     received = _from_any_mirror(download, target, watcher)
     if target.exists():
-        names = (target.with_name(f"{target.name}.old{n or ''}") for n in itertools.count())
-        kept = target.rename(next(name for name in names if not name.exists()))
+        kept = _set_aside(target)
         watcher.say(f"{download.name}: the earlier file is kept as {kept.name}.")
     received.replace(target)
     shutil.rmtree(_staging(target))
     watcher.say(f"{download.name}: fetched {size_text(target.stat().st_size)}; {checked}.")
 
 
+def _set_aside(file: Path) -> Path:
+    """Rename a file to the first free name of NAME.old, NAME.old1, NAME.old2 and so on."""
+    kept, number = file.with_name(f"{file.name}.old"), 0
+    while kept.exists():
+        number += 1
+        kept = file.with_name(f"{file.name}.old{number}")
+    return file.rename(kept)
+
+
 def _from_any_mirror(download: Download, target: Path, watcher: Watcher) -> Path:
-    """Let each mirror continue the earlier part. Those that cannot may then start afresh."""
+    """Return a checked copy from the first mirror that gives one.
+
+    Each mirror is first asked to continue an earlier, partial download. One that cannot is asked
+    again, for the whole file, after the others have had their turn.
+    """
     # Parts of two different copies could be spliced, so only a file that can be checked is resumed.
     can_resume = bool(download.sha256) or _is_zip(download)
     attempts = deque((url, can_resume) for url in download.urls)
@@ -208,4 +221,5 @@ def _is_whole_zip(file: Path) -> bool:
 
 
 def _staging(target: Path) -> Path:
+    """Return the hidden folder that holds a download until it is whole."""
     return target.with_name(f".{target.name}.fetching")

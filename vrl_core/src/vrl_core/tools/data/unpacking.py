@@ -43,6 +43,7 @@ def unpack(archive: Path) -> int:
 
 
 def _move(source: Path, target: Path) -> None:
+    """Move a file or a folder over `target`. Two folders are merged."""
     if source.is_dir() and target.is_dir():
         for child in list(source.iterdir()):
             _move(child, target / child.name)

@@ -1,4 +1,4 @@
-"""`vrl doctor`: what is installed, and whether a study's parts work, cheapest check first."""
+"""Checks what is installed, and whether a study's parts work. The cheapest checks come first."""
 
 import asyncio
 import tempfile
@@ -16,28 +16,31 @@ from vrl_core.runtime.run.run import run
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.study.keys import StudyKeys
 from vrl_core.runtime.study.study import Study
-from vrl_core.tools.doctor.server import Check, check_server
+from vrl_core.tools.doctor.diagnosis import Diagnosis, failed, note, ok
+from vrl_core.tools.doctor.server import check_server
 
 TRIED_STEPS = 5
 CALL_SECONDS = 60
 
 
-def check_plugins() -> Iterator[Check]:
+def check_plugins() -> Iterator[Diagnosis]:
     registry = Registry()
-    yield "ok", f"{len(registry.claims)} plugins are installed"
-    yield from (("FAILED", f"a plugin does not load: {problem}") for problem in registry.broken)
-    yield from (("FAILED", conflict) for conflict in registry.conflicts())
+    yield ok(f"{len(registry.claims)} plugins are installed")
+    for problem in registry.broken:
+        yield failed(f"a plugin does not load: {problem}")
+    for conflict in registry.conflicts():
+        yield failed(conflict)
 
 
-def check_defaults() -> Iterator[Check]:
-    """Each environment and model as it comes. One that nobody needs is not a failure."""
+def check_defaults() -> Iterator[Diagnosis]:
+    """Try each environment and model with its default options. One that is not ready is a note."""
     registry = Registry()
     for (kind, name), (plugin, *_) in sorted(registry.claims.items()):
         if kind in ("environment", "model"):
             try:
-                yield "ok", f"{kind} {name}: {_readiness(plugin)}"
+                yield ok(f"{kind} {name}: {_readiness(plugin)}")
             except Exception as error:
-                yield "note", f"{kind} {name}: {error}"
+                yield note(f"{kind} {name}: {error}")
 
 
 def _readiness(plugin: Registered) -> str:
@@ -48,45 +51,66 @@ def _readiness(plugin: Registered) -> str:
     return "ready"
 
 
-def check_study(study: Study) -> Iterator[Check]:
+def check_study(study: Study) -> Iterator[Diagnosis]:
     prepared = prepare(study)
-    yield "ok", f"{study.source} is valid"
+    yield ok(f"{study.source} is valid")
     for label, cases in prepared.cases.items():
-        yield "ok", f"environments.{label}: its data and programs are there; {len(cases):,} cases"
-    working = True
+        yield ok(f"environments.{label}: its data and programs are there; {len(cases):,} cases")
+    models_work = True
     for label in prepared.models:
-        if study.is_idle(label):
-            continue
-        if label == study.embedder:
-            checks = [asyncio.run(_embeds(prepared, label))] if study.needs_embedder else []
-        else:
-            checks = asyncio.run(check_server(prepared, label))
-        working &= all(status != "FAILED" for status, _ in checks)
-        yield from checks
-    for label in study.environments if working else ():
-        yield _one_case(study, label)
+        for diagnosis in _check_model(prepared, label):
+            yield diagnosis
+            if diagnosis.has_failed:
+                models_work = False
+    if models_work:
+        for label in study.environments:
+            yield _one_case(study, label)
 
 
-async def _embeds(prepared: Prepared, label: str) -> Check:
+def _check_model(prepared: Prepared, label: str) -> list[Diagnosis]:
+    study = prepared.study
+    if study.is_idle(label):
+        return []
+    if label == study.embedder:
+        return [asyncio.run(_embeds(prepared, label))] if study.needs_embedder else []
+    return asyncio.run(check_server(prepared, label))
+
+
+async def _embeds(prepared: Prepared, label: str) -> Diagnosis:
     model = prepared.models[label]
     try:
         await call(model.start)
         (vector,) = (await call(model.embed, ["Is this working?"])).vectors
     except (ConfigError, Halt, Outage) as fault:
-        return "FAILED", prepared.secrets.redact(f"{label}: {fault}")
+        return failed(prepared.secrets.redact(f"{label}: {fault}"))
     finally:
         await call(model.close)
-    return "ok", f"{label}: it gives vectors of {len(vector):,} numbers"
+    return ok(f"{label}: it gives vectors of {len(vector):,} numbers")
 
 
-def _one_case(study: Study, label: str) -> Check:
-    """A few steps of the baseline's first trial, in a run that is thrown away."""
+def _one_case(study: Study, label: str) -> Diagnosis:
+    """Play a few steps of the baseline's first trial, in a run that is thrown away."""
+    small = _smallest_study(study, label)
+    with tempfile.TemporaryDirectory() as folder:
+        result = run(small, folder, progress=False)
+        if problems := [*result.unfinished, *result.errors, *filter(None, [result.stopped])]:
+            return failed(f"environments.{label}: {problems[0]}")
+        with Run(folder) as stored:
+            (pair,) = stored.pairs()
+            taken = stored.history(pair, study.baseline)[0].played.steps
+    valid = sum(step.valid for step in taken)
+    text = f"{study.acting_models[0]} played {pair.case}; {valid} of {len(taken)} actions valid"
+    return Diagnosis("ok" if valid else "note", f"environments.{label}: {text}")
+
+
+def _smallest_study(study: Study, label: str) -> Study:
+    """Cut a study down to one short trial of the baseline, in the environment `label`."""
     environment, baseline = study.environments[label], study.conditions[study.baseline]
     steps = min(TRIED_STEPS, baseline.budget(environment).steps)
     limits = attrs.evolve(study.keys.limits, outage_seconds=CALL_SECONDS)
     model = study.acting_models[0]
     keys = attrs.evolve(baseline.keys, steps=steps)
-    small = attrs.evolve(
+    return attrs.evolve(
         study,
         keys=StudyKeys(trials=1, seed=study.keys.seed, limits=limits),
         environments={
@@ -98,15 +122,3 @@ def _one_case(study: Study, label: str) -> Check:
         },
         embedder=None,
     )
-    with tempfile.TemporaryDirectory() as folder:
-        result = run(small, folder, progress=False)
-        if problems := [*result.unfinished, *result.errors, *filter(None, [result.stopped])]:
-            return "FAILED", f"environments.{label}: {problems[0]}"
-        with Run(folder) as stored:
-            (pair,) = stored.pairs()
-            taken = stored.history(pair, baseline.label)[0].played.steps
-    valid = sum(step.valid for step in taken)
-    text = (
-        f"environments.{label}: {model} played {pair.case}; {valid} of {len(taken)} actions valid"
-    )
-    return "ok" if valid else "note", text

@@ -1,4 +1,4 @@
-"""`vrl new`: writes a plugin's package from the templates beside this file."""
+"""Writes a plugin's package from the templates beside this file."""
 
 import keyword
 import re
@@ -13,15 +13,8 @@ from vrl_core.runtime.plugins.registry import KINDS, Registry
 
 
 def create(kind: str, name: str, folder: Path) -> Path:
-    """Returns the file that holds the plugin."""
-    if kind not in KINDS:
-        raise ConfigError(f"there is no kind {kind!r}. {suggest(kind, KINDS)}")
-    if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name) or len(name) > 60:
-        raise ConfigError(f"{name!r} cannot name a plugin. Use a-z, 0-9 and hyphens: my-{kind}.")
-    if name in (*Registry().names(kind), *installs.known(kind)):
-        raise ConfigError(f"there already is a {kind} named {name!r}. Choose another name.")
-    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
-        raise ConfigError(f"{folder} already exists. Choose another name, or another --out.")
+    """Write the package into `folder`, and return the file that holds the plugin."""
+    _check_request(kind, name, folder)
     words = re.split("[-_]", name)
     module = "_".join(["vrl", kind, *words])
     cls = "".join(word.capitalize() for word in words)
@@ -54,3 +47,14 @@ def create(kind: str, name: str, folder: Path) -> Path:
             f"cannot write {folder}: {error.strerror}. Choose another --out."
         ) from None
     return folder / source
+
+
+def _check_request(kind: str, name: str, folder: Path) -> None:
+    if kind not in KINDS:
+        raise ConfigError(f"there is no kind {kind!r}. {suggest(kind, KINDS)}")
+    if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name) or len(name) > 60:
+        raise ConfigError(f"{name!r} cannot name a plugin. Use a-z, 0-9 and hyphens: my-{kind}.")
+    if name in (*Registry().names(kind), *installs.known(kind)):
+        raise ConfigError(f"there already is a {kind} named {name!r}. Choose another name.")
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+        raise ConfigError(f"{folder} already exists. Choose another name, or another --out.")

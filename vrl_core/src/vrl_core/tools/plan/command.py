@@ -13,20 +13,21 @@ from vrl_core.runtime.terminal import printable
     "--out",
     type=Path,
     metavar="DIR",
-    help="The run's folder, for its pilot.  [default: runs/NAME beside STUDY]",
+    help="The folder that holds the study's pilot.  [default: runs/NAME beside STUDY]",
 )
 @click.option(
     "--effect",
     type=float,
     metavar="GAIN",
-    help="The gain in success rate to size the study for.  [default: the stopping rule's, or 0.1]",
+    help="Count the cases needed to find this gain in success rate, as a fraction.  "
+    "[default: [stopping] effect, or 0.1]",
 )
 @click.option(
     "--format",
     "form",
     type=click.Choice(["text", "json"]),
     default="text",
-    help="json holds the whole manifest.",
+    help="With json, every planned pair is listed.",
 )
 def command(study: Path, out: Path | None, effect: float | None, form: str) -> None:
     """Check a study; show its pairs, what it will cost, and how many cases it needs."""

@@ -1,4 +1,4 @@
-"""What each of a study's verdicts can detect, and how many cases it needs."""
+"""Works out what each of a study's verdicts can detect, and how many cases it needs."""
 
 from collections.abc import Mapping
 
@@ -31,6 +31,7 @@ class Detection:
         return max(filter(None, effects)) if effects and all(effects) else None
 
     def cases_needed(self, claims: list[Claim], effect: float) -> int | None:
+        """Return the cases that are enough for all these verdicts, or None if no number is."""
         cases = [self._cases_needed(each, effect) for each in claims]
         return max(filter(None, cases)) if cases and all(cases) else None
 
@@ -38,8 +39,14 @@ class Detection:
         """Return how far each condition will play. The baseline goes as far as any."""
         study, planned = self.evidence.study, len(self.evidence.pairs)
         rivals = {label: self._extent(label) for label in self.evidence.claims.widest}
-        furthest = np.max([attrs.astuple(each) for each in rivals.values()] or [(planned,) * 3], 0)
-        return rivals | {study.baseline: Extent(*map(int, furthest))}
+        if not rivals:
+            return {study.baseline: Extent(planned, planned, planned)}
+        furthest = Extent(
+            expected=max(each.expected for each in rivals.values()),
+            low=max(each.low for each in rivals.values()),
+            high=max(each.high for each in rivals.values()),
+        )
+        return rivals | {study.baseline: furthest}
 
     def _extent(self, label: str) -> Extent:
         evidence, planned = self.evidence, len(self.evidence.pairs)
@@ -47,7 +54,8 @@ class Detection:
         if method := study.stops_with(label):
             return self._extent(method)
         if study.stopping is None or decision is None or decision.next_look is None:
-            return Extent(*[evidence.needed(label)] * 3)
+            needed = evidence.needed(label)
+            return Extent(needed, needed, needed)
         cases = self.cases_needed(list(evidence.claims.widest[label]), study.stopping.effect)
         if cases is None:
             return Extent(planned, decision.next_look, planned)
@@ -70,18 +78,21 @@ class Detection:
         return self.evidence.final_level(claim, ALPHA / self.evidence.groups.size(claim), growth)
 
     def _sizes(self, claim: Claim) -> list[Benchmark]:
+        """Describe each benchmark that a comparison covers, as the power calculation needs it."""
         evidence, sizes = self.evidence, []
-        for name, (at, units) in evidence.benchmarks.items():
+        for name, (positions, units) in evidence.benchmarks.items():
             settings = [
-                s for s in evidence.settings_of(claim) if evidence.benchmark_of[s[0]] == name
+                (environment, model)
+                for environment, model in evidence.settings_of(claim)
+                if evidence.benchmark_of[environment] == name
             ]
             if not settings:
                 continue
-            within = evidence.in_settings(settings)[at]
+            within = evidence.in_settings(settings)[positions]
             cases = np.unique(units.case_of[within])
-            families = len(np.unique(units.family_of[cases])) if units.chosen == "family" else 0
-            if not any(evidence.pairs[position].family for position in at):
-                families = 0
+            families = 0
+            if units.chosen == "family" and any(evidence.pairs[each].family for each in positions):
+                families = len(np.unique(units.family_of[cases]))
             compared, differing = np.sum([self.pilots[each].differing() for each in settings], 0)
             plays = round(within.sum() / len(cases))
             size = Benchmark(len(cases), families, plays, int(compared), int(differing))

@@ -19,7 +19,7 @@ FEWEST_PAIRS = 5
 
 @attrs.frozen
 class Extent:
-    """How far along the order a condition will play: probably, at least, and at most."""
+    """How many pairs of the order a condition will play: probably, at least, and at most."""
 
     expected: int
     low: int
@@ -33,18 +33,27 @@ class Pilot:
     evidence: Evidence
     setting: SettingKey
     planned: Ints
+    """The positions in the order of all the setting's pairs."""
     played: Ints
-    """Both are positions in the order."""
+    """The positions of those that make up the sample."""
     uneven: bool = False
     """Pairs were played, but of other families than the study now has, so `played` is empty."""
 
     @classmethod
     def of(cls, evidence: Evidence, setting: SettingKey, stored: Mapping[int, int]) -> "Pilot":
-        """`stored` has the position of each pair in the run, which a new `limit` may change."""
+        """Take the longest prefix that has been played, in the order in which it was played.
+
+        `stored` has the position of each pair in the run, which a new `limit` may have changed
+        since.
+        """
         planned = np.flatnonzero(evidence.in_settings([setting]))
         as_stored = [stored.get(evidence.pairs[n].id, math.inf) for n in planned.tolist()]
         order = planned[np.argsort(as_stored, kind="stable")]
-        columns = [c for k, c in evidence.columns.items() if not evidence.study.matches_a_memory(k)]
+        columns = [
+            column
+            for label, column in evidence.columns.items()
+            if not evidence.study.matches_a_memory(label)
+        ]
         finished = np.all([each.finished[order] for each in columns], axis=0)
         tried = np.all([each.tried[order] for each in columns], axis=0)
         end = reach(finished, tried)
@@ -53,10 +62,14 @@ class Pilot:
             return cls(evidence, setting, planned, order[:0], uneven=True)
         return cls(evidence, setting, planned, order[:end][finished[:end]])
 
-    def differing(self) -> tuple[int, int]:
-        """Count a typical primary condition's outcomes, and those unlike the baseline's.
+    @property
+    def can_forecast(self) -> bool:
+        return len(self.played) >= min(FEWEST_PAIRS, len(self.planned))
 
-        Which side won is not looked at, so this is no look at the comparison.
+    def differing(self) -> tuple[int, int]:
+        """Return the number of pairs, and on how many a method typically differs from the baseline.
+
+        Which side won is not read, so this does not count as a look at the comparison.
         """
         solved = {label: each.solved[self.played] for label, each in self.evidence.columns.items()}
         base = solved[self.evidence.study.baseline]
@@ -74,33 +87,37 @@ class Pilot:
 
     def to_come(self, calls: Rows, amounts: Floats, extents: Mapping[str, Extent]) -> Forecast:
         """Forecast the sum of `amounts` over what this setting has yet to play."""
-        study, by_arm = self.evidence.study, self._by_arm(calls, amounts)
-        dearest_trial = max(float(each.max(initial=0)) for each in by_arm.values())
+        by_arm = self._by_arm(calls, amounts)
+        expected = self._until(by_arm, {label: each.expected for label, each in extents.items()})
+        least = self._until(by_arm, {label: each.low for label, each in extents.items()})
+        most = self._until(by_arm, {label: each.high for label, each in extents.items()})
+        return Forecast(expected.expected, least.low, most.high)
 
-        def until(ends: Mapping[str, int]) -> Forecast:
-            left = {}
-            for arm in by_arm:
-                labels = study.sharing(self.setting[0], arm) or [arm]
-                done = np.any([self.evidence.columns[k].finished[self.planned] for k in labels], 0)
-                left[arm] = int(np.sum(~done & (self.planned < max(ends[k] for k in labels))))
-            if not (pairs := max(left.values())):
-                return Forecast()
-            costs = np.sum([by_arm[arm].sum(axis=1) * left[arm] / pairs for arm in left], axis=0)
-            trials = sum(self._trials(arm) * left[arm] / pairs for arm in left)
-            return forecast(costs, pairs, dearest_trial * trials)
+    def _until(self, by_arm: Mapping[str, Floats], ends: Mapping[str, int]) -> Forecast:
+        """Forecast what is left if each condition plays up to its position in `ends`."""
+        left = {arm: self._pairs_left(arm, ends) for arm in by_arm}
+        pairs = max(left.values())
+        if not pairs:
+            return Forecast()
+        # An arm that stops early counts for only a share of each remaining pair.
+        costs = np.sum([by_arm[arm].sum(axis=1) * left[arm] / pairs for arm in left], axis=0)
+        trials = sum(self._trials(arm) * left[arm] / pairs for arm in left)
+        dearest_trial = max(float(table.max(initial=0)) for table in by_arm.values())
+        return forecast(costs, pairs, dearest_trial * trials)
 
-        return Forecast(
-            until({label: each.expected for label, each in extents.items()}).expected,
-            until({label: each.low for label, each in extents.items()}).low,
-            until({label: each.high for label, each in extents.items()}).high,
-        )
+    def _pairs_left(self, arm: str, ends: Mapping[str, int]) -> int:
+        labels = self.evidence.study.sharing(self.setting[0], arm) or [arm]
+        columns = [self.evidence.columns[label] for label in labels]
+        done = np.any([column.finished[self.planned] for column in columns], axis=0)
+        return int(np.sum(~done & (self.planned < max(ends[label] for label in labels))))
 
     def _trials(self, arm: str) -> int:
+        """Return the most trials in an arm. A first trial is an arm of its own."""
         conditions = self.evidence.study.conditions
         return conditions[arm].trials - 1 if arm in conditions else 1
 
     def _by_arm(self, calls: Rows, amounts: Floats) -> dict[str, Floats]:
-        """Return a table for each arm, with a row for each played pair and a column by trial."""
+        """Return a table for each arm, with the played pairs as rows and the trials as columns."""
         row_of = {self.evidence.pairs[position].id: n for n, position in enumerate(self.played)}
         rows = np.array([row_of.get(pair, -1) for pair in calls["pair"].tolist()], np.intp)
         # What an outage or a `--redo` wasted has been spent, but says nothing of the next pair.
@@ -113,7 +130,7 @@ class Pilot:
             np.add.at(tables[arm], (rows[own], trials), amounts[own])
         study, environment = self.evidence.study, self.setting[0]
         for label, condition in study.conditions.items():
-            # A pilot cannot play it yet, but it will spend about what the memory does.
+            # A pilot cannot yet play a condition that matches a memory, but the two spend alike.
             if condition.match and study.matches_a_memory(label) and not tables[label].any():
                 arms = study.conditions[condition.match].first[environment], condition.match
                 matched = np.sum([tables[arm].sum(axis=1) for arm in arms], axis=0)

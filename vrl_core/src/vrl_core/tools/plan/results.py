@@ -22,7 +22,7 @@ class ConditionPlan:
 
 @attrs.frozen
 class Expected:
-    """A forecast for the whole study, with what is already spent. Without a pilot it is None."""
+    """A forecast that includes what is already spent. Without a pilot, every field is None."""
 
     expected_cost_usd: float | None = None
     expected_cost_interval: list[float] | None = None
@@ -79,7 +79,7 @@ class Plan:
     trials: int
     repeats: int
     streams: int | None = attrs.field(metadata=OPTIONAL)
-    """For each memory in each setting, if any learns."""
+    """The number of streams that each memory plays in each setting, if any memory learns."""
     baseline: str
     conditions: dict[str, ConditionPlan]
     primary: list[str]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import attrs
+
 from vrl_core.runtime.terminal import columns
 from vrl_core.tools.plan.results import Expected, Plan
 from vrl_core.tools.report.render.phrases import counted, listed, money
@@ -12,15 +14,18 @@ PILOT_PAIRS = 30
 
 def lines(plan: Plan) -> Iterator[str]:
     yield (
-        f"{len(plan.manifest):,} pairs, each played by {len(plan.conditions)} conditions for at "
-        f"most {plan.trials} trials. The baseline is {plan.baseline}.\n"
+        f"{counted(len(plan.manifest), 'pair')}, each played by "
+        f"{counted(len(plan.conditions), 'condition')} for at most "
+        f"{counted(plan.trials, 'trial')}. The baseline is {plan.baseline}.\n"
     )
     yield _conditions(plan) + "\n"
     yield from _manifest(plan)
     yield "\n" + _settings(plan) + "\n"
     if plan.primary:
         yield from _detection(plan)
-    yield from _cost(plan)
+    yield from _expected_cost(plan)
+    yield _worst_case(plan)
+    yield from _caps(plan)
     yield from (f"Note: {note}" for note in plan.notes)
 
 
@@ -84,13 +89,14 @@ def _detection(plan: Plan) -> Iterator[str]:
         cost = plan.cases_needed_cost_usd
         price = f", which would cost about {money(cost)} in full" if cost else ""
         yield f"{wanted} needs {counted(plan.cases_needed, 'case')}{where}{price}."
-    piloted = any(each.pilot_pairs for each in plan.settings)
-    pilot = " The pilot has corrected the share of cases that differ." if piloted else ""
-    yield f"That is {plan.effect_assumptions}.{pilot}\n"
+    assumptions = plan.effect_assumptions
+    if any(each.pilot_pairs for each in plan.settings):
+        assumptions += " The pilot has corrected the share of cases on which conditions differ."
+    yield f"{assumptions}\n"
 
 
-def _cost(plan: Plan) -> Iterator[str]:
-    expected, most = plan.expected, plan.most
+def _expected_cost(plan: Plan) -> Iterator[str]:
+    expected = plan.expected
     if ends := expected.expected_tokens_interval:
         span = f"{ends[0]:,} to {ends[1]:,}"
         if dollars := expected.expected_cost_interval:
@@ -106,18 +112,36 @@ def _cost(plan: Plan) -> Iterator[str]:
             f"To learn what it will cost, run a pilot: `vrl run STUDY --pilot {PILOT_PAIRS}`, and "
             "then plan again. The study keeps the pilot's pairs."
         )
+
+
+def _worst_case(plan: Plan) -> str:
+    most = plan.most
     cost = "unknown" if most.cost_usd is None else f"${most.cost_usd:,.2f}"
-    yield (
+    return (
         f"Worst case: at most {most.calls:,} calls and {most.tokens:,} tokens; cost {cost}; about "
         f"{_size(plan.most_disk_bytes)} of disk. That is if every trial fails at its last step, "
         "with every prompt and reply at its limit. Real studies cost far less."
     )
-    caps = {"tokens": plan.caps.tokens, "cost_usd": plan.caps.cost_usd}
-    said = [f"{key} = {value:,}" for key, value in caps.items() if value is not None]
-    yield f"Capped at {' and '.join(said)}." if said else "No cap is set: see [limits] cost_usd."
-    pairs = zip(caps.values(), [expected.expected_tokens, expected.expected_cost_usd], strict=True)
-    if any(cap is not None and amount and amount > cap for cap, amount in pairs):
-        yield "The cap will probably stop it. A lower `limit` gives a sharper verdict."
+
+
+def _caps(plan: Plan) -> Iterator[str]:
+    caps, expected = plan.caps, plan.expected
+    given = [f"{key} = {cap:,}" for key, cap in attrs.asdict(caps).items() if cap is not None]
+    if not given:
+        yield "No cap is set. To set one, add `cost_usd` under [limits]."
+        return
+    yield f"Capped at {' and '.join(given)}."
+    if _exceeds(expected.expected_tokens, caps.tokens) or _exceeds(
+        expected.expected_cost_usd, caps.cost_usd
+    ):
+        yield (
+            "The cap will probably stop it. Raise the cap, or lower `limit` to fit it. For the "
+            "same money, a study that finishes gets a narrower interval than one that is stopped."
+        )
+
+
+def _exceeds(amount: float | None, cap: float | None) -> bool:
+    return amount is not None and cap is not None and amount > cap
 
 
 def _amount(expected: Expected) -> str | None:

@@ -1,4 +1,4 @@
-"""Options as documentation, read from the classes that define them."""
+"""Documents options, by reading the classes that define them."""
 
 import ast
 import inspect
@@ -17,6 +17,7 @@ from vrl_core.runtime.plugins.options import options_of, type_hints, wanted
 from vrl_core.runtime.plugins.registry import KINDS, Registry, plural
 from vrl_core.runtime.study import keys
 
+REQUIRED = "required"
 _TABLES = {
     "Top level": keys.StudyKeys,
     "Every `[environments.LABEL]`": keys.EnvironmentKeys,
@@ -30,15 +31,17 @@ class Option:
     name: str
     type: str
     default: str
+    """The default as JSON, `REQUIRED`, or empty if it is not worth showing."""
     help: str
 
 
 def summary(cls: type[Any]) -> str:
+    """Return the first paragraph of a class's docstring, on one line."""
     return " ".join(inspect.cleandoc(cls.__doc__ or "").partition("\n\n")[0].split())
 
 
 def options(cls: type[Any], prefix: str = "") -> Iterator[Option]:
-    """Nested tables follow their key, as `key.option`."""
+    """Yield a class's options. Those of a nested table follow its key, as `key.option`."""
     hints, helps = type_hints(cls), _field_docstrings(cls)
     for key, field in options_of(cls).items():
         hint, text = hints.get(field.name, Any), helps.get(field.name, "")
@@ -53,7 +56,7 @@ def options(cls: type[Any], prefix: str = "") -> Iterator[Option]:
 def _default(field: "attrs.Attribute[Any]") -> str:
     default: Any = field.default
     if default is attrs.NOTHING:
-        return "required"
+        return REQUIRED
     if isinstance(default, attrs.Factory):  # type: ignore[arg-type]
         default = None if default.takes_self else default.factory()
     if default is None or attrs.has(type(default)) or default in ({}, [], ()):
@@ -62,6 +65,7 @@ def _default(field: "attrs.Attribute[Any]") -> str:
 
 
 def _field_docstrings(cls: type[Any]) -> dict[str, str]:
+    """Return the string below each field. Python does not keep these, so the source is parsed."""
     found = {}
     for base in reversed(cls.__mro__):
         try:
@@ -88,10 +92,16 @@ def markdown(registry: Registry) -> Iterator[str]:
 
 
 def _table(cls: type[Any]) -> str:
-    rows = [
-        (f"`{each.name}`", each.type, each.default and f"`{each.default}`", each.help)
-        for each in options(cls)
-    ]
-    head = [("option", "type", "default", "meaning"), ("---",) * 4] if rows else []
-    cells = ([cell.replace("|", "\\|") for cell in row] for row in (*head, *rows))
-    return "".join(f"\n| {' | '.join(row)} |" for row in cells)
+    rows = []
+    for option in options(cls):
+        default = f"`{option.default}`" if option.default else ""
+        rows.append(_row(f"`{option.name}`", option.type, default, option.help))
+    if not rows:
+        return ""
+    head = _row("option", "type", "default", "meaning") + _row("---", "---", "---", "---")
+    return head + "".join(rows)
+
+
+def _row(*cells: str) -> str:
+    escaped = [cell.replace("|", "\\|") for cell in cells]
+    return f"\n| {' | '.join(escaped)} |"

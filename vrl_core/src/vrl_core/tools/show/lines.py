@@ -1,4 +1,4 @@
-"""One case, as text for the terminal."""
+"""Writes what happened on one case as text for the terminal."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,63 +7,84 @@ from vrl_core.contract.errors import ConfigError, suggest
 from vrl_core.contract.transcripts import clip
 from vrl_core.protocol.records import ENDINGS
 from vrl_core.runtime.store.reader import Run
-from vrl_core.runtime.store.records import Pair, TrialRecord
+from vrl_core.runtime.store.records import ArmRecord, Pair, TrialRecord
 
 SHOWN_CHARS = 1200
+NAME_WIDTH = 13
 
 
 def case_lines(run: Run, case: str, conditions: Sequence[str], full: bool) -> Iterator[str]:
-    study, planned, arms = run.study, [*run.pairs(), *run.streams.training_pairs()], run.arms()
+    """Yield the lines for each setting and repeat of a case. No `conditions` means all."""
+    study, planned = run.study, [*run.pairs(), *run.streams.training_pairs()]
     pairs = [pair for pair in planned if pair.case == case]
     if not pairs:
         hint = suggest(case, (pair.case for pair in planned))
         raise ConfigError(f"{run.path.parent} has no case {case!r}. {hint}")
-    for label in (each for each in conditions if each not in study.conditions):
-        raise ConfigError(f"there is no condition {label!r}. {suggest(label, study.conditions)}")
-    labels = list(conditions or study.conditions)
+    if unknown := [label for label in conditions if label not in study.conditions]:
+        hint = suggest(unknown[0], study.conditions)
+        raise ConfigError(f"there is no condition {unknown[0]!r}. {hint}")
+    labels, arms = list(conditions or study.conditions), run.arms()
     for pair in pairs:
-        repeat = f", repeat {pair.repeat}" if study.repeats > 1 else ""
-        if pair.stream_position is not None:
-            repeat += f", {'training ' if pair.training else ''}position {pair.stream_position}"
-        yield f"== {pair.environment}/{pair.model}, case {pair.case}{repeat} =="
-        for label in () if pair.training else labels:
-            arm = arms.get((pair.id, label))
-            if arm is None or arm.unfinished:
-                yield f"{label}: unfinished{f': {arm.unfinished}' if arm else ''}"
-            else:
-                solved = f"solved on trial {arm.first_success}" if arm.first_success else "unsolved"
-                yield f"{label}: {solved}"
+        yield _heading(pair, study.repeats)
+        if not pair.training:
+            for label in labels:
+                yield f"{label}: {_outcome(arms.get((pair.id, label)))}"
         yield from _trials(run, pair, labels, full)
         yield ""
 
 
+def _heading(pair: Pair, repeats: int) -> str:
+    parts = [f"{pair.environment}/{pair.model}", f"case {pair.case}"]
+    if repeats > 1:
+        parts.append(f"repeat {pair.repeat}")
+    if pair.stream_position is not None:
+        noun = "training position" if pair.training else "position"
+        parts.append(f"{noun} {pair.stream_position}")
+    return f"== {', '.join(parts)} =="
+
+
+def _outcome(arm: ArmRecord | None) -> str:
+    if arm is None:
+        return "unfinished"
+    if arm.unfinished:
+        return f"unfinished: {arm.unfinished}"
+    return f"solved on trial {arm.first_success}" if arm.first_success else "unsolved"
+
+
 def _trials(run: Run, pair: Pair, labels: Sequence[str], full: bool) -> Iterator[str]:
     for arm in run.study.arms(pair.environment):
+        # A first trial is stored as an arm of its own, which conditions may share.
         sharing = [each for each in run.study.sharing(pair.environment, arm) if each in labels]
-        for record in run.trials(pair.id, arm) if sharing or arm in labels else ():
-            owner = f"shared by {', '.join(sharing)}" if sharing else arm
+        if not sharing and arm not in labels:
+            continue
+        owner = f"shared by {', '.join(sharing)}" if sharing else arm
+        for record in run.trials(pair.id, arm):
             yield f"\n-- Trial {record.played.trial}, {owner} --"
             for name, text in _fields(record, _tool_calls(run, pair, arm, record.played.trial)):
                 shown = text if full or name == "Error" else clip(text, SHOWN_CHARS)
-                yield f"{name + ':':<13}{textwrap.indent(shown, ' ' * 13).lstrip()}"
-        record_of_lesson = run.streams.lesson(pair.id, arm) if sharing else None
-        if record_of_lesson and record_of_lesson.lesson.error:
-            yield f"\n-- Remembering this window, {sharing[0]} --\n{record_of_lesson.lesson.error}"
+                indented = textwrap.indent(shown, " " * NAME_WIDTH).lstrip()
+                yield f"{name}:".ljust(NAME_WIDTH) + indented
+        stored = run.streams.lesson(pair.id, arm) if sharing else None
+        if stored and stored.lesson.error:
+            yield f"\n-- Remembering this window, {sharing[0]} --\n{stored.lesson.error}"
 
 
 def _tool_calls(run: Run, pair: Pair, arm: str, trial: int) -> Iterator[str]:
     """Yield the tool calls in a trial's replies, including those that were no action."""
     for call in sorted(run.calls(pair.id), key=lambda call: call.position):
-        is_here = (call.arm, call.trial, call.phase) == (arm, trial, "play")
-        if is_here and not (call.redone or call.void):
-            exchange = run.exchange(call.id)
-            for each in exchange.reply.tool_calls if exchange and exchange.reply else ():
+        if (call.arm, call.trial, call.phase) != (arm, trial, "play") or call.redone or call.void:
+            continue
+        exchange = run.exchange(call.id)
+        if exchange and exchange.reply:
+            for each in exchange.reply.tool_calls:
                 yield f"{each.name}({each.arguments})"
 
 
 def _fields(record: TrialRecord, tool_calls: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield the name and the text of each thing that happened in a trial, in order."""
     briefing, played = record.briefing, record.played
-    yield from (("Unusable", reason) for reason in briefing.unusable)
+    for reason in briefing.unusable:
+        yield "Unusable", reason
     if briefing.guidance:
         yield "Guidance", briefing.guidance
     elif briefing.advice:
@@ -75,7 +96,12 @@ def _fields(record: TrialRecord, tool_calls: Iterable[str]) -> Iterator[tuple[st
             yield "Thought", step.thought
         yield f"Action {number}", step.action or "(none)"
         yield "Observation", step.observation
-        yield from (("Verifier", each.evidence) for each in played.verdicts if each.step == number)
-    yield from (("Tool call", call) for call in tool_calls)
-    yield from (("Error", error) for error in (briefing.error, played.error) if error)
+        for verdict in played.verdicts:
+            if verdict.step == number:
+                yield "Verifier", verdict.evidence
+    for call in tool_calls:
+        yield "Tool call", call
+    for error in (briefing.error, played.error):
+        if error:
+            yield "Error", error
     yield "Result", f"{ENDINGS.get(played.ending, played.ending)} Reward {played.reward:g}."

@@ -9,7 +9,7 @@ from vrl_core.runtime.terminal import printable
 @click.command("upgrade")
 @click.argument("run", type=Path)
 def command(run: Path) -> None:
-    """Rewrite an older run in the present format, so that it opens at once."""
+    """Convert a run made by an older version of vrl, so that it opens without delay."""
     from vrl_core.runtime.store.files import FILE, FORMAT
     from vrl_core.runtime.store.writer import Store
 

@@ -12,7 +12,10 @@ SHOWN = 50
 @click.command("verify")
 @click.argument("run", type=Path)
 @click.option(
-    "--study", type=Path, help="Take the environments from this file, if the data has moved."
+    "--study",
+    type=Path,
+    metavar="FILE",
+    help="Take the environments from this file, if the data has moved.",
 )
 def command(run: Path, study: Path | None) -> None:
     """Replay a run's actions with no model, and audit the protocol's rules."""
@@ -26,6 +29,8 @@ def command(run: Path, study: Path | None) -> None:
     problems = verification.problems
     for problem in problems[:SHOWN]:
         click.echo(printable(problem))
+    if len(problems) > SHOWN:
+        click.echo(f"... and {len(problems) - SHOWN:,} more.")
     verdict = (
         f"{len(problems):,} problem(s)" if problems else "all agree with the record and the rules"
     )

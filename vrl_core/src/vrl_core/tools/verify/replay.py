@@ -1,8 +1,8 @@
-"""`vrl verify`: audits every pair, and sends its recorded actions to the environment again."""
+"""Audits every pair, and sends its recorded actions to the environment again."""
 
 import asyncio
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 
@@ -18,7 +18,7 @@ from vrl_core.runtime.play.trials import first_difference
 from vrl_core.runtime.plugins.options import at
 from vrl_core.runtime.resume.recorded import recorded_environment
 from vrl_core.runtime.store.reader import Run
-from vrl_core.runtime.store.records import EnvironmentRecord, Pair
+from vrl_core.runtime.store.records import ArmRecord, EnvironmentRecord, Pair
 from vrl_core.runtime.study.study import Study, training_label
 from vrl_core.tools.verify.audit import Finding, audit
 from vrl_core.tools.verify.streams import order_problems, stream_findings
@@ -29,8 +29,11 @@ ATTEMPTS = 3
 
 @attrs.define
 class Verification:
+    """Call `perform`, and then read `problems` and the number of `trials` that were replayed."""
+
     run: Run
     study: Study | None = None
+    """The study to take the environments from, if their data has moved since the run."""
     trials: int = 0
     problems: list[str] = attrs.Factory(list)
 
@@ -52,23 +55,8 @@ class Verification:
     async def _environment(
         self, label: str, record: EnvironmentRecord, pairs: Sequence[Pair]
     ) -> None:
-        arms, names = self.run.arms(), self.run.study.arms(pairs[0].environment)
-
-        async def work(queue: Iterator[Pair]) -> None:
-            for pair in queue:
-                try:
-                    trials = {a: self.run.trials(pair.id, a) for a in names}
-                    findings = list(audit(self.run, pair, trials, arms))
-                except Exception as error:
-                    self.problems.append(f"{label}, case {pair.case}: unreadable: {error!r}")
-                    continue
-                for arm, records in trials.items():
-                    for played in (each.played for each in records):
-                        self.trials += 1
-                        if problem := await self._replay(environment, cases[pair.case], played):
-                            findings.append(Finding(pair, arm, played.trial, problem))
-                self.problems += map(str, findings)
-
+        """Check the pairs of one environment, several at a time."""
+        arms = self.run.arms()
         async with recorded_environment(self.run.path, label, record, self.study) as environment:
             ids = list(dict.fromkeys(pair.case for pair in pairs))
             with at(f"environments.{label}"):
@@ -79,9 +67,36 @@ class Verification:
             if self.run.study.has_memory:
                 self.problems += order_problems(self.run, pairs, cases)
             queue = iter(pairs)
+
+            async def work_through_queue() -> None:
+                for pair in queue:
+                    await self._pair(label, pair, arms, environment, cases[pair.case])
+
             bounds = (AT_ONCE, environment.max_episodes, self.run.study.limits.episodes)
-            at_once = min(filter(None, bounds))
-            await asyncio.gather(*(work(queue) for _ in range(at_once)))
+            workers = min(bound for bound in bounds if bound)
+            await asyncio.gather(*(work_through_queue() for _ in range(workers)))
+
+    async def _pair(
+        self,
+        label: str,
+        pair: Pair,
+        arms: Mapping[tuple[int, str], ArmRecord],
+        environment: Environment,
+        case: Case,
+    ) -> None:
+        try:
+            names = self.run.study.arms(pair.environment)
+            trials = {arm: self.run.trials(pair.id, arm) for arm in names}
+            findings = list(audit(self.run, pair, trials, arms))
+        except Exception as error:  # A damaged record may fail in any way.
+            self.problems.append(f"{label}, case {pair.case}: unreadable: {error!r}")
+            return
+        for arm, records in trials.items():
+            for record in records:
+                self.trials += 1
+                if problem := await self._replay(environment, case, record.played):
+                    findings.append(Finding(pair, arm, record.played.trial, problem))
+        self.problems += map(str, findings)
 
     async def _replay(
         self, environment: Environment, case: Case, played: TrialResult
@@ -97,6 +112,7 @@ class Verification:
 async def _difference(
     environment: Environment, case: Case, played: TrialResult, seconds: float
 ) -> str | None:
+    """Replay one trial, and return the first way in which it differs from its record, if any."""
     async with reopen(environment, case, played, seconds) as episode:
         for was, now in ((played.task, episode.task), (played.observation, episode.observation)):
             if was != now:

@@ -18,7 +18,10 @@ from vrl_core.tools.verify.audit import Finding
 
 
 def order_problems(run: Run, pairs: Sequence[Pair], cases: Mapping[str, Case]) -> Iterator[str]:
-    """Rule 12. `pairs` are all those of one environment, or of its training."""
+    """Check that each stream is in its seeded order.
+
+    `pairs` are all the scored pairs of one environment, or all its training pairs.
+    """
     for (environment, model, repeat), stream in _streams(pairs).items():
         listed = [cases[pair.case] for pair in stream]
         seeded = [listed[n].id for n in stream_order(listed, run.study.seed, repeat)]
@@ -27,16 +30,18 @@ def order_problems(run: Run, pairs: Sequence[Pair], cases: Mapping[str, Case]) -
 
 
 def stream_findings(run: Run) -> Iterator[Finding]:
-    """Rules 13 to 15."""
+    """Check that no memory learnt too early, learnt what it may not know, or learnt for free."""
     training = _streams(run.streams.training_pairs())
     for key, scored in _streams(run.pairs()).items():
+        environment, _, _ = key
         for label, condition in run.study.conditions.items():
             if memory := condition.memory:
-                audit = _Audit(run, label, condition.first[key[0]], memory)
+                audit = _Audit(run, label, condition.first[environment], memory)
                 yield from audit.findings(scored, training.get(key, []))
 
 
 def _streams(pairs: Sequence[Pair]) -> dict[tuple[str, str, int], list[Pair]]:
+    """Return the pairs of each stream in its order, by environment, model and repeat."""
     streams = defaultdict(list)
     for pair in sorted(pairs, key=lambda pair: pair.stream_position or 0):
         streams[pair.environment, pair.model, pair.repeat].append(pair)
@@ -50,15 +55,13 @@ class _Audit:
     run: Run
     label: str
     first: str
+    """The arm that holds the condition's first trials, and its lessons."""
     memory: MemoryRecord
     _shown: set[str] = attrs.field(factory=set, init=False)
     """The steps so far that a memory may see though it is not told the outcome."""
 
     def findings(self, scored: list[Pair], training: list[Pair]) -> Iterator[Finding]:
-        size, order = self.memory.window, [] if self.memory.blank else training or scored
-        windows = [order[start : start + size] for start in range(0, len(order), size)]
-        if training or self.memory.blank:
-            windows.append(scored)
+        windows = self._windows(scored, training)
         for window, following in itertools.pairwise(windows):
             yield from (self._at(window[-1], each) for each in self._lesson(window, following))
         taught = {window[-1].id for window in windows[:-1]}
@@ -71,12 +74,21 @@ class _Audit:
                 yield self._at(pair, "its trials were not all given what was recalled")
             if len(history) > 1 and self.memory.feedback != "success" and not self.memory.blank:
                 yield self._at(pair, "a further trial tells its memory that the first had failed")
-        starts = {self._start(pair) for pair in training} - {None}
-        for pair in scored if starts else ():
-            if self._start(pair) in starts:
-                yield self._at(pair, "it is a training case too")
+        if training_starts := {self._start(pair) for pair in training} - {None}:
+            for pair in scored:
+                if self._start(pair) in training_starts:
+                    yield self._at(pair, "it is a training case too")
+
+    def _windows(self, scored: list[Pair], training: list[Pair]) -> list[list[Pair]]:
+        """Split a stream where its lessons are due. None is due after the last window."""
+        if self.memory.blank:
+            return [scored]
+        size, taught = self.memory.window, training or scored
+        windows = [taught[start : start + size] for start in range(0, len(taught), size)]
+        return [*windows, scored] if training else windows
 
     def _lesson(self, window: list[Pair], following: list[Pair]) -> Iterator[str]:
+        """Check that a window was played, then remembered, and only then followed by the next."""
         lesson = self.run.streams.lesson(window[-1].id, self.first)
         later = [call.id for call in self._calls(following, "memory", "play")]
         if lesson is None:
@@ -100,7 +112,8 @@ class _Audit:
             yield "the answer to a last action, which tells the outcome, reached its memory"
 
     def _tells_outcome(self, window: list[Pair], calls: list[CallRecord]) -> bool:
-        closings = set()
+        """Return whether these calls quote a trial's last step, which tells how it ended."""
+        last_steps = set()
         for record in (each for pair in window for each in self.run.history(pair, self.label)):
             steps = [
                 f"Action: {step.action}\nObservation {number}: {step.observation}\n"
@@ -108,11 +121,12 @@ class _Audit:
                 if step.sent
             ]
             self._shown.update(steps[:-1])
-            closings.update(steps[-1:])
+            last_steps.update(steps[-1:])
         exchanges = filter(None, (self.run.exchange(call.id) for call in calls))
         prompts = [f"{each.content}\n" for sent in exchanges for each in sent.request.messages]
-        found = {closing for closing in closings for prompt in prompts if closing in prompt}
-        return any(not any(each.startswith(one) for each in self._shown) for one in found)
+        found = {last_step for last_step in last_steps for prompt in prompts if last_step in prompt}
+        # The same text may have been an earlier step of some trial, which the memory may see.
+        return any(not any(shown.startswith(step) for shown in self._shown) for step in found)
 
     def _calls(self, pairs: Sequence[Pair], *phases: str) -> list[CallRecord]:
         calls = (call for pair in pairs for call in self.run.calls(pair.id))
@@ -120,9 +134,10 @@ class _Audit:
         return [call for call in own if call.phase in phases and not (call.redone or call.void)]
 
     def _start(self, pair: Pair) -> object:
+        """Return what identifies a case's starting state, or None if it has not been played."""
         record = self.run.trial(pair.id, self.first, 1)
         identity = self.run.value("SELECT identity FROM pairs WHERE id = ?", pair.id)
-        return record and (identity, record.played.task, record.played.observation)
+        return (identity, record.played.task, record.played.observation) if record else None
 
     def _at(self, pair: Pair, problem: str) -> Finding:
         return Finding(pair, self.label, None, problem)

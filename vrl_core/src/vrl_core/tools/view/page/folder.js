@@ -33,8 +33,9 @@ async function lookUp(file, name, parameters) {
   if (files.size > KEPT_FILES) files.delete(files.keys().next().value);
   const answer = (await loading).get(keyOf(name, parameters));
   if (answer !== undefined) return answer;
-  const wanted = name === "file" ? `case '${parameters.case}'` : `such ${name}`;
-  throw new Error(`This setting has no ${wanted}.`);
+  if (name !== "file") throw new Error(`This setting has no such ${name}.`);
+  const which = parameters.repeat === "1" ? "" : ` with a repeat ${parameters.repeat}`;
+  throw new Error(`This setting has no case '${parameters.case}'${which}.`);
 }
 
 function load(file) {
