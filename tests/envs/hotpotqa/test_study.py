@@ -8,6 +8,8 @@ from tests.envs.hotpotqa.questions import records, write_questions
 from tests.envs.hotpotqa.wiki import serve_wiki
 from tests.loopback import Loopback
 from vrl_core.cli import main
+from vrl_core.runtime.resume.description import rules_digest
+from vrl_plugins_envs.hotpotqa import HotPotQA
 
 
 def prompts_of_a_study(folder, search, **options):
@@ -60,3 +62,7 @@ def test_all_conditions_read_one_copy_of_a_changing_wikipedia(tmp_path):
     assert verified.exit_code == 0, verified.output
     assert len(set(re.findall(r"Edit \d+", "".join(prompts)))) == 1
     assert (len(wiki.requests), next(edits)) == (2, 3 * 4)
+
+
+def test_its_rules_and_examples_have_the_digest_by_which_a_run_of_0_1_0_resumes():
+    assert rules_digest(HotPotQA()) == "f573725cb792"

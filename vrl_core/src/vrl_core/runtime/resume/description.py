@@ -92,13 +92,23 @@ def _text(value: object) -> str | None:
     return value if isinstance(value, str) else None
 
 
+def rules_digest(environment: Environment) -> str:
+    """Return a digest of an environment's rules and examples, as runs of any format record it."""
+    examples = as_data(list(environment.examples))
+    for example in examples:
+        for step in example["steps"]:
+            if step["brief"] is None:  # The steps of format 1 had no such field.
+                del step["brief"]
+    return short_digest([environment.rules, examples])
+
+
 def environment_record(
     config: EnvironmentConfig, environment: Environment, cases: int
 ) -> EnvironmentRecord:
     configured = config.environment
     given = {k: v for k, v in configured.arguments.items() if not isinstance(v, Prompt)}
     with at(f"environments.{config.label}"):
-        told = short_digest([environment.rules, as_data(list(environment.examples))])
+        told = rules_digest(environment)
         provenance = {**call_now(environment.provenance), "rules and examples": told}
     return EnvironmentRecord(
         plugin=plugin_record(configured),
