@@ -185,18 +185,25 @@ class CandidateFinder:
         if not lines:
             return Candidate(first, last, [])
         actions = self._syntax.read(self._text(lines))
-        opening = lines[0].body
-        if self._lines[first].label and not self._syntax.read(opening):
-            # What the environment cannot read is still sent, since it explains its syntax best.
-            # That holds before a readable line too, which may be a later step of a plan.
-            is_attempt = not self.allows_blocks and (opening[0].islower() or _CODE.match(opening))
-            if not actions or (is_attempt and any(map(self._is_action, lines))):
-                is_prose = wording.is_statement(opening) or _BLANK.fullmatch(opening)
-                actions = [] if is_prose else [opening]
+        if self._lines[first].label and not self._syntax.read(lines[0].body):
+            actions = self._after_unreadable_opening(lines, actions)
         if actions == [_NO_ACTION]:
             actions = []
         last_read = lines[-1] if self.allows_blocks else lines[0]
         return Candidate(first, last, actions, self._suffix(last_read))
+
+    def _after_unreadable_opening(self, lines: list[Line], readable: list[str]) -> list[str]:
+        """Return the actions under an `Action:` whose first line the environment cannot read.
+
+        That line is still sent, since the environment explains its syntax best. A readable line
+        below does not replace a misspelt action, because it may be a later step of a plan.
+        """
+        opening = lines[0].body
+        is_attempt = not self.allows_blocks and (opening[0].islower() or _CODE.match(opening))
+        if readable and not (is_attempt and any(self._is_action(line) for line in lines)):
+            return readable
+        is_prose = wording.is_statement(opening) or _BLANK.fullmatch(opening)
+        return [] if is_prose else [opening]
 
     def _text(self, lines: list[Line]) -> str:
         """Return the lines as the environment gets them. A block is passed on with every word."""

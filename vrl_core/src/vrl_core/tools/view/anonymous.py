@@ -29,6 +29,7 @@ _PATH_REST = rf"(?:{_ESCAPED_SLASH}[\w%.~+-]*)?(?:{_SLASH}{_FOLDER})*(?:{_SLASH}
 # In JSON or a URL, `\n` or `%3D` may stand where a space would, though it ends in a letter.
 _AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})"
 _PATH_START = rf"(?:file://|(?<![\w.<\\/\]])|{_AFTER_ESCAPE}|(?<=://)|(?<=:///))"
+_MAY_BE_A_PATH = r"(?=[\\/%]|file:|[A-Za-z]:)"  # It rules out most positions quickly.
 _HOME = rf"(?:/home/|/Users/|[A-Za-z]:{_SLASH}Users{_SLASH})({_FOLDER}|{_NAME})"
 
 # The parts of an address.
@@ -39,6 +40,7 @@ _PRIVATE_HOST = (
     r"(?:(?:127|10)\.\d{1,3}|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d{1,3}\.\d{1,3}"
     r"|localhost(?=[:/])|\[::1\]"
 )
+_PRIVATE_HOST_SIGNS = ("127.", "10.", "192.168.", "172.", "localhost", "::1")
 _TOP_LEVEL_DOMAIN = r"com|org|net|edu|gov|io|ai|cloud|local|internal|lan|corp"
 _COUNTRY = r"(?!py|js|md|gz|db|id)[a-z]{2}"  # Those left out more often end a file or a variable.
 
@@ -69,26 +71,16 @@ class Anonymiser:
         owners = [owner for folder in folders for owner in owners_of_homes(folder)]
         hosts, users = _identifying(hosts), _identifying([*users, *owners])
         patterns = sorted({_folder_pattern(folder) for folder in folders}, key=len, reverse=True)
-        self._path = re.compile(f"(?:{'|'.join([_PATH_START + _HOME, *patterns])}){_PATH_REST}")
+        starts = "|".join([_PATH_START + _HOME, *patterns])
+        self._path = re.compile(f"{_MAY_BE_A_PATH}(?:{starts}){_PATH_REST}")
         self._address = re.compile(
             rf"(?:{_SCHEME}(?:[^/@\s]+@)?|(?<![\w.-])|{_AFTER_ESCAPE})"
             rf"(?:{_PRIVATE_HOST}|(?i:{_one_of(hosts)}))(?![\w-]){_PORT}(?:/{_URL_REST})?"
         )
         self._user = re.compile(rf"(?:(?<![^\W_])|{_AFTER_ESCAPE}){_one_of(users)}(?![^\W_])")
         # Nearly all texts hold none of these, and looking for them is much faster than matching.
-        self._signs = [
-            "/",
-            "\\",
-            "%2f",
-            "%5c",
-            "127.",
-            "10.",
-            "192.168",
-            "172.",
-            "localhost",
-            "::1",
-        ]
-        self._signs += [name.lower() for name in (*hosts, *users)]
+        self._address_signs = [*_PRIVATE_HOST_SIGNS, *(host.lower() for host in hosts)]
+        self._users = users
         self._numbers: dict[str, dict[str, int]] = {"folder": {}, "address": {}}
         # Each call of a conversation repeats its past, so the same texts come up again and again.
         self.transcript = functools.lru_cache(maxsize=4096)(self._transcript)
@@ -108,14 +100,17 @@ class Anonymiser:
         """Take out local paths and addresses, and leave the names of users."""
         text = _TRACEBACK_FILE.sub(self._without_folder, text)
         text = self._path.sub(self._without_folder, text)
-        return self._address.sub(self._without_address, text)
+        lowered = text.lower()
+        if any(sign in lowered for sign in self._address_signs):
+            text = self._address.sub(self._without_address, text)
+        return text
 
     def _transcript(self, text: str) -> str:
         """Clean what a model or an environment said, which loses only what is local."""
-        lowered = text.lower()
-        if not any(sign in lowered for sign in self._signs):
-            return text
-        return self._user.sub("[user]", self.without_places(text))
+        text = self.without_places(text)
+        if any(user in text for user in self._users):
+            text = self._user.sub("[user]", text)
+        return text
 
     def _without_folder(self, match: re.Match[str]) -> str:
         """Keep only a file's name. What has no suffix may be a folder, named after someone."""
