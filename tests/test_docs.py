@@ -58,7 +58,8 @@ def test_commands_have_only_options_that_exist():
         command = main
         while isinstance(command, click.Group):
             command = command.get_command(click.Context(command), words.pop(0))
-        assert command.make_context("vrl", words).params
+        arguments = words[: words.index(">")] if ">" in words else words
+        assert command.make_context("vrl", arguments).params
 
 
 @pytest.mark.parametrize("page", ["docs/studies.md", "docs/gymnasium.md", "docs/plugins.md"])

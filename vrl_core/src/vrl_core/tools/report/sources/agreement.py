@@ -40,10 +40,10 @@ def _in_config(one: Source, other: Source) -> Iterator[str]:
     ours, theirs = _facts(one), _facts(other)
     for table in (table for table in ours if table in theirs):
         own, their = ours[table], theirs[table]
-        keys = [key for key in own if key in their and _differ(own[key], their[key])]
-        # The name of a first trial follows from the Actor and the budget, which say more.
-        for key in [key for key in keys if not key.startswith("first trial")] or keys:
-            yield f"{table}: {_difference(key, own[key], their[key])}"
+        # The name of a first trial only follows from the Actor and the budget.
+        for key in (key for key in own if key in their and not key.startswith("first trial")):
+            if _differ(own[key], their[key]):
+                yield f"{table}: {_difference(key, own[key], their[key])}"
 
 
 def _differ(one: object, other: object) -> bool:

@@ -42,6 +42,7 @@ _CURE = (
 NAMES = ("run", "environment", "model", "condition", "case", "family")
 _REQUIRED = ("run", "environment", "model", "repeat", "status", "order", "case_number", "session")
 _OTHERS = ("first_success", "instance", "first_trial", "design", *usage.TOTALS, *usage.BY_TRIAL)
+_DIGITS = re.compile("[0-9]{1,15}").fullmatch
 _OPEN_ENDED = re.compile(r"\s*(calls|count)[_ -](.+?)\s*", re.IGNORECASE)
 
 
@@ -77,6 +78,8 @@ class ExportedRow:
         return numbers
 
     def amount(self, name: str) -> float | None:
+        if _DIGITS(text := self[name]):  # Most cells are like this, and need no further check.
+            return float(text)
         numbers = self.amounts(name)
         if numbers and len(numbers) > 1:
             raise self.error(name, "a plain number")
@@ -125,7 +128,8 @@ def _columns(table: Table) -> dict[str, list[str]]:
     spellings = {name: name for name in (*NAMES, *_REQUIRED, *_OTHERS) if table.has(name)}
     for name in table.names:
         if found := _OPEN_ENDED.fullmatch(name):
-            spellings[f"{found[1].lower()}_{found[2]}"] = name
+            exported = f"{found[1]}_{found[2]}"  # It has capitals only if the header was restyled.
+            spellings[exported if found[1].islower() else exported.lower()] = name
     columns = {k: [cell.strip() for cell in texts(table, name)] for k, name in spellings.items()}
     # The design has a guard exactly if the names have, whatever format they were saved in since.
     if designs := set(columns.get("design", ())) - EMPTY_WORDS:
@@ -134,6 +138,9 @@ def _columns(table: Table) -> dict[str, list[str]]:
         has_guards = table.separator is not None
     if has_guards:
         columns |= {name: list(map(unguarded, columns[name])) for name in NAMES if name in columns}
+    if "family" in columns:  # A space or an accent that is encoded otherwise makes no new family.
+        first: dict[str, str] = {}
+        columns["family"] = [first.setdefault(plain(text), text) for text in columns["family"]]
     return columns
 
 

@@ -241,7 +241,7 @@ def _notes(joined: JoinedPairs, history: StudyHistory) -> Iterator[str]:
     if joined.has_further_repeats:
         yield "A case that was played under another seed counts as a further repeat."
     for (kept, other), overlap in joined.overlaps.items():
-        note = f"{overlap.outcomes:,} outcomes of {other} are also in {kept}, whose own count."
+        note = f"{overlap.outcomes:,} outcomes of {other} are also in {kept}, and count once."
         if differing := overlap.differing.total():
             note += f" {differing:,} of them differ. Runs with different seeds count as repeats."
         yield note
