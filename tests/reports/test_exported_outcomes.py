@@ -12,6 +12,7 @@ import pytest
 
 import vrl_core
 from tests import studies
+from tests.core.stored_runs import restore
 from tests.reports import lottery, test_seed_groups
 from tests.reports import studies as locks
 from tests.reports.studies import entry, noted, versus
@@ -257,3 +258,8 @@ def test_a_dataframe_from_another_harness_reads_as_its_csv_does(write):
 @pytest.mark.parametrize("options", [["--format", "csv"], ["--outcomes", "--calls"]])
 def test_export_options_that_do_not_go_together_are_refused(run, options):
     assert studies.vrl("export", run, *options).exit_code == 2
+
+
+def test_a_run_in_the_first_format_travels_too(tmp_path):
+    restore(tmp_path, 1)
+    assert_same(report(vrl_core.outcomes(tmp_path)), report(tmp_path))

@@ -202,3 +202,14 @@ def test_the_command_takes_several_and_overwrites_none(tmp_path, whole):
     table = export(play(tmp_path / "z", {"z": 1.0}, families=3))
     assert studies.vrl("report", whole, table).exit_code == 0
     assert studies.vrl("report", whole, table, "--format", "text", "-o", table).exit_code == 2
+
+
+def test_a_method_that_two_runs_played_differently_counts_as_redone(tmp_path, whole):
+    other = play(tmp_path / "other", families=3)
+    assert versus(report([whole, other]), "x")["adjusted_for"] == 2
+    rewrite(other, "UPDATE arms SET first_success = NULL WHERE condition = 'x'")
+    for given in ([whole, other], [other, whole]):
+        found = report(given)
+        assert entry(found, "x")["sr"] == entry(report(whole), "x")["sr"]
+        assert versus(found, "x")["adjusted_for"] == 3
+        assert noted(found, "12 of them differ")

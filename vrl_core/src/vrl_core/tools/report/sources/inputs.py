@@ -13,7 +13,6 @@ from vrl_core.tables.table import Table, lacking, no_such_column
 from vrl_core.tools.report.analysis.tables import REQUIRED, OutcomeRows
 from vrl_core.tools.report.sources.exported import is_exported, read_exported
 from vrl_core.tools.report.sources.foreign import foreign_source
-from vrl_core.tools.report.sources.joining import join
 from vrl_core.tools.report.sources.source import Source
 from vrl_core.tools.report.sources.stored import read_run, read_to_travel
 
@@ -61,7 +60,12 @@ def one_source(inputs: Sequence[Path | Table]) -> Source:
         raise ConfigError(f"{tables[0].path} has no row that names a run. Export the run again.")
     foreign = [*(table for table in tables if not is_exported(table)), *added]
     sources += [foreign_source(OutcomeRows(table), sources) for table in foreign]
-    return sources[0] if len(sources) == 1 else join(sources)
+    if len(sources) == 1:
+        return sources[0]
+    # Joining takes in the checks of a resume, which are slow to import.
+    from vrl_core.tools.report.sources.joining import join
+
+    return join(sources)
 
 
 def _run_or_table(path: Path) -> Path | Table:
