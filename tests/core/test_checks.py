@@ -168,6 +168,11 @@ class TrustingMemory(CrossTaskMemory):
         (await ctx.model.complete("A tip?")).text.split()[0]
 
 
+def sleep_in_the_first_room(experience):
+    if experience.task.endswith("room 1."):
+        time.sleep(0.05)
+
+
 ALL_NOTES = []
 
 FAULTY = [
@@ -177,7 +182,7 @@ FAULTY = [
     ("memory", "behaves_the_same_on_replay", memory(note=lambda _: time.time_ns())),
     ("memory", "survives_bad_replies", TrustingMemory),
     ("memory", "survives_unknown_outcomes", memory(note=lambda each: int(each.success))),
-    ("memory", "leaves_the_event_loop_free", memory(note=lambda _: time.sleep(0.03))),
+    ("memory", "leaves_the_event_loop_free", memory(note=sleep_in_the_first_room)),
     ("update", "fits_its_spec", Undecorated),
     ("update", "fits_its_spec", Misspelt),
     ("update", "keeps_cases_apart", SharedMemory),
@@ -210,7 +215,7 @@ FAULTY = [
 
 @pytest.mark.parametrize(("kind", "name", "plugin"), FAULTY)
 def test_a_faulty_plugin_is_caught_and_told_why(kind, name, plugin):
-    (result,) = (each for each in results(configured(kind, plugin, {})) if each.name == name)
+    result = next(each for each in results(configured(kind, plugin, {})) if each.name == name)
     assert result.status == "FAILED"
     assert not result.detail.startswith("it raised an exception.")
 

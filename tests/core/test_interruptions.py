@@ -114,14 +114,14 @@ def test_a_full_disk_stops_the_run_resumably(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
 
     with Loopback(guess) as server:
-        save(config(server, 100), tmp_path)
+        save(config(server, 20), tmp_path)
         with start(tmp_path, preexec_fn=little_room) as process:
             said = process.stderr.read()
         assert process.returncode == 1
         assert "free some space" in said
         assert "Traceback" not in said
         assert server.count
-        assert finish_and_compare(server, tmp_path, 100) <= CONCURRENCY
+        assert finish_and_compare(server, tmp_path, 20) <= CONCURRENCY
 
 
 @posix

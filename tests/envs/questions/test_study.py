@@ -6,13 +6,11 @@ from tests.loopback import Loopback
 from tests.studies import run, served_by, trials, vrl
 from vrl_core import report
 from vrl_core.testing import check
-from vrl_plugins_envs.questions import processes
 
 EXAMPLE = Path(__file__).parents[3] / "examples/own-tasks"
 
 
-def test_the_example_goes_from_a_csv_to_a_report_and_shows_no_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr(processes, "MAX_PROCESSES", 1)  # Each process imports SymPy.
+def test_the_example_goes_from_a_csv_to_a_report_and_shows_no_answer(tmp_path):
     text = (EXAMPLE / "study.toml").read_text(encoding="utf-8")
     assert len(text.splitlines()) < 12
     with (EXAMPLE / "maths.csv").open(encoding="utf-8") as file:
@@ -28,6 +26,7 @@ def test_the_example_goes_from_a_csv_to_a_report_and_shows_no_answer(tmp_path, m
 
     config = tomllib.loads(text)
     config["environments"]["questions"]["data"] = str(EXAMPLE / "maths.csv")
+    config["limits"] = {"episodes": 1}  # Each process that scores beside another imports SymPy.
     with Loopback(answer) as server:
         config["models"]["openai"] |= served_by(server, model="gpt-5.4-nano")
         run(config, tmp_path)

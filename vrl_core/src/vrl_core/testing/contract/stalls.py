@@ -14,8 +14,13 @@ async def longest_stall(work: Callable[[], Coroutine[Any, Any, object]]) -> floa
     async def timed(coroutine: Any) -> Any:
         return await _timed(coroutine, spans)
 
+    def timed_task(_: object, coroutine: Any, **options: Any) -> asyncio.Task[Any]:
+        task = asyncio.Task(timed(coroutine), **options)
+        task.add_done_callback(lambda _: coroutine.close())  # It may be cancelled before it starts.
+        return task
+
     loop = asyncio.get_running_loop()
-    loop.set_task_factory(lambda _, coroutine, **options: asyncio.Task(timed(coroutine), **options))
+    loop.set_task_factory(timed_task)
     try:
         await timed(work())
     finally:
