@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Many tests wait for a process or a deadline, so three workers keep two cores busy.
+WORKERS ?= 3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: help setup packages demo test test-all simulators versions lint bench
@@ -27,10 +29,10 @@ demo: setup
 	@cat examples/quickstart/next.txt
 
 test: setup
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n $(WORKERS)
 
 test-all: setup
-	VRL_EXHAUSTIVE=1 $(BIN)/python -m pytest -n 2
+	VRL_EXHAUSTIVE=1 $(BIN)/python -m pytest -n $(WORKERS)
 
 simulators: setup
 	$(BIN)/python -m pytest tests/simulators

@@ -14,6 +14,7 @@ from tests.envs.hotpotqa.questions import write_questions
 from tests.envs.webshop.catalogue import write_catalogue
 from tests.loopback import Error, Loopback
 from tests.studies import calls, is_actors, run, save, served_by, study, trials, vrl
+from tests.sweeps import sized
 from vrl_core import report
 from vrl_core.testing import check
 
@@ -121,7 +122,8 @@ def test_every_update_runs_on_every_benchmark_and_its_memory_reaches_the_next_pr
     assert vrl("verify", tmp_path).exit_code == 0
 
 
-@pytest.mark.parametrize("name", LOSING)
+# Each check starts a browser for MiniWoB, whose own tests pin the same properties in one.
+@pytest.mark.parametrize("name", sized(["webshop", "alfworld", "hotpotqa"], LOSING))
 def test_every_benchmark_keeps_the_contract(benchmarks, name):
     check("environment", name, **benchmarks[name])
 

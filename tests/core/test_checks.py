@@ -10,6 +10,7 @@ import pytest
 
 from tests.loopback import Loopback
 from tests.studies import vrl
+from tests.sweeps import sampled
 from vrl_core import (
     Actor,
     Case,
@@ -28,18 +29,21 @@ REGISTRY = Registry()
 COUNTER = itertools.count()
 
 
-@pytest.mark.parametrize(
-    ("kind", "name"),
-    [
-        (kind, name)
-        for kind in ("update", "scheduler", "memory", "actor")
-        for name in REGISTRY.names(kind)
-    ]
-    + [("environment", "doors"), ("model", "scripted")],
-)
+BUILT_IN = [
+    (kind, name)
+    for kind in ("update", "scheduler", "memory", "actor")
+    for name in REGISTRY.names(kind)
+] + [("environment", "doors"), ("model", "scripted")]
+
+
+@pytest.mark.parametrize(("kind", "name"), BUILT_IN)
 def test_a_built_in_plugin_passes(kind, name):
-    result = vrl("check", kind, name)
-    assert result.exit_code == 0, result.output
+    """Only a plugin that is given by name is also replayed in a new process."""
+    if (kind, name) in sampled(BUILT_IN, 5):
+        result = vrl("check", kind, name)
+        assert result.exit_code == 0, result.output
+    else:
+        check(kind, REGISTRY.find(kind, name).cls)
 
 
 @pytest.mark.parametrize("name", ["openai", "anthropic"])

@@ -34,7 +34,7 @@ class KeepsItsClient(CrossTaskMemory):
         return ""
 
 
-def test_a_memory_that_keeps_its_first_client_stops_the_study(tmp_path, rehearsed):
+def test_a_memory_that_keeps_its_first_client_stops_the_study(tmp_path):
     with pytest.raises(ConfigError, match=CURE):
         run(study({"mine": {"memory": KeepsItsClient}}, **ONE_AT_A_TIME, **STREAM), tmp_path)
     assert len(trials(tmp_path)) == 2
@@ -64,6 +64,8 @@ def test_a_request_that_is_under_way_when_a_memory_returns_stops_the_study(tmp_p
 
     class Hurried(CrossTaskMemory):
         def remember(self, experiences, ctx):
+            if "prize" not in experiences[0].task:  # The rehearsal is not held up.
+                return
             CURRENT_CALL.get().guard.when_ended(returned.set)
             threads.append(threading.Thread(target=quietly, args=[ctx.endpoint]))
             threads[-1].start()

@@ -28,7 +28,6 @@ class KeepsItsKey(Mem0):
 """
 RUNNER = """
 import json, sys, vrl_core
-from vrl_core.runtime.play import leaks
 
 for line in sys.stdin:
     try:
@@ -36,9 +35,8 @@ for line in sys.stdin:
         print(repr(result.stopped or result.errors or result.complete), flush=True)
     except vrl_core.ConfigError as error:
         print(repr(error), flush=True)
-    leaks.run_forked = lambda check, seconds: None
 """
-"""It runs one study after another, so that mem0 is imported, and rehearsed, once in a process."""
+"""It runs one study after another, so that mem0 is imported once in a process."""
 
 
 def answer(request):

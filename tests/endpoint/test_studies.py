@@ -44,7 +44,7 @@ def config(server, actor, rooms=4, **keys):
 
 
 @each_agent
-def test_the_ledger_is_what_the_server_saw_and_calls_cost_no_steps(tmp_path, actor, rehearsed):
+def test_the_ledger_is_what_the_server_saw_and_calls_cost_no_steps(tmp_path, actor):
     with Loopback(play) as server:
         result = run(config(server, actor), tmp_path)
     assert result.complete and not result.errors
@@ -196,7 +196,7 @@ class Blocking(Actor):
 
 
 def test_a_blocking_client_in_an_async_def_is_refused_rather_than_left_hanging(
-    tmp_path, monkeypatch, rehearsed
+    tmp_path, monkeypatch
 ):
     monkeypatch.setattr(stalls, "LOOKS", 3)
     with pytest.raises(ConfigError, match=r"test_studies.py, line \d+, holds up .* plain `def`"):
@@ -233,6 +233,6 @@ class Leaky(Planner):
         trial.step(ask(trial.endpoint, " ".join(SHARED)))
 
 
-def test_a_leak_through_the_endpoint_is_found_before_the_run(tmp_path, rehearsed):
+def test_a_leak_through_the_endpoint_is_found_before_the_run(tmp_path):
     with pytest.raises(ConfigError, match="text leaks from one case to another"):
         run(study({"retry": {"actor": Leaky}}), tmp_path)

@@ -57,7 +57,10 @@ def test_a_rehearsal_that_never_ends_leaves_it_to_the_run(tmp_path):
                 os._exit(0)
             await super().play(trial)
 
-    with pytest.raises(ConfigError, match=r"limits\.tokens cannot hold"):
+    with (
+        pytest.warns(UserWarning, match="checked for leaks"),
+        pytest.raises(ConfigError, match=r"limits\.tokens cannot hold"),
+    ):
         run(study({"retry": {"actor": Vanishes}}, limits={"tokens": 100}), tmp_path)
 
 

@@ -220,7 +220,8 @@ def test_a_forgotten_environment_is_closed():
 def test_wikipedia_is_searched_through_an_outage(questions):
     with serve_wiki() as wiki:
         wiki.faults.append((503, {"Retry-After": "0"}, ""))
-        with make("HotPotQA", data=questions, corpus="wikipedia", api_url=wiki.url) as env:
+        options = {"corpus": "wikipedia", "api_url": wiki.url, "requests_per_second": 1000}
+        with make("HotPotQA", data=questions, **options) as env:
             env.reset()
             assert env.step("Search[Old Bridge]")[0].startswith("[Kelmar Bridge]")
 

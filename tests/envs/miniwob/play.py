@@ -2,7 +2,7 @@
 
 import re
 from html.parser import HTMLParser
-from xml.etree.ElementTree import TreeBuilder
+from xml.etree.ElementTree import TreeBuilder, tostring
 
 import attrs
 
@@ -61,7 +61,9 @@ class Page:
         ]
 
     def one(self, selector, within=None):
-        return self.all(selector, within)[0]
+        found = self.all(selector, within)
+        assert found, f"no {selector} in:\n{tostring(self.root, encoding='unicode')}"
+        return found[0]
 
     def labelled(self, selector, label):
         return [each for each in self.all(selector) if text(each) == label]

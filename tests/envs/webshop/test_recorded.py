@@ -18,7 +18,7 @@ from tests.envs.webshop.recorded import (
 from tests.envs.webshop.taggers import needs_model
 from vrl_plugins_envs.webshop import WebShop, goals, reward
 from vrl_plugins_envs.webshop.analyzer import terms
-from vrl_plugins_envs.webshop.episode import Visit
+from vrl_plugins_envs.webshop.episode import WebShopEpisode
 from vrl_plugins_envs.webshop.nouns import MODEL, Tagger, plain_words
 from vrl_plugins_envs.webshop.pages import DETAILS
 
@@ -101,7 +101,9 @@ async def test_every_page_before_the_purchase_and_every_episodes_reward(data, sh
         if row["label"] == "special searches":  # The original's debugging queries are not offered.
             continue
         visited = shops[row["goal_kind"]]
-        episode = Visit(visited, visited.goals[row["goal_index"]], nouns, mode, DETAILS[:-1])
+        episode = WebShopEpisode(
+            visited, visited.goals[row["goal_index"]], nouns, mode, DETAILS[:-1]
+        )
         assert episode.observation == row["reset"][mode]
         for step in row["steps"]:
             result = await episode.step(step["action"])
