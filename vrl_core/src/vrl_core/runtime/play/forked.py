@@ -16,7 +16,7 @@ Check = Callable[[], Coroutine[Any, Any, T]]
 
 
 def run_forked(check: Check[T], seconds: float) -> T:
-    """Return what `check` returns. Raise `TimeoutError` if it does not end within `seconds`.
+    """Return what `check` returns. Raise `TimeoutError` if no answer comes within `seconds`.
 
     Only Linux can fork safely. Elsewhere the check runs in this one.
     """

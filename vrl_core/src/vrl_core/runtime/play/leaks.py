@@ -43,8 +43,8 @@ def require_no_leaks(study: Study) -> None:
                 leak = run_forked(check, PATIENCE_SECONDS + patience)
             except TimeoutError:
                 warnings.warn(
-                    f"{where}: {plugin.plugin.name} was too slow to be checked for leaks between "
-                    f"cases. Check it with `vrl check {plugin.plugin.kind}`.",
+                    f"{where}: the check of {plugin.plugin.name} for leaks between cases timed "
+                    f"out or crashed. Check it with `vrl check {plugin.plugin.kind}`.",
                     stacklevel=1,
                 )
                 continue
