@@ -26,6 +26,7 @@ NAMES = [
     "streams",
     "caps",
     "forecasts",
+    "published",
     "reports",
     "viewer",
 ]
