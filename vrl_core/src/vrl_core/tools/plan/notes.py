@@ -95,7 +95,7 @@ def _about_memories(prepared: Prepared) -> Iterator[str]:
                 "Its class can say how many, in `calls_per_case`."
             )
     yield (
-        f"The worst case assumes that a memory recalls at most {ASSUMED_RECALL_TOKENS:,} tokens. A "
-        "pilot plays only the start of a stream, so if a memory keeps growing, the study will cost "
-        "more than the forecast. Set [limits] cost_usd to be safe."
+        f"The worst case assumes that a memory recalls at most {ASSUMED_RECALL_TOKENS:,} tokens. "
+        "The forecast takes a memory that is growing at the end of the pilot to go on growing; it "
+        f"needs a pilot of three windows, or {3 * window:,} cases, to see that."
     )

@@ -138,7 +138,8 @@ def _evidence(prepared: Prepared, run: Tables | None) -> Evidence:
     pairs = []
     for position, entry in enumerate(prepared.manifest):
         pair_id = ids.get(entry.key, -1 - position)  # A pair that is not stored yet has no id.
-        pairs.append(Pair(pair_id, *entry.key, entry.case.family, entry.ordinal, position))
+        family, place = entry.case.family, entry.stream_position
+        pairs.append(Pair(pair_id, *entry.key, family, entry.ordinal, position, place))
 
     def identities(environment: str) -> list[tuple[object, ...]]:
         entries = [entry for entry in prepared.manifest if entry.environment == environment]

@@ -9,7 +9,11 @@ from vrl_core.runtime.evidence.history import SettingKey
 from vrl_core.runtime.store import tallies
 from vrl_core.runtime.store.reader import Tables
 from vrl_core.tools.plan.detection import Detection
+from vrl_core.tools.plan.growth import growth_of_memories
 from vrl_core.tools.plan.results import Expected
+
+GROWTH_MARGIN = 2
+"""The high end allows for denser text, and for prompts that hold the memory more than once."""
 
 
 @attrs.frozen
@@ -31,6 +35,10 @@ class PilotUsage:
         self._study = detection.evidence.study
         self._training_pairs = run.streams.training_pairs()
         self._tokens = (calls["input_tokens"] + calls["output_tokens"]).astype(float)
+        self._growth = {
+            setting: growth_of_memories(run, pilot, calls)
+            for setting, pilot in self._pilots.items()
+        }
         self._metered = not calls["unmetered"].any()
         self._priced = self._metered and bool((calls["priced"] == calls["calls"]).all())
 
@@ -38,8 +46,8 @@ class PilotUsage:
         """Return the forecast for one setting, or for the whole run."""
         if not self._metered:
             return Expected()
-        usd = self._total(self._calls["cost_usd"], setting)
-        tokens = self._total(self._tokens, setting)
+        usd = self._with_growth(self._calls["cost_usd"], setting)
+        tokens = self._with_growth(self._tokens, setting)
         return Expected(
             expected_cost_usd=usd.expected if self._priced else None,
             expected_cost_interval=[usd.low, usd.high] if self._priced else None,
@@ -62,6 +70,13 @@ class PilotUsage:
         growth = self._total(calls, None).expected / calls.sum() if calls.any() else 1
         size, of_play = tallies.sizes(self._run)
         return round(size + of_play * (growth - 1))
+
+    def _with_growth(self, amounts: Floats, setting: SettingKey | None) -> Forecast:
+        """Add what growing memories will cost. The low end is that they stop growing."""
+        settings = [setting] if setting else list(self._pilots)
+        growing = [growth for each in settings for growth in self._growth[each]]
+        more = sum(growth.factor * float(amounts[growth.rows].sum()) for growth in growing)
+        return self._total(amounts, setting) + Forecast(more, 0.0, GROWTH_MARGIN * more)
 
     def _total(self, amounts: Floats, setting: SettingKey | None) -> Forecast:
         """Add what is forecast to what is spent, in one setting or, with None, in all."""

@@ -15,7 +15,7 @@ export function whichRepeat(study, repeat, position) {
 }
 
 const SIGNS = { [SOLVED]: "✓", [FAILED]: "✗", [UNFINISHED]: "!", [WAITING]: "…" };
-const OUTCOMES = { [FAILED]: "never solved", [UNFINISHED]: "unfinished", [WAITING]: "to come" };
+const OUTCOMES = { [FAILED]: "never solved", [UNFINISHED]: "unfinished", [WAITING]: "not played" };
 
 /** The sign of a standing, with the trial of the success if there was one. */
 export function badge(standing, trial) {
