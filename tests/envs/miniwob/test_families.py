@@ -2,6 +2,7 @@ import asyncio
 import json
 import random
 import re
+import sys
 
 import pytest
 from playwright.async_api import async_playwright
@@ -88,6 +89,22 @@ async def test_a_wrong_answer_fails(env, family):
 @pytest.mark.parametrize("family", sorted(families.FURTHER.keys() - families.UNREADABLE))
 async def test_a_solver_wins_each_further_family_from_text(env, family):
     assert (await play(env, f"{family}/20")).success
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it hides fonts from fontconfig")
+async def test_the_calendar_can_be_played_on_a_machine_with_no_font_like_arial(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "fonts.conf").write_text(
+        "<fontconfig><include>/etc/fonts/fonts.conf</include>"
+        "<selectfont><rejectfont><glob>*/Liberation*</glob></rejectfont></selectfont></fontconfig>"
+    )
+    monkeypatch.setenv("FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))
+    bare = MiniWoB(families="all")
+    try:
+        assert (await play(bare, "daily-calendar/20")).success
+    finally:
+        await bare.close()
 
 
 async def test_the_positive_rule_passes_a_partly_wrong_answer(env):

@@ -4,11 +4,13 @@ const BOUNDARY_EVENTS = ["mouseover", "mouseout", "mouseenter", "mouseleave"];
 const LATE_EVENTS = ["scroll", "resize", "select", "selectionchange"];
 const PICKERS = "select:not([multiple], [size]), input:is([type=date], [type=time], [type=color])";
 
-// This style sheet stops whatever moves in real time, and hides the package's panels.
+// This style sheet stops whatever moves in real time, and hides the package's panels. It also
+// keeps each hour of daily-calendar on one line, which by itself it is only in a font like Arial.
 const STILL = `<style>
   *, ::before, ::after { transition: none !important; animation: none !important; caret-color: transparent !important }
   ::-webkit-calendar-picker-indicator, ::-webkit-inner-spin-button { pointer-events: none }
   #reward-display, #sync-task-cover, #click-canvas, #query-wrap { display: none !important }
+  #area .hour { white-space: nowrap }
 </style>`;
 
 function tame(view) {
