@@ -3,8 +3,8 @@
 import tomllib
 
 from benchmarks.published import published_report
+from tests.manual import blocks, commands, text_of
 from tests.studies import save, vrl
-from tests.test_docs import blocks, commands, text_of
 
 PAGE = "docs/tutorial.md"
 

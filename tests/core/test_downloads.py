@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tarfile
 import threading
-import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,6 +19,7 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.processes import wait_until
 from vrl_core import ConfigError, Download, Halt
 from vrl_core.cli import main
 from vrl_core.runtime.plugins.registry import Registry
@@ -123,13 +123,6 @@ def zipped(host, members):
             archive.writestr(name, text)
     host.files["zip"] = buffer.getvalue()
     return Download("games.zip", (f"{host.url}/zip",), unpack=True)
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_file_is_fetched_once(host, tmp_path):

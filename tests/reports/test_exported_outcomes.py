@@ -15,8 +15,8 @@ from tests import studies
 from tests.core.stored_runs import restore
 from tests.reports import lottery, test_seed_groups
 from tests.reports import studies as locks
+from tests.reports.rewriting import raise_in, rewrite
 from tests.reports.studies import entry, noted, versus
-from tests.reports.test_withheld_and_excess import raise_in, rewrite
 from tests.reports.travelling import assert_same, export, leaves, play
 from tests.streams import studies as streams
 from vrl_core import Case, ConfigError, report

@@ -8,8 +8,8 @@ import pytest
 import vrl_core
 from tests import studies
 from tests.reports import lottery
+from tests.reports.rewriting import raise_in, rewrite
 from tests.reports.studies import entry, noted, versus
-from tests.reports.test_withheld_and_excess import raise_in, rewrite
 from tests.reports.travelling import TIMES, assert_same, export, play
 from tests.streams import studies as streams
 from vrl_core import ConfigError, report

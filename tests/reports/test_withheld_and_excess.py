@@ -1,24 +1,13 @@
 """A plugin that always raises gets no verdict, and a cap that was passed is stated."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 from pytest import approx
 
+from tests.reports.rewriting import raise_in, rewrite
 from tests.reports.studies import entry, model, noted, run, versus
 from vrl_core import report
-
-
-def rewrite(folder, sql, *parameters):
-    """Change a stored run into one that an earlier release, which did not stop it, would leave."""
-    with closing(sqlite3.connect(folder / "run.sqlite")) as db, db:
-        db.execute(sql, parameters)
-
-
-def raise_in(folder, where):
-    rewrite(folder, f"UPDATE trials SET error = 'ValueError' WHERE {where}")
 
 
 @pytest.mark.parametrize(("baseline", "label"), [("retry", "method"), ("method", "retry")])

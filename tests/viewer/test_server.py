@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import shutil
 import sqlite3
 
@@ -43,7 +44,8 @@ def test_no_answer_lets_in_outside_assets_or_inline_scripts(serve, plain_run, pa
     policy = get(serve(plain_run), path)[2]["Content-Security-Policy"]
     sources = dict(part.strip().split(" ", 1) for part in policy.split(";"))
     assert sources["default-src"] == sources["frame-ancestors"] == "'none'"
-    assert sources.get("script-src", "'self'") == "'self'"
+    # The report allows its own script, by its hash.
+    assert re.fullmatch(r"'self'|'sha256-[\w+/=]+'", sources.get("script-src", "'self'"))
 
 
 @pytest.mark.parametrize("path", ["/../server.py", "/%2e%2e/server.py", "/run.sqlite", "//page"])
