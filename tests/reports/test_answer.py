@@ -1,13 +1,14 @@
 import html
 import json
 import re
+import tomllib
 
 import attrs
 import pytest
 
 import vrl_core
 from tests.reports import lottery
-from tests.reports.studies import Hint, answer, model, paired, prompt_of, run
+from tests.reports.studies import Hint, answer, entry, model, paired, prompt_of, run
 from tests.streams import studies as streams
 from vrl_core import Reply, Usage
 from vrl_core.tools.report.render import notes
@@ -41,11 +42,11 @@ def summary(report):
 def test_every_format_opens_with_the_size_the_cost_and_equal_spend(large, format):
     # The gain is 7 of 20 families in one setting, and 10 of 30 cases in the others.
     # A retry costs $0.0002 a trial, and the planner's writer $0.002 on two cases in three.
-    lead = "planner beats retry by 33.9 points at 5.0 times the cost, but no gain is shown at equal"
     said = opening(large, format)
-    assert lead in said
+    assert "planner beats retry by 33.9 points at 5.0 times the cost, but the gain is" in said
+    assert "but the gain is unclear at equal spend (0.0 points)." in said
     assert "$0.00167 a case, against $0.000333" in said
-    assert "against richer-retry, it is unclear in all 3 settings" in said
+    assert "against richer-retry, it has an unclear effect in all 3 settings" in said
     assert "house / nano: The case is the unit" in said and "these 5 families only" in said
 
 
@@ -99,7 +100,7 @@ def test_one_screen_never_drops_a_warning(analyse, monkeypatch):
     ("outcomes", "verdict", "words"),
     [
         (paired(20, 0, 40), "helps", "50.0 points at an unknown cost, untested at equal spend."),
-        (paired(0, 20, 40), "hurts", "Fewer cases are solved with method than with retry."),
+        (paired(0, 20, 40), "hurts", "method falls behind retry by 50.0 points at an unknown"),
         (paired(2, 2, 40), "unclear", "Whether method does better or worse than retry is unclear."),
         (paired(12, 0, 12), "helps", "The sample is too small to rely on. method beats retry"),
         (
@@ -122,7 +123,7 @@ def test_a_loss_in_one_setting_is_told_beside_the_gain_over_all(analyse):
     both = {label: gain[label] + loss[label] for label in gain}
     report = analyse(both, environment="a" * 100 + "b" * 100)
     assert "with a loss in at least one setting" in summary(report)
-    assert "It hurts in b taken alone." in finding(report)["effect_text"]
+    assert "It hurts in b taken alone." in finding(report)["caveat_text"]
 
 
 def test_one_condition_alone_is_described(tmp_path):
@@ -205,8 +206,71 @@ def test_mishaps_are_warnings(tmp_path):
 def test_a_stopped_comparison_says_so(tmp_path):
     config = lottery.study({"method": 9.0}, count=200, trials=2, stopping={"effect": 0.1})
     report = vrl_core.report(vrl_core.run(config, tmp_path, progress=False))
-    assert re.search(r"helps.* It stopped after \d+ of 200 pairs", finding(report)["effect_text"])
+    assert re.search(r"It stopped after \d+ of 200 pairs", finding(report)["caveat_text"])
+    assert re.search(r"\(\d\d of 200 planned cases\)", report["answer"]["key"])
     assert any("exaggerated" in limit for limit in report["answer"]["limits"])
+
+
+def test_both_costs_are_on_the_pairs_that_the_method_played(tmp_path):
+    def stopped(shifts, folder):
+        config = lottery.study(shifts, count=80, trials=2, stopping={"effect": 0.02})
+        return vrl_core.report(vrl_core.run(config, tmp_path / folder, progress=False))
+
+    alone, beside = stopped({"method": 20}, "a"), stopped({"method": 20, "slow": 0.5}, "b")
+    pairs = [entry(alone, "retry")["analysed"], entry(beside)["analysed"]]
+    assert pairs[0] == pairs[1] < entry(beside, "retry")["analysed"]
+    assert finding(beside)["cost"] == pytest.approx(finding(alone)["cost"])
+
+
+def test_the_way_to_test_equal_spend_is_told_once_and_works(tmp_path):
+    config = lottery.study({"flat": 0.0}, count=30, trials=2)
+    config["conditions"]["s"] = {"update": {"plugin": lottery.Shift, "by": {"sweep": [8, 20]}}}
+    report = vrl_core.report(vrl_core.run(config, tmp_path, progress=False))
+    assert finding(report, "flat")["equal_spend_text"] == ""
+    assert all(opening(report, each).count("To test at equal spend") == 1 for each in FOLDS)
+
+    [keys] = re.findall(r"with `(match = .*?)`", " ".join(report["answer"]["limits"]))
+    config["conditions"]["equal"] = {"update": "retry", **tomllib.loads(keys)}
+    report = vrl_core.report(vrl_core.run(config, tmp_path, progress=False))
+    assert finding(report, tomllib.loads(keys)["match"])["equal_spend_verdict"] is not None
+
+
+def test_a_gain_that_costs_less_needs_no_test_at_equal_spend(tmp_path):
+    config = lottery.study({"method": 30}, count=12, trials=4, mean=-9, spread=0)
+    report = vrl_core.report(vrl_core.run(config, tmp_path, progress=False))
+    assert re.search(r"beats retry by 100.0 points at 0\.\d\d times the cost\.$", summary(report))
+    assert "equal spend" not in opening(report, "text") + str(report)
+
+
+def test_a_secondary_verdict_follows_the_primary_one(write):
+    outcomes = paired(2, 2, 40) | {"other": [2] * 30 + [None] * 10, "third": [None] * 40}
+    report = vrl_core.report(write(outcomes), trials=6, primary="method")
+    assert report["answer"]["summary"] == [
+        "Whether method does better or worse than retry is unclear.",
+        "As a secondary result, other beats retry by 70.0 points at an unknown cost, untested at "
+        "equal spend.",
+    ]
+
+
+def test_a_few_gains_are_in_the_order_of_their_names_and_never_read_as_an_interval(analyse):
+    gains = {f"m{wins}": paired(wins, 0, 40)["method"] for wins in (20, 30, 24, 28)}
+    retry = {"retry": [None] * 40}
+    assert "by between 50.0 and 75.0 points" in summary(analyse(retry | gains))
+    del gains["m28"]
+    assert "m30, m24 and m20 beat retry by 75.0, 60.0 and 50.0" in summary(analyse(retry | gains))
+
+
+@pytest.mark.parametrize(("first", "words"), [(None, "No condition solved"), (1, "Every case was")])
+def test_a_floor_or_a_ceiling_is_a_warning(analyse, first, words):
+    report = analyse({"retry": [first] * 40, "method": [first] * 40})
+    assert report["answer"]["warnings"][0].startswith(words)
+    assert finding(report)["effect_text"].endswith("0.0% solved on both sides.")
+
+
+def test_a_small_report_gives_its_interval_once_in_the_table(analyse):
+    screen = str(analyse(paired(20, 0, 40)))
+    assert "Verdicts against retry" in screen and "interval +" not in screen
+    assert len(screen.splitlines()) < 20
 
 
 def test_a_pilot_gives_costs_and_no_rate(tmp_path):
@@ -218,10 +282,15 @@ def test_a_pilot_gives_costs_and_no_rate(tmp_path):
 
 
 @pytest.mark.parametrize("study", [streams.study(repeats=1), streams.trained(repeats=1)])
-def test_one_stream_gets_no_verdict(tmp_path, study):
+def test_one_stream_gets_no_verdict_and_its_learning_is_in_its_cost(tmp_path, study):
     report = vrl_core.report(vrl_core.run(study, tmp_path, progress=False))
     assert finding(report, "bank")["verdict"] == "withheld"
-    assert "because one stream gives no verdict" in finding(report, "bank")["effect_text"]
+    assert "because one stream gives no verdict" in finding(report, "bank")["caveat_text"]
+
+    cost, setting = finding(report, "bank")["cost"], report["settings"][0]
+    learning = setting["conditions"]["bank"]["learning"]["spend"]["tokens"] / setting["analysed"]
+    assert 0 < cost["learning_per_case"] == learning < cost["per_case"]
+    assert "for learning), against" in finding(report, "bank")["cost_text"]
 
 
 def test_measures_are_spelt_out_under_the_first_table_that_has_them(large):

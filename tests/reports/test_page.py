@@ -48,7 +48,7 @@ def saved_bytes(page, part, format):
 def test_the_first_screen_has_the_answer_and_the_rest_is_folded(page, large_page, width):
     page.set_viewport_size({"width": width, "height": 768})
     page.goto(large_page)
-    assert re.match("planner beats retry by 33.9 .* 5.0 times .* no gain", page.inner_text(".lead"))
+    assert re.match("planner beats retry by 33.9 .* 5.0 times .* unclear", page.inner_text(".lead"))
     for part in (".lead", ".warnings", ".findings li:first-child"):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] < 768

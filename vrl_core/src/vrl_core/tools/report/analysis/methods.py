@@ -1,13 +1,13 @@
-"""Gathers what bears on each primary condition: its verdicts, its cost, and equal spend."""
+"""Gathers what bears on each condition: its verdicts, its cost, and equal spend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 import attrs
 
-from vrl_core.tools.report.results.answer import RelativeCost, Standing
-from vrl_core.tools.report.results.comparisons import Comparison, SeedGroup
-from vrl_core.tools.report.results.spending import Cost
+from vrl_core.tools.report.results.answer import CostUnit, RelativeCost, Standing
+from vrl_core.tools.report.results.comparisons import Comparison
+from vrl_core.tools.report.results.spending import Cost, Spend
 from vrl_core.tools.report.results.study import Results, SettingResult
 
 _ORDER: tuple[Standing, ...] = (
@@ -37,13 +37,13 @@ class Placed:
 
 @attrs.frozen
 class Method:
-    """One primary condition."""
+    """One condition other than the baseline."""
 
     label: str
-    primary: list[Placed]
+    overall: list[Placed]
     """One comparison with the baseline, or several if its settings cannot be pooled."""
     by_setting: list[Placed]
-    """Its secondary comparisons with the baseline, in single settings."""
+    """Its comparisons with the baseline in the single settings that `overall` pools."""
     at_equal_spend: dict[str, list[Placed]]
     """Its comparisons with each condition that was allowed to spend as much as it did."""
     cost: RelativeCost | None
@@ -53,12 +53,22 @@ class Method:
 
     @property
     def standing(self) -> Standing:
-        return standing_of(self.primary)
+        return standing_of(self.overall)
 
     @property
     def equal_spend_standing(self) -> Standing | None:
-        placed = [each for found in self.at_equal_spend.values() for each in found]
-        return standing_of(placed) if placed else None
+        return standing_of(self.matched) if self.matched else None
+
+    @property
+    def matched(self) -> list[Placed]:
+        """All its comparisons at equal spend."""
+        return [each for found in self.at_equal_spend.values() for each in found]
+
+    @property
+    def needs_equal_spend(self) -> bool:
+        """Whether it shows a gain that may be due to nothing but its spending more."""
+        gains = any(each.standing == "helps" for each in self.overall)
+        return gains and not (self.matched or self.control_for or self.costs_no_more)
 
     @property
     def costs_no_more(self) -> bool:
@@ -68,20 +78,22 @@ class Method:
             cost.unit == "steps" or cost.per_case <= cost.baseline_per_case
         )
 
-    @property
-    def differences(self) -> list[float]:
-        found = (each.comparison.sr.diff for each in self.primary)
-        return [difference for difference in found if difference is not None]
-
 
 def primary_methods(results: Results) -> list[Method]:
     """Return the primary conditions, with the clearest gains first and the controls last."""
+    return _ranked(results, results.primary)
 
-    def rank(method: Method) -> tuple[bool, int, float]:
-        gain = max(method.differences, default=0)
-        return method.control_for is not None, _ORDER.index(method.standing), -gain
 
-    return sorted((_method(results, label) for label in results.primary), key=rank)
+def secondary_methods(results: Results) -> list[Method]:
+    """Return all the other conditions but the baseline, in the same order."""
+    labels = dict.fromkeys(label for each in results.settings for label in each.all_conditions)
+    return _ranked(results, [k for k in labels if k not in (results.baseline, *results.primary)])
+
+
+def differences_of(comparisons: Iterable[Placed]) -> list[float]:
+    """Return the differences in SR of those comparisons that have one."""
+    found = (each.comparison.sr.diff for each in comparisons)
+    return [difference for difference in found if difference is not None]
 
 
 def standing_of(comparisons: Sequence[Placed]) -> Standing:
@@ -89,9 +101,17 @@ def standing_of(comparisons: Sequence[Placed]) -> Standing:
     return standings.pop() if len(standings) == 1 else "mixed"
 
 
+def _ranked(results: Results, labels: Iterable[str]) -> list[Method]:
+    def rank(method: Method) -> tuple[bool, int, float]:
+        gain = max(differences_of(method.overall), default=0)
+        return method.control_for is not None, _ORDER.index(method.standing), -gain
+
+    return sorted((_method(results, label) for label in labels), key=rank)
+
+
 def _method(results: Results, label: str) -> Method:
     settings = [each for each in results.settings if each.condition(label)]
-    comparisons = list(_against_baseline(results, label))
+    overall, by_setting = _against_baseline(results, label)
     at_equal_spend: dict[str, list[Placed]] = {}
     control_for = None
     for setting in settings:
@@ -105,8 +125,8 @@ def _method(results: Results, label: str) -> Method:
                 control_for = matched.condition
     return Method(
         label=label,
-        primary=[each for each in comparisons if each.comparison.terms.primary],
-        by_setting=[each for each in comparisons if not each.comparison.terms.primary],
+        overall=overall,
+        by_setting=by_setting,
         at_equal_spend=at_equal_spend,
         cost=_relative_cost(settings, label, results.baseline),
         equal_budget=all(label in setting.conditions for setting in settings),
@@ -114,19 +134,25 @@ def _method(results: Results, label: str) -> Method:
     )
 
 
-def _against_baseline(results: Results, label: str) -> Iterator[Placed]:
+def _against_baseline(results: Results, label: str) -> tuple[list[Placed], list[Placed]]:
+    """Return a condition's widest comparisons, and those in the settings that they pool."""
+    overall, by_setting = [], []
     if across := results.across_settings.get(label):
-        yield Placed(f"{across.settings:,} settings together", across.comparison)
+        overall.append(Placed(f"{across.settings:,} settings together", across.comparison))
+    groups = []
     for group in results.groups:
-        if comparison := _of_group(group, label):
-            yield Placed(group.place, comparison)
+        if comparison := group.conditions.get(label) or group.other_budgets.get(label):
+            overall.append(Placed(group.place, comparison))
+            groups.append(group)
     for setting in results.settings:
         if (condition := setting.condition(label)) and condition.vs_baseline:
-            yield Placed(setting.place, condition.vs_baseline)
-
-
-def _of_group(group: SeedGroup, label: str) -> Comparison | None:
-    return group.conditions.get(label) or group.other_budgets.get(label)
+            is_seed = any(group.has_seed(setting.environment, setting.model) for group in groups)
+            placed = Placed(setting.place, condition.vs_baseline)
+            if is_seed or (across and label in setting.conditions):
+                by_setting.append(placed)
+            else:
+                overall.append(placed)
+    return overall, by_setting
 
 
 def _relative_cost(
@@ -135,25 +161,40 @@ def _relative_cost(
     """Compare in the first unit that both sides are known in, and that either of them used."""
     own: list[Cost] = []
     base: list[Cost] = []
+    learning: list[Spend] = []
     for setting in settings:
-        condition = setting.condition(label)
-        ours, theirs = condition.cost if condition else None, setting.conditions[baseline].cost
-        if ours and theirs and ours.pairs and theirs.pairs:
-            own.append(ours)
-            base.append(theirs)
+        condition = setting.all_conditions[label]
+        if not condition.analysed:
+            continue
+        ours, theirs = condition.cost, condition.baseline_cost or setting.conditions[baseline].cost
+        if not ours or not theirs or ours.pairs != theirs.pairs:
+            return None
+        own.append(ours)
+        base.append(theirs)
+        if condition.run and condition.run.learning:
+            learning.append(condition.run.learning.spend)
     spends = [cost.spend for cost in own + base]
     if not spends or any(spend.tokens is None for spend in spends):
         return None
 
-    estimated = any(spend.estimated_calls for spend in spends)
+    def per_case(totals: Iterable[float | None]) -> float:
+        return fmean((total or 0) / cost.pairs for total, cost in zip(totals, own, strict=True))
+
+    def in_unit(unit: CostUnit, amount: Callable[[Spend], float | None]) -> RelativeCost:
+        return RelativeCost(
+            unit,
+            per_case=per_case(amount(cost.spend) for cost in own),
+            baseline_per_case=per_case(amount(cost.spend) for cost in base),
+            estimated=any(spend.estimated_calls for spend in spends),
+            learning_per_case=per_case(map(amount, learning)) if learning else None,
+        )
+
     dollars = [spend.cost_usd for spend in spends]
     if None not in dollars and any(dollars):
-        means = [fmean((c.spend.cost_usd or 0) / c.pairs for c in side) for side in (own, base)]
-        return RelativeCost("dollars", means[0], means[1], estimated)
+        return in_unit("dollars", lambda spend: spend.cost_usd)
     if any(spend.tokens for spend in spends):
-        means = [fmean((c.spend.tokens or 0) / c.pairs for c in side) for side in (own, base)]
-        return RelativeCost("tokens", means[0], means[1], estimated)
+        return in_unit("tokens", lambda spend: spend.tokens)
     if any(spend.calls for spend in spends):
         return None
-    means = [fmean(cost.steps / cost.pairs for cost in side) for side in (own, base)]
-    return RelativeCost("steps", means[0], means[1], estimated=False)
+    own_steps, base_steps = (per_case(cost.steps for cost in side) for side in (own, base))
+    return RelativeCost("steps", own_steps, base_steps, estimated=False)

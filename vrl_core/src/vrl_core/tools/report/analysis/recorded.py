@@ -17,7 +17,7 @@ from vrl_core.tools.report.analysis.novelty import novelty
 from vrl_core.tools.report.analysis.outcomes import NEVER, Setting, grouped
 from vrl_core.tools.report.analysis.verifier import Labels, score_verifier
 from vrl_core.tools.report.results.details import ConditionDetails
-from vrl_core.tools.report.results.spending import LedgerSummary
+from vrl_core.tools.report.results.spending import Cost, LedgerSummary
 from vrl_core.tools.report.sources.source import Source
 
 
@@ -66,6 +66,11 @@ class Recorded:
         if self._memories is None:
             return details
         return self._memories.added_to(details, setting, (label, baseline), pairs, (trials, calls))
+
+    def cost(self, setting: Setting, label: str, pairs: Mask) -> Cost:
+        trials, calls = self.trials(setting, label), self.calls(setting, label)
+        analysed = trials.compress(pairs[trials["pair"]])
+        return effort.cost(setting, setting.outcomes[label], pairs, analysed, calls)
 
     def ledger(self) -> LedgerSummary:
         source, recording = self._source, self._recording

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.inference.intervals import Mask
 from vrl_core.runtime.evidence.evidence import Evidence
 from vrl_core.runtime.evidence.history import same_analysis
 from vrl_core.runtime.plugins.options import at
@@ -23,6 +24,7 @@ from vrl_core.tools.report.analysis.recorded import Recorded
 from vrl_core.tools.report.analysis.summary import analysed_pairs, summarise
 from vrl_core.tools.report.analysis.usage import cost_of
 from vrl_core.tools.report.analysis.verifier import Labels
+from vrl_core.tools.report.results.spending import Cost
 from vrl_core.tools.report.results.study import (
     ConditionResult,
     ExportedDetails,
@@ -96,11 +98,13 @@ class StudyAnalysis:
 
         def detailed(label: str, condition: ConditionResult) -> ConditionResult:
             own = analysed[label]
+            if not np.array_equal(own, analysed[self.baseline]):
+                baseline_cost = self._cost(setting, self.baseline, own, pairs)
+                condition = attrs.evolve(condition, baseline_cost=baseline_cost)
             if self.recorded:
                 details = self.recorded.details(setting, label, self.baseline, own, truths)
                 return attrs.evolve(condition, run=details)
-            usage = [self._source.usage.get((pair.id, label)) for pair in pairs]
-            cost = None if self._cut else cost_of(setting, label, own, usage)
+            cost = self._cost(setting, label, own, pairs)
             return attrs.evolve(condition, exported=ExportedDetails(cost) if cost else None)
 
         sweeps = treatments.sweeps(self._source.study, setting, result)
@@ -110,6 +114,15 @@ class StudyAnalysis:
             other_budgets={k: detailed(k, each) for k, each in result.other_budgets.items()},
             run=SettingDetails(_notes(self._source, pairs[0].environment, pairs[0].model), sweeps),
         )
+
+    def _cost(
+        self, setting: Setting, label: str, among: Mask, pairs: Sequence[Pair]
+    ) -> Cost | None:
+        """Return what a condition used on some of a setting's `pairs`, if that is known."""
+        if self.recorded:
+            return self.recorded.cost(setting, label, among)
+        usage = [self._source.usage.get((pair.id, label)) for pair in pairs]
+        return None if self._cut else cost_of(setting, label, among, usage)
 
     def _played(self) -> Mapping[str, Sequence[Rows]]:
         """Return the number and the session of each condition's trials."""

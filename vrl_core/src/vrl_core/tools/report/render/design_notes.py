@@ -12,18 +12,20 @@ from vrl_core.tools.report.results.study import Results, RunDetails
 def design_notes(results: Results, run: RunDetails) -> Iterator[Note]:
     if run.pilot:
         yield Limit(
-            "This is a pilot, so it shows no comparison and is no look. `vrl plan` forecasts the "
-            "study from it, and `vrl run` keeps its pairs and goes on."
+            "A pilot is no look. `vrl plan` forecasts the study from it, and `vrl run` keeps its "
+            "pairs and goes on."
         )
         return
     compared = list(_comparisons(results))
     stops = {label: each.terms.stopped for label, each in compared if each.terms.stopped}
     for label, stop in stops.items():
-        yield Aside(f"{title(results, label)} {_why(stop, results.effect)}.")
-    if any(stop.pairs < stop.planned for stop in stops.values()):
+        counting = "With all its trials counted, " if run.cut_at else ""
+        yield Aside(f"{counting}{title(results, label)} {_why(stop, results.effect)}.")
+    if early := {stop.verdict for stop in stops.values() if stop.pairs < stop.planned}:
+        too_low = ", or too low if it ruled out a gain" if "no-gain" in early else ""
         yield Limit(
-            "A difference that stopped a comparison tends to be exaggerated. Its intervals allow "
-            "for the stopping, and p does not."
+            f"A difference that stopped a comparison tends to be exaggerated{too_low}. Its "
+            "intervals allow for the stopping, and p does not."
         )
     yield from map(Limit, _looks(results, compared))
     if run.changes:

@@ -29,7 +29,9 @@ def render(results: Results, format: str, full: bool, folder: Path | None) -> st
         case "text" if full:
             return text(headline, layout.whole(results))
         case "text":
-            return screen(headline, layout.opening(results), layout.extras(results))
+            return screen(
+                headline, layout.brief(results), layout.opening(results), layout.extras(results)
+            )
         case "json":
             return json.dumps(to_json(results), indent=2, allow_nan=False)
         case "markdown":

@@ -8,7 +8,7 @@ import attrs
 from vrl_core.tools.report.render.blocks import Block, TableBlock
 
 MEASURES = {
-    "SR": "SR, the success rate, is the share of cases solved in any trial.",
+    "SR": "SR, the success rate, is the share of cases solved.",
     "SR@": "SR@t is the success rate by the end of trial t.",
     "T": "T is the most trials that a case gets.",
     "RR": "RR, the recovery rate, is the share of first-trial failures that are solved later.",

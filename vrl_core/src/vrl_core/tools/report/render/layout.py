@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 import attrs
 
+from vrl_core.tools.report.analysis.methods import primary_methods
 from vrl_core.tools.report.render import analyses, figures, learning, sections, verdicts
+from vrl_core.tools.report.render.answer import cautions
 from vrl_core.tools.report.render.blocks import (
     Block,
     Fold,
@@ -16,6 +18,7 @@ from vrl_core.tools.report.render.blocks import (
     TableBlock,
 )
 from vrl_core.tools.report.render.figures import Chart
+from vrl_core.tools.report.render.findings import beside_the_table
 from vrl_core.tools.report.render.glossary import spelt_out
 from vrl_core.tools.report.render.parts import Part, parts
 from vrl_core.tools.report.render.phrases import on_one_line, one_line
@@ -43,12 +46,27 @@ def opening(results: Results) -> Opening:
     return Opening(on_one_line(results.answer))
 
 
-def extras(results: Results) -> list[Block]:
-    """Return what a terminal shows after the answer as far as there is room, the best first."""
+def brief(results: Results) -> list[Block]:
+    """Lay out the answer around the table of verdicts, with nothing that the table repeats.
+
+    The list is empty if that table has no comparison.
+    """
     equal = Part(results, equal_budget=True)
+    if not any(condition.vs_baseline for condition in equal.conditions):
+        return []
+    answer = opening(results).answer
+    methods = primary_methods(results)
+    lines = [beside_the_table(results, method) for method in methods]
+    top = attrs.evolve(answer, findings=[], key="", limits=[])
+    remarks = [*lines, *cautions(methods), *answer.limits, *_asides(results).items]
+    return [Opening(top), *_tidied([verdicts.verdicts(equal), Notes(remarks)])]
+
+
+def extras(results: Results) -> list[Block]:
+    """Return what a terminal shows after the findings as far as there is room, the best first."""
     if results.is_pilot:
         return _tidied([_asides(results), *_pilot_tables(results)])
-    return _tidied([sketch(results), _asides(results), verdicts.verdicts(equal)])
+    return _tidied([sketch(results), _asides(results)])
 
 
 def whole(results: Results, source: Source | None = None) -> list[Block]:
@@ -99,7 +117,9 @@ def _folds(results: Results, source: Source | None) -> Iterator[Fold]:
 
 def _pilot_tables(results: Results) -> Iterator[Block]:
     for part in parts(results):
-        yield from (sections.cost(part), learning.cost(part), sections.mishaps(part))
+        for table in (sections.cost(part), learning.cost(part), sections.mishaps(part)):
+            title = table.title if part.equal_budget else f"{table.title}, on other budgets"
+            yield attrs.evolve(table, title=title)
 
 
 def _verdicts(part: Part) -> Iterator[Block]:

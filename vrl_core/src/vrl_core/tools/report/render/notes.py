@@ -58,6 +58,7 @@ def _of_setting(results: Results, setting: SettingResult) -> Iterator[Note]:
         yield from _unfinished(results, setting)
     yield from _first_trials(results, setting)
     yield from _unmatched_spend(results, setting)
+    yield from _floor_or_ceiling(setting)
     yield from _unit(setting)
     yield from learning_notes(results, setting)
     for labels in setting.same_outcomes:
@@ -123,6 +124,16 @@ def _unmatched_spend(results: Results, setting: SettingResult) -> Iterator[str]:
                 f"some cases it may have spent less than {method}. That favours {method} at equal "
                 "spend."
             )
+
+
+def _floor_or_ceiling(setting: SettingResult) -> Iterator[str]:
+    rates = [each.rates for each in setting.all_conditions.values() if each.rates.curve]
+    if len(rates) < 2:
+        return
+    if all(each.sr == 0 for each in rates):
+        yield "No condition solved any case, so these cases cannot tell the methods apart."
+    elif all(each.curve[0] == 1 for each in rates):
+        yield "Every case was solved in its first trial, so no method had a failure to learn from."
 
 
 def _has_memory(setting: SettingResult) -> bool:

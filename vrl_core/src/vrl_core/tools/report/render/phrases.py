@@ -12,7 +12,8 @@ from vrl_core.tools.report.results.study import Results
 
 UNDEFINED = "n/a"
 UNKNOWN = "unknown"
-COST_NOUNS = {"dollars": "cost", "tokens": "tokens", "steps": "steps"}
+MOST_VALUES = 3
+"""A sentence gives only the range of more values than this."""
 
 Record = TypeVar("Record")
 
@@ -44,13 +45,20 @@ def amount(value: float) -> str:
 
 
 def times(ratio: float) -> str:
+    """Write a ratio with enough digits that a small one does not read as nothing."""
+    if 0 < ratio < 0.1:
+        return number(ratio, 1 - math.floor(math.log10(ratio)))
     return number(ratio, 2 if ratio < 2 else 1)
 
 
-def span(values: Sequence[float], write: Callable[[float], str]) -> str:
-    """Write the least and the greatest of some values, or one value if they read the same."""
-    least, greatest = write(min(values)), write(max(values))
-    return least if least == greatest else f"{least} to {greatest}"
+def several(values: Sequence[float], write: Callable[[float], str]) -> str:
+    """Write one value if all read the same, else a few in their order, else their range."""
+    words = list(map(write, values))
+    if len(set(words)) == 1:
+        return words[0]
+    if len(words) <= MOST_VALUES:
+        return listed(words)
+    return f"between {write(min(values))} and {write(max(values))}"
 
 
 def number(value: float | None, digits: int = 1) -> str:

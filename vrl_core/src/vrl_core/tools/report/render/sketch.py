@@ -37,5 +37,5 @@ def _named(results: Results) -> Iterator[tuple[str, Placed]]:
     for method in primary_methods(results):
         if method.equal_budget:
             name = say.title(results, method.label)
-            for placed in method.primary:
-                yield f"{name}, {placed.place}" if len(method.primary) > 1 else name, placed
+            for placed in method.overall:
+                yield f"{name}, {placed.place}" if len(method.overall) > 1 else name, placed

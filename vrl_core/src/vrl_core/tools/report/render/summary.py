@@ -3,42 +3,55 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from vrl_core.tools.report.analysis.methods import Method
+from vrl_core.tools.report.analysis.methods import Method, differences_of, secondary_methods
 from vrl_core.tools.report.render import phrases as say
-from vrl_core.tools.report.results.answer import RelativeCost, Standing
+from vrl_core.tools.report.results.answer import Standing
 from vrl_core.tools.report.results.study import Results
 
+_CLAIMS: dict[Standing, str] = {
+    "helps": "{names} {beat} {baseline} by {sizes} points {price}",
+    "mixed": "For {names} the verdict differs between settings",
+    "hurts": "{names} {fall} behind {baseline} by {sizes} points {price}",
+    "withheld": "The verdict on {names} is withheld",
+    "no-gain": "A gain of {effect} points or more over {baseline} is ruled out for {names}",
+    "unclear": "Whether {names} {do} better or worse than {baseline} is unclear",
+    "not compared": "No case has been compared for {names} yet",
+}
 _AT_EQUAL_SPEND: dict[Standing, str] = {
-    "helps": "and the gain holds at equal spend",
-    "hurts": "but it turns into a loss at equal spend",
+    "helps": "and a gain remains at equal spend",
+    "hurts": "but the gain turns into a loss at equal spend",
     "no-gain": "but there is no gain worth finding at equal spend",
-    "unclear": "but no gain is shown at equal spend",
-    "mixed": "but at equal spend the verdict differs between settings",
+    "unclear": "but the gain is unclear at equal spend",
+    "mixed": "but the verdicts at equal spend differ",
     "withheld": "but the verdict at equal spend is withheld",
     "not compared": "but there is no result at equal spend yet",
 }
-_WITHOUT_A_GAIN: dict[Standing, str] = {
-    "mixed": "For {names} the verdict differs between settings.",
-    "hurts": "Fewer cases are solved with {names} than with {baseline}.",
-    "withheld": "The verdict on {names} is withheld.",
-    "no-gain": "A gain of {effect} points over {baseline} is ruled out for {names}.",
-    "unclear": "Whether {names} {do} better or worse than {baseline} is unclear.",
-    "not compared": "No case has been compared for {names} yet.",
-}
+_COST_NOUNS = {"dollars": "cost", "tokens": "tokens", "steps": "steps"}
 
 
 def summary(results: Results, methods: Sequence[Method]) -> list[str]:
+    """`methods` are the primary conditions, in the order in which they are to be told."""
     if results.is_pilot:
         return ["This is a pilot: it shows costs and mishaps, and compares no success rates."]
     if not methods:
-        return [_baseline_alone(results)]
-    methods = [each for each in methods if not each.control_for] or methods
-    first, *rest = [*_gains(results, methods), *_others(results, methods)]
+        return [_doubt(results) + _baseline_alone(results)]
+    first, *rest = _claims(results, [each for each in methods if not each.control_for] or methods)
+    secondary = [
+        each
+        for each in secondary_methods(results)
+        if each.standing in ("helps", "hurts") and not each.control_for
+    ]
+    rest += [f"As a secondary result, {claim}" for claim in _claims(results, secondary)]
+    return [_doubt(results) + first, *rest]
+
+
+def _doubt(results: Results) -> str:
+    """Return what has to be said before any result, with a space after it, or else nothing."""
+    if not results.complete and results.diagnostic:
+        return "The results are incomplete, and too few to rely on. "
     if not results.complete:
-        first = f"The results are incomplete. {first}"
-    elif results.diagnostic:
-        first = f"The sample is too small to rely on. {first}"
-    return [first, *rest]
+        return "The results are incomplete. "
+    return "The sample is too small to rely on. " if results.diagnostic else ""
 
 
 def _baseline_alone(results: Results) -> str:
@@ -52,57 +65,57 @@ def _baseline_alone(results: Results) -> str:
     return f"There is nothing to compare with {name}. {solved}"
 
 
-def _gains(results: Results, methods: Sequence[Method]) -> Iterator[str]:
-    """Yield one sentence for all the methods that help with the same reservation."""
+def _claims(results: Results, methods: Sequence[Method]) -> Iterator[str]:
+    """Yield one sentence for all the methods that have the same verdict and reservations."""
     alike = defaultdict(list)
     for method in methods:
-        if method.standing == "helps":
-            alike[_reservation(method)].append(method)
-    for reservation, group in alike.items():
-        verb = "beats" if len(group) == 1 else "beat"
-        gains = [100 * difference for method in group for difference in method.differences]
-        claim = (
-            f"{_names(results, group)} {verb} {say.title(results, results.baseline)} by "
-            f"{say.span(gains, say.number)} points {_price([method.cost for method in group])}"
+        alike[method.standing, *_reservations(method)].append(method)
+    for group in alike.values():
+        first, is_one = group[0], len(group) == 1
+        overall = [each for method in group for each in method.overall]
+        sizes = [100 * abs(difference) for difference in differences_of(overall)]
+        claim = _CLAIMS[first.standing].format(
+            names=say.listed(say.title(results, method.label) for method in group),
+            beat="beats" if is_one else "beat",
+            fall="falls" if is_one else "fall",
+            do="does" if is_one else "do",
+            baseline=say.title(results, results.baseline),
+            sizes=say.several(sizes, say.number) if sizes else "",
+            price=_price(group),
+            effect=say.number(100 * (results.effect or 0)),
         )
-        yield f"{claim}, {reservation}." if reservation else f"{claim}."
+        yield ", ".join([claim, *_reservations(first)]) + "."
 
 
-def _reservation(method: Method) -> str:
-    found = []
+def _reservations(method: Method) -> Iterator[str]:
+    """Yield the clauses without which the sentence on a method's verdict would mislead."""
     if not method.equal_budget:
-        found.append("on a different budget")
-    if standing := method.equal_spend_standing:
-        found.append(_AT_EQUAL_SPEND[standing])
-    elif not method.costs_no_more:
-        found.append("untested at equal spend")
-    if any(each.standing == "hurts" for each in method.by_setting):
-        found.append("with a loss in at least one setting")
-    return ", ".join(found)
+        yield "on a different budget"
+    if method.standing != "hurts" and any(each.standing == "hurts" for each in method.by_setting):
+        yield "with a loss in at least one setting"
+    if method.standing != "helps":
+        return
+    if method.needs_equal_spend:
+        yield "untested at equal spend"
+    elif standing := method.equal_spend_standing:
+        clause, differences = _AT_EQUAL_SPEND[standing], differences_of(method.matched)
+        if differences and standing != "withheld":
+            clause += f" ({say.several(differences, say.points)} points)"
+        yield clause
 
 
-def _price(costs: Sequence[RelativeCost | None]) -> str:
-    known = [cost for cost in costs if cost]
-    if len(known) < len(costs):
-        return "at a cost that is partly unknown" if known else "at an unknown cost"
-    ratios = [cost.ratio for cost in known if cost.ratio is not None]
-    units = {cost.unit for cost in known}
-    if len(ratios) < len(known) or len(units) > 1:
-        return "at the cost given below"
-    about = "about " if any(cost.estimated for cost in known) else ""
-    return f"at {about}{say.span(ratios, say.times)} times the {say.COST_NOUNS[units.pop()]}"
-
-
-def _others(results: Results, methods: Sequence[Method]) -> Iterator[str]:
-    for standing, sentence in _WITHOUT_A_GAIN.items():
-        if group := [method for method in methods if method.standing == standing]:
-            yield sentence.format(
-                names=_names(results, group),
-                do="does" if len(group) == 1 else "do",
-                baseline=say.title(results, results.baseline),
-                effect=say.number(100 * (results.effect or 0)),
-            )
-
-
-def _names(results: Results, methods: Sequence[Method]) -> str:
-    return say.listed(say.title(results, method.label) for method in methods)
+def _price(methods: Sequence[Method]) -> str:
+    costs = [method.cost for method in methods if method.cost]
+    if len(costs) < len(methods):
+        return "at a cost that is partly unknown" if costs else "at an unknown cost"
+    ratios = [cost.ratio for cost in costs if cost.ratio is not None]
+    units = {cost.unit for cost in costs}
+    if len(ratios) < len(costs) or len(units) > 1:
+        return "at a cost that the details give"
+    noun = _COST_NOUNS[units.pop()]
+    if all(ratio == 1 for ratio in ratios):
+        return f"at the same {noun}" if noun == "cost" else f"with as many {noun}"
+    if any(cost.estimated for cost in costs):
+        noun = f"estimated {noun}"
+    learning = " (learning included)" if any(cost.learning_per_case for cost in costs) else ""
+    return f"at {say.several(ratios, say.times)} times the {noun}{learning}"

@@ -1,5 +1,6 @@
 """A report as plain text: one screen of it for a terminal, or the whole."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -30,26 +31,37 @@ def text(headline: str, blocks: Iterable[Block]) -> str:
     return "\n\n".join([headline, *map(_paragraph, blocks)])
 
 
-def screen(headline: str, opening: Opening, extras: Iterable[Block]) -> str:
-    """Return the answer, and those of the `extras` that fit. No warning or limit is ever cut."""
+def screen(headline: str, brief: Sequence[Block], opening: Opening, extras: Iterable[Block]) -> str:
+    """Return the `brief` layout if it fits, or else the opening and the `extras` that fit.
+
+    No warning or limit is ever cut.
+    """
+
+    def page(blocks: Sequence[Block], footer: str = _THE_REST) -> str:
+        return f"{text(headline, blocks)}\n\n{_wrapped(footer)}"
+
+    if brief and _screen_lines(page(brief)) <= SCREEN_LINES:
+        return page(brief)
+
     findings, footer = opening.answer.findings, _THE_REST
     if len(findings) > MOST_FINDINGS:
         footer = f"These are {MOST_FINDINGS} of {len(findings):,} findings. {footer}"
     shown: list[Block] = [Opening(attrs.evolve(opening.answer, findings=findings[:MOST_FINDINGS]))]
-
-    def page(blocks: list[Block]) -> str:
-        return f"{text(headline, blocks)}\n\n{_wrapped(footer)}"
-
     for block in extras:
-        if len(page([*shown, block]).splitlines()) <= SCREEN_LINES:
+        if _screen_lines(page([*shown, block], footer)) <= SCREEN_LINES:
             shown.append(block)
-    return page(shown)
+    return page(shown, footer)
 
 
 def sketch_lines(sketch: Sketch) -> list[str]:
     rows = [[bar.name, bar.verdict, _drawn(bar, sketch.zero), bar.numbers] for bar in sketch.bars]
     widths = _widths(rows)
     return [_aligned(row, widths, word_columns=3) for row in rows]
+
+
+def _screen_lines(page: str) -> int:
+    """Count the lines that a page takes in a terminal, which folds those that are too wide."""
+    return sum(math.ceil(cell_len(line) / WIDTH) or 1 for line in page.splitlines())
 
 
 def _paragraph(block: Block) -> str:

@@ -36,8 +36,10 @@ def verdicts(part: Part) -> TableBlock:
     if not part.equal_budget:
         title += ", on other budgets"
     shown = [each for _, found in part.against_baseline() for each in found.values()]
-    legend = " ".join(_legend(results, shown))
-    return TableBlock(title, ["condition", *_COLUMNS], groups, legend, word_columns=2)
+    legend = list(_legend(results, shown))
+    if any(len({c.analysed for c in each.conditions.values()}) > 1 for each in results.settings):
+        legend.append("Each difference is on the condition's own cases, not all of the baseline's.")
+    return TableBlock(title, ["condition", *_COLUMNS], groups, " ".join(legend), word_columns=2)
 
 
 def matched(part: Part) -> TableBlock:
@@ -132,7 +134,9 @@ def _legend(results: Results, comparisons: Sequence[Comparison]) -> Iterator[str
     adjusted_for = say.counted(primary, "comparison")
     if secondary := results.comparisons - primary:
         adjusted_for = f"its group ({primary:,} primary, {secondary:,} secondary)"
-    yield "Differences in SR are in points."
+    if results.run:
+        adjusted_for += " and for further looks"
+    yield "Differences are in percentage points."
     yield f"The verdict is read from the interval adjusted for {adjusted_for}."
 
     counts = [each.counts for each in comparisons if each.counts.analysed]

@@ -7,18 +7,22 @@ import attrs
 from vrl_core.inference.intervals import Verdict
 
 Standing = Verdict | Literal["withheld", "mixed", "not compared"]
-"""What some comparisons come to. It is `mixed` if their verdicts differ between settings."""
+"""What some comparisons come to. It is `mixed` if their verdicts differ."""
+
+CostUnit = Literal["dollars", "tokens", "steps"]
 
 
 @attrs.frozen
 class RelativeCost:
-    """What a method and the baseline each use on the mean case. Settings weigh equally."""
+    """What a method and the baseline use on the mean of the same cases. Settings weigh equally."""
 
-    unit: Literal["dollars", "tokens", "steps"]
+    unit: CostUnit
     """Tokens stand in where calls have no price, and steps where neither side calls a model."""
     per_case: float
     baseline_per_case: float
     estimated: bool
+    learning_per_case: float | None = None
+    """The part of `per_case` that a memory across tasks spent on learning, if a run tells it."""
 
     @property
     def ratio(self) -> float | None:
@@ -36,12 +40,15 @@ class MethodFinding:
     equal_spend_verdict: Standing | None
     """None if no condition was allowed to spend as much as this one."""
     effect_text: str
+    caveat_text: str
+    """Why the verdict is withheld, which settings go against it, and where its play stopped."""
     cost_text: str
     equal_spend_text: str
 
     @property
     def sentences(self) -> list[str]:
-        return [text for text in (self.effect_text, self.cost_text, self.equal_spend_text) if text]
+        texts = [self.effect_text, self.caveat_text, self.cost_text, self.equal_spend_text]
+        return [text for text in texts if text]
 
 
 @attrs.frozen

@@ -123,6 +123,11 @@ class SeedGroup:
     conditions: dict[str, Comparison]
     other_budgets: dict[str, Comparison]
 
+    def has_seed(self, environment: str | None, model: str | None) -> bool:
+        """Tell whether the setting of this environment and model is one of its seeds."""
+        environments = self.environments or [self.environment for _ in self.models]
+        return (environment, model) in zip(environments, self.models, strict=True)
+
     @property
     def place(self) -> str:
         """Its name for readers, with the group's name standing for whatever the seeds vary."""

@@ -46,6 +46,8 @@ class ConditionResult:
     matched: MatchedComparison | None = attrs.field(metadata=OPTIONAL)
     run: ConditionDetails | None = attrs.field(default=None, metadata=INLINE)
     exported: ExportedDetails | None = attrs.field(default=None, metadata=INLINE)
+    baseline_cost: Cost | None = attrs.field(default=None, metadata=OPTIONAL)
+    """What the baseline used on this condition's pairs, if it is itself reported on others."""
 
     @property
     def cost(self) -> Cost | None:
