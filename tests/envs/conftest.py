@@ -1,5 +1,3 @@
-import os
-import subprocess
 import sys
 
 import gymnasium
@@ -14,8 +12,4 @@ def numpy1_python(tmp_path_factory):
     if sys.version_info >= (3, 13):
         pytest.skip("numpy 1 has no builds for this Python")
     packages = ["numpy<2", f"gymnasium=={gymnasium.__version__}", "openpi-client==0.1.2"]
-    python = make_python(tmp_path_factory.mktemp("numpy1") / "venv", *packages)
-    # Where Python is told to keep no bytecode, every worker would compile numpy anew.
-    keeping = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    subprocess.run([python, "-c", "import gymnasium.envs.toy_text"], env=keeping, check=True)
-    return python
+    return make_python(tmp_path_factory.mktemp("numpy1") / "venv", *packages)
