@@ -15,11 +15,15 @@ from vrl_plugins_envs.miniwob.process import BrowserProcess
 from vrl_plugins_envs.miniwob.tab import Start, Tab
 
 TRIALS_PER_TAB = 500
-"""Each trial leaves some 20 kB behind in the browser, so it is replaced now and then."""
+"""The browser is replaced after this many trials a tab. Each leaves some 30 kB behind, mostly
+because Playwright keeps an object for every frame that a page has had."""
 _FEWEST_TABS = 2
 """Tabs take turns even when trials run one by one, so that one clears while the other plays."""
 _TRIALS_PER_COLLECTION = 12
 """A tab collects garbage after this many trials, times the number of tabs that share the heap."""
+_TRIALS_PER_FULL_COLLECTION = 151
+"""After this many trials in all, one tab collects garbage in full. It is odd, so that two tabs that
+take turns do that in turn too."""
 _MOST_FAILED_STARTS = 3
 
 
@@ -32,6 +36,7 @@ class _TabPool:
     tabs: int = 0
     open_trials: int = 0
     trials: int = 0
+    ended_trials: int = 0
 
     @property
     def is_retired(self) -> bool:
@@ -52,7 +57,11 @@ class _TabPool:
             try:
                 yield tab
             finally:
-                tab.clear(collect_every=_TRIALS_PER_COLLECTION * self.tabs)
+                self.ended_trials += 1
+                tab.clear(
+                    collect_every=_TRIALS_PER_COLLECTION * self.tabs,
+                    collect_in_full=self.ended_trials % _TRIALS_PER_FULL_COLLECTION == 0,
+                )
                 self.idle.append(tab)
         finally:
             self.open_trials -= 1

@@ -81,12 +81,15 @@ class Tab:
         self._known_sources.update(new_sources)
         return Start(state["task"], state["html"])
 
-    def clear(self, collect_every: int) -> None:
+    def clear(self, *, collect_every: int, collect_in_full: bool) -> None:
         """Drop the trial's frame and prepare the next one, without waiting for that.
 
         Garbage is collected after every `collect_every` trials, since V8 would let dropped frames
-        pile up to hundreds of megabytes. If the trial was cancelled with input still in flight,
-        this does nothing, and `load` clears the tab instead.
+        pile up to hundreds of megabytes. Memory still creeps up by some 80 kB a trial unless it is
+        now and then collected in full, which slows the trials that follow.
+
+        If the trial was cancelled with input still in flight, this does nothing, and `load` clears
+        the tab instead.
         """
         if self._process.failure or not all(request.done() for request in self._in_flight):
             return
@@ -94,7 +97,10 @@ class Tab:
         collects_garbage = self._trials_since_collection >= collect_every
         if collects_garbage:
             self._trials_since_collection = 0
-        self._submit([_host_command("clear", collects_garbage)])
+        commands = [_host_command("clear", collects_garbage)]
+        if collect_in_full:
+            commands.append(("HeapProfiler.collectGarbage", {}))
+        self._submit(commands)
         self._is_clear = True
 
     def _submit(self, commands: Sequence[Command]) -> None:
