@@ -183,9 +183,9 @@ def critical(level: float, freedom: float = math.inf) -> float:
 
 def exact_p(wins: int, losses: int) -> float:
     """Return the p of McNemar's exact test, which on families is the sign test."""
-    from scipy.special import bdtr  # The binomial distribution function.
+    from statsmodels.stats.contingency_tables import mcnemar
 
-    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+    return float(mcnemar([[0, wins], [losses, 0]], exact=True).pvalue)
 
 
 def _variance_if(truth: float, mean: float, differing: float) -> float:
