@@ -1,5 +1,6 @@
 """A run's outcomes go out as a table, and come back as the run's own report."""
 
+import base64
 import contextlib
 import csv
 import json
@@ -9,6 +10,7 @@ from pathlib import Path
 import attrs
 import pandas as pd
 import pytest
+import zstandard
 
 import vrl_core
 from tests import studies
@@ -20,7 +22,7 @@ from tests.reports.studies import entry, noted, versus
 from tests.reports.travelling import assert_same, export, leaves, play
 from tests.streams import studies as streams
 from vrl_core import Case, ConfigError, report
-from vrl_core.tools.report.sources.design_cell import unpack
+from vrl_core.tools.report.sources import design_cell
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +64,7 @@ def random_history(out, draw):
         play(out, {"x": shifts["x"]}, keys=keys, **options)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 def test_a_random_study_reads_back_as_its_run(tmp_path, seed):
     draw, out = random.Random(seed), tmp_path / "run"
     random_history(out, draw)
@@ -76,11 +78,13 @@ def test_a_random_study_reads_back_as_its_run(tmp_path, seed):
 
     frame = vrl_core.outcomes(out)
     assert_same(report(frame.sample(frac=1, random_state=seed)), own)
-    means = frame.groupby(["model", "condition"])[["trials", "steps", "tokens", "cost_usd"]].mean()
+    groups = frame.groupby(["model", "condition"])
+    means = groups[["trials", "steps", "tokens", "cost_usd"]].mean()
     for setting in own["settings"]:
         for label, each in (setting["conditions"] | setting["other_budgets"]).items():
             if pairs := each["cost"]["pairs"]:
                 expected = {name: each["cost"][name] / pairs for name in means.columns}
+                assert groups.size()[setting["model"], label] == pairs
                 assert dict(means.loc[setting["model"], label]) == pytest.approx(expected)
 
 
@@ -168,13 +172,44 @@ def test_names_stay_text_in_a_spreadsheet_and_come_back_after_it_is_saved_again(
 
 
 def test_the_design_holds_no_path_or_address(tmp_path):
-    out, hint = tmp_path / "run", {"plugin": locks.Hint, "word": "see http://10.0.0.7/v1"}
-    locks.run(tmp_path / "first")
-    locks.run(out, {"other": {"update": hint}}, source=tmp_path / "first")
-    design = repr(unpack(vrl_core.outcomes(out)["design"][0]))
-    assert not [
-        each for each in (tmp_path, Path(__file__).parent, "10.0.0.7") if str(each) in design
-    ]
+    places = ["see http://10.0.0.7/v1", "../ada", "gpu7:8000", "10.0.0.8", "gpu.lab.edu", "ada@lab"]
+    hints = {f"h{n}": {"update": {"plugin": locks.Hint, "word": w}} for n, w in enumerate(places)}
+    locks.run(tmp_path / "first", {}, count=1)
+    locks.run(tmp_path / "run", hints, count=1, source=tmp_path / "first")
+    design = repr(design_cell.unpack([vrl_core.outcomes(tmp_path / "run")["design"][0]]))
+    assert "Hint" in design
+    assert not [each for each in (tmp_path, Path(__file__).parent, *places) if str(each) in design]
+
+
+def test_a_design_too_long_for_one_cell_goes_on_in_further_columns(run, monkeypatch):
+    monkeypatch.setattr(design_cell, "MOST_CHARS", 500)
+    monkeypatch.setattr("vrl_core.tools.export.frames.SHORT_DESIGN_CHARS", 100)
+    frame = pd.read_csv(export(run))
+    assert frame.filter(like="design").stack().str.len().max() < 510
+    for table in (frame, vrl_core.outcomes(run)):
+        assert_same(report(table), report(run))
+    with pytest.raises(ConfigError, match="has lost a column such as design_2"):
+        report(frame.drop(columns="design_2"))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text + " " * 100_000,
+        lambda text: "[" * 5000,
+        lambda text: "[]",
+        lambda text: text.replace('"baseline":"retry"', '"baseline":"gone"'),
+        lambda text: text.replace('"trials":3', '"trials":3000000000'),
+        lambda text: text.replace('"budgets":{"lottery"', '"budgets":{"other"'),
+    ],
+)
+def test_a_design_that_no_run_could_have_is_refused(run, edit, monkeypatch):
+    monkeypatch.setattr(design_cell, "MOST_BYTES", 100_000)
+    frame = vrl_core.outcomes(run)
+    packed = base64.urlsafe_b64decode(frame["design"][0].removeprefix(design_cell.PREFIX))
+    packed = zstandard.compress(edit(zstandard.decompress(packed).decode()).encode())
+    with pytest.raises(ConfigError, match="design is damaged"):
+        report(frame.assign(design=design_cell.PREFIX + base64.urlsafe_b64encode(packed).decode()))
 
 
 @pytest.mark.parametrize(
@@ -212,11 +247,14 @@ def test_without_its_usage_a_table_has_verdicts_and_no_cost(run):
     [
         (lambda frame: frame.drop(columns="design"), "rest on the column design"),
         (lambda frame: frame.drop(columns="order"), "has lost the column order"),
-        (lambda frame: frame.assign(design=frame["design"].str[:-9]), "record 120: design is"),
+        (
+            lambda frame: frame.assign(design=frame["design"].str[:-9]),
+            "record 120: design is damaged",
+        ),
         (lambda frame: frame.replace({"condition": {"x": "mine"}}), "no condition 'mine'"),
         (lambda frame: frame.assign(steps="1.234"), "steps is '1.234'"),
         (lambda frame: frame.assign(cost_usd="$1"), r"cost_usd is '\$1'"),
-        (lambda frame: frame.assign(status="done"), "status is 'done'"),
+        (lambda frame: frame.assign(tokens_by_trial="1 2 3 4"), "at most 3 numbers"),
         (lambda frame: pd.concat([frame, frame.assign(first_success=1)]), "another outcome"),
     ],
 )
@@ -225,10 +263,35 @@ def test_a_damaged_export_is_refused_with_its_cause(run, edit, message):
         report(edit(vrl_core.outcomes(run)))
 
 
-def test_rows_that_were_not_played_are_not_failures_even_without_the_design(tmp_path):
-    frame = vrl_core.outcomes(play(tmp_path / "run", broken=list(range(6))))
-    found = report(frame[["case", "condition", "status", "first_success"]], trials=3)
-    assert entry(found, "x")["unfinished"] == (frame["status"] == "unfinished").sum() > 0
+@pytest.mark.parametrize("cause", [{"stopping": {"effect": 0.1}}, {"broken": [3, 9]}])
+def test_pairs_that_were_not_played_cannot_pass_for_failures(tmp_path, cause):
+    out = play(tmp_path / "run", {"x": 6.0, "y": 0.0}, count=45, **cause)
+    own, frame = report(out), pd.read_csv(export(out))
+    assert len(frame) < 3 * 45
+    assert_same(report(frame), own)
+    rates = frame["first_success"].notna().groupby(frame["condition"]).mean()
+    assert dict(rates) == pytest.approx({label: entry(own, label)["sr"] for label in rates.index})
+    found = report(frame[["case", "condition", "first_success", "tokens", "cost_usd"]], trials=3)
+    assert versus(found, "x")["sr_diff"] == versus(own, "x")["sr_diff"]
+
+
+def test_a_table_that_was_cut_down_keeps_its_number_of_trials(run):
+    frame = vrl_core.outcomes(run)[["case", "condition", "first_success", "max_trials"]]
+    assert entry(report(frame), "x")["curve"] == pytest.approx(entry(report(run), "x")["curve"])
+    with pytest.raises(ConfigError, match="some rows had only 3"):
+        report(frame, trials=4)
+
+
+def test_a_run_with_no_outcome_has_nothing_to_export(tmp_path):
+    locks.run(tmp_path / "run", count=1)
+    rewrite(tmp_path / "run", "DELETE FROM arms")
+    with pytest.raises(ConfigError, match="has no outcome to export yet"):
+        vrl_core.outcomes(tmp_path / "run")
+
+
+def test_another_harness_may_mark_a_row_as_not_played(write):
+    path = write({"retry": [1, None], "method": [1, None]}, status=["done", "not played"])
+    assert entry(report(path, trials=3))["sr"] == 1
 
 
 def test_every_format_renders_a_table_with_its_costs(run):

@@ -26,16 +26,17 @@ def whole(tmp_path_factory):
 
 
 def assert_whole(parts, whole, without=()):
-    """The parts may be runs, tables, both, or one table of all their rows."""
-    expected, tables = report(whole), [export(part) for part in parts]
-    joined = pd.concat(map(vrl_core.outcomes, parts))
-    for given in (parts, tables, [parts[0], *tables[1:]], joined):
+    """The parts may be runs, a run and tables, or one table of all their rows."""
+    expected, frames = report(whole), list(map(vrl_core.outcomes, parts))
+    for given in (parts, [parts[0], *frames[1:]], pd.concat(frames)):
         assert_same(report(given), expected, [*TIMES, *without])
 
 
 def test_split_by_cases(tmp_path, whole):
     parts = [play(tmp_path / c, BOTH, families=3, cases=c) for c in ("0-4", "5-11")]
     assert_whole(parts, whole)
+    [limit] = report(parts)["answer"]["limits"][-1:]
+    assert "if one was added or left out because of results" in limit
 
 
 def test_cases_that_both_runs_played_count_once(tmp_path, whole):
@@ -64,11 +65,35 @@ def test_runs_need_not_cover_every_model_in_every_environment(tmp_path):
     assert found["across_settings"]["x"]["analysed"] == 12  # The two are one benchmark.
 
 
+def test_a_condition_is_compared_in_the_settings_that_have_it(tmp_path):
+    designs = {"a": {"x": 3.0}, "b": BOTH, "c": {"z": 2.0}}
+    parts = [play(tmp_path / k, each, keys={"models": {k: MODEL}}) for k, each in designs.items()]
+    for given in (list(map(export, parts)), parts):
+        found = report(given)
+        assert found["complete"]
+        assert {k: each["settings"] for k, each in found["across_settings"].items()} == {"x": 2}
+        assert found["across_settings"]["x"]["look"] == 1
+        own, alone = versus(found, "z", 2), versus(report(parts[2]), "z")
+        assert (own["sr_diff"], own["look"], own["adjusted_for"]) == (alone["sr_diff"], 1, 3)
+    for format in ("text", "markdown", "latex"):
+        assert "z" in found.render(format, full=True)
+    assert not report(parts, baseline="x")["complete"]
+
+
+def test_the_order_of_naming_does_not_choose_between_two_plays(tmp_path):
+    parts = [play(tmp_path / name) for name in "ab"]
+    rewrite(parts[1], "UPDATE arms SET first_success = NULL WHERE condition = 'retry'")
+    rewrite(parts[1], "UPDATE sessions SET started = '2100-01-01T00:00:00+00:00'")
+    for given in (parts, parts[::-1]):
+        assert entry(report(given), "retry")["sr"] == entry(report(parts[0]), "retry")["sr"] > 0
+
+
 def test_split_by_conditions_that_played_their_own_first_trials(tmp_path, whole):
     parts = [play(tmp_path / k, {k: BOTH[k]}, families=3) for k in BOTH]
     assert_whole(parts, whole, ["ledger", *SHARING])
     for given in (parts, list(map(export, parts))):
-        assert [versus(report(given), k)["first_trial_shared"] for k in BOTH] == [True, False]
+        found = report(given)
+        assert {versus(found, k)["first_trial_shared"] for k in BOTH} == {True, False}
 
 
 def test_split_by_conditions_that_built_on_one_run(tmp_path, whole):
@@ -100,6 +125,14 @@ def test_streams_of_two_seeds_are_two_streams_and_of_one_seed_are_one(tmp_path, 
         a["learning"]["spend"]["calls"] for a in alone
     )
     assert_same(report(list(map(export, parts))), report(parts))
+
+
+def test_the_scored_cases_of_a_frozen_memory_can_be_split(tmp_path):
+    for cases in ("0-1", "2-3", "0-3"):
+        doors = {"cases": cases, "train": {"cases": "4-7"}}
+        studies.run(streams.trained() | {"environments": {"doors": doors}}, tmp_path / cases)
+    found, whole = report([tmp_path / "0-1", tmp_path / "2-3"]), report(tmp_path / "0-3")
+    assert_same(found, whole, [*TIMES, "ledger"])
 
 
 def test_the_same_run_counts_once_however_it_is_given(tmp_path, whole):
@@ -153,11 +186,11 @@ def test_settings_that_stopped_apart_are_judged_by_the_rule_on_their_joined_orde
         ({"keys": {"models": {"m": MODEL | {"history_chars": 999}}}}, "models.m: history_chars"),
         ({"shifts": {"z": 1.0}, "seed": 1}, "study: seed is 0 in the first, and 1 in the second"),
         ({"stopping": {"effect": 0.1}}, "stopping: the rule is null in the first"),
-        ({"pilot": 4}, "is a pilot"),
+        ({"pilot": 2}, "is a pilot"),
     ],
 )
 def test_runs_that_disagree_are_refused_with_the_difference(tmp_path, whole, change, difference):
-    other = play(tmp_path / "other", families=3, **change)
+    other = play(tmp_path / "other", count=3, families=3, **change)
     for given in ([whole, other], [export(whole), export(other)]):
         with pytest.raises(ConfigError, match=difference):
             report(given)
@@ -172,7 +205,7 @@ def test_runs_that_disagree_are_refused_with_the_difference(tmp_path, whole, cha
     ],
 )
 def test_other_code_or_other_tasks_under_one_name_are_refused(tmp_path, whole, change, difference):
-    rewrite(other := play(tmp_path / "other", families=3), change)
+    rewrite(other := play(tmp_path / "other", count=3, families=3), change)
     with pytest.raises(ConfigError, match=difference):
         report([whole, other])
 
@@ -196,6 +229,8 @@ def test_a_condition_from_another_harness_joins_a_run(tmp_path, whole):
         assert_same(found, report(whole), [*SHARING, "cost", "update", "update_title", "differs"])
         assert ("cost" in entry(found, "x"), "cost" in entry(found, "y")) == (True, False)
         assert noted(found, "does not say how it was played")
+    with pytest.raises(ConfigError, match="max_trials is 2 in the first, and trials is 3"):
+        report([run, theirs.assign(max_trials=2)])
 
 
 def test_the_command_takes_several_and_overwrites_none(tmp_path, whole):

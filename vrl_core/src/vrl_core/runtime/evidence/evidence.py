@@ -208,7 +208,8 @@ class Evidence:
         study, (kind, *place) = self.study, claim.scope
         if claim.scope == ACROSS:
             own, other = study.conditions[claim.label], study.conditions[claim.other]
-            return [(e, m) for e, m in study.settings if own.budget_in(e) == other.budget_in(e)]
+            having = [(e, m) for e, m in study.settings if claim.label in study.conditions_in(e, m)]
+            return [(e, m) for e, m in having if own.budget_in(e) == other.budget_in(e)]
         if kind == "seeds":
             recipes = {setting: study.recipe(*setting) for setting in study.settings}
             return [

@@ -110,9 +110,10 @@ class StudyHistory:
 
 def claims_of(study: StudyRecord) -> Claims:
     """Return the comparisons that a study makes."""
-    rivals = {label: each for label, each in study.conditions.items() if label != study.baseline}
     places = []
     for environment, model in study.settings:
+        conditions = study.conditions_in(environment, model)
+        rivals = {label: each for label, each in conditions.items() if label != study.baseline}
         budget = study.conditions[study.baseline].budget_in(environment)
         equal = {label: each.budget_in(environment) == budget for label, each in rivals.items()}
         matches = {k: c.match for k, c in rivals.items() if c.match and not equal[k]}

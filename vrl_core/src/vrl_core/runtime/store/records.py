@@ -153,6 +153,10 @@ class StudyRecord:
         acting = [label for label, model in self.models.items() if not model.writer_only]
         return [(environment, model) for environment in self.environments for model in acting]
 
+    def conditions_in(self, environment: str, model: str) -> dict[str, ConditionRecord]:
+        """Return the conditions of a setting. Only in a report on several runs can it lack some."""
+        return self.conditions
+
     def recipe(self, environment: str, model: str) -> Recipe | None:
         """Return the group of training seeds that a setting belongs to, if any."""
         if group := self.models[model].group:

@@ -11,7 +11,7 @@ from vrl_core.inference.units import Unit
 from vrl_core.tables.table import Table
 from vrl_core.tools.report.analysis.choices import Choices
 from vrl_core.tools.report.analysis.runs import StudyAnalysis
-from vrl_core.tools.report.analysis.tables import analyse_tables
+from vrl_core.tools.report.analysis.tables import MAX_TRIALS, analyse_tables
 from vrl_core.tools.report.render import formats
 from vrl_core.tools.report.render.answer import explained
 from vrl_core.tools.report.results.json_form import to_json
@@ -20,8 +20,6 @@ from vrl_core.tools.report.sources.exported import is_exported
 from vrl_core.tools.report.sources.inputs import Input, one_source, opened
 
 __all__ = ["Report", "report"]
-
-MAX_TRIALS = 1000
 
 
 class Report(dict[str, Any]):

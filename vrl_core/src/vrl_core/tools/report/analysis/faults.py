@@ -21,10 +21,12 @@ def with_faults(
     """
     outcomes = [dict(setting.outcomes) for setting in settings]
     for label in {label for setting in settings for label in setting.outcomes}:
-        played = [(setting, trials_of(setting, label)) for setting in settings]
+        having = [n for n, setting in enumerate(settings) if label in setting.outcomes]
+        played = [(settings[n], trials_of(settings[n], label)) for n in having]
         everywhere = _fault(label, played)
-        for found, here in zip(outcomes, played, strict=True):
-            found[label] = attrs.evolve(found[label], fault=everywhere or _fault(label, [here]))
+        for number, here in zip(having, played, strict=True):
+            fault = everywhere or _fault(label, [here])
+            outcomes[number][label] = attrs.evolve(outcomes[number][label], fault=fault)
     return [
         attrs.evolve(setting, outcomes=found)
         for setting, found in zip(settings, outcomes, strict=True)

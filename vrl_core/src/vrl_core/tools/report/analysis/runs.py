@@ -1,5 +1,6 @@
 """Analyses a study that vrl played, from its run or from a table that was exported from it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from textwrap import shorten
@@ -58,7 +59,7 @@ class StudyAnalysis:
         self._design = Design(evidence.claims, evidence.groups, method, evidence, as_planned)
 
         self.pairs = list(source.planned().values())
-        settings = [_setting(source, pairs, self._cut) for pairs in self.pairs]
+        settings = [_setting(source, self._asked, pairs, self._cut) for pairs in self.pairs]
         if self.recorded:
             settings = self.recorded.judged(settings)
         self.settings = [
@@ -129,10 +130,11 @@ class StudyAnalysis:
         labels, recorded = self._source.study.conditions, self.recorded
         if recorded is None:
             return dict.fromkeys(labels, (_NO_TRIALS,))
-        return {
-            label: [recorded.trials(each, label)[["trial", "session"]] for each in self.settings]
-            for label in labels
-        }
+        played = defaultdict(list)
+        for setting in self.settings:
+            for label in setting.outcomes:
+                played[label].append(recorded.trials(setting, label)[["trial", "session"]])
+        return played
 
     def _beyond_a_table(self, settings: Sequence[SettingResult]) -> list[str]:
         """Say what a report on tables cannot tell."""
@@ -197,10 +199,10 @@ def _method(study: StudyRecord, choices: Choices) -> str:
     return method
 
 
-def _setting(source: Source, pairs: Sequence[Pair], cut: int | None) -> Setting:
-    study, environment, model = source.study, pairs[0].environment, pairs[0].model
+def _setting(source: Source, study: StudyRecord, pairs: Sequence[Pair], cut: int | None) -> Setting:
+    environment, model = pairs[0].environment, pairs[0].model
     outcomes = {}
-    for label, condition in study.conditions.items():
+    for label, condition in study.conditions_in(environment, model).items():
         arms = [source.arms.get((pair.id, label)) for pair in pairs]
         outcomes[label] = Outcomes(
             first=np.array(list(map(_first_success, arms)), np.intp),

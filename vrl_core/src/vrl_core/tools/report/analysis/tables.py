@@ -29,12 +29,13 @@ from vrl_core.tools.report.analysis.sheets import (
 from vrl_core.tools.report.analysis.summary import summarise
 from vrl_core.tools.report.results.study import Results, TableDetails
 
+MAX_TRIALS = 1000
 MAX_ARMS = 10_000
 MAX_OUTCOMES = 20_000_000
 REQUIRED = ("case", "condition", "first_success")
 OPTIONAL = ("family", "environment", "model", "repeat")
 _UNPLAYED = {"unfinished", "not played"}
-"""A row with one of these in a column `status` has no outcome, as in a table that vrl exported."""
+"""A row with one of these in a column `status` has no outcome."""
 
 
 def analyse_tables(tables: Sequence[Table], choices: Choices) -> Results:
@@ -42,15 +43,11 @@ def analyse_tables(tables: Sequence[Table], choices: Choices) -> Results:
     parts = list(map(OutcomeRows, tables))
     table = parts[0] if len(parts) == 1 else OutcomeRows(_joined(parts))
     name = " + ".join(dict.fromkeys(each.path.stem for each in tables))
-    baseline, trials = table.baseline(choices.baseline), choices.trials
+    baseline = table.baseline(choices.baseline)
     primary = choices.primary and [table.condition("--primary", name) for name in choices.primary]
     with at("--primary"):
         check_primary(primary, table.label.texts, baseline)
-    if trials is None:
-        raise ConfigError(
-            f"{table.source.path} does not say how many trials each condition had, and the results "
-            "depend on it. Give the number that all of them had, such as --trials 6."
-        )
+    trials = _trials(tables, choices.trials)
     settings = table.settings(baseline, trials, choices.unit)
     design = Design.of_table(settings, baseline, choices.interval or "default", primary)
     cells = zip(table.success.texts, np.bincount(table.success.codes).tolist(), strict=True)
@@ -59,6 +56,33 @@ def analyse_tables(tables: Sequence[Table], choices: Choices) -> Results:
         read_as_never={text: n for text, n in cells if text and text.lower() in EMPTY_WORDS},
     )
     return attrs.evolve(summarise(name, settings, design, "no row"), table=details)
+
+
+def _trials(tables: Sequence[Table], asked: int | None) -> int:
+    """Return T. A table that was cut down from an export may still have it, as `max_trials`."""
+    stated = [fewest_trials(table) for table in tables]
+    fewest = min(filter(None, stated), default=None)
+    if asked and fewest and asked > fewest:
+        raise ConfigError(
+            f"--trials: by the column max_trials, some rows had only {fewest}. Choose that many "
+            "or fewer."
+        )
+    if asked:
+        return asked
+    if fewest and all(stated):
+        return fewest
+    raise ConfigError(
+        f"{tables[stated.index(None)].path} does not say how many trials each condition had, and "
+        "the results depend on it. Give the number that all of them had, such as --trials 6."
+    )
+
+
+def fewest_trials(table: Table) -> int | None:
+    """Return None unless every row has a number of trials that a report can take."""
+    if not table.has("max_trials"):
+        return None
+    fewest = min(whole_number(text) or 0 for text in set(texts(table, "max_trials")))
+    return fewest if 1 <= fewest <= MAX_TRIALS else None
 
 
 class OutcomeRows:

@@ -1,5 +1,6 @@
 """Reads the tables that `vrl export --outcomes` writes, also after they were edited or joined."""
 
+import itertools
 import math
 import re
 from collections import Counter, defaultdict
@@ -8,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 
 from vrl_core.contract.errors import ConfigError, suggest
-from vrl_core.runtime.evidence.history import StudyHistory
+from vrl_core.runtime.evidence.history import SettingKey, StudyHistory
 from vrl_core.runtime.store.records import ArmRecord, Pair, StudyRecord
 from vrl_core.tables.table import Table, lacking
 from vrl_core.tools.report.analysis import usage
@@ -21,7 +22,13 @@ from vrl_core.tools.report.analysis.sheets import (
     with_rows,
 )
 from vrl_core.tools.report.sources.cells import GUARD, unguarded
-from vrl_core.tools.report.sources.design_cell import PREFIX, DesignCell, checksums, unpack
+from vrl_core.tools.report.sources.design_cell import (
+    PREFIX,
+    DesignCell,
+    checksums,
+    column_name,
+    unpack,
+)
 from vrl_core.tools.report.sources.source import (
     ArmKey,
     ArmUsage,
@@ -30,18 +37,15 @@ from vrl_core.tools.report.sources.source import (
     Source,
 )
 
-ANALYSED, SET_ASIDE, UNFINISHED, NOT_PLAYED = "analysed", "set aside", "unfinished", "not played"
-"""The values of the column `status`. The first two have an outcome."""
-
 CHANGED = "rows of the exported table were removed or changed"
 _CURE = (
     "Export the run again. To read it as a table from another harness, which knows nothing of "
     "budgets, streams or earlier looks, keep only the columns environment, model, condition, "
-    "case, family, repeat, status and first_success."
+    "case, family, repeat and first_success."
 )
 NAMES = ("run", "environment", "model", "condition", "case", "family")
-_REQUIRED = ("run", "environment", "model", "repeat", "status", "order", "case_number", "session")
-_OTHERS = ("first_success", "instance", "first_trial", "design", *usage.TOTALS, *usage.BY_TRIAL)
+_REQUIRED = ("run", "environment", "model", "repeat", "order", "case_number", "session")
+_OTHERS = ("first_success", "instance", "first_trial", *usage.TOTALS, *usage.BY_TRIAL)
 _DIGITS = re.compile("[0-9]{1,15}").fullmatch
 _OPEN_ENDED = re.compile(r"\s*(calls|count)[_ -](.+?)\s*", re.IGNORECASE)
 
@@ -87,6 +91,11 @@ class ExportedRow:
             raise self.error(name, "a whole number with no separator of thousands")
         return numbers[0] if numbers else None
 
+    def design(self) -> tuple[str, ...]:
+        """Return the pieces of the design, which most rows do not have."""
+        cells = (self[column_name(number)].removeprefix(GUARD) for number in itertools.count(1))
+        return tuple(itertools.takewhile(lambda cell: cell.lower() not in EMPTY_WORDS, cells))
+
     def error(self, name: str, expected: str) -> ConfigError:
         problem = f"{name} is {self[name][:40]!r}, where the export had {expected}."
         return self.table.error(self.index, f"{problem} Mend it, or export the run again.")
@@ -119,13 +128,15 @@ def read_exported(tables: Sequence[Table]) -> tuple[list[tuple[Table, Source]], 
 
 
 def _columns(table: Table) -> dict[str, list[str]]:
+    """Return the cells of each column as they were exported, under the name that it had then."""
     if missing := lacking(_REQUIRED, table.names):
         raise ConfigError(
             f"{table.path} was exported from a run, but has lost the column "
             f"{' and '.join(missing)}. {_CURE}"
         )
     require_whole(table)
-    spellings = {name: name for name in (*NAMES, *_REQUIRED, *_OTHERS) if table.has(name)}
+    design = itertools.takewhile(table.has, map(column_name, itertools.count(1)))
+    spellings = {name: name for name in (*NAMES, *_REQUIRED, *_OTHERS, *design) if table.has(name)}
     for name in table.names:
         if found := _OPEN_ENDED.fullmatch(name):
             exported = f"{found[1]}_{found[2]}"  # It has capitals only if the header was restyled.
@@ -146,57 +157,91 @@ def _columns(table: Table) -> dict[str, list[str]]:
 
 def _source(name: str, rows: Sequence[ExportedRow]) -> Source:
     cell = _design(rows)
-    study, measures = cell.study, list(filter(usage.is_total, rows[0].columns))
-    pairs: dict[int, Pair] = {}
-    seen: dict[ArmKey, ExportedRow] = {}
-    for row in rows:
-        pair = _pair(row, study)
-        key = pair.id, _label(row, "condition", study.conditions)
-        earlier = seen.setdefault(key, row)
-        if earlier is not row and _arm(earlier) != _arm(row):
-            where = f"{earlier.table.path}, {earlier.table.place(earlier.index)}"
-            problem = f"it has another outcome than {where}, for the same pair and condition."
-            raise row.table.error(row.index, f"{problem} Remove one.")
-        pairs.setdefault(pair.id, pair)
-    arms = {key: arm for key, row in seen.items() if (arm := _arm(row))}
-    finished = {key: seen[key] for key, arm in arms.items() if arm.unfinished is None}
+    pairs, row_of = _distinct(rows, cell.study)
+    study = _as_filtered(cell, {(*_setting(pairs[id]), label) for id, label in row_of})
+    measures = list(filter(usage.is_total, rows[0].columns))
+    arms = {key: _arm(row) for key, row in row_of.items()}
+    instances = {id: row["instance"] for (id, _), row in row_of.items() if row["instance"]}
+    first_trials = {key: row["first_trial"] for key, row in row_of.items()}
+    for omitted in cell.omitted:
+        if _setting(omitted.pair) in study.settings:
+            id = omitted.pair.id
+            pairs.setdefault(id, omitted.pair)
+            instances.setdefault(id, omitted.instance)
+            arms |= {(id, label): arm for label, arm in omitted.arms.items()}
+            first_trials |= {(id, label): mark for label, mark in omitted.first_trials.items()}
+    most_trials = {key: judgement.trials for key, judgement in cell.judgements}
+    used = {}
+    for (id, label), row in row_of.items():
+        used[id, label] = _usage(row, measures, most_trials.get((*_setting(pairs[id]), label), 0))
     source = Source(
         name=name,
-        study=_as_filtered(study, list(pairs.values()), {label for _, label in seen}),
+        study=study,
         pairs=sorted(pairs.values(), key=lambda pair: (pair.ordinal, pair.repeat)),
         arms=arms,
         sessions=cell.sessions,
-        instances={pair: row["instance"] for (pair, _), row in seen.items() if row["instance"]},
+        instances=instances,
         services=cell.services,
         code=cell.code,
         taught_on=cell.taught_on,
-        first_trials={key: row["first_trial"] for key, row in finished.items()},
-        usage={key: _usage(row, measures) for key, row in finished.items()},
+        first_trials=first_trials,
+        usage=used,
     )
     return _with_design(source, cell)
 
 
 def _design(rows: Sequence[ExportedRow]) -> DesignCell:
-    carriers = {row["design"]: row for row in rows if row["design"].lower() not in EMPTY_WORDS}
+    carriers = {pieces: row for row in rows if (pieces := row.design())}
     if not carriers:
         raise ConfigError(
             f"{rows[0].table.path}: the verdicts of {rows[0]['run']} rest on the column design, "
             "which is filled in the first row of each setting and condition. None of those cells "
             f"is left. {_CURE}"
         )
-    cells = [unpack(text.removeprefix(GUARD)) for text in carriers]
-    for row, cell in zip(carriers.values(), cells, strict=True):
-        if cell is None:
-            raise row.error("design", "a longer or another text, or a later vrl wrote it")
-        if cell != cells[0]:
-            problem = "the rows of two exports have the same value in the column run."
-            raise row.table.error(row.index, f"{problem} Give each export its own.")
-    assert cells[0]
-    return cells[0]
+    (pieces, row), *others = carriers.items()
+    cell = unpack(pieces)
+    if cell is None:
+        raise row.table.error(
+            row.index,
+            "design is damaged or cut short, has lost a column such as design_2, or was written "
+            f"by a later vrl. {_CURE}",
+        )
+    if others:
+        _, other = others[0]
+        raise other.table.error(
+            other.index,
+            "design differs from that in an earlier row of the same run. Export the run again or, "
+            "if these are two exports, give each its own value in the column run.",
+        )
+    return cell
+
+
+def _distinct(
+    rows: Sequence[ExportedRow], study: StudyRecord
+) -> tuple[dict[int, Pair], dict[ArmKey, ExportedRow]]:
+    """Return the pairs by id, and the row of each arm. A row may come again if it agrees."""
+    pairs: dict[int, Pair] = {}
+    row_of: dict[ArmKey, ExportedRow] = {}
+    settings = study.settings
+    for row in rows:
+        pair = _pair(row, study)
+        if _setting(pair) not in settings:
+            raise row.error("model", f"a model that acted in {pair.environment}")
+        pairs.setdefault(pair.id, pair)
+        earlier = row_of.setdefault((pair.id, _label(row, "condition", study.conditions)), row)
+        if earlier is not row and _arm(earlier) != _arm(row):
+            where = f"{earlier.table.path}, {earlier.table.place(earlier.index)}"
+            problem = f"it has another outcome than {where}, for the same pair and condition."
+            raise row.table.error(row.index, f"{problem} Remove one.")
+    return pairs, row_of
+
+
+def _setting(pair: Pair) -> SettingKey:
+    return pair.environment, pair.model
 
 
 def _pair(row: ExportedRow, study: StudyRecord) -> Pair:
-    """Its place in the order of play serves as its id."""
+    """A pair's place in the order of play serves as its id."""
     if not row["case"]:
         raise row.error("case", "a name")
     order = row.integer("order")
@@ -227,14 +272,7 @@ def _label(row: ExportedRow, column: str, known: Mapping[str, object]) -> str:
     )
 
 
-def _arm(row: ExportedRow) -> ArmRecord | None:
-    status = plain(row["status"]).lower()
-    if status == NOT_PLAYED:
-        return None
-    if status == UNFINISHED:
-        return ArmRecord("a fault, which the run describes", None, row.integer("session"))
-    if status not in (ANALYSED, SET_ASIDE):
-        raise row.error("status", f"{ANALYSED}, {SET_ASIDE}, {UNFINISHED} or {NOT_PLAYED}")
+def _arm(row: ExportedRow) -> ArmRecord:
     first_success = None
     if row["first_success"].lower() not in EMPTY_WORDS:
         first_success = whole_number(row["first_success"])
@@ -243,14 +281,22 @@ def _arm(row: ExportedRow) -> ArmRecord | None:
     return ArmRecord(None, first_success, row.integer("session"))
 
 
-def _usage(row: ExportedRow, measures: Sequence[str]) -> ArmUsage:
-    return ArmUsage(
-        {name: row.amount(name) for name in measures}, *map(row.amounts, usage.BY_TRIAL)
-    )
+def _usage(row: ExportedRow, measures: Sequence[str], trials: int) -> ArmUsage:
+    by_trial = []
+    for name in usage.BY_TRIAL:
+        amounts = row.amounts(name)
+        if amounts and len(amounts) > trials:
+            raise row.error(name, f"at most {trials} numbers, one for each trial")
+        by_trial.append(amounts)
+    return ArmUsage({name: row.amount(name) for name in measures}, *by_trial)
 
 
-def _as_filtered(study: StudyRecord, pairs: Sequence[Pair], labels: set[str]) -> StudyRecord:
-    """Return the study without the settings and conditions that have no row left."""
+def _as_filtered(cell: DesignCell, left: set[ConditionKey]) -> StudyRecord:
+    """Return the study without the settings and conditions that had rows, and have none `left`."""
+    study = cell.study
+    removed_labels = {key[2] for key in cell.exported} - {key[2] for key in left}
+    removed_settings = {key[:2] for key in cell.exported} - {key[:2] for key in left}
+    labels = study.conditions.keys() - removed_labels
     conditions = {label: each for label, each in study.conditions.items() if label in labels}
     for label, condition in conditions.items():
         if condition.match and condition.match not in labels:
@@ -260,7 +306,7 @@ def _as_filtered(study: StudyRecord, pairs: Sequence[Pair], labels: set[str]) ->
     study = attrs.evolve(study, conditions=conditions, baseline=baseline, primary=primary or None)
     if len(conditions) < 2:
         study = attrs.evolve(study, stopping=None)
-    return PartialStudy.of(study, list({(pair.environment, pair.model) for pair in pairs}))
+    return PartialStudy.of(study, [each for each in study.settings if each not in removed_settings])
 
 
 def _with_design(source: Source, cell: DesignCell) -> Source:
@@ -295,7 +341,5 @@ def _with_design(source: Source, cell: DesignCell) -> Source:
 def _changed(source: Source, cell: DesignCell) -> Iterator[ConditionKey]:
     exported = dict(cell.checksums)
     for key, checksum in checksums(source).items():
-        if key not in exported:
-            raise ConfigError(f"{source.name}: the run had no setting {key[0]} / {key[1]}. {_CURE}")
         if checksum != exported[key]:
             yield key

@@ -1,4 +1,4 @@
-"""Dresses a table from another harness as a source, so that it can be joined with runs."""
+"""Turns a table from another harness into a source, so that it can be joined with runs."""
 
 from collections.abc import Collection, Sequence
 
@@ -18,7 +18,7 @@ from vrl_core.runtime.store.records import (
 )
 from vrl_core.tools.report.analysis.outcomes import UNFINISHED, Setting
 from vrl_core.tools.report.analysis.sheets import whole_number
-from vrl_core.tools.report.analysis.tables import OutcomeRows, name_key
+from vrl_core.tools.report.analysis.tables import OutcomeRows, fewest_trials, name_key
 from vrl_core.tools.report.sources.source import PartialStudy, Source
 
 _UNKNOWN = PluginRecord("unknown", "", "", {}, {})
@@ -28,6 +28,11 @@ def foreign_source(table: OutcomeRows, runs: Sequence[Source]) -> Source:
     """Take the table to have the trials, the budget and the seed of the first of the `runs`."""
     name, lead = str(table.source.path), runs[0].study
     trials = lead.conditions[lead.baseline].trials
+    if (fewest := fewest_trials(table.source)) and fewest < trials:
+        raise ConfigError(
+            f"{name} cannot be in one report with {runs[0].name}: max_trials is {fewest} in the "
+            f"first, and trials is {trials} in the second. Report on them apart."
+        )
     environments = dict.fromkeys(e for run in runs for e, _ in run.study.settings)
     models = dict.fromkeys(m for run in runs for _, m in run.study.settings)
     labels = dict.fromkeys(label for run in runs for label in run.study.conditions)

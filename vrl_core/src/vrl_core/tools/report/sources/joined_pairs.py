@@ -16,7 +16,7 @@ Supplier = tuple[int, ArmKey]
 
 
 @attrs.define
-class Replayed:
+class Overlap:
     """The outcomes that one source has, but another supplies."""
 
     outcomes: int = 0
@@ -25,6 +25,8 @@ class Replayed:
 
 
 class JoinedPairs:
+    """The pairs of the joined study. A source is known here by its number in `sources`."""
+
     def __init__(self, sources: Sequence[Source]) -> None:
         self.sources = sources
         self.ids: dict[PairKey, int] = {}
@@ -55,21 +57,27 @@ class JoinedPairs:
         return repeat + self._offsets.get((number, (scored_label(environment), model)), 0)
 
     def id_of(self, number: int, key: PairKey) -> int:
+        """Return the id of a source's pair in the joined study, and give it one if it is new."""
         return self.ids.setdefault((*key[:3], self.repeat_of(number, key)), len(self.ids))
 
-    def _overlaps(self) -> dict[tuple[str, str], Replayed]:
-        found: dict[tuple[str, str], Replayed] = defaultdict(Replayed)
+    def _overlaps(self) -> dict[tuple[str, str], Overlap]:
+        found: dict[tuple[str, str], Overlap] = defaultdict(Overlap)
         for (joined, label), (supplier, key) in self.suppliers.items():
             kept = self.sources[supplier]
             for number, pair in self._holders[joined].items():
                 other = self.sources[number]
-                if number != supplier and kept.has_finished(*key) and _has(other, pair, label):
+                if (
+                    number != supplier
+                    and kept.has_finished(*key)
+                    and _has_played(other, pair, label)
+                ):
                     found[kept.name, other.name].outcomes += 1
                     if other.arms[pair.id, label].first_success != kept.arms[key].first_success:
                         found[kept.name, other.name].differing[label] += 1
         return dict(found)
 
     def _pairs(self) -> list[Pair]:
+        """Number the pairs afresh. Each keeps its place in a stream, if any source gives it one."""
         positions = {joined: position for position, joined in enumerate(self._order())}
         ordinals: dict[tuple[str, str], int] = {}
         families = {}
@@ -117,16 +125,19 @@ class JoinedPairs:
         return sorted(turns, key=turns.__getitem__)
 
     def _suppliers(self) -> dict[ArmKey, Supplier]:
-        """Take each arm from the first source that finished it, but a stream from one source."""
+        """Take each arm from the first source that finished it, but a stream from one source.
+
+        Only a frozen memory can have cases outside that source, and those teach it nothing.
+        """
         suppliers = {}
         for pair in self.pairs:
             holders = self._holders[pair.id]
             for label in self._labels:
                 able = [n for n in holders if label in self.sources[n].study.conditions]
                 stream = self.streams.get((pair.environment, pair.model, pair.repeat, label))
-                if stream is not None:
-                    able = [number for number in able if number == stream]
-                finished = [n for n in able if _has(self.sources[n], holders[n], label)]
+                if stream is not None and stream in able:
+                    able = [stream]
+                finished = [n for n in able if _has_played(self.sources[n], holders[n], label)]
                 if able:
                     number = (finished or able)[0]
                     suppliers[pair.id, label] = number, (holders[number].id, label)
@@ -141,10 +152,11 @@ class JoinedPairs:
                 for label, condition in source.study.conditions.items():
                     if condition.learns:
                         stream = pair.environment, pair.model, pair.repeat, label
-                        progress[stream][number] += _has(source, own, label)
+                        progress[stream][number] += _has_played(source, own, label)
         return {stream: done.most_common(1)[0][0] for stream, done in progress.items()}
 
     def _first_arms(self) -> dict[tuple[str, str], str]:
+        """Name each condition's first trial, adding a `+` if another run played it separately."""
         marks: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
         for pair in self.pairs:
             for label in self._labels:
@@ -170,13 +182,18 @@ class JoinedPairs:
         return next(filter(None, names), "#")
 
 
-def _has(source: Source, pair: Pair, label: str) -> bool:
+def _has_played(source: Source, pair: Pair, label: str) -> bool:
     return label in source.study.conditions and source.has_finished(pair.id, label)
 
 
-def _rank(source: Source) -> tuple[bool, int]:
-    """Runs come before tables from elsewhere, and larger studies before smaller ones."""
-    return source.foreign, -len(source.pairs) * len(source.study.conditions)
+def _rank(source: Source) -> tuple[bool, int, list[tuple[str, str]]]:
+    """Put runs before tables from elsewhere, larger studies before smaller, and older before newer.
+
+    The order in which the user names them must not choose between two plays of a pair.
+    """
+    size = len(source.pairs) * len(source.study.conditions)
+    starts = sorted((session.started, mark) for mark, session in source.sessions.items())
+    return source.foreign, -size, starts
 
 
 def _repeat_offsets(sources: Sequence[Source]) -> dict[tuple[int, SettingKey], int]:

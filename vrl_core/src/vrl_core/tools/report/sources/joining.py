@@ -26,6 +26,7 @@ V = TypeVar("V")
 
 
 def join(given: Sequence[Source]) -> Source:
+    """Raise `ConfigError` if the sources mean different things by the same label."""
     sources, notes = _without_copies(given)
     if len(sources) == 1:
         return attrs.evolve(sources[0], notes=[*notes, *sources[0].notes])
@@ -94,6 +95,7 @@ def _finished(source: Source) -> set[object]:
 
 
 def _first_of(mappings: Iterable[Mapping[K, V]]) -> dict[K, V]:
+    """Merge the mappings, so that each key has its first value."""
     merged: dict[K, V] = {}
     for mapping in mappings:
         merged |= {key: value for key, value in mapping.items() if key not in merged}
@@ -121,7 +123,22 @@ def _study(sources: Sequence[Source], joined: JoinedPairs) -> StudyRecord:
     )
     conditions = {label: _condition(label, study, studies, joined) for label in study.conditions}
     settings = [setting for each in studies for setting in each.settings]
-    return PartialStudy.of(attrs.evolve(study, conditions=conditions), settings)
+    whole = PartialStudy.of(attrs.evolve(study, conditions=conditions), settings)
+    return attrs.evolve(whole, absent=_absent(whole, studies))
+
+
+def _absent(whole: StudyRecord, parts: Sequence[StudyRecord]) -> frozenset[ConditionKey]:
+    """Return the conditions that no part has in a setting, and that are thus not compared there.
+
+    A stopping rule or a group of seeds decides on several settings at once, and so needs them all.
+    """
+    if whole.stopping or any(whole.recipe(*setting) for setting in whole.settings):
+        return frozenset()
+
+    def planned(study: StudyRecord) -> set[ConditionKey]:
+        return {(*setting, label) for setting in study.settings for label in study.conditions}
+
+    return frozenset(planned(whole).difference(*map(planned, parts)))
 
 
 def _condition(
@@ -158,10 +175,12 @@ def _pilot(sources: Sequence[Source]) -> int | None:
 
 def _sessions(sources: Sequence[Source]) -> dict[str, SessionRecord]:
     """Number the sessions afresh. One that was copied into several runs stays one session."""
+    # If the runs have different conditions, the report is to say which came from where.
+    is_mixed = len({frozenset(source.study.conditions) for source in sources}) > 1
     found: dict[str, SessionRecord] = {}
     for source in sources:
         for mark, session in source.sessions.items():
-            origin = session.source or (source.name if source.recording else None)
+            origin = session.source or (source.name if is_mixed and source.recording else None)
             found.setdefault(mark, attrs.evolve(session, id=len(found) + 1, source=origin))
     return found
 
@@ -235,8 +254,9 @@ def _judgements(sources: Sequence[Source]) -> dict[ConditionKey, Judgement]:
 
 def _notes(joined: JoinedPairs, history: StudyHistory) -> Iterator[str]:
     yield (
-        f"This report joins {', '.join(source.name for source in joined.sources)}, as parts of one "
-        "planned study. It cannot allow for a run that was added because of another's results."
+        f"This report joins {', '.join(source.name for source in joined.sources)} as one planned "
+        "look. Runs do not record why they were made: if one was added or left out because of "
+        "results, the intervals are too narrow."
     )
     if joined.has_further_repeats:
         yield "A case that was played under another seed counts as a further repeat."

@@ -6,7 +6,13 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from vrl_core.runtime.evidence.history import SettingKey, StudyHistory
-from vrl_core.runtime.store.records import ArmRecord, Pair, SessionRecord, StudyRecord
+from vrl_core.runtime.store.records import (
+    ArmRecord,
+    ConditionRecord,
+    Pair,
+    SessionRecord,
+    StudyRecord,
+)
 from vrl_core.runtime.store.servers import ServerRecord
 from vrl_core.runtime.store.streams import LessonRecord
 from vrl_core.runtime.store.tallies import Rows
@@ -21,9 +27,10 @@ ConditionKey = tuple[str, str, str]
 
 @attrs.frozen
 class PartialStudy(StudyRecord):
-    """A study in which not every model need have acted in every environment."""
+    """A study that need not have every model in every environment, or every condition in each."""
 
     present: tuple[SettingKey, ...] = ()
+    absent: frozenset[ConditionKey] = frozenset()
 
     @classmethod
     def of(cls, study: StudyRecord, settings: Sequence[SettingKey]) -> "PartialStudy":
@@ -36,6 +43,13 @@ class PartialStudy(StudyRecord):
     @property
     def settings(self) -> list[SettingKey]:
         return list(self.present)
+
+    def conditions_in(self, environment: str, model: str) -> dict[str, ConditionRecord]:
+        return {
+            label: condition
+            for label, condition in self.conditions.items()
+            if label == self.baseline or (environment, model, label) not in self.absent
+        }
 
 
 @attrs.frozen
