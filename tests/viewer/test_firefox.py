@@ -6,6 +6,8 @@ import socket
 
 import pytest
 
+import vrl_core
+from tests.reports import studies as reports
 from tests.viewer import studies
 from vrl_core.tools.view.saving import save
 
@@ -59,6 +61,14 @@ def firefox(tmp_path_factory):
         client.cleanup()
 
 
+@pytest.fixture(scope="module")
+def report_page(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    page = vrl_core.report(reports.run(folder / "run")).render("html")
+    (folder / "report.html").write_text(page, encoding="utf-8")
+    return (folder / "report.html").as_uri()
+
+
 def test_from_the_grid_to_a_prompt_and_the_report(firefox, either):
     firefox.client.navigate(f"{either}#environment=doors")
     firefox.shows("td.task", "the prize in room")
@@ -97,3 +107,26 @@ def test_stored_pictures_are_shown(firefox, serve, tmp_path):
     for url in (serve(run), save(run, tmp_path / "saved").as_uri()):
         firefox.client.navigate(f"{url}#case=0")
         firefox.until(lambda: firefox.client.execute_script(script) == 8, "a picture")
+
+
+@pytest.mark.parametrize(
+    ("format", "ending", "start"),
+    [
+        ("SVG", "svg", b"<svg"),
+        ("PNG", "png", b"\x89PNG"),
+        ("CSV", "csv", b'\xef\xbb\xbf"group"'),
+        ("LaTeX", "tex", b"\\begin{tabular}"),
+    ],
+)
+def test_the_reports_buttons_save_and_copy(firefox, report_page, tmp_path, format, ending, start):
+    firefox.client.set_prefs({"browser.download.folderList": 2})
+    firefox.client.set_prefs({"browser.download.dir": str(tmp_path)})
+    firefox.client.navigate(report_page)
+    firefox.click("summary")
+    firefox.click(f"[aria-label='Copy {format}']")
+    firefox.shows("main", "Copied.")
+    firefox.click(f"[aria-label='Save {format}']")
+    firefox.until(
+        lambda: any(each.read_bytes().startswith(start) for each in tmp_path.glob(f"*.{ending}")),
+        format,
+    )

@@ -1,7 +1,7 @@
 """Writes the first sentences of a report, which are all that some readers will read."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from vrl_core.tools.report.analysis.methods import Method, differences_of, secondary_methods
 from vrl_core.tools.report.render import phrases as say
@@ -26,7 +26,6 @@ _AT_EQUAL_SPEND: dict[Standing, str] = {
     "withheld": "but the verdict at equal spend is withheld",
     "not compared": "but there is no result at equal spend yet",
 }
-_COST_NOUNS = {"dollars": "cost", "tokens": "tokens", "steps": "steps"}
 
 
 def summary(results: Results, methods: Sequence[Method]) -> list[str]:
@@ -66,10 +65,10 @@ def _baseline_alone(results: Results) -> str:
 
 
 def _claims(results: Results, methods: Sequence[Method]) -> Iterator[str]:
-    """Yield one sentence for all the methods that have the same verdict and reservations."""
+    """Yield one sentence for all the methods that are alike in verdict, price and reservations."""
     alike = defaultdict(list)
     for method in methods:
-        alike[method.standing, *_reservations(method)].append(method)
+        alike[method.standing, _kind_of_price(method), *_reservations(method)].append(method)
     for group in alike.values():
         first, is_one = group[0], len(group) == 1
         overall = [each for method in group for each in method.overall]
@@ -104,18 +103,27 @@ def _reservations(method: Method) -> Iterator[str]:
         yield clause
 
 
+def _kind_of_price(method: Method) -> Hashable:
+    """Return what the costs of some methods must share for one phrase to tell them all."""
+    cost = method.cost
+    if cost is None or method.standing not in ("helps", "hurts"):
+        return None
+    return cost.unit, cost.ratio is None, cost.estimated, bool(cost.learning_per_case)
+
+
 def _price(methods: Sequence[Method]) -> str:
+    """Write the costs of some methods that have one kind of price."""
     costs = [method.cost for method in methods if method.cost]
-    if len(costs) < len(methods):
-        return "at a cost that is partly unknown" if costs else "at an unknown cost"
-    ratios = [cost.ratio for cost in costs if cost.ratio is not None]
-    units = {cost.unit for cost in costs}
-    if len(ratios) < len(costs) or len(units) > 1:
-        return "at a cost that the details give"
-    noun = _COST_NOUNS[units.pop()]
-    if all(ratio == 1 for ratio in ratios):
-        return f"at the same {noun}" if noun == "cost" else f"with as many {noun}"
-    if any(cost.estimated for cost in costs):
+    if not costs:
+        return "at an unknown cost"
+    kind, ratios = costs[0], [cost.ratio for cost in costs if cost.ratio is not None]
+    if not ratios:
+        return "at some cost, against none" if kind.per_case else "at no cost"
+    noun = "cost" if kind.unit == "dollars" else kind.unit
+    if kind.estimated:
         noun = f"estimated {noun}"
-    learning = " (learning included)" if any(cost.learning_per_case for cost in costs) else ""
-    return f"at {say.several(ratios, say.times)} times the {noun}{learning}"
+    if kind.learning_per_case:
+        noun += " (learning included)"
+    if all(ratio == 1 for ratio in ratios):
+        return f"for the same {noun}"
+    return f"at {say.several(ratios, say.times)} times the {noun}"
