@@ -203,6 +203,39 @@ def test_mishaps_are_warnings(tmp_path):
     assert "Replies that were cut off: 12 under method." in warnings
 
 
+@attrs.define
+class Broken(vrl_core.CrossTrialUpdate):
+    async def advise(self, ctx):
+        raise KeyError("lock")
+
+
+def test_a_warning_gives_a_tracebacks_last_place_and_its_exception(tmp_path):
+    report = vrl_core.report(run(tmp_path, {"method": {"update": Broken}}, count=36))
+    [warning] = [each for each in report["answer"]["warnings"] if "stopped early" in each]
+    assert re.search(r'test_answer.py", line \d+, in advise: KeyError: .lock.\. ', warning)
+    assert warning.count("File ") == 1
+
+
+def test_verdicts_that_cannot_be_pooled_say_where_the_gain_is(tmp_path):
+    def deaf(request):
+        return Reply("Action: open", Usage(1, 1))
+
+    seed = model(deaf, group="seeds")
+    path = run(tmp_path, count=36, trials=2, models={"a": seed, "b": seed, "c": model()})
+    assert summary(vrl_core.report(path)) == (
+        "For method the verdict differs between settings, with a gain in locks / c, untested at "
+        "equal spend."
+    )
+
+
+def test_a_baseline_that_costs_nothing_gives_no_ratio(tmp_path):
+    models = {"m": model(price={"input": 0, "output": 0}), "paid": model(writer_only=True)}
+    method = {"method": {"update": Hint, "writer": "paid"}}
+    report = vrl_core.report(run(tmp_path, method, count=36, trials=2, models=models))
+    assert "25.0 points at some cost, against none, untested at equal spend" in summary(report)
+    assert finding(report)["cost_text"] == "It costs $0.00150 a case, against $0.00 for retry."
+
+
 def test_a_stopped_comparison_says_so(tmp_path):
     config = lottery.study({"method": 9.0}, count=200, trials=2, stopping={"effect": 0.1})
     report = vrl_core.report(vrl_core.run(config, tmp_path, progress=False))

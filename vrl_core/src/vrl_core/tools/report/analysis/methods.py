@@ -65,10 +65,13 @@ class Method:
         return [each for found in self.at_equal_spend.values() for each in found]
 
     @property
+    def shows_a_gain(self) -> bool:
+        return any(each.standing == "helps" for each in self.overall)
+
+    @property
     def needs_equal_spend(self) -> bool:
         """Whether it shows a gain that may be due to nothing but its spending more."""
-        gains = any(each.standing == "helps" for each in self.overall)
-        return gains and not (self.matched or self.control_for or self.costs_no_more)
+        return self.shows_a_gain and not (self.matched or self.control_for or self.costs_no_more)
 
     @property
     def costs_no_more(self) -> bool:

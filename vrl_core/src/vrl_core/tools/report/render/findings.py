@@ -139,7 +139,7 @@ def _equal_spend(results: Results, method: Method) -> Iterator[str]:
         yield f"It is the equal-spend control for {say.title(results, method.control_for)}."
     elif method.needs_equal_spend:
         yield "Untested at equal spend."
-    elif method.standing == "helps" and not method.matched:
+    elif method.shows_a_gain and not method.matched:
         yield "It has no extra spend to match."
     for rival, comparisons in method.at_equal_spend.items():
         verdicts = _verdicts(results, comparisons)

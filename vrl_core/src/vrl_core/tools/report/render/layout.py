@@ -52,7 +52,7 @@ def brief(results: Results) -> list[Block]:
     The list is empty if that table has no comparison.
     """
     equal = Part(results, equal_budget=True)
-    if not any(condition.vs_baseline for condition in equal.conditions):
+    if not any(each.vs_baseline and each.analysed for each in equal.conditions):
         return []
     answer = opening(results).answer
     methods = primary_methods(results)

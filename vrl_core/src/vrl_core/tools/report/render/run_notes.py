@@ -22,7 +22,7 @@ from vrl_core.tools.report.results.study import Results, RunDetails
 def run_notes(results: Results, run: RunDetails) -> Iterator[Note]:
     if not results.complete and not run.pilot:
         stopped = run.sessions[-1].stopped
-        state = f"stopped early: {stopped.rstrip('.')}" if stopped else "is unfinished"
+        state = f"stopped early: {_shortened(stopped)}" if stopped else "is unfinished"
         yield f"The run {state}. `vrl run` continues it."
     if run.cut_at:
         yield Limit(f"Trials after {run.cut_at} are ignored, though the methods planned for them.")
@@ -46,6 +46,15 @@ def run_notes(results: Results, run: RunDetails) -> Iterator[Note]:
             Limit(spending) if total.spend.unmetered_trials or total.lost_calls else Aside(spending)
         )
         yield from map(_excess, run.ledger.over_limits or ())
+
+
+def _shortened(reason: str) -> str:
+    """Cut a traceback at the end of a reason down to its innermost place and its exception."""
+    words, _, traceback = reason.partition("Traceback (")
+    lines = [line.strip() for line in traceback.strip().splitlines()]
+    places = [line for line in lines if line.startswith("File ")]
+    last = ": ".join([*places[-1:], *lines[-1:]])
+    return f"{words.strip()} {last}".rstrip(". ")
 
 
 def _changed_backends(run: RunDetails) -> Iterator[str]:
@@ -84,11 +93,12 @@ def _treatments(run: RunDetails) -> Iterator[Note]:
 
 def _reused(run: RunDetails) -> Iterator[str]:
     """Point out results that came from another run, or from before a condition was added."""
-    first, later = {}, {}  # For each condition, the sessions that played its trials.
+    first, later = {}, {}  # For each condition, the sessions that played those of its trials.
     for label, treatment in run.conditions.items():
         first[label] = set(map(int, treatment.first_trials_by_session))
         later[label] = set(map(int, treatment.later_trials_by_session))
-    newest_start = max((min(later[c] or first[c] or {0}) for c in first), default=0)
+    starts = [min(later[label] or first[label], default=0) for label in run.conditions]
+    newest_start = max(starts, default=0)
     some_ended_before = any(ids and max(ids) < newest_start for ids in later.values())
 
     origins = defaultdict(set)

@@ -90,9 +90,11 @@ def _reservations(method: Method) -> Iterator[str]:
     """Yield the clauses without which the sentence on a method's verdict would mislead."""
     if not method.equal_budget:
         yield "on a different budget"
+    if method.standing == "mixed":
+        yield from _where_it_differs(method)
     if method.standing != "hurts" and any(each.standing == "hurts" for each in method.by_setting):
         yield "with a loss in at least one setting"
-    if method.standing != "helps":
+    if not method.shows_a_gain:
         return
     if method.needs_equal_spend:
         yield "untested at equal spend"
@@ -101,6 +103,15 @@ def _reservations(method: Method) -> Iterator[str]:
         if differences and standing != "withheld":
             clause += f" ({say.several(differences, say.points)} points)"
         yield clause
+
+
+def _where_it_differs(method: Method) -> Iterator[str]:
+    found = []
+    for standing, noun in [("helps", "gain"), ("hurts", "loss")]:
+        if places := [each.place for each in method.overall if each.standing == standing]:
+            found.append(f"a {noun} in {say.listed(places, 3)}")
+    if found:
+        yield f"with {' but '.join(found)}"
 
 
 def _kind_of_price(method: Method) -> Hashable:
@@ -119,7 +130,7 @@ def _price(methods: Sequence[Method]) -> str:
     kind, ratios = costs[0], [cost.ratio for cost in costs if cost.ratio is not None]
     if not ratios:
         return "at some cost, against none" if kind.per_case else "at no cost"
-    noun = "cost" if kind.unit == "dollars" else kind.unit
+    noun: str = "cost" if kind.unit == "dollars" else kind.unit
     if kind.estimated:
         noun = f"estimated {noun}"
     if kind.learning_per_case:
