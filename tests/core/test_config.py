@@ -127,6 +127,23 @@ def test_options_are_structured_by_their_types(tmp_path):
             configure(Options, wrong)
 
 
+@pytest.mark.parametrize(
+    ("baseline", "other", "forgotten"),
+    [
+        ({"actor": "direct"}, {"match": "retry"}, "other"),
+        ({"actor": "direct"}, {"update": "reflexion"}, "other"),
+        ({"actor": "direct"}, {"memory": "recent"}, "other"),
+        ({}, {"memory": "recent", "actor": "direct"}, "retry"),
+    ],
+)
+def test_a_method_is_not_compared_across_agents_by_accident(baseline, other, forgotten):
+    conditions = {"retry": baseline, "other": other}
+    with pytest.raises(ConfigError, match=f"conditions.{forgotten}: it names no actor"):
+        load(study(conditions))
+    conditions[forgotten] = conditions[forgotten] | {"actor": "react"}
+    assert load(study(conditions)).conditions[forgotten].actor.plugin.name == "react"
+
+
 def test_ids_are_spelt_out():
     assert expand_ids("0-2, 7,1") == expand_ids([0, "1 – 2", 7]) == ["0", "1", "2", "7"]
     assert expand_ids("click-test-2/20") == ["click-test-2/20"]

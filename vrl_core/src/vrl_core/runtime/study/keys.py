@@ -157,8 +157,8 @@ class ConditionKeys:
     """A name, `file.py:Class`, or a table with `plugin` and options. By default the label."""
     scheduler: Any = "always"
     """Given like `update`."""
-    actor: Any = "react"
-    """Given like `update`. Conditions share a first trial only if their Actors are the same."""
+    actor: Any = None
+    """Given like `update`; by default `react`. Only equal Actors share a first trial."""
     memory: Any = None
     """A memory across tasks, given like `update`. The update is then `retry`, unless named."""
     blank: bool = False

@@ -37,6 +37,7 @@ Table = Mapping[str, Any]
 StudySource = str | os.PathLike[str] | Table
 
 DEFAULT_MODEL = "local"
+DEFAULT_ACTOR = "react"
 
 
 def load(source: StudySource) -> Study:
@@ -194,7 +195,8 @@ class _Reader:
                 memory = self.plugin("memory", keys.memory, name)
         update = self.default_update(name, table, keys, memory)
         parts = {}
-        for kind, default in (("update", update), ("scheduler", "always"), ("actor", "react")):
+        defaults = {"update": update, "scheduler": "always", "actor": DEFAULT_ACTOR}
+        for kind, default in defaults.items():
             with at(kind):
                 parts[kind] = self.plugin(kind, getattr(keys, kind), default)
         with at("writer"):
@@ -307,7 +309,34 @@ def _check_study(study: Study) -> None:
     for condition in study.conditions.values():
         with at(f"conditions.{condition.label}"):
             _check_budget(study, condition)
+        _check_actor(study, condition)
     check_claims(study)
+
+
+def _check_actor(study: Study, condition: Condition) -> None:
+    """Refuse a forgotten `actor`, whose effect would be put down to the condition's method."""
+    baseline = study.conditions[study.baseline]
+    has_method = (
+        condition.keys.match
+        or condition.memory != baseline.memory
+        or condition.update != baseline.update
+        or condition.scheduler != baseline.scheduler
+    )
+    if not has_method or condition.actor == baseline.actor:
+        return
+    if condition.keys.actor is None:
+        unnamed, named = condition, baseline
+    elif baseline.keys.actor is None and condition.memory:
+        unnamed, named = baseline, condition
+    else:
+        return
+    # A method cannot guide an Actor that calls no model, so there the two are meant to differ.
+    if named.actor.plugin.cls.calls_model:
+        raise ConfigError(
+            f"conditions.{unnamed.label}: it names no actor, so it would be played by another "
+            f"agent than {named.label!r}. Copy the `actor` of {named.label!r} into it or, if they "
+            f'are meant to differ, add actor = "{DEFAULT_ACTOR}".'
+        )
 
 
 def _check_budget(study: Study, condition: Condition) -> None:
