@@ -45,6 +45,19 @@ def test_a_run_in_many_sessions_is_the_same_and_pays_for_nothing_twice(tmp_path,
     assert vrl("verify", tmp_path / "parts").exit_code == 0
 
 
+def test_a_cap_that_leaves_no_stream_whole_costs_no_look(tmp_path):
+    config = study(rooms=40, answer=lambda _: "Action: open 1")
+    run(config, tmp_path / "whole")
+    tokens = sum(
+        each["usage"]["input_tokens"] + each["usage"]["output_tokens"]
+        for each in calls(tmp_path / "whole")
+    )
+    assert not run(capped(config, tokens * 2 // 5), tmp_path / "parts").complete
+    assert reported(tmp_path / "parts")["analysed"] == 0
+    run(config, tmp_path / "parts")
+    assert reported(tmp_path / "parts")["vs_baseline"]["look"] == 1
+
+
 def test_a_memory_with_random_ids_goes_on_and_the_report_says_so(tmp_path):
     class Dated(Notes):
         async def remember(self, experiences, ctx):

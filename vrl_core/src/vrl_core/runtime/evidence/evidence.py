@@ -188,11 +188,15 @@ class Evidence:
         for setting in self.study.settings:
             at = np.flatnonzero(self.in_settings([setting]))
             seen = reach(finished[at], tried[at])
-            if self.is_over_streams(label, self.study.baseline) and not self.is_pilot:
-                repeats = np.array([self.pairs[n].repeat for n in at.tolist()], np.intp)
-                seen = whole_streams(repeats, seen)
-            prefix[at[:seen]] = True
+            prefix[self._analysable(at, seen, label, self.study.baseline)] = True
         return prefix
+
+    def _analysable(self, at: Ints, seen: int, *labels: str) -> Ints:
+        """Return the first `seen` of the pairs `at`, without the streams that they cut short."""
+        if self.is_over_streams(*labels) and not self.is_pilot:
+            repeats = np.array([self.pairs[n].repeat for n in at.tolist()], np.intp)
+            seen = whole_streams(repeats, seen)
+        return at[:seen]
 
     @property
     def is_pilot(self) -> bool:
@@ -235,7 +239,8 @@ class Evidence:
             prefix = np.zeros(len(self.pairs), bool)
             for setting in settings:
                 at = np.flatnonzero(self.in_settings([setting]))[: version.pairs_in(setting)]
-                prefix[at[: reach(by_then[at], np.ones(len(at), bool))]] = True
+                reached = reach(by_then[at], np.ones(len(at), bool))
+                prefix[self._analysable(at, reached, claim.label, claim.other)] = True
             then = min(seen, leading(prefix[scope]))
             # A cap that is lowered to about what has been seen stops a study where one chooses.
             chosen = any(
