@@ -245,3 +245,21 @@ def test_an_order_that_differs_only_between_processes_is_caught(tmp_path):
     result = vrl("check", "update", f"{tmp_path / 'sets.py'}:Sets")
     assert result.exit_code == 1
     assert "in a new process" in result.output
+
+
+def test_a_tool_that_raises_is_explained_once(tmp_path):
+    source = """
+from vrl_core import Actor, Tool
+
+class Adding(Actor):
+    async def play(self, trial):
+        add = Tool("add", "Add one.", {"properties": {"number": {"type": "string"}}})
+        reply = await trial.model.complete(trial.guidance, tools=[add])
+        for call in reply.tool_calls:
+            int(call.arguments)
+"""
+    (tmp_path / "adding.py").write_text(source, encoding="utf-8")
+    output = vrl("check", "actor", f"{tmp_path / 'adding.py'}:Adding").output
+    assert output.count("called with made-up arguments") < output.count("FAILED") - 1
+    assert "called with made-up arguments" in output
+    assert "for the same reason as acts." in output

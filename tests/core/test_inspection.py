@@ -143,3 +143,9 @@ def test_doctor_asks_the_server_a_few_questions_and_plays_one_case(tmp_path):
         assert (result.exit_code, server.count) == (1, 7)
         assert "Bad key." in result.output
     assert not (tmp_path / "runs").exists()
+
+
+def test_doctor_quotes_an_invalid_action_and_the_answer_to_it(tmp_path):
+    config = study(model={"plugin": "scripted", "replies": ["Action: open 99"]})
+    output = vrl("doctor", save(config, tmp_path)).output
+    assert "The first was 'open 99', and the answer to it was '" in output

@@ -55,6 +55,8 @@ class Rehearsal:
     said: list[str] = attrs.Factory(list)
     """Each text starts with "prompt:", "action:", "guidance:" or "recalled:"."""
     error: str | None = None
+    called_tools: bool = False
+    """Whether a made-up reply called one of the plugin's tools."""
 
 
 async def rehearse(plugin: Configured[Any], script: Script) -> Rehearsal:
@@ -77,9 +79,12 @@ async def perform(kind: str, plugin: Any, script: Script) -> Rehearsal:
             return script.reply
         if kind == "actor":
             text = f"Thought: Where is the {script.word}?\nAction: look"
-            return made_up_reply(request, text, action="look")
-        text = f"Lesson {len(rehearsal.said)} about the {script.word}."
-        return made_up_reply(request, text, action=None)
+            reply = made_up_reply(request, text, action="look")
+        else:
+            text = f"Lesson {len(rehearsal.said)} about the {script.word}."
+            reply = made_up_reply(request, text, action=None)
+        rehearsal.called_tools |= bool(reply.tool_calls)
+        return reply
 
     exercise = {"actor": _play, "memory": _teach}.get(kind, _advise)
     await exercise(plugin, script, Channel(answer, calls_tools=True), rehearsal)

@@ -25,6 +25,11 @@ Trace = Callable[[Configured[Any]], Coroutine[Any, Any, list[str]]]
 
 BLOCKING_SECONDS = 0.04
 
+_MADE_UP_TOOL_CALLS = (
+    "Its tools were called with made-up arguments. A real model sends bad ones too, so have a "
+    "tool return its error as text."
+)
+
 BAD_REPLIES = {
     "an empty reply": Reply(""),
     "a blank reply": Reply(" \n"),
@@ -126,7 +131,8 @@ async def exercise(plugin: Configured[Any], script: Script | None = None) -> lis
     """Return all that a fresh Actor, update or scheduler says on a made-up case."""
     rehearsal = await rehearse(plugin, script or Script())
     if rehearsal.error:
-        raise Broken(f"it raised an exception on a made-up case.\n{rehearsal.error}")
+        hint = f"\n{_MADE_UP_TOOL_CALLS}" if rehearsal.called_tools else ""
+        raise Broken(f"it raised an exception on a made-up case.\n{rehearsal.error.rstrip()}{hint}")
     return rehearsal.said
 
 

@@ -28,10 +28,17 @@ def command(kind: str, name: str, settings: tuple[str, ...]) -> None:
     from vrl_core.testing.contract import configured, results
 
     failed = False
+    first_with: dict[str, str] = {}
     for result in results(configured(kind, name, dict(map(_option, settings)))):
         click.echo(f"{result.status:<8}{result.name}")
-        if result.detail:
-            click.echo(textwrap.indent(printable(result.detail), " " * 10))
+        detail = result.detail
+        if "\n" in detail:
+            # One exception fails most checks, and its traceback is shown once.
+            first = first_with.setdefault(detail, result.name)
+            if first != result.name:
+                detail = f"for the same reason as {first}."
+        if detail:
+            click.echo(textwrap.indent(printable(detail), " " * 10))
         failed |= result.status == "FAILED"
     sys.exit(int(failed))
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import attrs
 
 from vrl_core.contract.errors import ConfigError, Halt, Outage
+from vrl_core.contract.transcripts import clip
 from vrl_core.protocol.threads import call, call_now
 from vrl_core.runtime.plugins import installs
 from vrl_core.runtime.plugins.options import options_of
@@ -21,6 +22,7 @@ from vrl_core.tools.doctor.server import check_server
 
 TRIED_STEPS = 5
 CALL_SECONDS = 60
+QUOTED_CHARS = 200
 
 
 def check_plugins() -> Iterator[Diagnosis]:
@@ -100,6 +102,11 @@ def _one_case(study: Study, label: str) -> Diagnosis:
             taken = stored.history(pair, study.baseline)[0].played.steps
     valid = sum(step.valid for step in taken)
     text = f"{study.acting_models[0]} played {pair.case}; {valid} of {len(taken)} actions valid"
+    if taken and not valid:
+        action, answer = (
+            clip(each, QUOTED_CHARS) for each in (taken[0].action, taken[0].observation)
+        )
+        text += f". The first was {action!r}, and the answer to it was {answer!r}"
     return Diagnosis("ok" if valid else "note", f"environments.{label}: {text}")
 
 

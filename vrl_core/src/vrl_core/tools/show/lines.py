@@ -57,7 +57,9 @@ def _trials(run: Run, pair: Pair, labels: Sequence[str], full: bool) -> Iterator
         sharing = [each for each in run.study.sharing(pair.environment, arm) if each in labels]
         if not sharing and arm not in labels:
             continue
-        owner = f"shared by {', '.join(sharing)}" if sharing else arm
+        owner = ", ".join(sharing) or arm
+        if len(sharing) > 1:
+            owner = f"shared by {owner}"
         for record in run.trials(pair.id, arm):
             yield f"\n-- Trial {record.played.trial}, {owner} --"
             for name, text in _fields(record, _tool_calls(run, pair, arm, record.played.trial)):
