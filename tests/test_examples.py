@@ -1,11 +1,12 @@
 import json
+import re
 import tomllib
 from pathlib import Path
 
 import pytest
 
 from tests.envs.alfworld.games import write_games
-from tests.loopback import Loopback
+from tests.loopback import Answer, Call, Loopback
 from tests.processes import python
 from tests.studies import calls, run, served_by, vrl
 from vrl_core import expand_ids, report
@@ -64,6 +65,30 @@ def test_the_ablation_changes_one_thing_at_a_time(tmp_path):
 def test_an_agent_of_ones_own_is_an_actor(tmp_path):
     assert vrl("run", EXAMPLES / "own-agent/study.toml", "--out", tmp_path).exit_code == 0
     assert {call["role"] for call in calls(tmp_path)} == {"actor", "planner"}
+
+
+def converts_units_if_told(request):
+    if not request.tools:
+        return "Convert the units." if "multiply(" in request.text else "No idea."
+    if request.tool_results:
+        return Answer(None, tool_calls=[Call("answer", {"value": request.tool_results[-1]})])
+    factors = [int(each) for each in re.findall(r"\d+", request.text)]
+    if "Convert the units." in request.text:
+        units = {"dozen": 12, "hours": 60, "weeks": 7}
+        factors += [size for unit, size in units.items() if unit in request.text]
+    return Answer(None, tool_calls=[Call("multiply", {"factors": factors})])
+
+
+def test_ones_own_memory_learns_from_ones_own_agent_on_ones_own_questions(tmp_path, monkeypatch):
+    monkeypatch.chdir(EXAMPLES / "own-parts")
+    config = tomllib.loads(Path("study.toml").read_text(encoding="utf-8")) | {"repeats": 1}
+    config["environments"]["questions"]["limit"] = 6
+    with Loopback(converts_units_if_told) as server:
+        config["models"]["openai"] |= served_by(server, model="gpt-5.4-nano")
+        result = report(run(config, tmp_path))
+    assert result["complete"]
+    conditions = result["settings"][0]["conditions"]
+    assert (conditions["retry"]["sr"], conditions["tips"]["sr"]) == (0, pytest.approx(2 / 6))
 
 
 def test_an_update_works_in_ones_own_loop():
