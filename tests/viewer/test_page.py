@@ -202,7 +202,10 @@ def test_markup_in_replies_observations_and_labels_stays_text(page, serve, tmp_p
         trials=2,
         environments={HOSTILE: {"plugin": Hostile, "steps": 2}},
         models={HOSTILE: {"plugin": "scripted", "replies": [reply]}},
-        conditions={HOSTILE: {"update": "vex2", "actor": actor}, "broken": {"update": Breaks}},
+        conditions={
+            HOSTILE: {"update": "vex2", "actor": actor},
+            "broken": {"update": Breaks, "actor": "react"},
+        },
     )
     page.goto(serve(run))
     expect(page.locator("td.task")).to_have_text(HOSTILE)
