@@ -58,7 +58,7 @@ def test_a_rehearsal_that_never_ends_leaves_it_to_the_run(tmp_path):
             await super().play(trial)
 
     with (
-        pytest.warns(UserWarning, match="checked for leaks"),
+        pytest.warns(UserWarning, match="timed out or crashed"),
         pytest.raises(ConfigError, match=r"limits\.tokens cannot hold"),
     ):
         run(study({"retry": {"actor": Vanishes}}, limits={"tokens": 100}), tmp_path)
