@@ -10,6 +10,7 @@ NAMES = [
     "endpoint",
     "latency",
     "scale",
+    "interfaces",
     "long_trials",
     "prefixes",
     "miniwob",
