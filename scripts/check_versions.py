@@ -23,6 +23,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from vrl_plugins_envs.chromium import find_browser
+
 HOME = VENV / "versions"
 UV = [sys.executable, "-m", "uv"]
 PROGRAM = "Scripts/python.exe" if os.name == "nt" else "bin/python"
@@ -49,6 +51,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=TARGETS)
     options, tests = parser.parse_known_args()
+    if browser := find_browser():
+        # Another version of Playwright would not find the browser that `make setup` downloaded.
+        os.environ["VRL_BROWSER"] = str(browser)
     results = {}
     for name in options.only or TARGETS:
         started = time.monotonic()
