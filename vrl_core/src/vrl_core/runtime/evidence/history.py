@@ -54,7 +54,7 @@ class StudyHistory:
             Version(each.id, study, each.capped, frozenset([*each.redone, *each.redone_cases]))
             for each, study in sessions
         ]
-        first = run.first_session_with_results() or math.inf
+        first = min([run.first_session_with_results() or math.inf, *_erased_sessions(versions)])
         # Once results have been shown, a pilot hides nothing, and so is a session like any other.
         shown = list(itertools.dropwhile(lambda v: v.session < first or v.study.pilot, versions))
         by_session = {version.session: version for version in shown}
@@ -68,6 +68,12 @@ class StudyHistory:
                     tilted.add(setting)
         return cls(shown, dropped, tilted)
 
+    @property
+    def redone(self) -> list[str]:
+        """It names a condition once for each time that it was redone after results were shown."""
+        # A redo comes at the start of its session, and so before that session's own results.
+        return [label for version in self.shown[1:] for label in version.redone]
+
     def lost_cases(self, setting: SettingKey) -> bool:
         """Tell whether the pairs that were taken away could have carried or tipped a verdict."""
         return self.dropped.get(setting, 0) >= FEWEST_PAIRS or setting in self.tilted
@@ -77,8 +83,7 @@ class StudyHistory:
         studies = [version.study for version in self.shown]
         distinct = {_fingerprint(study): claims_of(study) for study in studies}
         analyses = len({(_units(study, families), study.stopping) for study in [*studies, now]})
-        redone = [label for version in self.shown[1:] for label in version.redone]
-        groups = Groups.of(claims_of(now), list(distinct.values()), analyses, redone)
+        groups = Groups.of(claims_of(now), list(distinct.values()), analyses, self.redone)
         if gone := len(self._dropped_settings(now)):
             # Any other choice of as many settings could have been kept instead.
             choices = 1 + math.comb(len(now.settings) + gone, gone)
@@ -126,6 +131,18 @@ def claims_of(study: StudyRecord) -> Claims:
 def same_analysis(one: StudyRecord, other: StudyRecord, families: Mapping[str, int]) -> bool:
     """Tell whether two versions make the same claims in the same units, however they say so."""
     return claims_of(one) == claims_of(other) and _units(one, families) == _units(other, families)
+
+
+def _erased_sessions(versions: Sequence[Version]) -> Iterator[int]:
+    """Yield the sessions whose conditions have all been redone since.
+
+    The store may have nothing left of their results, so they are taken to have shown some.
+    """
+    redone_since: set[str] = set()
+    for version in reversed(versions):
+        if redone_since.issuperset(version.study.conditions):
+            yield version.session
+        redone_since |= version.redone
 
 
 def _rule(stopping: Stopping | None) -> str:
