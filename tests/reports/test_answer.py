@@ -7,6 +7,7 @@ import attrs
 import pytest
 
 import vrl_core
+from tests import studies
 from tests.reports import lottery
 from tests.reports.studies import Hint, answer, entry, model, paired, prompt_of, run
 from tests.streams import studies as streams
@@ -347,3 +348,27 @@ def test_a_p_that_disagrees_with_its_interval_is_explained(analyse):
     report = analyse({"retry": outcomes["retry"]} | dict.fromkeys("abcdefgh", outcomes["method"]))
     assert finding(report, "a")["verdict"] == "unclear"
     assert "| 0.016† |" in report.render("markdown") and explanation in report.render("markdown")
+
+
+@pytest.mark.parametrize(("units", "p", "shown"), [(5, 0.0625, False), (6, 0.03125, True)])
+def test_tables_have_no_p_on_too_few_units_to_reach_five_percent(analyse, units, p, shown):
+    report = analyse(paired(units, 0, units))
+    assert report["settings"][0]["conditions"]["method"]["vs_baseline"]["p"] == p
+    table = report.render("markdown")
+    assert (f"| {p:.3f}" in table) == shown
+    assert ("There is no p on so few cases" in table) != shown
+
+
+def test_mostly_invalid_actions_are_a_warning(tmp_path):
+    studies.run(studies.study(answer=lambda _: "Action: dance"), tmp_path)
+    warnings = vrl_core.report(tmp_path)["answer"]["warnings"]
+    assert any("most actions were invalid" in each for each in warnings)
+
+
+def test_the_warning_on_unfinished_cases_counts_nothing_else(tmp_path):
+    config = lottery.study({"a": 1.0, "b": 2.0}, count=8, mean=-50, limits={"cost_usd": 1e-9})
+    studies.run(config | {"repeats": 2}, tmp_path)
+    [warning] = [w for w in vrl_core.report(tmp_path)["answer"]["warnings"] if "Unfinished" in w]
+    counts = "8 under retry, 8 under a and 8 under b"
+    examples = "0 (repeat 1), 0 (repeat 2) and 1 (repeat 1)"
+    assert warning == f"Unfinished cases: {counts} (such as {examples}). Why: not reached yet."

@@ -58,3 +58,23 @@ def test_a_redo_that_follows_only_a_pilot_is_free(tmp_path):
     run(study(), tmp_path, pilot=5)
     run(study(2.0), tmp_path, redo="method")
     assert versus(report(tmp_path))["adjusted_for"] == 2
+
+
+def redo_warnings(out):
+    return [each for each in report(out)["answer"]["warnings"] if "was redone" in each]
+
+
+def test_a_redo_is_a_warning_only_after_results_were_shown(tmp_path):
+    run(study(), tmp_path, pilot=5)
+    run(study(2.0), tmp_path, redo="method")
+    assert not redo_warnings(tmp_path)
+    assert "method was redone 1 time before any results were shown." in report(tmp_path)["notes"]
+    run(study(3.0), tmp_path, redo="method")
+    assert redo_warnings(tmp_path) == ["method was redone 2 times; this is its last run."]
+
+
+def test_redoing_every_condition_does_not_hide_that_results_were_shown(tmp_path):
+    run(study(), tmp_path)
+    run(study(), tmp_path, redo=["retry", "method", "other"])
+    assert len(redo_warnings(tmp_path)) == 3
+    assert versus(report(tmp_path))["adjusted_for"] == 6

@@ -80,7 +80,9 @@ class StudyAnalysis:
         sessions = list(source.sessions.values())
         run = RunDetails(
             cut_at=self._cut,
-            conditions=treatments.describe(source.study, self.baseline, sessions, self._played()),
+            conditions=treatments.describe(
+                source.study, self.baseline, sessions, source.history, self._played()
+            ),
             labels=truths.summary() if truths else None,
             ledger=self.recorded.ledger() if self.recorded else None,
             sessions=sessions,

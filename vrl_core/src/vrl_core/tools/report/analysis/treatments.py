@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from vrl_core.runtime.evidence.history import StudyHistory
 from vrl_core.runtime.store.records import (
     ConditionRecord,
     MemoryRecord,
@@ -27,6 +28,7 @@ def describe(
     study: StudyRecord,
     baseline: str,
     sessions: Sequence[SessionRecord],
+    history: StudyHistory,
     played: Mapping[str, Sequence[Rows]],
 ) -> dict[str, Treatment]:
     """`played` has the number and the session of each of a condition's trials."""
@@ -49,6 +51,7 @@ def describe(
             identical_to=twins[0] if twins else None,
             redone_cases=sorted({c for each in sessions for c in each.redone_cases.get(label, ())}),
             redone=sum(label in session.redone for session in sessions),
+            redone_after_results=label in history.redone,
             first_trials_by_session=_trials_by_session(trials["session"][first]),
             later_trials_by_session=_trials_by_session(trials["session"][~first]),
         )

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from vrl_core.tools.report.render.phrases import listed, title
-from vrl_core.tools.report.render.weights import Limit, Note
 from vrl_core.tools.report.results.details import Mishaps
 from vrl_core.tools.report.results.study import Results
 
@@ -22,7 +21,7 @@ _FAILED_CALLS: dict[str, Callable[[Mishaps], int]] = {
 }
 
 
-def mishap_notes(results: Results) -> Iterator[Note]:
+def mishap_notes(results: Results) -> Iterator[str]:
     if who := _tally(results, lambda mishaps: mishaps.plugin_exceptions):
         yield f"A plugin raised exceptions: {who}. `vrl show` has the tracebacks."
     if who := _tally(results, lambda mishaps: mishaps.unusable_writer_replies):
@@ -38,7 +37,7 @@ def mishap_notes(results: Results) -> Iterator[Note]:
             and (condition.run.mishaps.invalid_action_rate or 0) > MANY_INVALID_ACTIONS
         ]
         if names:
-            yield Limit(f"{setting.place}: most actions were invalid under {listed(names)}.")
+            yield f"{setting.place}: most actions were invalid under {listed(names)}."
 
 
 def _tally(results: Results, count: Callable[[Mishaps], int]) -> str:

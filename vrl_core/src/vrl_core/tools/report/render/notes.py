@@ -15,6 +15,7 @@ from vrl_core.tools.report.results.details import ConditionDetails, Treatment
 from vrl_core.tools.report.results.study import Results, SettingResult, TableDetails
 
 FEW_FAMILIES = 10
+MOST_EXAMPLES = 3
 _NO_RR = "the recovery rate is not compared"
 
 
@@ -87,8 +88,11 @@ def _unfinished(results: Results, setting: SettingResult) -> Iterator[Note]:
             for reason, count in condition.unfinished_reasons.items():
                 reasons[_gist(reason)] += count
     if counts:
-        why = listed((f"{reason} ({count:,})" for reason, count in reasons.most_common()), 3)
-        yield f"Unfinished cases: {listed(counts, 8)} ({listed(dict.fromkeys(cases))}). Why: {why}."
+        # Only cases are counted. The ids are of single repeats, and reasons span conditions.
+        examples = listed(list(dict.fromkeys(cases))[:MOST_EXAMPLES])
+        why = "; ".join(reason for reason, _ in reasons.most_common(MOST_EXAMPLES))
+        lead = "Why, most often" if len(reasons) > MOST_EXAMPLES else "Why"
+        yield f"Unfinished cases: {listed(counts, 8)} (such as {examples}). {lead}: {why}."
         yield Aside(
             "Only a prefix of the order is analysed, since the pairs that end first are easier."
         )

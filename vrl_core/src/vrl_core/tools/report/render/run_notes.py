@@ -82,7 +82,11 @@ def _treatments(run: RunDetails) -> Iterator[Note]:
         if twin := treatment.identical_to:
             yield f"{treatment.title} and {run.title(twin)} are configured identically."
         if times := treatment.redone:
-            yield f"{treatment.title} was redone {counted(times, 'time')}; this is its last run."
+            redone = f"{treatment.title} was redone {counted(times, 'time')}"
+            if treatment.redone_after_results:
+                yield f"{redone}; this is its last run."
+            else:
+                yield Aside(f"{redone} before any results were shown.")
         if cases := treatment.redone_cases:
             yield (
                 f"{treatment.title} was redone on {counted(len(cases), 'chosen case')}. If they "

@@ -6,12 +6,14 @@ from vrl_core.inference.intervals import ALPHA
 from vrl_core.tools.report.render import phrases as say
 from vrl_core.tools.report.render.blocks import Row, TableBlock
 from vrl_core.tools.report.render.parts import Part
-from vrl_core.tools.report.results.comparisons import Comparison
+from vrl_core.tools.report.results.comparisons import Comparison, Counts
 from vrl_core.tools.report.results.study import ConditionResult, Results, SettingResult
 
 _COLUMNS = ["verdict", "difference", "adjusted", "plain 95%", "SR", "won/lost", "p"]
 _TESTS = {"mcnemar": "McNemar test", "sign": "sign test"}
 _DISAGREES = "\N{DAGGER}"
+_FEWEST_UNITS = 6
+"""Winning all of five units gives a p of 0.0625."""
 
 
 def verdicts(part: Part) -> TableBlock:
@@ -99,13 +101,18 @@ def _cells(comparison: Comparison | None, sr: float | None) -> Row:
         say.interval(comparison.sr.interval),
         say.percent(sr),
         f"{counts.wins}/{counts.losses} {say.plural(counts.unit)}",
-        say.p_value(counts.p) + (_DISAGREES if _p_disagrees(comparison) else ""),
+        say.p_value(_shown_p(counts)) + (_DISAGREES if _p_disagrees(comparison) else ""),
     ]
+
+
+def _shown_p(counts: Counts) -> float | None:
+    """Return p, unless there are so few units that even winning them all would not reach 5%."""
+    return counts.p if counts.units >= _FEWEST_UNITS else None
 
 
 def _p_disagrees(comparison: Comparison) -> bool:
     """Tell whether p, read at 5%, says something else than either interval beside it."""
-    sr, p = comparison.sr, comparison.counts.p
+    sr, p = comparison.sr, _shown_p(comparison.counts)
     if p is None:
         return False
     intervals = [ends for ends in (sr.interval, sr.interval_adjusted) if ends]
@@ -140,13 +147,15 @@ def _legend(results: Results, comparisons: Sequence[Comparison]) -> Iterator[str
     yield f"The verdict is read from the interval adjusted for {adjusted_for}."
 
     counts = [each.counts for each in comparisons if each.counts.analysed]
-    tests = dict.fromkeys(
-        f"{_TESTS[each.test]} on {say.plural(each.unit)}" for each in counts if each.p is not None
-    )
+    tested = [each for each in counts if _shown_p(each) is not None]
+    tests = dict.fromkeys(f"{_TESTS[each.test]} on {say.plural(each.unit)}" for each in tested)
     if tests:
         yield f"p is the unadjusted exact {' or '.join(tests)}."
     if any(each.p is None for each in counts):
         yield "There is no p across settings that differ in their unit."
+    too_few = [each for each in counts if each.p is not None and _shown_p(each) is None]
+    if units := dict.fromkeys(say.plural(each.unit) for each in too_few):
+        yield f"There is no p on so few {' or '.join(units)} that it could never be below 0.05."
     if any(map(_p_disagrees, comparisons)):
         yield (
             f"{_DISAGREES} Here p and an interval disagree. Go by the adjusted interval: p counts "

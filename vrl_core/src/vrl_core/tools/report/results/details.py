@@ -128,6 +128,8 @@ class Treatment:
     redone_cases: list[str]
     """The cases that were picked out and redone on their own."""
     redone: int
+    redone_after_results: bool
+    """It is false if nothing but a pilot had been shown before each redo."""
     first_trials_by_session: dict[str, int]
     later_trials_by_session: dict[str, int]
 
