@@ -31,6 +31,7 @@ class ReplayedTrials:
     player: Player
     store: Store
     played_again: Collection[str]
+    check: "CodeCheck"
 
     @contextlib.asynccontextmanager
     async def advising(
@@ -56,6 +57,7 @@ class ReplayedTrials:
             is_same = _what_happened(attempt.result) == _what_happened(stored.played)
             if not is_same or attempt.calls != stored.play_calls:
                 raise Diverged(f"trial {number} plays out differently")
+        self.check.reached(pair, plan)
         return stored.played
 
 
@@ -114,6 +116,16 @@ class CodeCheck:
                 self._stale[pair_id].setdefault(arm, StaleArm(plan, plays_differently=False))
         self.pairs = [by_id[pair_id] for pair_id in self._stale]
         """The pairs that have to be replayed. A memory's arms are replayed with their stream."""
+        self._unreached = {(pair, name) for pair, stale in self._stale.items() for name in stale}
+        self._stale_count = len(self._unreached)
+
+    @property
+    def share_replayed(self) -> float:
+        """The share of the stale arms that the replay has reached."""
+        return 1 - len(self._unreached) / max(1, self._stale_count)
+
+    def reached(self, pair: PlannedPair, plan: ArmPlan) -> None:
+        self._unreached.discard((pair.id, plan.name))
 
     def environments(self) -> Iterator[str]:
         """Yield the environments in which trials will be played."""
@@ -125,7 +137,7 @@ class CodeCheck:
         """Replay a pair's stale arms, and note those that the present code does not reproduce."""
         stale, entry = self._stale[pair.id], pair.entry
         played_again = [name for name, arm in stale.items() if arm.plays_differently]
-        trials = ReplayedTrials(player, self._store, played_again)
+        trials = ReplayedTrials(player, self._store, played_again, self)
         plans = self._plans[entry.environment]
         run = PairRun(pair, plans, trials, player, self._store)
         on_their_own = [arm for arm in stale.values() if arm.plan.condition.memory is None]

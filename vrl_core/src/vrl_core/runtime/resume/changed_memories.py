@@ -62,7 +62,7 @@ async def check_streams(
         if not stale or check.has_diverged(plan.name):
             continue
         played_again = {arm.plan.name for arm in stale if arm.plays_differently}
-        trials = ReplayedTrials(player, store, played_again)
+        trials = ReplayedTrials(player, store, played_again, check)
         owed = {pair.id for pair in stream.scored}
         lessons = ReplayedLessons(trials)
         replay = StreamRun(

@@ -41,13 +41,15 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._live:
             self._live.stop()
-        if self._shown and self._scoreboard.pairs_done > self._scoreboard.pairs_done_before:
+        if self._shown and self._scoreboard.played > self._scoreboard.played_before:
             print(self._lines()[0], file=sys.stderr)
 
     def refresh(self) -> None:
         now = time.monotonic()
+        if self._scoreboard.code_check:
+            self._began = now  # The time that a replay takes says nothing of the time left.
         if self._live:
-            bar = ProgressBar(self._scoreboard.pairs, self._scoreboard.pairs_done, width=60)
+            bar = ProgressBar(100, self._percent(), width=60)
             self._live.update(Group(bar, Text("\n".join(self._lines()))), refresh=True)
             return
         news = self._control.waiting.copy().keys() - self._told
@@ -57,6 +59,8 @@ class Progress:
 
     def _lines(self) -> list[str]:
         scoreboard = self._scoreboard
+        if scoreboard.code_check:
+            return [f"{self._percent()}% replayed, to check the code that has changed"]
         lines = [", ".join(self._status())]
         if scoreboard.pairs_done and scoreboard.shows_scores:
             rates = (f"{label} {solved}" for label, solved in scoreboard.solved.items())
@@ -69,16 +73,24 @@ class Progress:
             lines.append("stopping once the calls in flight have landed; Ctrl-C abandons them")
         return [printable(line) for line in lines]
 
+    def _percent(self) -> int:
+        """Return how far the replay or the play has got. It is 100 only at the end."""
+        if check := self._scoreboard.code_check:
+            return int(100 * check.share_replayed)
+        return int(100 * self._scoreboard.played / max(1, self._scoreboard.pairs))
+
     def _status(self) -> Iterator[str]:
-        done, total = self._scoreboard.pairs_done, self._scoreboard.pairs
-        yield f"{done:,}/{total:,} cases"
+        played, total = self._scoreboard.played, self._scoreboard.pairs
+        yield f"{self._percent()}% played"
+        if done := self._scoreboard.pairs_done:
+            yield f"{done:,}/{total:,} cases"
         yield f"{sum(tally.answered for tally in self._tallies):,} calls"
         if in_flight := sum(tally.in_flight for tally in self._tallies):
             yield f"{in_flight} in flight"
         yield f"{sum(tally.tokens for tally in self._tallies):,} tokens"
         if usd := sum(tally.usd for tally in self._tallies):
             yield f"${usd:,.4f}"
-        done_now = done - self._scoreboard.pairs_done_before
-        if done_now > 0 and done < total:
-            left = (time.monotonic() - self._began) / done_now * (total - done)
+        played_now = played - self._scoreboard.played_before
+        if played_now > 0 and played < total:
+            left = (time.monotonic() - self._began) / played_now * (total - played)
             yield f"about {datetime.timedelta(seconds=round(left))} left"

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+
+from vrl_core.runtime.resume.changed_code import CodeCheck
 
 
 class Scoreboard:
@@ -9,8 +12,12 @@ class Scoreboard:
         self.pairs = pairs
         """How many pairs are to be played. A pilot or a stopping rule lowers it."""
         self.pairs_done = 0
-        self.pairs_done_before = 0
-        """Earlier sessions finished this many of them."""
+        self.played = Fraction()
+        """This counts a pair in part if only some of its conditions have finished it."""
+        self.played_before = Fraction()
+        """Earlier sessions played this much of it."""
+        self.code_check: CodeCheck | None = None
+        """It is set while changed code is replayed, which comes before any play."""
         self.solved = dict.fromkeys(conditions, 0)
         """Each condition solved this many of the pairs that are done."""
         self.shows_scores = True
@@ -33,10 +40,10 @@ class Scoreboard:
     ) -> bool:
         """Take in what earlier sessions found on a pair, and tell whether that finishes it."""
         self._players[pair], self._outcomes[pair] = labels, dict(outcomes)
-        done = self._count_if_done(pair)
-        if done:
-            self.pairs_done_before += 1
-        return done
+        share = Fraction(len(outcomes), len(labels)) if labels else 1
+        self.played_before += share
+        self.played += share
+        return self._count_if_done(pair)
 
     def left_on(self, pair: int) -> list[str]:
         """Return the conditions that have yet to finish a pair."""
@@ -46,6 +53,8 @@ class Scoreboard:
 
     def finish(self, pair: int, label: str, first_success: int | None) -> None:
         self._unfinished.pop((pair, label), None)
+        if label in self.left_on(pair):
+            self.played += Fraction(1, len(self._players[pair]))
         self._outcomes[pair][label] = first_success
         self._count_if_done(pair)
 

@@ -77,6 +77,7 @@ class Session:
         prepared = self._prepared
         entries = [*prepared.manifest, *prepared.training]
         check = CodeCheck(self._store, prepared.record, prepared.plans, self._stored(entries), redo)
+        self.scoreboard.code_check = check if check.pairs else None
         await self._lifetimes.start_environments(check.environments())
         replay = functools.partial(check.replay, player=self._player)
         await self._admission().work_through(deque(check.pairs), replay)
@@ -97,6 +98,7 @@ class Session:
             discards,
         )
         check.accept()
+        self.scoreboard.code_check = None
 
     async def _play_what_is_left(self) -> None:
         arms = self._store.arms()
