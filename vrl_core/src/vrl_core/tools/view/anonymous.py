@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
-_DIAGNOSTIC_FIELDS = {"error", "reason", "stopped", "unusable", "parts"}
+_DIAGNOSTIC_FIELDS = {"error", "reason", "stopped", "unusable", "parts", "headline"}
 _BINARY_FIELDS = {"image"}
 _NOBODY_IN_PARTICULAR = {"root", "user", "admin", "guest", "runner", "ubuntu", "localhost"}
 _SHORTEST_NAME = 3

@@ -14,6 +14,7 @@ from vrl_core.runtime.store import browsing
 from vrl_core.runtime.store.reader import Run
 from vrl_core.tools.report.render.page import policy
 from vrl_core.tools.view import cases, overview, trials
+from vrl_core.tools.view.headline import headline
 from vrl_core.tools.view.pictures import Replayer
 from vrl_core.tools.view.queries import Query, Unavailable
 
@@ -56,6 +57,10 @@ class HttpResponse:
     status: HTTPStatus = HTTPStatus.OK
 
     @classmethod
+    def of_data(cls, data: object) -> Self:
+        return cls("application/json", json.dumps(data, separators=(",", ":")).encode())
+
+    @classmethod
     def problem(cls, status: HTTPStatus, message: str) -> Self:
         return cls("text/plain; charset=utf-8", message.encode(errors="replace"), status=status)
 
@@ -71,9 +76,9 @@ class Routes:
         if path in DATA:
             with Run(self._run) as run:
                 data = DATA[path](run, query)
-            return HttpResponse(
-                "application/json", json.dumps(data, separators=(",", ":")).encode()
-            )
+            return HttpResponse.of_data(data)
+        if path == "/api/headline":
+            return HttpResponse.of_data(headline(vrl_core.report(self._run)))
         if path == "/api/picture":
             return HttpResponse("image/png", self._picture(query))
         if path in ("/report", "/report.html"):

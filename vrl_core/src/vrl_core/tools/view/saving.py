@@ -13,8 +13,10 @@ from vrl_core.contract.errors import ConfigError
 from vrl_core.runtime.store import browsing
 from vrl_core.runtime.store.reader import Run
 from vrl_core.runtime.store.records import Pair
+from vrl_core.tools.report.api import Report
 from vrl_core.tools.view.anonymous import Anonymiser
 from vrl_core.tools.view.anonymous_html import clean_page
+from vrl_core.tools.view.headline import headline
 from vrl_core.tools.view.local_names import anonymiser_for
 from vrl_core.tools.view.queries import Query
 from vrl_core.tools.view.routes import DATA, PAGE
@@ -41,11 +43,12 @@ def save(run: Path, folder: Path) -> Path:
 
 def _fill(folder: Path, run: Run, anonymiser: Anonymiser) -> None:
     """Write all the files. After a failure the folder is empty, so the command can be repeated."""
-    report = clean_page(_report(run.path), anonymiser)
+    report, page = _report(run.path)
+    page = clean_page(page, anonymiser)
     (folder / "data").mkdir(parents=True)
     try:
-        _Answers(run, anonymiser, folder / "data").write()
-        (folder / "report.html").write_text(report, encoding="utf-8", errors="replace")
+        _Answers(run, anonymiser, folder / "data").write(report)
+        (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
         _write_page(folder)
     except BaseException:
         shutil.rmtree(folder / "data")
@@ -54,11 +57,13 @@ def _fill(folder: Path, run: Run, anonymiser: Anonymiser) -> None:
         raise
 
 
-def _report(run: Path) -> str:
+def _report(run: Path) -> tuple[Report | None, str]:
+    """Return the report, if there is one, and the page to save for it."""
     try:
-        return vrl_core.report(run).render("html")
+        report = vrl_core.report(run)
+        return report, report.render("html")
     except ConfigError as error:  # A run that has no report yet still has transcripts.
-        return f'<!DOCTYPE html><meta charset="utf-8"><p>{html.escape(str(error))}</p>'
+        return None, f'<!DOCTYPE html><meta charset="utf-8"><p>{html.escape(str(error))}</p>'
 
 
 class _Answers:
@@ -67,9 +72,10 @@ class _Answers:
     def __init__(self, run: Run, anonymiser: Anonymiser, folder: Path) -> None:
         self._run, self._anonymiser, self._folder = run, anonymiser, folder
 
-    def write(self) -> None:
+    def write(self, report: Report | None) -> None:
         index = AnswerFile(self._anonymiser)
         self._add(index, "study", {})
+        index.add("headline", {}, headline(report))
         for number, (environment, model) in enumerate(self._run.study.settings):
             setting = {"environment": environment, "model": model}
             index.add("file", setting, f"setting-{number}")

@@ -10,6 +10,7 @@ import { chosenConditions } from "./columns.js";
 import { $, setOptions, setText } from "./dom.js";
 import { checkFilters, drawFilters, matching } from "./filters.js";
 import { drawGrid, drawTasks, pointAt } from "./grid.js";
+import { drawHeadline } from "./headline.js";
 import "./keys.js";
 import { checkNames, findSetting, forgetNotices } from "./links.js";
 import { cachedAsk } from "./cache.js";
@@ -59,6 +60,7 @@ async function draw({ refresh = false } = {}) {
     drawFilters(study, grid, rows);
     drawGrid(study, grid, rows);
     if (incomplete) await fetchTasks().then(drawTasks);
+    drawHeadline(study);
   } catch (error) {
     if (overtaken()) return;
     if (!refresh) reveal(null);
