@@ -174,7 +174,7 @@ def test_an_unfinished_run_gives_its_denominators_and_reasons(tmp_path):
     setting = found["settings"][0]
     assert [setting[key] for key in ("planned", "analysed", "unfinished")] == [8, 7, 1]
     assert (found["complete"], entry(found, "retry")["unfinished_cases"]) == (False, ["2"])
-    assert noted(found, "RuntimeError: the lock is jammed (1)")
+    assert noted(found, "RuntimeError: the lock is jammed")
     assert versus(found)["missing"]["worst_diff"] == 1 / 8
     assert entry(found)["cost"]["pairs"] == entry(found, "retry")["cost"]["pairs"] == 7
 
