@@ -17,14 +17,14 @@ class Pile(CrossTaskMemory):
     notes: list[str] = attrs.field(factory=list, init=False)
 
     async def remember(self, experiences, ctx):
-        self.notes += [each.task * 3 for each in experiences]
+        self.notes += [each.task * 20 for each in experiences]
 
     async def recall(self, task, ctx):
         return "".join(self.notes[-self.keep:])
 """
 
 
-@pytest.mark.parametrize("keep", [1000, 6], ids=["grows", "levels off"])
+@pytest.mark.parametrize("keep", [1000, 8], ids=["grows", "levels off"])
 def test_the_forecast_follows_a_memorys_growth(tmp_path, keep):
     (tmp_path / "pile.py").write_text(MEMORY)
     memory = {"plugin": "pile.py:Pile", "keep": keep}

@@ -1,4 +1,4 @@
-"""Forecasts the extra cost of a memory whose recalled text is still growing when a pilot ends.
+"""Forecasts the extra cost of a memory that will recall more text than it did in the pilot.
 
 A pilot plays only the start of a stream. If what a memory recalls gets longer with each window, as
 a playbook does, then every later call carries more text than the pilot's calls did.
@@ -51,11 +51,21 @@ def growth_of_memories(run: Tables, pilot: Pilot, calls: Rows) -> list[Growth]:
         recalled = np.array([each.briefing.recalled_chars if each else 0 for each in trials], float)
         windows = places // memory.window
         left = pilot.planned[~pilot.evidence.columns[label].finished[pilot.planned]]
-        later_by = float((windows[left] - windows[pilot.played].mean()).sum())
-        more_chars = max(0.0, later_by) * _chars_per_window(windows[pilot.played], recalled)
+        more_chars = _more_chars(windows[pilot.played], recalled, windows[left])
         calls_per_pair = calls["calls"][rows].sum() / len(played)
         found.append(Growth(rows, float(calls_per_pair * more_chars / CHARS_PER_TOKEN / tokens)))
     return found
+
+
+def _more_chars(windows: Ints, recalled: Floats, windows_left: Ints) -> float:
+    """Return how much the pairs that are left will recall in all, beyond the pilot's mean.
+
+    It starts from the pilot's later half, since a memory that has filled up stays above that mean.
+    """
+    recent = windows >= np.median(windows)
+    later_by = windows_left - windows[recent].mean()
+    expected = recalled[recent].mean() + later_by * _chars_per_window(windows, recalled)
+    return max(0.0, float((expected - recalled.mean()).sum()))
 
 
 def _chars_per_window(windows: Ints, recalled: Floats) -> float:
