@@ -185,6 +185,7 @@ def test_a_changed_actor_is_replayed_and_its_first_trials_go_with_a_redo(server,
     (tmp_path / "actor.py").write_text(ACTOR)
     for label in ("retry", "reflexion"):
         config["conditions"][label] = {"actor": "actor.py:Mine"}
+    config["conditions"]["mine"]["actor"] = "react"
     paid_for(server, config)
     (tmp_path / "actor.py").write_text(f"# Tidied.\n{ACTOR}")
     assert not paid_for(server, config)
