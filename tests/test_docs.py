@@ -43,6 +43,8 @@ def each_config():
 @pytest.mark.parametrize(("page", "block"), list(each_config()))
 def test_a_config_loads(page, block, tmp_path):
     """A block that shows a part of a study is completed with stand-ins."""
+    if "[models.local]" in block:
+        pytest.importorskip("torch")
     shown = tomllib.loads(block)
     config = {"environments": {"doors": {}}, "conditions": {"retry": {}}, **shown}
     config["models"] = {"scripted": {}, **shown.get("models", {})}

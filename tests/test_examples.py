@@ -26,7 +26,8 @@ STUDIES = [
 
 @pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.relative_to(EXAMPLES).as_posix())
 def test_an_example_study_is_valid_and_its_models_have_prices(path):
-    if "[models.local]" in path.read_text(encoding="utf-8"):
+    embeds_locally = path.parent.name == "memories"
+    if embeds_locally or "[models.local]" in path.read_text(encoding="utf-8"):
         pytest.importorskip("torch")
     study = load(path)
     assert all(tariff_of(each.model.make(), each.keys.price) for each in study.models.values())

@@ -53,6 +53,8 @@ def test_a_model_that_it_names_is_not_loaded_until_a_condition_calls_it(tmp_path
 
 
 def test_the_default_model_is_there_for_whoever_may_call_it():
+    pytest.importorskip("torch")
+
     def models(**condition):
         return list(load(modelless(mine={"actor": FirstDoor} | condition)).models)
 

@@ -13,7 +13,7 @@ from vrl_core.runtime.calls.reservations import Reservations
 from vrl_plugins_models.openai import OpenAI
 
 
-@pytest.mark.parametrize("model", ["gpt-5-pro", "o3-pro", "gpt-5-codex", "gpt-6-rosalind"])
+@pytest.mark.parametrize("model", ["gpt-5-pro", "o3-pro", "gpt-5-codex", "computer-use-preview"])
 async def test_a_model_that_needs_the_responses_api_gets_it(model):
     reply, sent = await exchange(OpenAI, model=model, extra_body={"reasoning_effort": "high"})
     assert (reply.text, sent.api, sent.limit) == ("OK", "responses", 1024 + 8192)
