@@ -16,7 +16,7 @@ Supplier = tuple[int, ArmKey]
 
 
 @attrs.define
-class Overlap:
+class Duplicates:
     """The outcomes that one source has, but another supplies."""
 
     outcomes: int = 0
@@ -60,8 +60,8 @@ class JoinedPairs:
         """Return the id of a source's pair in the joined study, and give it one if it is new."""
         return self.ids.setdefault((*key[:3], self.repeat_of(number, key)), len(self.ids))
 
-    def _overlaps(self) -> dict[tuple[str, str], Overlap]:
-        found: dict[tuple[str, str], Overlap] = defaultdict(Overlap)
+    def _overlaps(self) -> dict[tuple[str, str], Duplicates]:
+        found: dict[tuple[str, str], Duplicates] = defaultdict(Duplicates)
         for (joined, label), (supplier, key) in self.suppliers.items():
             kept = self.sources[supplier]
             for number, pair in self._holders[joined].items():
