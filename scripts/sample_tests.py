@@ -4,8 +4,6 @@ import hashlib
 from collections import defaultdict
 
 MOST_TESTS = 60
-# These tests make environments of their own, so they say nothing about the one that runs them.
-LEFT_OUT = {"test_installs.py"}
 
 
 def pytest_addoption(parser):
@@ -21,7 +19,8 @@ def pytest_collection_modifyitems(config, items):
 
     by_file = defaultdict(list)
     for item in items:
-        if item.path.name not in LEFT_OUT:
+        # A test that makes an environment of its own says nothing about the one that runs it.
+        if not item.get_closest_marker("installs"):
             by_file[item.path].append(item)
     files = sorted(by_file, key=lambda path: rank(path.relative_to(config.rootpath).as_posix()))
     chosen = {min(by_file[path], key=lambda item: rank(item.nodeid)) for path in files[:MOST_TESTS]}

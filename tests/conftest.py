@@ -20,13 +20,12 @@ settings.load_profile("vrl")
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """Keep the garbage collector off the objects that torch, Ray and the SDKs make on import."""
+    """Have the garbage collector seldom scan the objects that torch and the SDKs make on import."""
     gc.disable()
     try:
         return (yield)
     finally:
-        gc.freeze()
-        gc.set_threshold(20_000)
+        gc.set_threshold(50_000)
         gc.enable()
 
 

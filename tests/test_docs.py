@@ -90,7 +90,8 @@ def test_the_readmes_study_and_commands_run(tmp_path, monkeypatch):
         assert [vrl(*words).exit_code for words in ours] == [0] * 5
 
 
-def test_the_tutorial_runs(tmp_path):
+@pytest.mark.installs
+def test_the_plugin_tutorial_runs(tmp_path):
     folder, site = tmp_path, tmp_path / "site"
     for program, *words in commands("docs/plugins.md"):
         if program == "cd":

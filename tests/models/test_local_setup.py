@@ -13,7 +13,10 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these choices arise on Linux")
+pytestmark = [
+    pytest.mark.installs,
+    pytest.mark.skipif(sys.platform != "linux", reason="these choices arise on Linux"),
+]
 
 
 def program(path, script):

@@ -1,8 +1,10 @@
 """Which API and address a model gets, its embeddings, and the flex tier."""
 
 import time
+from typing import get_args
 
 import pytest
+from openai.types.shared import ResponsesModel
 
 from tests.loopback import Answer, Error, Loopback, Raw, embedding_of
 from tests.models.hosted import QUESTION, Responses, every_api, exchange, started
@@ -12,8 +14,10 @@ from vrl_core.runtime.calls.prices import tariff_of
 from vrl_core.runtime.calls.reservations import Reservations
 from vrl_plugins_models.openai import OpenAI
 
+NAMED_BY_THE_SDK = [name for name in get_args(get_args(ResponsesModel)[-1]) if "gpt-" in name][-1]
 
-@pytest.mark.parametrize("model", ["gpt-5-pro", "o3-pro", "gpt-5-codex", "computer-use-preview"])
+
+@pytest.mark.parametrize("model", ["gpt-5-pro", "o3-pro", "gpt-5-codex", NAMED_BY_THE_SDK])
 async def test_a_model_that_needs_the_responses_api_gets_it(model):
     reply, sent = await exchange(OpenAI, model=model, extra_body={"reasoning_effort": "high"})
     assert (reply.text, sent.api, sent.limit) == ("OK", "responses", 1024 + 8192)

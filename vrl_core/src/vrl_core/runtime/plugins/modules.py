@@ -51,8 +51,9 @@ def doubtful_imports(files: Collection[Path]) -> list[str]:
     A mark is unique to that one import, so what was played with it is checked by replay later.
     """
     marks = []
-    for _, module, file in _loaded(files):
-        if file.stat().st_mtime > _process_start() and _fresh.get(file) != file_digest(file):
+    edited = [file for file in files if file.stat().st_mtime > _process_start()]
+    for _, module, file in _loaded(edited):
+        if _fresh.get(file) != file_digest(file):
             _imports_seen.append(module.__spec__)
             marks.append(f"{_THIS_PROCESS}/{id(module.__spec__)}")
     return marks

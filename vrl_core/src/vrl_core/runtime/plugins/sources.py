@@ -49,6 +49,7 @@ def _is_data(path: Path) -> bool:
     return path.is_file() and path.suffix != ".log" and path.stat().st_size < LARGE_FILE
 
 
+@functools.lru_cache(2**16)
 def is_library(path: Path) -> bool:
     """Tell whether a file belongs to Python itself or to an installed package."""
     installed = {"site-packages", "dist-packages"} & set(path.parts)
