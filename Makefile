@@ -3,13 +3,13 @@ PYTHON ?= python3
 WORKERS ?= 3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: help setup packages demo test test-installs test-all simulators versions lint bench
+.PHONY: help setup packages demo test test-slow test-all simulators versions lint bench
 .NOTPARALLEL:
 
 help:
 	@echo "make demo        compare three memory methods on MiniWoB, with a local model and no key"
 	@echo "make test        run the tests"
-	@echo "make test-installs  run those that install packages (wheels, git, mem0) or start Ray"
+	@echo "make test-slow   run the slow tests: installs, Ray, Firefox, and the longer studies"
 	@echo "make test-all    run both, with the long sweeps whole, where make test takes samples"
 	@echo "make simulators  test against the real BrowserGym and LIBERO (installs 3 GB)"
 	@echo "make versions    run a sample with the lowest versions, Python 3.11.2 and the newest Python"
@@ -30,10 +30,10 @@ demo: setup
 	@cat examples/quickstart/next.txt
 
 test: setup
-	$(BIN)/python -m pytest -n $(WORKERS) -m "not (installs or cluster)"
+	$(BIN)/python -m pytest -n $(WORKERS) -m "not slow"
 
-test-installs: setup
-	$(BIN)/python -m pytest -n 2 -m "installs or cluster"
+test-slow: setup
+	$(BIN)/python -m pytest -n $(WORKERS) -m slow
 
 test-all: setup
 	VRL_EXHAUSTIVE=1 $(BIN)/python -m pytest -n $(WORKERS)

@@ -19,8 +19,7 @@ def pytest_collection_modifyitems(config, items):
 
     by_file = defaultdict(list)
     for item in items:
-        # A test that makes an environment of its own says nothing about the one that runs it.
-        if not item.get_closest_marker("installs"):
+        if not item.get_closest_marker("slow"):
             by_file[item.path].append(item)
     files = sorted(by_file, key=lambda path: rank(path.relative_to(config.rootpath).as_posix()))
     chosen = {min(by_file[path], key=lambda item: rank(item.nodeid)) for path in files[:MOST_TESTS]}

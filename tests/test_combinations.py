@@ -11,7 +11,7 @@ import pytest
 
 from tests.studies import calls, save, trials, vrl
 
-STUDIES = int(os.environ.get("VRL_COMBINATIONS", "3"))
+STUDIES = int(os.environ.get("VRL_COMBINATIONS", "8"))
 TOKENS = ("input_tokens", "output_tokens")
 
 FAMILIES = """
@@ -81,6 +81,7 @@ def succeeds(*arguments):
 
 
 @pytest.mark.parametrize("seed", range(STUDIES))
+@pytest.mark.slow
 def test_a_study_is_refused_at_once_or_works_under_every_command(tmp_path, monkeypatch, seed):
     monkeypatch.chdir(tmp_path)
     rows = [f"What is {n} modulo 2?,{n % 2}" for n in range(6)]

@@ -74,6 +74,7 @@ def test_python_examples_run(page, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_the_readmes_study_and_commands_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     config = tomllib.loads(blocks("README.md", "toml")[0])
@@ -90,7 +91,7 @@ def test_the_readmes_study_and_commands_run(tmp_path, monkeypatch):
         assert [vrl(*words).exit_code for words in ours] == [0] * 5
 
 
-@pytest.mark.installs
+@pytest.mark.slow
 def test_the_plugin_tutorial_runs(tmp_path):
     folder, site = tmp_path, tmp_path / "site"
     for program, *words in commands("docs/plugins.md"):

@@ -60,6 +60,7 @@ def scripted(act, numbers=None):
     return answer
 
 
+@pytest.mark.slow
 def test_the_papers_five_conditions_on_miniwob(tmp_path):
     """On a fixed instance, each case has its own task text. One is won at once, and one is won by
     whoever brings a note; the third is never won."""

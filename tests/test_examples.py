@@ -98,7 +98,7 @@ def test_an_update_works_in_ones_own_loop():
     )
 
 
-@pytest.mark.installs
+@pytest.mark.slow
 def test_the_outside_plugin_installs_and_passes_its_tests(tmp_path):
     package = EXAMPLES / "vrl-update-contrast"
     python("-m", "uv", "pip", "install", "--no-deps", "--target", tmp_path, package, cwd=tmp_path)

@@ -13,7 +13,7 @@ from tests.envs.hotpotqa.questions import write_questions
 from tests.loopback import Loopback
 from tests.studies import save, served_by, study
 
-pytestmark = pytest.mark.installs
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = ["vrl_core", "vrl_plugins_envs", "vrl_plugins_models", "vrl_plugins_updates"]

@@ -33,7 +33,9 @@ def billed(server, cap):
     return read + written if cap == "tokens" else (read + 10 * written) / 1e6
 
 
-@pytest.mark.parametrize(("cap", "most"), [("tokens", 1_500_000), ("cost_usd", 3.0)])
+@pytest.mark.parametrize(
+    ("cap", "most"), [pytest.param("tokens", 1_500_000, marks=pytest.mark.slow), ("cost_usd", 3.0)]
+)
 def test_a_cap_holds_at_concurrency_256_and_raising_it_finishes_the_study(tmp_path, cap, most):
     async def answer(request):
         while server.count > 140 and server.peak_in_flight < 16:

@@ -74,7 +74,7 @@ def stop(node):
     node.communicate()
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_two_nodes_and_a_killed_worker_give_the_local_results_under_a_cap(tmp_path, two_nodes):
     address, variables = two_nodes
     raylets = set()
@@ -103,7 +103,7 @@ def test_two_nodes_and_a_killed_worker_give_the_local_results_under_a_cap(tmp_pa
     assert trials(tmp_path / "ray") == trials(tmp_path / "here")
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_ray_local_plays_on_this_machines_cores(tmp_path):
     with Loopback(guess) as server:
         result = vrl_process("run", save(config(server, tmp_path), tmp_path), "--ray", "local")

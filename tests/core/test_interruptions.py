@@ -65,7 +65,9 @@ def test_kills_at_random_moments_lose_only_calls_in_flight(tmp_path):
 
 
 @posix
-@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize(
+    "how", ["SIGINT", pytest.param("SIGTERM", marks=pytest.mark.slow), "SIGHUP"]
+)
 def test_ctrl_c_lets_calls_in_flight_land(tmp_path, how):
     with Loopback(guess, latency=0.2) as server:
         save(config(server, 10), tmp_path)
@@ -125,7 +127,7 @@ def test_a_full_disk_stops_the_run_resumably(tmp_path):
 
 
 @posix
-@pytest.mark.parametrize("hard", [256, 4096])
+@pytest.mark.parametrize("hard", [256, pytest.param(4096, marks=pytest.mark.slow)])
 def test_few_open_files_lose_no_reply(tmp_path, hard):
     def few_files():
         import resource
@@ -157,6 +159,7 @@ def test_a_closed_pipe_loses_no_call_and_is_no_plugins_exception(tmp_path):
 
 
 @posix
+@pytest.mark.slow
 def test_a_sleep_longer_than_the_deadline_loses_no_call(tmp_path):
     with Loopback(guess, latency=0.1) as server:
         short = config(server, 4)
@@ -173,6 +176,7 @@ def test_a_sleep_longer_than_the_deadline_loses_no_call(tmp_path):
 
 @posix
 @pytest.mark.parametrize("how", ["SIGINT", "SIGTERM"])
+@pytest.mark.slow
 def test_an_async_def_that_blocks_does_not_survive_a_request_to_stop(tmp_path, how):
     (tmp_path / "stuck.py").write_text(
         "import pathlib, time, vrl_core\nclass Stuck(vrl_core.CrossTrialUpdate):\n"

@@ -5,7 +5,7 @@ from tests.studies import vrl
 from vrl_core.runtime.plugins.registry import KINDS
 
 
-@pytest.mark.installs
+@pytest.mark.slow
 def test_a_new_plugin_of_each_kind_installs_and_passes_as_generated(tmp_path):
     packages = [tmp_path / kind for kind in KINDS]
     for folder in packages:

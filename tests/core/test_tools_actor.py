@@ -26,6 +26,7 @@ def act(action, **more):
     return ToolCall("c", "act", json.dumps({"action": action, **more}))
 
 
+@pytest.mark.slow
 def test_it_plays_the_four_benchmarks_as_react_does_through_both_sdks(tmp_path):
     write_games(tmp_path)
     environments = {

@@ -58,7 +58,7 @@ def with_mem0(folder):
     return {**os.environ, "PYTHONPATH": path, "MEM0_DIR": str(folder)}
 
 
-@pytest.mark.installs
+@pytest.mark.slow
 def test_mem0_is_counted_capped_resumed_after_a_kill_and_refused_an_old_key(tmp_path):
     config = tomllib.loads((EXAMPLE / "study.toml").read_text(encoding="utf-8"))
     questions = {"data": str(EXAMPLE.parent / "own-tasks/maths.csv"), "scorer": "exact", "limit": 6}

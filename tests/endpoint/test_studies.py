@@ -69,6 +69,7 @@ def test_a_cap_holds(tmp_path, actor):
 
 @each_agent
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.slow
 def test_a_kill_repeats_only_the_calls_in_flight(tmp_path, actor):
     half_way = threading.Event()
 

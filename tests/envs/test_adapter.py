@@ -120,6 +120,7 @@ async def test_a_case_is_won_under_a_running_loop(benchmark):
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])
+@pytest.mark.slow
 def test_vector_environments_show_what_a_single_one_does(benchmark, mode):
     name, options, case, solution = benchmark
     with make(name, **options) as env:

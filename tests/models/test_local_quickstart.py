@@ -2,6 +2,8 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 import vrl_core
 from tests.loopback import Loopback
 from tests.models.tiny_models import save
@@ -11,6 +13,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 LOCAL_LINES = re.compile(r"^\[models\.local\]\n.*\n", re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_the_quickstart_runs_locally_and_then_hosted_after_the_two_lines(tmp_path, monkeypatch):
     study = Path(shutil.copy(EXAMPLES / "quickstart.toml", tmp_path))
     original = study.read_text(encoding="utf-8").replace("trials = 3", "trials = 2")

@@ -14,7 +14,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 pytestmark = [
-    pytest.mark.installs,
+    pytest.mark.slow,
     pytest.mark.skipif(sys.platform != "linux", reason="these choices arise on Linux"),
 ]
 

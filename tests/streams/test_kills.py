@@ -4,6 +4,8 @@ import asyncio
 import random
 import subprocess
 
+import pytest
+
 from tests.loopback import Loopback
 from tests.processes import VRL
 from tests.streams.studies import written
@@ -11,6 +13,7 @@ from tests.studies import calls, guess, is_actors, run, save, served_by, study, 
 from vrl_core.contract.codec import digest
 
 
+@pytest.mark.slow
 def test_the_export_is_the_same_at_any_concurrency_and_after_kills(tmp_path):
     draws, victims = random.Random(0), []
 

@@ -38,6 +38,7 @@ def viewing(*arguments, **variables):
 
 @posix
 @pytest.mark.parametrize(("send", "sign"), [("killpg", signal.SIGINT), ("kill", signal.SIGTERM)])
+@pytest.mark.slow
 def test_it_listens_on_loopback_and_stops_with_no_browser_left(miniwob_run, send, sign):
     with viewing(miniwob_run, "--no-open") as (process, url):
         pair = {"environment": "miniwob", "model": "scripted", "case": "click-checkboxes/22"}

@@ -12,6 +12,7 @@ from tests.viewer import studies
 from vrl_core.tools.view.saving import save
 
 marionette = pytest.importorskip("marionette_driver.marionette")
+pytestmark = pytest.mark.slow
 from marionette_driver import Wait  # noqa: E402
 from marionette_driver.keys import Keys  # noqa: E402
 

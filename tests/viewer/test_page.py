@@ -238,6 +238,7 @@ def test_stored_pictures_are_shown_with_their_own_trial_and_step(page, serve, tm
     expect(page.locator("#pictures")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_miniwob_steps_are_pictured_by_replay_when_asked(page, serve, miniwob_run):
     page.goto(f"{serve(miniwob_run)}#case=click-checkboxes/22")
     expect(page.locator(".step")).to_have_count(3)

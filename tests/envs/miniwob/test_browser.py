@@ -45,6 +45,7 @@ async def own():
         ("--type=renderer", "SIGSTOP"),
     ],
 )
+@pytest.mark.slow
 async def test_a_dead_or_hung_browser_is_an_outage_and_is_replaced(own, monkeypatch, victim, blow):
     expected = await play(own, "login-user/20")
     with monkeypatch.context() as patch, pytest.raises(Outage):

@@ -31,6 +31,7 @@ def run_logins(out, answer, **options):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_killing_the_browser_in_mid_study_changes_no_result(tmp_path):
     calls, killed = itertools.count(1), []
 
