@@ -1,5 +1,7 @@
 """The `vrl` command. Its subcommands all come through the hook `vrl_commands`."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Any
@@ -11,6 +13,8 @@ from vrl_core.runtime.plugins.entry_points import entry_points, is_vrls_own
 from vrl_core.runtime.terminal import printable
 
 OWN_COMMANDS = "vrl_core.tools.commands"
+OBJECTS_PER_COLLECTION = 100_000
+"""At Python's default, scanning what the SDKs and matplotlib import takes a fifth of a command."""
 
 
 class Commands(click.Group):
@@ -54,5 +58,7 @@ def main() -> None:
 
     Exit status: 0 complete, 1 unfinished or a failed check, 2 bad config or input.
     """
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # Python would otherwise scan everything again as it exits.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot encode all of a page.
         sys.stdout.reconfigure(errors="backslashreplace")

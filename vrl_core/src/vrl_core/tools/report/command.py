@@ -1,9 +1,5 @@
-import atexit
-import contextlib
-import gc
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -64,7 +60,6 @@ def command(
     and first_success (empty if never), and optionally family, environment, model and repeat. It
     needs --trials.
     """
-    click.get_current_context().with_resource(_without_garbage_collection())
     from vrl_core.tools.report.api import report
 
     found = report(
@@ -95,17 +90,6 @@ def command(
         encoding = sys.stdout.encoding if format == "text" else "utf-8"
         click.echo(text.encode(encoding or "utf-8", "replace"), nl=False)
     sys.exit(0 if found.results.complete else 1)
-
-
-@contextlib.contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Spare a short command the collector's scans of matplotlib, which take a fifth of its time."""
-    atexit.register(gc.freeze)  # Python would otherwise scan everything again as it exits.
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def _format_of(out: Path | None) -> str:
