@@ -175,7 +175,8 @@ async def memory(trials):
             f"memory, last fifth of {trials:,} trials over the second",
             late / early,
             "x",
-            at_most=1.1,
+            # Memory is given back every 1,000 trials, so a shorter run shows only the rise.
+            at_most=1.1 if trials >= 5000 else None,
         )
     async with started() as env:
         _, samples = await sampled(run(env, 320, width=33, latency=0.2))

@@ -13,7 +13,7 @@ from vrl_core.runtime.plugins.entry_points import entry_points, is_vrls_own
 from vrl_core.runtime.terminal import printable
 
 OWN_COMMANDS = "vrl_core.tools.commands"
-OBJECTS_PER_COLLECTION = 100_000
+OBJECTS_PER_COLLECTION = 25_000
 """At Python's default, scanning what the SDKs and matplotlib import takes a fifth of a command."""
 
 

@@ -21,9 +21,9 @@ _FEWEST_TABS = 2
 """Tabs take turns even when trials run one by one, so that one clears while the other plays."""
 _TRIALS_PER_COLLECTION = 12
 """A tab collects garbage after this many trials, times the number of tabs that share the heap."""
-_TRIALS_PER_FULL_COLLECTION = 151
-"""After this many trials in all, one tab collects garbage in full. It is odd, so that two tabs that
-take turns do that in turn too."""
+_TRIALS_PER_FULL_COLLECTION = 1001
+"""After this many trials in all, one tab collects garbage in full. That slows the next trials, so
+it is rare, and matters only where many tabs give the browser a long life."""
 _MOST_FAILED_STARTS = 3
 
 
