@@ -474,11 +474,13 @@ def chance_to_win(board):
 
     def after(places):
         replies = [marked(board, place, "o") for place in places]
-        return sum(
+        chances = (
             max((chance_to_win(marked(each, place, "x")) for place in free(each)), default=0)
             for each in replies
             if not has_line(each, "o")
-        ) / len(places)
+        )
+        # From Python 3.12 on, `sum` rounds otherwise, and would break ties between moves otherwise.
+        return functools.reduce(operator.add, chances, 0) / len(places)
 
     urgent = ([p for p in free(board) if has_line(marked(board, p, mark), mark)] for mark in "ox")
     return (after(free(board)) + after(next(filter(None, urgent), free(board)))) / 2

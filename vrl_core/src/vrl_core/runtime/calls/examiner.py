@@ -83,7 +83,7 @@ class Examiner:
                     continue
                 attempt = adapted
             if not attempt.failed:
-                self._record.answered(after_fluke=suspicion.is_unexplained)
+                self._record.answered(attempt.booking.sent_at, after_fluke=suspicion.is_unexplained)
                 self._note_answer(attempt.booking.call.request, attempt.reply)
                 if attempt.stored == "used":
                     return attempt

@@ -81,7 +81,7 @@ class ControlQuestions:
         if attempt.failed:
             self._record.control_failed()
         else:
-            self._record.answered()
+            self._record.answered(attempt.booking.sent_at)
         return _Asked(attempt, attempt.booking.sent_at, attempt.ended_at)
 
     async def send(self, call: Call, messages: Sequence[Message], form: Form) -> Attempt:

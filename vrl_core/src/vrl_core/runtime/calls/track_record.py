@@ -1,6 +1,7 @@
 """Tracks how often a server fails by chance, and so how much it takes to blame a prompt."""
 
 import math
+import time
 from collections import deque
 
 import attrs
@@ -15,10 +16,12 @@ SPELL = 3
 
 @attrs.define
 class Streak:
-    """Failures with no answer between them. It grows until the next answer."""
+    """Failures with no answer between them. It grows until a later request is answered."""
 
     failures: int = 0
     has_failed_control: bool = False
+    began_at: float = -math.inf
+    """When its first failure came back."""
 
 
 class TrackRecord:
@@ -27,12 +30,15 @@ class TrackRecord:
         self._flukes: deque[bool] = deque(maxlen=WINDOW)
         """Each recent call has an item, which is true if it met a failure of the server's."""
 
-    def answered(self, *, after_fluke: bool = False) -> None:
+    def answered(self, sent_at: float, *, after_fluke: bool = False) -> None:
         self._flukes.append(after_fluke)
-        if self._streak.failures or self._streak.has_failed_control:
+        # A request that was already in flight does not show that the server has recovered.
+        if sent_at >= self._streak.began_at:
             self._streak = Streak()
 
     def failed(self) -> Streak:
+        if not self._streak.failures:
+            self._streak.began_at = time.monotonic()
         self._streak.failures += 1
         return self._streak
 
