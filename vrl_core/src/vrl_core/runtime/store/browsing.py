@@ -79,6 +79,30 @@ def arms(run: Tables, pair: int) -> dict[str, ArmRecord]:
     return {row[0]: ArmRecord(*row[1:]) for row in run.db.execute(query, (pair,))}
 
 
+def used_calls(run: Tables, pair: int, arm: str, trial: int, role: str) -> list[int]:
+    """Return the ids of the calls whose replies a role used while it played a trial, in order.
+
+    The order is not that of the ids, since a call that was retried is stored later.
+    """
+    rows = run.db.execute(
+        "SELECT id FROM calls WHERE pair = ? AND arm = ? AND trial = ? AND role = ?"
+        " AND phase = 'play' AND stop_reason IS NOT NULL AND NOT redone AND NOT void"
+        " ORDER BY position, id",
+        (pair, arm, trial, role),
+    )
+    return [call for (call,) in rows]
+
+
+def answered_calls(run: Tables, pair: int) -> list[int]:
+    """Return the ids of a pair's answered calls, without those that a redo has thrown away."""
+    rows = run.db.execute(
+        "SELECT id FROM calls WHERE pair = ? AND stop_reason IS NOT NULL AND NOT redone"
+        " ORDER BY arm, trial, id",
+        (pair,),
+    )
+    return [call for (call,) in rows]
+
+
 def pictured_steps(run: Tables, pair: int) -> dict[tuple[str, int], list[int]]:
     """Return, by arm and trial, the steps after which the Actor was shown a picture."""
     steps = defaultdict(list)

@@ -30,6 +30,7 @@ _PATH_REST = rf"(?:{_ESCAPED_SLASH}[\w%.~+-]*)?(?:{_SLASH}{_FOLDER})*(?:{_SLASH}
 _AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})"
 _PATH_START = rf"(?:file://|(?<![\w.<\\/\]])|{_AFTER_ESCAPE}|(?<=://)|(?<=:///))"
 _MAY_BE_A_PATH = r"(?=[\\/%]|file:|[A-Za-z]:)"  # It rules out most positions quickly.
+_PATH_SIGNS = ("/", "\\", "%")  # Every path holds a slash, which may be escaped.
 _HOME = rf"(?:/home/|/Users/|[A-Za-z]:{_SLASH}Users{_SLASH})({_FOLDER}|{_NAME})"
 
 # The parts of an address.
@@ -98,8 +99,10 @@ class Anonymiser:
 
     def without_places(self, text: str) -> str:
         """Take out local paths and addresses, and leave the names of users."""
-        text = _TRACEBACK_FILE.sub(self._without_folder, text)
-        text = self._path.sub(self._without_folder, text)
+        if 'File "' in text:
+            text = _TRACEBACK_FILE.sub(self._without_folder, text)
+        if any(sign in text for sign in _PATH_SIGNS):
+            text = self._path.sub(self._without_folder, text)
         lowered = text.lower()
         if any(sign in lowered for sign in self._address_signs):
             text = self._address.sub(self._without_address, text)

@@ -58,7 +58,8 @@ class HttpResponse:
 
     @classmethod
     def of_data(cls, data: object) -> Self:
-        return cls("application/json", json.dumps(data, separators=(",", ":")).encode())
+        text = json.dumps(data, separators=(",", ":"), default=trials.describe_message)
+        return cls("application/json", text.encode())
 
     @classmethod
     def problem(cls, status: HTTPStatus, message: str) -> Self:

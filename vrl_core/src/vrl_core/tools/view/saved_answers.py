@@ -7,7 +7,9 @@ import json
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 
+from vrl_core.contract.calls import Message
 from vrl_core.tools.view.anonymous import Anonymiser
+from vrl_core.tools.view.trials import describe_message
 
 Parameters = Mapping[str, str | int]
 
@@ -19,6 +21,7 @@ class AnswerFile:
         self._anonymiser = anonymiser
         self._values: list[object] = []
         self._places: dict[Hashable, int] = {}
+        self._messages: dict[Message, int] = {}
         self._answers: list[int] = []
 
     def add(self, name: str, parameters: Parameters, answer: object) -> None:
@@ -30,6 +33,8 @@ class AnswerFile:
 
     def _place(self, value: object, field: str) -> int:
         """Store a value, and return its place. Lists and tables hold the places of their items."""
+        if isinstance(value, Message):
+            return self._place_message(value)
         key: Hashable
         if isinstance(value, str):
             key = value = self._anonymiser.field(field, value)
@@ -45,3 +50,8 @@ class AnswerFile:
         if place == len(self._values):
             self._values.append(value)
         return place
+
+    def _place_message(self, message: Message) -> int:
+        if message not in self._messages:
+            self._messages[message] = self._place(describe_message(message), "")
+        return self._messages[message]

@@ -101,9 +101,8 @@ class _Answers:
         summary.write(folder / f"case-{pair.id}.js")
         for arm, trial in run.summaries(pair.id):
             self._add(full, "trial", {**named, "arm": arm, "trial": trial})
-        for call in run.calls(pair.id):
-            if not call.redone:
-                self._add(full, "call", {**named, "id": call.id})
+        for call in browsing.answered_calls(run, pair.id):
+            self._add(full, "call", {**named, "id": call})
         pictured = browsing.pictured_steps(run, pair.id)
         for number, ((arm, trial), steps) in enumerate(pictured.items()):
             for step in steps:

@@ -4,9 +4,9 @@ import base64
 from typing import Any
 
 import attrs
-from attrs.filters import exclude
 
-from vrl_core.contract.calls import Reply
+from vrl_core.contract.calls import Message, Reply
+from vrl_core.runtime.store import browsing
 from vrl_core.runtime.store.reader import Run
 from vrl_core.tools.view.queries import Query, Unavailable
 
@@ -14,12 +14,9 @@ from vrl_core.tools.view.queries import Query, Unavailable
 def trial(run: Run, query: Query) -> dict[str, Any]:
     """Return a trial's steps from the reset on, and the call behind each where that is clear."""
     played = query.trial(run).played
-    place = (query.text("arm"), played.trial, "play")
-    used = [call for call in run.calls(query.pair(run).id) if not (call.redone or call.void)]
-    calls = [call for call in used if (call.arm, call.trial, call.phase) == place]
-    calls.sort(key=lambda call: call.position)  # A call that was retried is stored later.
-    acting = [call.id for call in calls if call.role == "actor"]
-    judging = [call.id for call in calls if call.role == "verifier"]
+    place = (query.pair(run).id, query.text("arm"), played.trial)
+    acting = browsing.used_calls(run, *place, role="actor")
+    judging = browsing.used_calls(run, *place, role="verifier")
     by_turn = dict(enumerate(acting, 1)) if len(acting) == played.turns else {}
     steps = [attrs.asdict(step) | {"call": by_turn.get(step.turn)} for step in played.steps]
     return {
@@ -29,20 +26,24 @@ def trial(run: Run, query: Query) -> dict[str, Any]:
 
 
 def call(run: Run, query: Query) -> dict[str, Any]:
+    """Return a call's request and reply. The messages stay records, for `describe_message`."""
     exchange = run.exchange(query.number("id"))
     if exchange is None:
         raise Unavailable("This run has no such call.")
-    messages = [
-        attrs.asdict(message, filter=exclude("continuation"))
-        | {"image": base64.b64encode(message.image).decode() if message.image else None}
-        for message in exchange.request.messages
-    ]
     reply = exchange.reply or Reply("")
     return {
-        "messages": messages,
+        "messages": exchange.request.messages,
         "choices": exchange.request.choices,
         "tools": [attrs.asdict(tool) for tool in exchange.request.tools],
         "reply": reply.text,
         "toolCalls": [attrs.asdict(each) for each in reply.tool_calls],
         "reasoning": reply.reasoning,
     }
+
+
+def describe_message(message: Message) -> dict[str, Any]:
+    """Return a message as the page reads it. It is called as an answer is written out."""
+    image = base64.b64encode(message.image).decode() if message.image else None
+    described = attrs.asdict(message) | {"image": image}
+    del described["continuation"]
+    return described
