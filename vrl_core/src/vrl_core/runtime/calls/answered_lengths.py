@@ -8,7 +8,7 @@ from vrl_core.contract.calls import Reply, Request
 from vrl_core.runtime.calls.forms import prompt_chars
 from vrl_core.runtime.store.findings import Findings
 
-CHARS_PER_TOKEN = 4
+FILLER_CHARS_PER_TOKEN = 4
 """A control question's filler takes more characters than this to make a token."""
 SHARE = 0.9
 """Only this share of an answered length is relied on."""
@@ -21,8 +21,8 @@ class AnsweredLengths:
 
     def answered(self, request: Request, reply: Reply) -> None:
         chars = prompt_chars(request)
-        tokens = reply.usage.input_tokens if reply.usage else chars // (2 * CHARS_PER_TOKEN)
-        length = _rounded_down(int(SHARE * min(chars, tokens * CHARS_PER_TOKEN)))
+        tokens = reply.usage.input_tokens if reply.usage else chars // (2 * FILLER_CHARS_PER_TOKEN)
+        length = _rounded_down(int(SHARE * min(chars, tokens * FILLER_CHARS_PER_TOKEN)))
         name = _name(request)
         if length > self._get(name):
             self._longest[name] = length

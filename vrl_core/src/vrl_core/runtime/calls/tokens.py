@@ -14,6 +14,9 @@ import attrs
 from vrl_core.contract.calls import Reply, Request, Usage
 from vrl_core.contract.codec import encode
 
+CHARS_PER_TOKEN = 4
+"""The usual figure for English text."""
+
 _VOCABULARY_FILE = "fb374d419588a4632f3f557e76b4b70aebbca790"
 _VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
 
@@ -60,7 +63,7 @@ def _counter() -> Callable[[str], int]:
     default = os.environ.get("DATA_GYM_CACHE_DIR", Path(tempfile.gettempdir(), "data-gym-cache"))
     copy = Path(os.environ.get("TIKTOKEN_CACHE_DIR", default), _VOCABULARY_FILE)
     if not copy.is_file() or hashlib.sha256(copy.read_bytes()).hexdigest() != _VOCABULARY_SHA256:
-        return lambda text: math.ceil(len(text.encode()) / 4)
+        return lambda text: math.ceil(len(text.encode()) / CHARS_PER_TOKEN)
     import tiktoken
 
     encoding = tiktoken.get_encoding("o200k_base")

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 
 import attrs
 
@@ -15,6 +15,7 @@ from vrl_core.runtime.play.player import PlannedPair, Player
 from vrl_core.runtime.play.trials import Preparation, require_same_guidance
 from vrl_core.runtime.resume.changes import first_trials_of_changed_actors, latest
 from vrl_core.runtime.resume.redo import Redo, redo_flags
+from vrl_core.runtime.resume.stale_arms import StaleArm, stale_arms
 from vrl_core.runtime.store.records import StudyRecord
 from vrl_core.runtime.store.writer import Discard, Store
 from vrl_core.runtime.study.arms import ArmPlan, ArmPlans
@@ -69,15 +70,6 @@ def _what_happened(played: TrialResult) -> object:
 
 
 @attrs.frozen
-class StaleArm:
-    """An arm of one pair that was stored by another version of its plugins."""
-
-    plan: ArmPlan
-    plays_differently: bool
-    """The Actor or the environment has changed, so its trials have to be played again."""
-
-
-@attrs.frozen
 class _Divergence:
     """An arm that the present code does not reproduce."""
 
@@ -102,18 +94,14 @@ class CodeCheck:
         self._diverged: dict[str, _Divergence] = {}
         self._stale: dict[int, dict[str, StaleArm]] = defaultdict(dict)
         by_id = {pair.id: pair for pair in pairs}
-        by_name = {environment: _by_name(each) for environment, each in plans.items()}
-        for pair_id, arm, play_code, advice_code in store.codes():
-            pair = by_id.get(pair_id)
-            plan = by_name[pair.entry.environment].get(arm) if pair else None
-            if pair is None or plan is None or redo.covers(arm, pair.entry.case.id):
+        for pair_id, arms in stale_arms(store, plans).items():
+            if pair_id not in by_id:
                 continue
-            if plan.condition.memory and plan.condition.label in redo.conditions:
-                continue
-            if play_code != plan.code.play:
-                self._stale[pair_id][arm] = StaleArm(plan, plays_differently=True)
-            elif advice_code != plan.code.advice:
-                self._stale[pair_id].setdefault(arm, StaleArm(plan, plays_differently=False))
+            for name, arm in arms.items():
+                condition = arm.plan.condition
+                memory_is_redone = condition.memory and condition.label in redo.conditions
+                if not (memory_is_redone or redo.covers(name, by_id[pair_id].entry.case.id)):
+                    self._stale[pair_id][name] = arm
         self.pairs = [by_id[pair_id] for pair_id in self._stale]
         """The pairs that have to be replayed. A memory's arms are replayed with their stream."""
         self._unreached = {(pair, name) for pair, stale in self._stale.items() for name in stale}
@@ -210,8 +198,3 @@ class CodeCheck:
             for first in condition.first.values():
                 sharers[first].add(label)
         return sharers
-
-
-def _by_name(plans: Mapping[str, ArmPlan]) -> dict[str, ArmPlan]:
-    firsts = {plan.first.name: plan.first for plan in plans.values() if plan.first}
-    return {**firsts, **plans}

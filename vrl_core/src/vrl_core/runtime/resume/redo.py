@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 import attrs
 
 from vrl_core.contract.errors import ConfigError, suggest
+from vrl_core.runtime.resume.stale_arms import stale_arms
 from vrl_core.runtime.store.records import StudyRecord
 from vrl_core.runtime.store.writer import Discard, Store
 from vrl_core.runtime.study.arms import ArmPlans
@@ -103,15 +104,11 @@ def is_under_way(redo: Redo, store: Store, study: StudyRecord, plans: ArmPlans) 
 
 def _is_same_code(store: Store, plans: ArmPlans, labels: Collection[str]) -> bool:
     """Tell whether the present code played all the stored trials of these conditions."""
-    present: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    names = set(labels)
     for in_environment in plans.values():
-        for label in in_environment.keys() & labels:
-            condition = in_environment[label]
-            for plan in filter(None, [condition, condition.first]):
-                present[plan.name].add((plan.code.play, plan.code.advice))
-    return all(
-        (play, advice) in present[arm] for _, arm, play, advice in store.codes() if arm in present
-    )
+        firsts = (plan.first for label, plan in in_environment.items() if label in labels)
+        names |= {first.name for first in firsts if first}
+    return all(names.isdisjoint(arms) for arms in stale_arms(store, plans).values())
 
 
 def redo_flags(names: Iterable[str]) -> str:

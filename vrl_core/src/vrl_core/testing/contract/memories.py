@@ -36,11 +36,8 @@ async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:
 
 
 async def survives_unknown_outcomes(plugin: Configured[Any]) -> None:
-    try:
-        await exercise(plugin, Script(told=False))
-    except Broken as crash:
-        why = 'success is None under feedback = "none", and where a judge gives no verdict.'
-        raise Broken(f"{crash}{why}") from None
+    why = 'success is None under feedback = "none", and where a judge gives no verdict.'
+    await shared.require_surviving(plugin, Script(told=False), why)
 
 
 class _Watched(CrossTaskMemory):

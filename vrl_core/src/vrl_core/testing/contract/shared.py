@@ -111,6 +111,14 @@ async def require_no_crash(exercise: Callable[[Reply], Awaitable[object]], cure:
             raise Broken(f"after {name} ({reply.text!r}), {crash}{cure}") from None
 
 
+async def require_surviving(plugin: Configured[Any], script: Script, why: str) -> None:
+    """Require that the plugin raises nothing under `script`. `why` says when a study is like it."""
+    try:
+        await exercise(plugin, script)
+    except Broken as crash:
+        raise Broken(f"{crash}{why}") from None
+
+
 async def require_not_blocking(work: Callable[[], Coroutine[Any, Any, object]]) -> None:
     """Require that `work` never holds up the event loop.
 

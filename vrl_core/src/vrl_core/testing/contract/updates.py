@@ -5,7 +5,7 @@ from typing import Any
 from vrl_core.runtime.play.rehearsal import Script
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.testing.contract import shared
-from vrl_core.testing.contract.shared import Broken, Check, exercise, keeps_cases_apart
+from vrl_core.testing.contract.shared import Check, exercise, keeps_cases_apart
 
 
 async def behaves_the_same_on_replay(plugin: Configured[Any]) -> None:
@@ -22,11 +22,8 @@ async def survives_bad_replies(plugin: Configured[Any]) -> None:
 
 
 async def survives_an_empty_history(plugin: Configured[Any]) -> None:
-    try:
-        await exercise(plugin, Script(acted=False))
-    except Broken as crash:
-        why = "ctx.failures is empty, and learn() has not run, when no trial has sent an action."
-        raise Broken(f"{crash}{why}") from None
+    why = "ctx.failures is empty, and learn() has not run, when no trial has sent an action."
+    await shared.require_surviving(plugin, Script(acted=False), why)
 
 
 CHECKS: list[Check] = [

@@ -8,11 +8,11 @@ import attrs
 import numpy as np
 
 from vrl_core.inference.intervals import Floats, Ints, Mask, critical
+from vrl_core.runtime.calls.tokens import CHARS_PER_TOKEN
 from vrl_core.runtime.store.reader import Tables
 from vrl_core.runtime.store.tallies import Rows
 from vrl_core.tools.plan.pilot import Pilot
 
-CHARS_PER_TOKEN = 4
 TREND_LEVEL = 0.01
 """A trend is projected only if it is significant, since chance would be multiplied with it."""
 
@@ -37,10 +37,8 @@ def growth_of_memories(run: Tables, pilot: Pilot, calls: Rows) -> list[Growth]:
     places = np.array([pair.stream_position or 0 for pair in pilot.evidence.pairs])
 
     found = []
-    for label, condition in study.conditions.items():
-        learner = condition.match or label  # A match spends what its memory does.
-        memory = study.conditions[learner].memory
-        first = study.conditions[learner].first[environment]
+    for learner, condition in study.conditions.items():
+        memory, first = condition.memory, condition.first[environment]
         if memory is None:
             continue
         rows = in_pilot & np.isin(calls["arm"], [learner, first])
@@ -50,10 +48,14 @@ def growth_of_memories(run: Tables, pilot: Pilot, calls: Rows) -> list[Growth]:
         trials = [run.trial(pair.id, first, 1) for pair in played]
         recalled = np.array([each.briefing.recalled_chars if each else 0 for each in trials], float)
         windows = places // memory.window
-        left = pilot.planned[~pilot.evidence.columns[label].finished[pilot.planned]]
-        more_chars = _more_chars(windows[pilot.played], recalled, windows[left])
         calls_per_pair = calls["calls"][rows].sum() / len(played)
-        found.append(Growth(rows, float(calls_per_pair * more_chars / CHARS_PER_TOKEN / tokens)))
+        # A condition that matches the memory spends what the memory does.
+        matches = [label for label, other in study.conditions.items() if other.match == learner]
+        for label in (learner, *matches):
+            left = pilot.planned[~pilot.evidence.columns[label].finished[pilot.planned]]
+            more_chars = _more_chars(windows[pilot.played], recalled, windows[left])
+            more_tokens = calls_per_pair * more_chars / CHARS_PER_TOKEN
+            found.append(Growth(rows, float(more_tokens / tokens)))
     return found
 
 

@@ -11,7 +11,8 @@ from vrl_core.runtime.plugins.fingerprints import as_data
 from vrl_core.runtime.run.prepared import Prepared
 from vrl_core.runtime.study.study import Condition, training_label
 
-CHARS_PER_TOKEN = 3
+DENSE_CHARS_PER_TOKEN = 3
+"""Code and markup take fewer characters than prose to make a token."""
 FIXED_PROMPT_TOKENS = 2000
 """Room for a prompt's instructions and its task."""
 ASSUMED_CALLS = 2
@@ -60,7 +61,7 @@ class _Setting:
         self._prepared, self._environment, self._model = prepared, environment, model
         plugin = prepared.environments[environment]
         rules_and_examples = plugin.rules + str(as_data(list(plugin.examples)))
-        self._fixed_prompt = FIXED_PROMPT_TOKENS + len(rules_and_examples) // CHARS_PER_TOKEN
+        self._fixed_prompt = FIXED_PROMPT_TOKENS + len(rules_and_examples) // DENSE_CHARS_PER_TOKEN
 
     def scored_cases(self) -> Most:
         prepared = self._prepared
@@ -132,7 +133,7 @@ class _Setting:
 
     def _history(self, model: str) -> int:
         """Return the size at which a transcript is condensed for this model."""
-        return self._prepared.study.models[model].history_chars // CHARS_PER_TOKEN
+        return self._prepared.study.models[model].history_chars // DENSE_CHARS_PER_TOKEN
 
 
 def _longest_reply(plugin: object) -> int:
