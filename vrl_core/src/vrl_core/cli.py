@@ -1,7 +1,5 @@
 """The `vrl` command. Its subcommands all come through the hook `vrl_commands`."""
 
-import atexit
-import gc
 import io
 import sys
 from typing import Any
@@ -9,12 +7,11 @@ from typing import Any
 import click
 
 from vrl_core.contract.errors import ConfigError, Halt, Outage
+from vrl_core.runtime.garbage import tune_for_a_command
 from vrl_core.runtime.plugins.entry_points import entry_points, is_vrls_own
 from vrl_core.runtime.terminal import printable
 
 OWN_COMMANDS = "vrl_core.tools.commands"
-OBJECTS_PER_COLLECTION = 25_000
-"""At Python's default, scanning what the SDKs and matplotlib import takes a fifth of a command."""
 
 
 class Commands(click.Group):
@@ -58,7 +55,6 @@ def main() -> None:
 
     Exit status: 0 complete, 1 unfinished or a failed check, 2 bad config or input.
     """
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
-    atexit.register(gc.freeze)  # Python would otherwise scan everything again as it exits.
+    tune_for_a_command()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot encode all of a page.
         sys.stdout.reconfigure(errors="backslashreplace")

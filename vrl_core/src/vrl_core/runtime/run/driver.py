@@ -3,7 +3,6 @@
 import asyncio
 import concurrent.futures
 import contextlib
-import gc
 import signal
 import threading
 import time
@@ -12,6 +11,7 @@ from typing import Any
 
 from vrl_core.protocol.faults import Stopped
 from vrl_core.protocol.threads import PluginThread
+from vrl_core.runtime.garbage import tuned_for_a_run
 from vrl_core.runtime.run.watchdog import PULSE_SECONDS, Watchdog
 
 GRACE_SECONDS = 10
@@ -31,7 +31,7 @@ class Driver:
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
         self._task = self._loop.create_task(work)
-        with self._handling_signals(), _existing_objects_frozen():
+        with self._handling_signals(), tuned_for_a_run():
             if _a_loop_is_running():
                 self._serve_on_another_thread()
             else:
@@ -128,16 +128,3 @@ async def _clean_up() -> None:
         task.cancel()
     closing = asyncio.create_task(asyncio.get_running_loop().shutdown_asyncgens())
     await asyncio.wait([*left, closing], timeout=CLEAN_UP_SECONDS)
-
-
-@contextlib.contextmanager
-def _existing_objects_frozen() -> Iterator[None]:
-    """Keep the garbage collector from scanning the imported SDKs and the benchmarks' data."""
-    if gc.get_freeze_count():  # The program manages this itself.
-        yield
-        return
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
