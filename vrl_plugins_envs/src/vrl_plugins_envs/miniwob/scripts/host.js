@@ -8,7 +8,7 @@ const sources = new Map(); // The parts of pages, by name.
 class Task {
   clock = new Clock();
   listeners = new WeakMap();
-  frame = document.body.appendChild(document.createElement("iframe"));
+  frame = addFrame();
   judge = this.#blank(this.frame); // This window sets and scores the task.
   view = this.judge; // This one is played in. It differs only on an airline's site.
 
@@ -127,6 +127,14 @@ class Task {
     page.close();
     await loaded;
   }
+}
+
+// A frame with no address would navigate to about:blank, and keep the browser and Playwright busy
+// with that. An empty script as its address leaves it on the document that it is born with.
+function addFrame() {
+  const frame = document.createElement("iframe");
+  frame.src = "javascript:";
+  return document.body.appendChild(frame);
 }
 
 function kindOfFocus(element) {
