@@ -219,6 +219,12 @@ async def test_the_models_latency_changes_nothing(opened, case, actions):
     assert quick == slow
 
 
+async def test_a_page_that_asks_for_the_location_is_refused_within_the_step(opened):
+    async with opened("flight.Alaska/20") as episode:
+        result = await episode.step("click_xpath(\"//*[@id='geo-from-button']\")")
+    assert "enable location services" in result.observation
+
+
 async def test_a_field_loses_the_focus_as_soon_as_it_is_disabled(opened):
     async with opened("login-user-popup/20") as episode:
         result = await after(episode, FIELD, 'click_xpath("(//input)[2]")')

@@ -138,6 +138,27 @@ async def test_a_trial_is_the_same_alone_and_among_others_in_another_order(env):
     assert [case for case, each in zip(cases, crowded, strict=True) if each != alone[case]] == []
 
 
+async def test_random_play_is_the_same_for_a_quick_and_a_slow_player(opened):
+    """Solvers keep to a task's path, and so miss what a page does in real time beside it."""
+    keys = ['type("ab 1")', 'press("enter")', 'press("space")', 'press("arrowdown")']
+
+    async def walk(case, pause):
+        chance = random.Random(case)
+        results = []
+        async with opened(case) as episode:
+            for _ in range(10):
+                await asyncio.sleep(pause)
+                action = chance.choice([*(await episode.actions()).values(), *keys])
+                results.append(await episode.step(action))
+        return results
+
+    cases = [f"{family}/{episode}" for family in sorted(families.ALL) for episode in (41, 42, 43)]
+    cases = sampled(cases, 8)
+    quick = [await walk(case, 0) for case in cases]
+    slow = await at_once(16, (walk(case, 0.1) for case in cases))
+    assert [case for case, one, other in zip(cases, quick, slow, strict=True) if one != other] == []
+
+
 async def test_all_means_every_task_that_the_package_registers():
     source = (pages.root().parent / "registration.py").read_text()
     assert set(re.findall(r'id="miniwob/(.+)-v\d+"', source)) == set(families.ALL)

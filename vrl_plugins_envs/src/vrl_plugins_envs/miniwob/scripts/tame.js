@@ -42,6 +42,10 @@ function tame(view) {
   view.alert = view.confirm = view.prompt = view.open = view.console.log = () => null;
   Object.defineProperty(view.document, "cookie", { get: () => "", set() {} });
 
+  // An airline asks where the visitor is. It is refused as a browser would, but in page time.
+  view.navigator.geolocation.getCurrentPosition = (_, refused) =>
+    view.setTimeout(() => refused?.({ code: 1, PERMISSION_DENIED: 1 }));
+
   // Libraries draw numbers for their ids as they load, before the episode's seed is set.
   let state = 1;
   view.Math.random = () => (state = (state * 48271) % 2147483647) / 2147483647;
