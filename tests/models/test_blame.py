@@ -7,7 +7,7 @@ import pytest
 
 from tests.loopback import Answer, Error, Loopback, Raw
 from tests.models.servers import answered, controls, play, solve, solved, used, wander
-from tests.studies import calls, prompt, run, served_by, study, trials
+from tests.studies import calls, is_actors, prompt, run, served_by, study, trials
 from vrl_core import CrossTaskMemory, Halt, Reply, report
 
 ONE_STEP = {"rooms": 4, "steps": 1}
@@ -129,6 +129,53 @@ def test_a_failure_of_all_of_a_studys_prompts_is_no_outcome(tmp_path, blocked, e
         server.answer = solve
         assert play(server, tmp_path).complete
     assert all(solved(tmp_path).values())
+
+
+def advise_or_wander(request):
+    return wander(request) if is_actors(request) else "Mind the gap."
+
+
+@pytest.mark.parametrize("name", ["unseen-400", "dashscope"])
+@pytest.mark.parametrize(
+    ("is_blocked", "named"),
+    [
+        (lambda request: "doors 1 to 5" in request.text, "in environments.hall failed"),
+        (lambda request: "Mind the gap." in request.text, "Actor of conditions.reflexion"),
+        (lambda request: not is_actors(request) and "room" in request.text, "method of conditions"),
+    ],
+    ids=["environment", "guidance", "writer"],
+)
+def test_nor_is_a_block_on_one_environment_or_condition(tmp_path, is_blocked, named, name):
+    with Loopback(lambda r: OF_A_SERVER[name] if is_blocked(r) else advise_or_wander(r)) as server:
+        conditions = {"retry": {}, "reflexion": {}}
+        config = study(conditions, model=served_by(server), environment=ONE_STEP, trials=2)
+        config["environments"]["hall"] = {"plugin": "doors", "doors": 5, **ONE_STEP}
+        for _ in ("the run", "its resume"):
+            assert named in run(config, tmp_path).stopped
+        server.answer = advise_or_wander
+        assert run(config, tmp_path).complete
+    assert {call["stop_reason"] for call in used(tmp_path)} == {"end"}
+
+
+@pytest.mark.parametrize("name", ["ollama", "gemini", "empty"])
+def test_what_the_model_itself_makes_of_all_a_methods_prompts_is_an_outcome(tmp_path, name):
+    failure, stop_reason = FAILURES[name]
+    with Loopback(lambda r: failure if "the gap." in r.text else advise_or_wander(r)) as server:
+        options = {"conditions": {"reflexion": {}}, "environment": ONE_STEP, "trials": 2}
+        assert play(server, tmp_path, **options).complete
+    assert [line["ending"] for line in trials(tmp_path) if line["trial"] == 2] == [stop_reason] * 4
+
+
+def test_blocked_cases_are_outcomes_though_they_alone_are_retried(tmp_path):
+    def answer(request):
+        is_blocked = "in room" in request.text and "room 0." not in request.text
+        return OF_A_SERVER["unseen-400"] if is_blocked else solve(request)
+
+    with Loopback(answer) as server:
+        for conditions in ({"retry": {}}, {"retry": {}, "added": {"update": "retry"}}):
+            options = {"conditions": conditions, "environment": ONE_STEP, "trials": 2}
+            assert play(server, tmp_path, **options).complete
+    assert solved(tmp_path) == {"0": True, "1": False, "2": False, "3": False}
 
 
 @pytest.mark.parametrize("good_rooms", [[], ["3"]], ids=["alone", "before a good one"])

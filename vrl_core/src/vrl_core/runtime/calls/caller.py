@@ -69,7 +69,7 @@ class Caller:
         if not earlier:  # With no reply to keep to, the label may now stand for another model.
             self.findings.clear()
         served = ServedCheck(filter(None, earlier), self._accept_served, self.findings.subject)
-        self.first_answer.has_come = bool(earlier)
+        self.first_answer.read_earlier_sessions(self.ledger.table, self.ledger.label)
         return Examiner(self._sender, served, self.findings, self.first_answer)
 
     def note_replayed(self, place: Place, role: str, request: Request, reply: Reply) -> None:

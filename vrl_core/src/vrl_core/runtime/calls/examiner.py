@@ -11,7 +11,7 @@ import time
 
 import attrs
 
-from vrl_core.contract.calls import Reply, Request
+from vrl_core.contract.calls import Reply
 from vrl_core.contract.errors import Halt, Outage
 from vrl_core.runtime.calls.answered_lengths import AnsweredLengths
 from vrl_core.runtime.calls.first_answer import FirstAnswer
@@ -84,17 +84,18 @@ class Examiner:
                 attempt = adapted
             if not attempt.failed:
                 self._record.answered(attempt.booking.sent_at, after_fluke=suspicion.is_unexplained)
-                self._note_answer(attempt.booking.call.request, attempt.reply)
+                self._note_answer(attempt.booking.call, attempt.reply)
                 if attempt.stored == "used":
                     return attempt
                 return await self._examine(call, attempt)
             if await self._is_to_blame(call, form, attempt, suspicion):
                 self.served.check(attempt.reply.served.model)
-                self.first_answer.require(call.place.pair, attempt.reply.detail or attempt.said)
+                self.first_answer.require(call, attempt)
                 return self.sender.accept(attempt, attempt.reply)
 
-    def _note_answer(self, sent: Request, reply: Reply) -> None:
-        self.first_answer.has_come = True
+    def _note_answer(self, call: Call, reply: Reply) -> None:
+        sent = call.request
+        self.first_answer.answered(call.environment, call.place.arm, call.place.phase)
         if not self._takes_system_role:
             self._takes_system_role = has_system_role(sent)
         if self._model.needs_controls and not sent.embed:

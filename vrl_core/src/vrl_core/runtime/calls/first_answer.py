@@ -1,51 +1,103 @@
-"""Tells a server that fails on all of a study's prompts from one that fails on some.
+"""Tells a server that fails on all the prompts of one kind from one that fails on some.
 
-A firewall may block every page of a benchmark, and let control questions pass. So until one of the
-study's own prompts has been answered, a case whose prompt fails is set aside unscored.
-`play/breakdowns.py` has it played again when that is settled.
+A firewall may block every page of one benchmark, or the guidance of one method, and let control
+questions pass. So until a prompt of its kind has been answered, a case whose prompt fails is set
+aside unscored. `play/breakdowns.py` has it played again when that is settled.
 """
 
+import attrs
+
 from vrl_core.protocol.faults import SetAside
+from vrl_core.runtime.calls.sender import Attempt
+from vrl_core.runtime.store.calls import Call, CallTable
 
 FEWEST_CASES = 3
-"""With failures on fewer cases than this in the whole study, they count as outcomes."""
+"""If the prompts of one kind fail on fewer cases than this, their failures count as outcomes."""
+
+Kind = tuple[str, ...]
+"""The prompts of an environment, or those of an environment, an arm and a phase."""
+
+
+@attrs.define
+class _Failures:
+    """The failures of a kind of prompt that has never been answered."""
+
+    where: str
+    said: str
+    pairs: set[int] = attrs.Factory(set)
 
 
 class FirstAnswer:
     def __init__(self, table: str) -> None:
         """`table` names the model in the config."""
-        self.has_come = False
-        self._table, self._said = table, ""
-        self._failed_on: set[int] = set()
-        self._newly_failed_on: set[int] = set()
-        self._is_waived = False
+        self._table = table
+        self._answered: set[Kind] = set()
+        self._unanswered: dict[Kind, _Failures] = {}
+        self._hard_pairs: set[int] = set()
+        """A failure on each of these counts. Further ones may be due to the case, and count too."""
+        self._newly_set_aside: set[int] = set()
+
+    @property
+    def has_come(self) -> bool:
+        """Whether the model has answered any of the study's prompts."""
+        return bool(self._answered)
 
     @property
     def held_pairs(self) -> set[int]:
         """The pairs that cannot be played again yet."""
-        return set() if self.has_come or self._is_waived else self._failed_on
+        failed_on = {pair for failures in self._unanswered.values() for pair in failures.pairs}
+        return failed_on - self._hard_pairs
 
-    def require(self, pair: int, said: str) -> None:
-        """Return if a failure on this pair may be scored. Otherwise raise `SetAside`."""
-        if not (self.has_come or self._is_waived):
-            self._failed_on.add(pair)
-            self._newly_failed_on.add(pair)
-            self._said = said
-            raise SetAside("its model has answered none of the study's prompts so far")
+    def read_earlier_sessions(self, calls: CallTable, model: str) -> None:
+        for environment, arm, phase in calls.answered_places(model):
+            self.answered(environment, arm, phase)
+        self._hard_pairs |= calls.pairs_with_failures(model)
+
+    def answered(self, environment: str, arm: str, phase: str) -> None:
+        for kind in (environment,), (environment, arm, phase):
+            self._answered.add(kind)
+            self._unanswered.pop(kind, None)
+
+    def require(self, call: Call, failure: Attempt) -> None:
+        """Return if this failure may be scored. Otherwise raise `SetAside`."""
+        place = call.place
+        kind: Kind = (call.environment,)
+        where = f"in environments.{call.environment}"
+        if kind in self._answered and _was_blocked(failure):
+            kind += (place.arm, place.phase)
+            sender = "Actor" if place.phase == "play" else "method"
+            where += f", from the {sender} of conditions.{call.condition},"
+        if kind in self._answered or place.pair in self._hard_pairs:
+            self._hard_pairs.add(place.pair)
+            return
+        said = failure.reply.detail or failure.said
+        self._unanswered.setdefault(kind, _Failures(where, said)).pairs.add(place.pair)
+        self._newly_set_aside.add(place.pair)
+        raise SetAside("its model has answered no prompt of this kind so far")
 
     def take_set_aside(self) -> set[int]:
         """Return the pairs that have been set aside since this was last called."""
-        pairs, self._newly_failed_on = self._newly_failed_on, set()
+        pairs, self._newly_set_aside = self._newly_set_aside, set()
         return pairs
 
     def conclude(self) -> str | None:
         """Return the reason to stop the study, if any. Call it when nothing is left to play."""
-        if len(self.held_pairs) >= FEWEST_CASES:
-            return (
-                f"{self._table}: {self._said}\nIt answers control questions, but the prompts of "
-                f"all {len(self.held_pairs)} cases failed, so none was scored. Look for a filter, "
-                "a firewall or a limit on size in front of the model."
-            )
-        if self._failed_on:
-            self._is_waived = True
+        for failures in self._unanswered.values():
+            if len(failures.pairs) >= FEWEST_CASES:
+                return (
+                    f"{self._table}: {failures.said}\nIt answers control questions, but the "
+                    f"prompts {failures.where} failed on all {len(failures.pairs)} cases, so "
+                    "those are not scored. Look for a filter, a firewall or a limit on size in "
+                    "front of the model."
+                )
+        self._hard_pairs |= self.held_pairs
         return None
+
+
+def _was_blocked(failure: Attempt) -> bool:
+    """Tell whether something in front of the model may have stopped the prompt.
+
+    An overflow, or the model's own refusal or silence, is the method's outcome even on every case.
+    """
+    reason = failure.reply.stop_reason
+    return reason == "rejected" or (reason == "refusal" and failure.is_free)

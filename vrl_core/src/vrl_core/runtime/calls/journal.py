@@ -37,6 +37,7 @@ class Origin:
 
     place: Place
     environment: str
+    condition: str
     seed: str
     """It is made of the study's seed, the pair and the setting."""
     rank: int
@@ -154,7 +155,17 @@ class Journal:
         if role not in self._conversations:
             kind = f"{origin.environment}/{role}" if role in ("actor", "writer") else ""
             self._conversations[role] = Conversation(kind)
-        call = Call(place, role, position, seeded, encoded, self._conversations[role], origin.rank)
+        call = Call(
+            place,
+            role,
+            position,
+            seeded,
+            encoded,
+            self._conversations[role],
+            origin.rank,
+            origin.environment,
+            origin.condition,
+        )
         sent = self._under_way.begin(caller.call(call))
         self._unclaimed[sent] = time.monotonic()
         return sent

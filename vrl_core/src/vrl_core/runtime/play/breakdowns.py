@@ -61,7 +61,7 @@ class Breakdowns:
     ) -> None:
         """The pairs in `tried_before` do not count towards an early stop, so a resume gets on.
 
-        `models` set pairs aside in the same way, until they have answered once.
+        `models` set pairs aside in the same way, until they have answered a prompt of its kind.
         """
         self._store, self._control, self._tried_before = store, control, tried_before
         self._models = models

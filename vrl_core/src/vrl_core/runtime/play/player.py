@@ -99,9 +99,8 @@ class Player:
         entry = pair.entry
         caller = self.callers[entry.model] if phase == "play" else self.writer(pair, plan)
         seed = f"{pair.seed}/{entry.environment}/{entry.model}"
-        origin = Origin(
-            Place(pair.id, plan.name, number, phase), entry.environment, seed, pair.rank
-        )
+        place = Place(pair.id, plan.name, number, phase)
+        origin = Origin(place, entry.environment, plan.condition.label, seed, pair.rank)
         return Journal(caller, origin, finished=finished, embedder=self.embedder)
 
     def writer(self, pair: PlannedPair, plan: ArmPlan) -> Caller:

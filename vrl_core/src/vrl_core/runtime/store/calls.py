@@ -14,6 +14,8 @@ from vrl_core.runtime.store.requests import RequestTable, StoredRequest
 
 CONTROL_ROLE = "control"
 """The role of vrl's own questions to a server. Their rows are void."""
+_IN_USE = "stop_reason IS NOT NULL AND NOT redone AND NOT void"
+_IS_ANSWER = "stop_reason IN ('end', 'length')"
 
 
 @attrs.define
@@ -38,6 +40,9 @@ class Call:
     conversation: Conversation
     rank: int
     """Under a cap, calls of a lower rank go first."""
+    environment: str = ""
+    condition: str = ""
+    """For a shared first trial, this is one of the conditions that share it."""
 
 
 @attrs.frozen
@@ -135,11 +140,26 @@ class CallTable:
     def served_models(self, model: str) -> list[str | None]:
         """Return the names under which the replies in use were served, oldest first."""
         rows = self._db.execute(
-            "SELECT served_model FROM calls WHERE model = ? AND stop_reason IS NOT NULL"
-            " AND NOT redone AND NOT void GROUP BY served_model ORDER BY min(id)",
+            f"SELECT served_model FROM calls WHERE model = ? AND {_IN_USE}"
+            " GROUP BY served_model ORDER BY min(id)",
             (model,),
         )
         return [name for (name,) in rows]
+
+    def answered_places(self, model: str) -> list[tuple[str, str, str]]:
+        """Return each environment, arm and phase in which the model has answered a prompt."""
+        query = (
+            "SELECT DISTINCT environment, arm, phase FROM calls JOIN pairs ON pairs.id = pair"
+            f" WHERE calls.model = ? AND {_IN_USE} AND {_IS_ANSWER}"
+        )
+        return self._db.execute(query, (model,)).fetchall()
+
+    def pairs_with_failures(self, model: str) -> set[int]:
+        """Return the pairs on which a failed call to the model has counted as an outcome."""
+        query = (
+            f"SELECT DISTINCT pair FROM calls WHERE model = ? AND {_IN_USE} AND NOT {_IS_ANSWER}"
+        )
+        return {pair for (pair,) in self._db.execute(query, (model,))}
 
     def findings(self, subject: str) -> Findings:
         return Findings(self._database, subject)
