@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import threading
 
 import attrs
@@ -103,3 +104,22 @@ def test_in_ones_own_loop_a_backends_fault_arrives_as_itself():
     memory = Memory(Reflexion(), ScriptedModel(answer=answer), task="Find the prize.")
     with memory, pytest.raises(Halt, match="Bad key"):
         memory.failed("Two doors.", [("open 1", "A wall.")])
+
+
+def test_a_thread_that_outlives_its_run_leaves_no_unawaited_coroutine(tmp_path, recwarn):
+    run_ended, threads = threading.Event(), []
+
+    class Late(Actor):
+        def play(self, trial):
+            if "prize" in trial.task:
+                threads.append(threading.current_thread())
+                run_ended.wait()
+                trial.step("look")
+
+    keys = {"environment": {"rooms": 1}, "limits": {"plugin_seconds": 0.05}, "trials": 1}
+    assert run(study({"retry": {"actor": Late}}, **keys), tmp_path).errors
+    run_ended.set()
+    for thread in threads:
+        thread.join()
+    gc.collect()
+    assert not [each for each in recwarn if "never awaited" in str(each.message)]

@@ -100,8 +100,10 @@ class Guard:
         If `progress` is true, finishing the work starts the plugin's deadline afresh.
         """
         served = self._serve(work, progress)
-        self._awaits.add(served)
-        return awaitable_or_blocking(self.loop, served)
+        result = awaitable_or_blocking(self.loop, served)
+        if result is served:  # For a caller on another thread, the work has been started already.
+            self._awaits.add(served)
+        return result
 
     def not_the_plugins(self, error: BaseException) -> Interrupted:
         """Record `error` as a fault, so that nothing is scored even if the plugin catches it."""

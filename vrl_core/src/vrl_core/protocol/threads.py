@@ -100,7 +100,12 @@ def awaitable_or_blocking(
     try:
         caller = asyncio.get_running_loop()
     except RuntimeError:
-        return asyncio.run_coroutine_threadsafe(work, loop).result()  # type: ignore[return-value]
+        caller = None
     if caller is loop:
         return work
-    return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+    try:
+        started = asyncio.run_coroutine_threadsafe(work, loop)
+    except RuntimeError:  # The plugin's thread has outlived the run, whose loop is closed.
+        work.close()
+        raise
+    return asyncio.wrap_future(started) if caller else started.result()  # type: ignore[return-value]
