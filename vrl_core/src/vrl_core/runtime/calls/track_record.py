@@ -16,33 +16,38 @@ SPELL = 3
 
 @attrs.define
 class Streak:
-    """Failures with no answer between them. It grows until a later request is answered."""
+    """A run of failures. It ends when the server answers a request that was sent after it began.
 
+    An answer to a request that was already in flight does not show that the server has recovered.
+    """
+
+    began_at: float = attrs.field(factory=time.monotonic)
     failures: int = 0
+    """This counts the study's own calls, and not control questions."""
     has_failed_control: bool = False
-    began_at: float = -math.inf
-    """When its first failure came back."""
 
 
 class TrackRecord:
     def __init__(self) -> None:
-        self._streak = Streak()
+        self._streak: Streak | None = None
         self._flukes: deque[bool] = deque(maxlen=WINDOW)
         """Each recent call has an item, which is true if it met a failure of the server's."""
 
     def answered(self, sent_at: float, *, after_fluke: bool = False) -> None:
+        """Count an answer. `after_fluke` says that the same prompt had failed for no reason."""
         self._flukes.append(after_fluke)
-        # A request that was already in flight does not show that the server has recovered.
-        if sent_at >= self._streak.began_at:
-            self._streak = Streak()
+        if self._streak and sent_at >= self._streak.began_at:
+            self._streak = None
 
     def failed(self) -> Streak:
-        if not self._streak.failures:
-            self._streak.began_at = time.monotonic()
+        """Count a failed call, and return its streak, to which later failures may still add."""
+        self._streak = self._streak or Streak()
         self._streak.failures += 1
         return self._streak
 
     def control_failed(self) -> None:
+        """Count an outage. It is one fluke, however many control questions it fails."""
+        self._streak = self._streak or Streak()
         if not self._streak.has_failed_control:
             self._flukes.append(True)
         self._streak.has_failed_control = True
