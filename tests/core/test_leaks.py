@@ -1,6 +1,8 @@
 """A plugin that carries state from one case to another is refused before any call."""
 
+import asyncio
 import sys
+import threading
 import time
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from tests.core.stand_ins import never_solved
 from tests.studies import run, save, study, vrl
 from vrl_core import ConfigError, CrossTrialUpdate
+from vrl_core.runtime.play import leaks
 
 LEAKY = {
     "module": "LESSONS = []\nclass Mine(CrossTrialUpdate):\n    store = lambda s, ctx: LESSONS\n",
@@ -71,3 +74,30 @@ def test_a_log_that_all_cases_share_is_no_leak_and_sees_no_made_up_case(tmp_path
 
     assert run(study({"l": {"update": Logging}}, answer=never_solved), tmp_path).complete
     assert len(log) == 4 * 2
+
+
+def test_a_plugin_that_is_slow_to_check_is_checked_all_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(leaks, "PATIENCE_SECONDS", 0.01)
+    tasks = []
+
+    class Slow(CrossTrialUpdate):
+        async def advise(self, ctx):
+            await asyncio.sleep(0.02)
+            tasks.append(ctx.task)
+            return " ".join(tasks)
+
+    with pytest.raises(ConfigError, match="leaks from one case to another"):
+        run(study({"slow": {"update": Slow}}), tmp_path)
+
+
+def test_a_plugin_whose_check_never_ends_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(leaks, "PATIENCE_SECONDS", 0.05)
+    test_ended = threading.Event()
+
+    class Stuck(CrossTrialUpdate):
+        async def advise(self, ctx):
+            test_ended.wait()
+
+    with pytest.raises(ConfigError, match=r"did not end .* raise limits\.plugin_seconds"):
+        run(study({"stuck": {"update": Stuck}}, limits={"plugin_seconds": 0.1}), tmp_path)
+    test_ended.set()

@@ -51,16 +51,15 @@ def test_a_cap_that_cannot_hold_is_refused_before_the_run(tmp_path, limits):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is a rehearsal a process")
 def test_a_rehearsal_that_never_ends_leaves_it_to_the_run(tmp_path):
+    parent = os.getpid()
+
     class Vanishes(Silent):
         async def play(self, trial):
-            if "room" not in trial.task:
+            if os.getpid() != parent:
                 os._exit(0)
             await super().play(trial)
 
-    with (
-        pytest.warns(UserWarning, match="timed out or crashed"),
-        pytest.raises(ConfigError, match=r"limits\.tokens cannot hold"),
-    ):
+    with pytest.raises(ConfigError, match=r"limits\.tokens cannot hold"):
         run(study({"retry": {"actor": Vanishes}}, limits={"tokens": 100}), tmp_path)
 
 

@@ -2,10 +2,9 @@
 
 import asyncio
 import collections
+import contextlib
 import functools
 import sys
-import time
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +13,7 @@ import attrs
 from vrl_core.contract.calls import Reply
 from vrl_core.contract.errors import ConfigError
 from vrl_core.protocol.faults import PluginFault
+from vrl_core.protocol.threads import PluginThread
 from vrl_core.runtime.play.forked import run_forked
 from vrl_core.runtime.play.made_up_replies import reply_shapes
 from vrl_core.runtime.play.rehearsal import NEVER_TAUGHT, Rehearsal, Script, rehearse
@@ -30,26 +30,34 @@ _CONTAINERS = (list, dict, set, collections.deque)
 
 def require_no_leaks(study: Study) -> None:
     """Rehearse each part of a condition that comes from outside vrl, before anything is spent."""
-    patience = min(PATIENCE_SECONDS, study.keys.limits.plugin_deadline)
     checked: list[Configured[Any]] = []
     for condition in study.conditions.values():
         for plugin in condition.parts:
             if is_vrls_own(plugin.plugin.cls.__module__) or plugin in checked:
                 continue
             checked.append(plugin)
-            where = f"{study.source}: conditions.{condition.label}"
-            check = functools.partial(_leak_if_any, plugin, Script(length=3, seconds=patience))
-            try:
-                leak = run_forked(check, PATIENCE_SECONDS + patience)
-            except TimeoutError:
-                warnings.warn(
-                    f"{where}: the check of {plugin.plugin.name} for leaks between cases timed "
-                    f"out or crashed. Check it with `vrl check {plugin.plugin.kind}`.",
-                    stacklevel=1,
-                )
-                continue
-            if leak:
-                raise ConfigError(f"{where}: {leak}")
+            if problem := _check(plugin, study.keys.limits.plugin_deadline):
+                raise ConfigError(f"{study.source}: conditions.{condition.label}: {problem}")
+
+
+def _check(plugin: Configured[Any], seconds: float) -> str | None:
+    """Return why a plugin may not run, if it may not. `seconds` is its deadline in the study.
+
+    A plugin that is slow, or that cannot work in a forked process, is checked in this one.
+    """
+    check = functools.partial(_leak_if_any, plugin, Script(length=3, seconds=seconds))
+    with contextlib.suppress(TimeoutError):
+        return run_forked(check, 2 * PATIENCE_SECONDS)
+    name, seconds = plugin.plugin.name, seconds + PATIENCE_SECONDS
+    print(f"Checking {name} for leaks between cases takes a while.", file=sys.stderr)
+    try:
+        with PluginThread() as thread:
+            return thread.submit(asyncio.run, check()).result(seconds)
+    except TimeoutError:
+        return (
+            f"the check of {name} for leaks between cases did not end within {seconds:g} s. If it "
+            "needs longer, raise limits.plugin_seconds."
+        )
 
 
 async def _leak_if_any(plugin: Configured[Any], script: Script) -> str | None:
@@ -78,7 +86,6 @@ async def find_leak(plugin: Configured[Any], script: Script) -> str | None:
 
     A log or a cache is shared state too, and harmless. So only what the plugin says counts.
     """
-    began = time.monotonic()
     first = await rehearse(plugin, attrs.evolve(script, word=WORDS[0]))
     if not first.said:
         return None
@@ -92,8 +99,6 @@ async def find_leak(plugin: Configured[Any], script: Script) -> str | None:
         return None
     # A plugin that wants JSON or tags learns nothing from prose, and so would leak nothing.
     for shape in reply_shapes(plugin.plugin.cls, prompts[0]):
-        if time.monotonic() - began > PATIENCE_SECONDS / 2:
-            break
         if leak := await _leak_with(plugin, script, None, shape):
             return leak
     return None
