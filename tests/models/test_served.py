@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.loopback import Loopback
+from tests.loopback import Answer, Loopback
 from tests.models.servers import answered, play, solved
-from tests.studies import calls, run, served_by, study
+from tests.studies import calls, run, served_by, study, trials
 from vrl_core import report
 
 
@@ -46,3 +46,43 @@ def test_fingerprints_and_providers_are_recorded_and_may_vary(tmp_path, field):
     name = field.removeprefix("system_")
     assert {call["served"][name] for call in calls(tmp_path)} == {"x0", "x1"}
     assert f"{name}s: x" in text_of(tmp_path)
+
+
+ROOMS = {"rooms": 24, "steps": 1}
+
+
+@pytest.mark.parametrize("field", ["system_fingerprint", "provider"])
+def test_an_arm_that_is_added_later_has_to_meet_a_host_that_was_steady(tmp_path, field):
+    options = {"environment": ROOMS, "trials": 2}
+    with Loopback(lambda _: Answer("Action: look", fields={field: "old"})) as server:
+        assert play(server, tmp_path, **options).complete
+        server.answer = serving(**{field: "new"})
+        options["conditions"] = {"retry": {}, "again": {"update": "retry"}}
+        for _ in ("the run", "its resume"):
+            assert 'accept_served = ["new"]' in play(server, tmp_path, **options).stopped
+        assert not any(line["success"] for line in trials(tmp_path))
+        assert play(server, tmp_path, model={"accept_served": ["new"]}, **options).complete
+
+
+def test_a_host_that_always_varied_may_be_new_to_an_added_arm(tmp_path):
+    with Loopback(
+        lambda _: Answer("Action: look", fields={"provider": f"p{server.count}"})
+    ) as server:
+        for conditions in ({"retry": {}}, {"retry": {}, "again": {"update": "retry"}}):
+            options = {"environment": ROOMS, "conditions": conditions, "limits": {"concurrency": 1}}
+            assert play(server, tmp_path, trials=2, **options).complete
+
+
+@pytest.mark.parametrize(
+    ("method", "goes_on"),
+    [({"update": "reflexion"}, True), ({"memory": "dc-cu"}, False)],
+    ids=["side by side", "in a stream"],
+)
+def test_a_new_host_within_a_session_stops_only_a_study_with_streams(tmp_path, method, goes_on):
+    def answer(request):
+        return Answer("Action: look", fields={"provider": "old" if server.count <= 22 else "new"})
+
+    options = {"environment": ROOMS, "limits": {"concurrency": 1}, "trials": 2}
+    with Loopback(answer) as server:
+        result = play(server, tmp_path, conditions={"retry": {}, "mine": method}, **options)
+    assert result.complete if goes_on else "from 'old' to 'new'" in result.stopped

@@ -17,7 +17,7 @@ from vrl_core.runtime.calls.examiner import Examiner, Suspicion
 from vrl_core.runtime.calls.first_answer import FirstAnswer
 from vrl_core.runtime.calls.ledger import Ledger
 from vrl_core.runtime.calls.sender import Attempt, Sender
-from vrl_core.runtime.calls.served import ServedCheck
+from vrl_core.runtime.calls.served import HostCheck, ServedCheck
 from vrl_core.runtime.calls.throttle import Throttle
 from vrl_core.runtime.plugins.slots import Slots
 from vrl_core.runtime.store.calls import Call
@@ -65,12 +65,14 @@ class Caller:
     @functools.cached_property
     def examiner(self) -> Examiner:
         """The examiner is made at the first call, once `--redo` has discarded what it replaces."""
-        earlier = self.ledger.table.served_models(self.ledger.label)
+        calls, label = self.ledger.table, self.ledger.label
+        earlier = calls.served_models(label)
         if not earlier:  # With no reply to keep to, the label may now stand for another model.
             self.findings.clear()
         served = ServedCheck(filter(None, earlier), self._accept_served, self.findings.subject)
-        self.first_answer.read_earlier_sessions(self.ledger.table, self.ledger.label)
-        return Examiner(self._sender, served, self.findings, self.first_answer)
+        hosts = HostCheck(calls, label, self._accept_served, self.findings.subject)
+        self.first_answer.read_earlier_sessions(calls, label)
+        return Examiner(self._sender, served, hosts, self.findings, self.first_answer)
 
     def note_replayed(self, place: Place, role: str, request: Request, reply: Reply) -> None:
         """Learn from a stored reply, so that a truncated next prompt will be noticed."""

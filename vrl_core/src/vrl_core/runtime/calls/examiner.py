@@ -18,7 +18,7 @@ from vrl_core.runtime.calls.first_answer import FirstAnswer
 from vrl_core.runtime.calls.forms import Form, Forms, has_system_role, prompt_chars
 from vrl_core.runtime.calls.questions import ControlQuestions, same_shape
 from vrl_core.runtime.calls.sender import Attempt, Sender
-from vrl_core.runtime.calls.served import ServedCheck
+from vrl_core.runtime.calls.served import HostCheck, ServedCheck
 from vrl_core.runtime.calls.thinking_format import ThinkingFormat, is_thinking_alone
 from vrl_core.runtime.calls.track_record import TrackRecord
 from vrl_core.runtime.calls.truncation import TruncationCheck
@@ -57,9 +57,14 @@ class Examiner:
     """Sends a call to one model until it has a reply, or a failure, that may be scored."""
 
     def __init__(
-        self, sender: Sender, served: ServedCheck, findings: Findings, first_answer: FirstAnswer
+        self,
+        sender: Sender,
+        served: ServedCheck,
+        hosts: HostCheck,
+        findings: Findings,
+        first_answer: FirstAnswer,
     ) -> None:
-        self.sender, self.served = sender, served
+        self.sender, self.served, self._hosts = sender, served, hosts
         self._model = sender.backend.model
         self._record = TrackRecord()
         self.questions = ControlQuestions(sender, self._record)
@@ -89,7 +94,7 @@ class Examiner:
                     return attempt
                 return await self._examine(call, attempt)
             if await self._is_to_blame(call, form, attempt, suspicion):
-                self.served.check(attempt.reply.served.model)
+                self._check_who_served(call, attempt.reply)
                 self.first_answer.require(call, attempt)
                 return self.sender.accept(attempt, attempt.reply)
 
@@ -101,9 +106,15 @@ class Examiner:
         if self._model.needs_controls and not sent.embed:
             self._lengths.answered(sent, reply)
 
+    def _check_who_served(self, call: Call, reply: Reply) -> None:
+        self.served.check(reply.served.model)
+        self._hosts.check(reply.served, call.place.pair)
+
     def _stands(self, call: Call, reply: Reply) -> bool:
         """Tell whether a reply can be committed as it is, which nearly all of them can."""
         if not self.served.allows(reply.served.model):
+            return False
+        if not self._hosts.allows(reply.served, call.place.pair):
             return False
         if call.request.embed or not self._model.needs_controls:
             return True
@@ -115,7 +126,7 @@ class Examiner:
     async def _examine(self, call: Call, attempt: Attempt) -> Attempt:
         """Look into a reply that did not stand as it was, and accept it or raise."""
         reply, form = attempt.reply, self.forms.of(call.request)
-        self.served.check(reply.served.model)
+        self._check_who_served(call, reply)
         if call.request.embed:
             return self.sender.accept(attempt, reply)
         self._thinking.learn(reply)

@@ -146,6 +146,26 @@ class CallTable:
         )
         return [name for (name,) in rows]
 
+    def served_hosts(self, model: str) -> Iterator[tuple[str | None, str | None]]:
+        """Yield the provider and fingerprint of each reply in use that names any, oldest first."""
+        yield from self._db.execute(
+            f"SELECT served_provider, served_fingerprint FROM calls WHERE model = ? AND {_IN_USE}"
+            " AND coalesce(served_provider, served_fingerprint) IS NOT NULL ORDER BY id",
+            (model,),
+        )
+
+    def is_played_apart(self, pair: int) -> bool:
+        """Tell whether a pair's conditions play it at different times.
+
+        They do if one finished it in an earlier session, or if a memory meets it in a stream.
+        """
+        query = (
+            "SELECT 1 FROM pairs WHERE id = :pair AND stream_position IS NOT NULL UNION ALL"
+            " SELECT 1 FROM arms WHERE pair = :pair AND unfinished IS NULL"
+            " AND session < (SELECT max(id) FROM sessions)"
+        )
+        return self._db.execute(query, {"pair": pair}).fetchone() is not None
+
     def answered_places(self, model: str) -> list[tuple[str, str, str]]:
         """Return each environment, arm and phase in which the model has answered a prompt."""
         query = (

@@ -146,7 +146,7 @@ class ModelKeys:
     group: str | None = None
     """Models with one group are training seeds of one recipe, and the seed is the unit."""
     accept_served: list[str] = attrs.field(factory=list)
-    """Models that the server may switch to within the run, by its own names. Reports say so."""
+    """Models, providers or fingerprints that the server may switch to. Reports say so."""
     writer_only: bool = False
     """It only serves conditions that name it as their `writer`, and forms no setting."""
 
