@@ -52,7 +52,7 @@ def _check(plugin: Configured[Any], seconds: float) -> str | None:
     print(f"Checking {name} for leaks between cases takes a while.", file=sys.stderr)
     try:
         with PluginThread() as thread:
-            return thread.submit(asyncio.run, check()).result(seconds)
+            return thread.submit(lambda: asyncio.run(check())).result(seconds)
     except TimeoutError:
         return (
             f"the check of {name} for leaks between cases did not end within {seconds:g} s. If it "
