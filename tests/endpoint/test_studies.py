@@ -17,7 +17,7 @@ from tests.endpoint.agents import Diary, Planner, ask
 from tests.endpoint.bills import billed, booked
 from tests.loopback import Answer, Call, Error, Loopback
 from tests.studies import calls, guess, run, served_by, study, trials, vrl
-from vrl_core import Actor, ConfigError, Memory
+from vrl_core import Actor, ConfigError, Memory, report
 from vrl_core.endpoint import stalls
 from vrl_core.protocol.threads import call
 from vrl_core.runtime.study.loading import load
@@ -171,6 +171,23 @@ def test_an_agent_that_gives_up_on_a_call_held_up_by_an_outage_is_not_scored(tmp
         planned["environments"]["doors"] = {"rooms": 1, "steps": 1}
         run(planned, tmp_path)
     assert "open 1" not in [step["action"] for each in trials(tmp_path) for step in each["steps"]]
+
+
+def test_calls_that_an_outage_made_a_trial_repeat_are_paid_but_in_no_conditions_cost(tmp_path):
+    numbers = itertools.count()
+
+    def answer(request):
+        held_up = next(numbers) == 0
+        return Error(429, headers={"retry-after": "1"}) if held_up else "Action: open 9"
+
+    actor = {"plugin": Planner, "random_ids": True, "patience": 0.5}
+    with Loopback(answer) as server:
+        planned = config(server, actor, trials=1)
+        planned["environments"]["doors"] = {"rooms": 1, "steps": 1}
+        found = report(run(planned, tmp_path))
+    assert found["settings"][0]["conditions"]["retry"]["cost"]["calls"] == 2
+    assert found["ledger"]["total"]["calls"] > 2
+    assert vrl("verify", tmp_path).exit_code == 0
 
 
 def test_an_overlong_prompt_is_an_outcome_and_no_bug(tmp_path):

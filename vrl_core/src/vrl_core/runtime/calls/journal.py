@@ -84,6 +84,10 @@ class Journal:
         """Send what the store cannot serve, though the work has been finished once."""
         self._finished = False
 
+    def unused_rows(self) -> list[int]:
+        """Return the rows of the stored replies that no call has asked for."""
+        return [reply.row for same in self._stored.values() for reply in same]
+
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Channel]:
         """Open the plugin's channel to the model. On leaving, wait for every call that it began."""

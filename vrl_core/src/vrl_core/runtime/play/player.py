@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypeVar
 
 import attrs
@@ -46,6 +46,8 @@ class FinishedTrial:
     images: Mapping[int, bytes]
     seconds: float
     calls: int
+    unused_rows: Sequence[int]
+    """These calls were answered in an earlier start of the trial, and are no part of this one."""
 
 
 @attrs.frozen
@@ -83,7 +85,8 @@ class Player:
                     )
                     result, images = await trial.run(plan.condition.actor.make(), number)
             result = attrs.evolve(result, service_calls=tuple(services.made))
-            return FinishedTrial(result, images, time.monotonic() - began, journal.calls)
+            seconds = time.monotonic() - began
+            return FinishedTrial(result, images, seconds, journal.calls, journal.unused_rows())
 
         return await self.with_retries(attempt, pair, plan)
 

@@ -87,7 +87,9 @@ class RecordedTrials:
             play_calls=attempt.calls,
             unmetered=lacks_calls and bool(result.steps),
         )
-        self.store.save_trial(pair.id, plan.name, record, attempt.images, plan.code)
+        self.store.save_trial(
+            pair.id, plan.name, record, attempt.images, plan.code, void=attempt.unused_rows
+        )
         if record.unmetered and (cap := cap_of(self.player.limits)):
             raise self._stop_for_bad_actor(plan, unmetered_message(cap))
         return record.played
