@@ -48,6 +48,8 @@ def test_a_leak_between_cases_is_refused_before_any_call(tmp_path, where):
         "json.loads(text)['tips']",
         "[each['content'] for each in json.loads(text)['operations']]",
         "re.findall('<note>(.*)</note>', text)",
+        "[text] if text.startswith('New tip: ') else []",
+        "re.match('^TIP: *(.+)', text).groups()",
     ],
 )
 def test_a_leak_is_found_in_an_update_that_cannot_learn_from_prose(tmp_path, parse):

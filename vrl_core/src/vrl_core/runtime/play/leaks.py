@@ -23,6 +23,7 @@ from vrl_core.runtime.study.study import Study
 
 CURE = "Keep state in attrs.field(factory=..., init=False), not in the class, the module or a file."
 RECALL_CURE = "Only remember() may change a memory. It is given each task, and what was recalled."
+MADE_UP = "This showed on made-up cases. If it saved them in a file, take them out of that file."
 PATIENCE_SECONDS = 8.0
 WORDS = ("aardvark", "bandicoot", "capybara")
 _CONTAINERS = (list, dict, set, collections.deque)
@@ -63,7 +64,7 @@ def _check(plugin: Configured[Any], seconds: float) -> str | None:
 async def _leak_if_any(plugin: Configured[Any], script: Script) -> str | None:
     try:
         if leak := await find_leak(plugin, script):
-            return f"{leak} {CURE}"
+            return f"{leak} {CURE} {MADE_UP}"
         if plugin.plugin.kind == "memory":
             return await find_learning_in_recall(plugin, script)
         return None

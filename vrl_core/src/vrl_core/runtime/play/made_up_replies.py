@@ -1,5 +1,6 @@
 """Replies for a rehearsal, in whichever form a request or a plugin asks for."""
 
+import functools
 import inspect
 import json
 import math
@@ -15,6 +16,7 @@ from vrl_core.contract.vectors import Vector
 DIMENSIONS = 384
 MOST_NAMES = 60
 _NAME = re.compile(r"[A-Za-z_]{2,30}")
+_PATTERN_SYNTAX = re.compile(r"[\\(\[.*+?]")
 _MOST_NESTING = 6
 _SIMPLEST = {"integer": 1, "number": 1, "boolean": True, "null": None}
 
@@ -92,6 +94,7 @@ def reply_shapes(cls: type[Any], prompt: str) -> Iterator[Callable[[str], Reply]
             + [f"{name}: {lesson}\n<{name}>{lesson}</{name}>" for name in names]
         ),
     ]
+    shapes += [functools.partial("{} {}".format, start) for start in _expected_starts(cls)]
     for shape in shapes:
 
         def reply(word: str, shape: Callable[[str], str] = shape) -> Reply:
@@ -101,13 +104,32 @@ def reply_shapes(cls: type[Any], prompt: str) -> Iterator[Callable[[str], Reply]
 
 
 def _names_in_code(cls: type[Any]) -> Iterator[str]:
-    """Yield the words in the short strings of the class's methods and its module's functions."""
+    """Yield the words in the short strings of a plugin's code."""
+    for code in _code_of(cls):
+        for text in _short_strings(code):
+            yield from _NAME.findall(text)
+
+
+def _expected_starts(cls: type[Any]) -> list[str]:
+    """Return the texts, such as "Lesson:", with which a plugin may want a reply to begin."""
+    starts = [
+        _PATTERN_SYNTAX.split(text.removeprefix("^"))[0].strip()
+        for code in _code_of(cls)
+        if {"startswith", "match", "fullmatch"} & set(code.co_names)
+        for text in _short_strings(code)
+    ]
+    return list(dict.fromkeys(filter(None, starts)))[:MOST_NAMES]
+
+
+def _code_of(cls: type[Any]) -> list[CodeType]:
+    """Return the code of the class's methods, its module's functions, and those within them."""
     members = [*vars(cls).values(), *vars(inspect.getmodule(cls) or cls).values()]
     functions = (each for each in members if inspect.isfunction(each))
-    unread = [each.__code__ for each in functions if each.__module__ == cls.__module__]
-    for code in unread:
-        for constant in code.co_consts:
-            if isinstance(constant, CodeType):
-                unread.append(constant)
-            elif isinstance(constant, str) and len(constant) < 60:
-                yield from _NAME.findall(constant)
+    found = [each.__code__ for each in functions if each.__module__ == cls.__module__]
+    for code in found:
+        found.extend(each for each in code.co_consts if isinstance(each, CodeType))
+    return found
+
+
+def _short_strings(code: CodeType) -> list[str]:
+    return [each for each in code.co_consts if isinstance(each, str) and len(each) < 60]
