@@ -149,3 +149,10 @@ def test_doctor_quotes_an_invalid_action_and_the_answer_to_it(tmp_path):
     config = study(model={"plugin": "scripted", "replies": ["Action: open 99"]})
     output = vrl("doctor", save(config, tmp_path)).output
     assert "The first was 'open 99', and the answer to it was '" in output
+
+
+@pytest.mark.parametrize("limit", [4, 5])
+def test_a_plan_says_if_the_limit_asks_for_more_cases_than_there_are(tmp_path, limit):
+    planned = study({"retry": {}}, environment={"rooms": 4, "limit": limit})
+    result = vrl("plan", save(planned, tmp_path))
+    assert ("but it has only 4 cases" in result.output) == (limit > 4)

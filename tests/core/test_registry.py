@@ -137,3 +137,17 @@ def test_a_plugin_can_add_a_command_but_not_replace_one(tmp_path):
     listing = vrl_process("plugins", env=env).stdout
     assert "reflexion" in listing
     assert "Failed" not in listing
+
+
+@pytest.mark.parametrize(
+    ("condition", "cure"),
+    [
+        ({"memory": "my_update.py:Lessons"}, "name it as the `update`"),
+        ({"update": "my_update:Lessons"}, "write 'my_update.py:Lessons'"),
+    ],
+)
+def test_a_class_that_is_named_wrongly_gets_the_cure(tmp_path, condition, cure):
+    (tmp_path / "my_update.py").write_text(DESIGN_EXAMPLE)
+    result = vrl("plan", save(study({"mine": condition}), tmp_path))
+    assert result.exit_code == 2
+    assert cure in result.stderr

@@ -77,6 +77,10 @@ class Registry:
             return self._from_file(kind, name, folder)
         if name.endswith(".py"):
             raise ConfigError(f"{name!r} names a file but no class. Write '{name}:ClassName'.")
+        module, colon, attribute = name.partition(":")
+        if colon and (kind, name) not in self.claims:
+            cure = f"For a class in a file, write '{module}.py:{attribute}'."
+            raise ConfigError(f"there is no {kind} {name!r}. {cure}")
         match self.claims.get((kind, name), []):
             case [plugin]:
                 return plugin
@@ -132,5 +136,9 @@ def _offered(entry: EntryPoint) -> list[Registered]:
 def _checked(plugin: Registered) -> Registered:
     spec = KINDS[plugin.kind]
     if not (isinstance(plugin.cls, type) and issubclass(plugin.cls, spec)):
-        raise ConfigError(f"{plugin.name!r} has to be a subclass of vrl_core.{spec.__name__}.")
+        text = f"{plugin.name!r} has to be a subclass of vrl_core.{spec.__name__}."
+        for kind, other in KINDS.items():
+            if other in getattr(plugin.cls, "__mro__", ()):
+                text += f" It is a subclass of {other.__name__}, so name it as the `{kind}`."
+        raise ConfigError(text)
     return plugin

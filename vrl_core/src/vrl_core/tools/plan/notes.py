@@ -28,7 +28,10 @@ def _about_environments(prepared: Prepared) -> Iterator[str]:
     plain_retries = [
         label for label, each in study.conditions.items() if each.trials > 1 and not advises(each)
     ]
-    for label in study.environments:
+    for label, table in study.environments.items():
+        limit, cases = table.keys.limit, len(prepared.cases[label])
+        if limit and limit > cases:
+            yield f"{label}: `limit` is {limit:,}, but it has only {counted(cases, 'case')}."
         for note in prepared.record.environments[label].notes:
             yield f"{label}: {note}"
         resets_alike = prepared.environments[label].describe(prepared.cases[label][0]) is None
@@ -85,7 +88,11 @@ def _about_memories(prepared: Prepared) -> Iterator[str]:
         elif cases <= window:
             yield f"{label}: its cases fill one window, so nothing is ever learnt. Lower `window`."
         else:
-            yield f"{label}: a memory plays {streams}, each as {windows}, one after another."
+            yield (
+                f"{label}: a memory plays {streams}, each as {windows}, one after another. Once "
+                "they have begun, even in a pilot, other cases need a new --out. You can still "
+                "raise `repeats`."
+            )
     if study.keys.repeats == 1:
         yield "One stream gives no verdict on a memory. Raise `repeats`."
     for label, condition in learners.items():
