@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from typing import Any
 
 import attrs
@@ -47,6 +47,11 @@ class Script:
     asides: bool = False
     """If true, a memory is also asked about tasks that it is never taught."""
 
+    @property
+    def guidance(self) -> str:
+        """An Actor is given this guidance."""
+        return f"Mind the {self.word}."
+
 
 @attrs.define
 class Rehearsal:
@@ -57,6 +62,10 @@ class Rehearsal:
     error: str | None = None
     called_tools: bool = False
     """Whether a made-up reply called one of the plugin's tools."""
+    read: set[str] = attrs.Factory(set)
+    """These attributes of its trial were read while an Actor played."""
+    acted: bool = False
+    """Whether an Actor has sent an action yet."""
 
 
 async def rehearse(plugin: Configured[Any], script: Script) -> Rehearsal:
@@ -80,6 +89,10 @@ async def perform(kind: str, plugin: Any, script: Script) -> Rehearsal:
         if kind == "actor":
             text = f"Thought: Where is the {script.word}?\nAction: look"
             reply = made_up_reply(request, text, action="look")
+            if _tools_are_not_for_acting(request, rehearsal):
+                reply = made_up_reply(
+                    attrs.evolve(request, tools=(), tool_choice="auto"), text, action="look"
+                )
         else:
             text = f"Lesson {len(rehearsal.said)} about the {script.word}."
             reply = made_up_reply(request, text, action=None)
@@ -89,6 +102,13 @@ async def perform(kind: str, plugin: Any, script: Script) -> Rehearsal:
     exercise = {"actor": _play, "memory": _teach}.get(kind, _advise)
     await exercise(plugin, script, Channel(answer, calls_tools=True), rehearsal)
     return rehearsal
+
+
+def _tools_are_not_for_acting(request: Request, rehearsal: Rehearsal) -> bool:
+    """Tell whether an Actor has had each tool called and has not acted, so that it awaits text."""
+    calls = sum(len(message.tool_calls) for message in request.messages)
+    may_answer = request.tool_choice == "auto"
+    return may_answer and calls >= len(request.tools) and not rehearsal.acted
 
 
 async def _teach(memory: Any, script: Script, model: Channel, rehearsal: Rehearsal) -> None:
@@ -131,8 +151,18 @@ def _experience(task: str, recalled: str, success: bool, script: Script) -> Expe
 async def _play(actor: Any, script: Script, model: Channel, rehearsal: Rehearsal) -> None:
     word = script.word
     room = _Room(f"Find the {word}.", f"The {word} is behind one of 9 doors.")
-    budget, guidance, rng = Budget(script.length), f"Mind the {word}.", random.Random(word)
-    trial = LiveTrial(_Hall(), room, model, budget, guidance, rng, script.seconds)
+    budget, rng = Budget(script.length), random.Random(word)
+
+    class WatchedTrial(LiveTrial):
+        def __getattribute__(self, name: str) -> Any:
+            rehearsal.read.add(name)
+            return super().__getattribute__(name)
+
+        def step(self, action: str, thought: str = "") -> Awaitable[str]:
+            rehearsal.acted = True
+            return super().step(action, thought)
+
+    trial = WatchedTrial(_Hall(), room, model, budget, script.guidance, rng, script.seconds)
     played, _ = await trial.run(actor, 2)
     rehearsal.said += [f"action: {step.action}" for step in played.steps if step.sent]
     rehearsal.error = played.error

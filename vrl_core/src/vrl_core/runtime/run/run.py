@@ -9,8 +9,8 @@ from pathlib import Path
 import attrs
 
 from vrl_core.contract.errors import ConfigError
+from vrl_core.runtime.play.actor_flaws import require_sound_actors
 from vrl_core.runtime.play.leaks import require_no_leaks
-from vrl_core.runtime.play.metering import require_metered
 from vrl_core.runtime.resume import trust
 from vrl_core.runtime.resume.changes import check_comparable
 from vrl_core.runtime.resume.redo import Redo, is_under_way, read_redo
@@ -73,7 +73,7 @@ def run(
         raise ConfigError(f"--pilot: {pilot!r} is not a number of pairs. Try --pilot 30.")
     prepared = prepare(study if isinstance(study, Study) else load(study))
     prepared = attrs.evolve(prepared, record=attrs.evolve(prepared.record, pilot=pilot))
-    require_metered(prepared.study)
+    require_sound_actors(prepared.study)
     require_no_leaks(prepared.study)
     folder = Path(out) if out else prepared.study.default_out
     with contextlib.ExitStack() as stack:

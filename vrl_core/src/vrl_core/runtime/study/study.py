@@ -74,6 +74,12 @@ class Condition:
         return self.memory is not None and not self.keys.blank
 
     @property
+    def guides(self) -> bool:
+        """Whether its memory or its update may give the Actor guidance."""
+        advises = self.update.plugin.cls.advise is not CrossTrialUpdate.advise
+        return self.memory is not None or (advises and self.most_trials > 1)
+
+    @property
     def parts(self) -> list[Configured[Plugin]]:
         return [self.update, self.scheduler, self.actor, *filter(None, [self.memory])]
 

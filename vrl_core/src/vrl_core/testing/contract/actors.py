@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from vrl_core.contract.calls import Reply
 from vrl_core.runtime.play.rehearsal import Script
 from vrl_core.runtime.plugins.configured import Configured
 from vrl_core.testing.contract import shared
@@ -9,15 +10,18 @@ from vrl_core.testing.contract.shared import Broken, Check, NotShown, exercise, 
 
 
 async def acts(plugin: Configured[Any]) -> None:
-    if not any(text.startswith("action: ") for text in await exercise(plugin)):
-        raise Broken("it sent no action. Call (and await) trial.step(action) until trial.done.")
+    # An agent may give up before the model has called each of its tools, so it also gets text.
+    for script in (Script(), Script(reply=Reply("Action: look"))):
+        if any(text.startswith("action: ") for text in await exercise(plugin, script)):
+            return
+    raise Broken("it sent no action. Call (and await) trial.step(action) until trial.done.")
 
 
 async def shows_the_guidance(plugin: Configured[Any]) -> None:
     prompts = [text for text in await exercise(plugin) if text.startswith("prompt: ")]
     if not prompts:
         raise NotShown("it makes no model call")
-    if not any("Mind the plain." in prompt for prompt in prompts):
+    if not any(Script().guidance in prompt for prompt in prompts):
         raise Broken(
             "trial.guidance is in none of its prompts, so no update could have any effect. "
             "Put it in the prompt."
