@@ -69,7 +69,7 @@ def test_a_call_that_is_given_up_is_kept_and_is_given_up_again_on_a_resume(tmp_p
             if trial.guidance and next(halts) == 3:
                 raise Halt("The power is out.")
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(trial.model.complete("slowly"), 0.02)
+                await asyncio.wait_for(trial.model.complete(f"slowly {trial.guidance}"), 0.02)
             await trial.step("look")
 
     paid, halts = [], itertools.count()

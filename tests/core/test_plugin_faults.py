@@ -41,7 +41,7 @@ def faulty(kind, faults):
 
     class Agent(Actor):
         async def play(self, trial):
-            await trial.model.complete("Act.")
+            await trial.model.complete(f"Act. {trial.guidance}")
             async with asyncio.TaskGroup():
                 meet_fault()
             await trial.step("open 3" if trial.guidance else "look")

@@ -263,7 +263,7 @@ def test_whatever_plugins_do_no_case_and_no_paid_reply_is_lost(
     class Agent(Actor):
         async def play(self, trial):
             await misbehave(in_actor, trial.model, trial.task, "act")
-            await trial.step((await trial.model.complete("Go.")).text)
+            await trial.step((await trial.model.complete(f"Go. {trial.guidance}")).text)
 
     config = study(
         {"retry": {}, "unruly": {"update": Update, "actor": Agent}},
