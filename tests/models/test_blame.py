@@ -166,10 +166,36 @@ def test_what_the_model_itself_makes_of_all_a_methods_prompts_is_an_outcome(tmp_
     assert [line["ending"] for line in trials(tmp_path) if line["trial"] == 2] == [stop_reason] * 4
 
 
-def test_blocked_cases_are_outcomes_though_they_alone_are_retried(tmp_path):
+def test_one_blocked_case_is_an_outcome_however_often_it_is_repeated(tmp_path):
+    def answer(request):
+        if not is_actors(request) and "room" in request.text:
+            return OF_A_SERVER["dashscope"]
+        return wander(request) if "room 0." in request.text else solve(request)
+
+    with Loopback(answer) as server:
+        options = {"conditions": {"reflexion": {}}, "environment": ONE_STEP, "trials": 2}
+        assert play(server, tmp_path, repeats=3, **options).complete
+
+
+def test_a_cases_overflow_does_not_excuse_a_block_on_its_guidance(tmp_path):
+    def answer(request):
+        if "Mind the gap." in request.text:
+            return OF_A_SERVER["unseen-400"]
+        is_second_step = "in room" in request.text and len(request.messages) > 2
+        return FAILURES["ollama"][0] if is_second_step else advise_or_wander(request)
+
+    with Loopback(answer) as server:
+        options = {"conditions": {"reflexion": {}}, "environment": {"rooms": 4, "steps": 2}}
+        for _ in ("the run", "its resume"):
+            stopped = play(server, tmp_path, trials=2, **options).stopped
+            assert "Actor of conditions.reflexion" in (stopped or "")
+
+
+@pytest.mark.parametrize("name", ["unseen-400", "dashscope"])
+def test_blocked_cases_are_outcomes_though_they_alone_are_retried(tmp_path, name):
     def answer(request):
         is_blocked = "in room" in request.text and "room 0." not in request.text
-        return OF_A_SERVER["unseen-400"] if is_blocked else solve(request)
+        return OF_A_SERVER[name] if is_blocked else solve(request)
 
     with Loopback(answer) as server:
         for conditions in ({"retry": {}}, {"retry": {}, "added": {"update": "retry"}}):

@@ -1,5 +1,7 @@
 """Who answered is recorded, and results of two models are not mixed unannounced."""
 
+import itertools
+
 import pytest
 
 from tests.loopback import Answer, Loopback
@@ -86,3 +88,27 @@ def test_a_new_host_within_a_session_stops_only_a_study_with_streams(tmp_path, m
     with Loopback(answer) as server:
         result = play(server, tmp_path, conditions={"retry": {}, "mine": method}, **options)
     assert result.complete if goes_on else "from 'old' to 'new'" in result.stopped
+
+
+def fingerprinted(name):
+    """A server whose nth reply has the fingerprint `name(n)`."""
+    counter = itertools.count(1)
+    return Loopback(
+        lambda _: Answer("Action: look", fields={"system_fingerprint": name(next(counter))})
+    )
+
+
+def test_a_change_that_all_conditions_met_alike_still_stops_one_that_is_added(tmp_path):
+    options = {"environment": ROOMS, "trials": 2, "limits": {"concurrency": 1}}
+    with fingerprinted(lambda count: "old" if count <= 40 else "new") as server:
+        assert play(server, tmp_path, **options).complete
+        options["conditions"] = {"retry": {}, "again": {"update": "retry"}}
+        assert "from 'old' to 'new'" in (play(server, tmp_path, **options).stopped or "")
+
+
+def test_a_rare_fingerprint_or_a_short_fallback_stops_no_stream(tmp_path):
+    conditions = {"retry": {}, "mine": {"memory": "dc-cu"}}
+    with fingerprinted(
+        lambda count: f"rare{count // 30}" if count % 30 > 26 else "usual"
+    ) as server:
+        assert play(server, tmp_path, environment=ROOMS, conditions=conditions, trials=2).complete

@@ -25,16 +25,20 @@ class _Failures:
     where: str
     said: str
     pairs: set[int] = attrs.Factory(set)
+    cases: set[str] = attrs.Factory(set)
+    """The repeats of a case send the same prompt, so they count as one."""
 
 
 class FirstAnswer:
+    """Holds back one model's failures until it has answered a prompt of the same kind."""
+
     def __init__(self, table: str) -> None:
         """`table` names the model in the config."""
         self._table = table
         self._answered: set[Kind] = set()
         self._unanswered: dict[Kind, _Failures] = {}
         self._hard_pairs: set[int] = set()
-        """A failure on each of these counts. Further ones may be due to the case, and count too."""
+        """The case itself may be what is blocked on these pairs, so any failure on them counts."""
         self._newly_set_aside: set[int] = set()
 
     @property
@@ -51,7 +55,7 @@ class FirstAnswer:
     def read_earlier_sessions(self, calls: CallTable, model: str) -> None:
         for environment, arm, phase in calls.answered_places(model):
             self.answered(environment, arm, phase)
-        self._hard_pairs |= calls.pairs_with_failures(model)
+        self._hard_pairs |= calls.blocked_pairs(model)
 
     def answered(self, environment: str, arm: str, phase: str) -> None:
         for kind in (environment,), (environment, arm, phase):
@@ -68,10 +72,13 @@ class FirstAnswer:
             sender = "Actor" if place.phase == "play" else "method"
             where += f", from the {sender} of conditions.{call.condition},"
         if kind in self._answered or place.pair in self._hard_pairs:
-            self._hard_pairs.add(place.pair)
+            if _was_blocked(failure):
+                self._hard_pairs.add(place.pair)
             return
         said = failure.reply.detail or failure.said
-        self._unanswered.setdefault(kind, _Failures(where, said)).pairs.add(place.pair)
+        failures = self._unanswered.setdefault(kind, _Failures(where, said))
+        failures.pairs.add(place.pair)
+        failures.cases.add(call.case)
         self._newly_set_aside.add(place.pair)
         raise SetAside("its model has answered no prompt of this kind so far")
 
@@ -83,10 +90,10 @@ class FirstAnswer:
     def conclude(self) -> str | None:
         """Return the reason to stop the study, if any. Call it when nothing is left to play."""
         for failures in self._unanswered.values():
-            if len(failures.pairs) >= FEWEST_CASES:
+            if len(failures.cases) >= FEWEST_CASES:
                 return (
                     f"{self._table}: {failures.said}\nIt answers control questions, but the "
-                    f"prompts {failures.where} failed on all {len(failures.pairs)} cases, so "
+                    f"prompts {failures.where} failed on all {len(failures.cases)} cases, so "
                     "those are not scored. Look for a filter, a firewall or a limit on size in "
                     "front of the model."
                 )

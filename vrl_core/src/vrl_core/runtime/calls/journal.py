@@ -37,6 +37,7 @@ class Origin:
 
     place: Place
     environment: str
+    case: str
     condition: str
     seed: str
     """It is made of the study's seed, the pair and the setting."""
@@ -168,6 +169,7 @@ class Journal:
             self._conversations[role],
             origin.rank,
             origin.environment,
+            origin.case,
             origin.condition,
         )
         sent = self._under_way.begin(caller.call(call))

@@ -9,7 +9,8 @@ from vrl_core.contract.errors import Halt
 from vrl_core.runtime.store.calls import CallTable
 
 STEADY_CALLS = 20
-"""After this many replies in a row from one provider and fingerprint, a new one is a change."""
+"""A host is steady once it has sent this many replies in a row. It has gone once it has sent none
+of the last so many, so a rare fingerprint or a short fallback is no change."""
 
 
 class ServedCheck:
@@ -40,44 +41,56 @@ class ServedCheck:
 
 
 class HostCheck:
-    """Keeps one condition from meeting another provider or fingerprint than the rest did.
+    """Keeps the conditions of a pair from meeting different hosts: providers or fingerprints.
 
-    Conditions that play a pair side by side meet a change alike, so it stops nothing there. Nor
-    does it where the host varies from call to call.
+    A reply is refused if its pair was begun on a steady host that has since gone. Conditions that
+    play a pair side by side meet such a change alike, so it stops nothing there.
     """
 
     def __init__(self, calls: CallTable, model: str, accepted: Iterable[str], table: str) -> None:
-        self._calls, self._accepted, self._table = calls, list(accepted), table
-        self._known: set[str] = set()
+        self._calls, self._model, self._accepted, self._table = calls, model, list(accepted), table
+        self._steady: set[str] = set()
         self._latest: deque[str] = deque(maxlen=STEADY_CALLS)
         for provider, fingerprint in calls.served_hosts(model):
             self._note(_host_name(provider, fingerprint))
+        self._latest.clear()  # Only this session's replies show that a host is still there.
 
     def allows(self, served: Served, pair: int) -> bool:
         """Tell whether a reply from this host may be scored on a pair."""
         name = _host_name(served.provider, served.fingerprint)
         if not name:
             return True
-        if name not in self._known and name not in self._accepted:
-            was_steady = len(self._latest) == STEADY_CALLS and len(set(self._latest)) == 1
-            if was_steady and self._calls.is_played_apart(pair):
-                return False
+        if self._host_that_left(name, pair):
+            return False
         self._note(name)
         return True
 
     def check(self, served: Served, pair: int) -> None:
         """Raise `Halt`, with the cure, unless a reply from this host may be scored on a pair."""
-        if not self.allows(served, pair):
-            name = _host_name(served.provider, served.fingerprint)
+        name = _host_name(served.provider, served.fingerprint)
+        if name and (earlier := self._host_that_left(name, pair)):
             change = (
-                f"the model's provider or fingerprint changed from {self._latest[-1]!r} to "
-                f"{name!r}, and the conditions are not played side by side"
+                f"the model's provider or fingerprint changed from {earlier!r} to {name!r}, and "
+                "the conditions are not played side by side"
             )
             raise _halt(change, [*self._accepted, name], self._table)
 
+    def _host_that_left(self, name: str, pair: int) -> str | None:
+        """Return the steady host on which a pair was begun, if `name` may not take over from it."""
+        present = {name, *self._latest}
+        if self._steady <= present or not present.isdisjoint(self._accepted):
+            return None
+        if not self._calls.is_played_apart(pair):
+            return None
+        hosts = {_host_name(*each) for each in self._calls.hosts_of_pair(self._model, pair)}
+        if hosts & present:
+            return None
+        return min(hosts & self._steady, default=None)
+
     def _note(self, name: str) -> None:
-        self._known.add(name)
         self._latest.append(name)
+        if self._latest.count(name) == STEADY_CALLS:
+            self._steady.add(name)
 
 
 def _host_name(provider: str | None, fingerprint: str | None) -> str:
@@ -87,7 +100,7 @@ def _host_name(provider: str | None, fingerprint: str | None) -> str:
 def _halt(change: str, to_accept: Sequence[str | None], table: str) -> Halt:
     accepted = json.dumps(to_accept, ensure_ascii=False)  # This is TOML too.
     return Halt(
-        f"{change}, so results would no longer compare like with like. Nothing from the new one "
-        "was scored.\nServe the earlier model again, or start a new run with --out. To go on all "
+        f"{change}, so results would no longer compare like with like. This reply was not "
+        "scored.\nServe the earlier model again, or start a new run with --out. To go on all "
         f"the same, put accept_served = {accepted} under [{table}]; the report will then say so."
     )

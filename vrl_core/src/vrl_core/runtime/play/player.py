@@ -103,7 +103,8 @@ class Player:
         caller = self.callers[entry.model] if phase == "play" else self.writer(pair, plan)
         seed = f"{pair.seed}/{entry.environment}/{entry.model}"
         place = Place(pair.id, plan.name, number, phase)
-        origin = Origin(place, entry.environment, plan.condition.label, seed, pair.rank)
+        label = plan.condition.label
+        origin = Origin(place, entry.environment, entry.case.id, label, seed, pair.rank)
         return Journal(caller, origin, finished=finished, embedder=self.embedder)
 
     def writer(self, pair: PlannedPair, plan: ArmPlan) -> Caller:

@@ -15,7 +15,6 @@ from vrl_core.runtime.store.requests import RequestTable, StoredRequest
 CONTROL_ROLE = "control"
 """The role of vrl's own questions to a server. Their rows are void."""
 _IN_USE = "stop_reason IS NOT NULL AND NOT redone AND NOT void"
-_IS_ANSWER = "stop_reason IN ('end', 'length')"
 
 
 @attrs.define
@@ -41,6 +40,7 @@ class Call:
     rank: int
     """Under a cap, calls of a lower rank go first."""
     environment: str = ""
+    case: str = ""
     condition: str = ""
     """For a shared first trial, this is one of the conditions that share it."""
 
@@ -154,6 +154,14 @@ class CallTable:
             (model,),
         )
 
+    def hosts_of_pair(self, model: str, pair: int) -> list[tuple[str | None, str | None]]:
+        """Return the providers and fingerprints of the replies in use on one pair."""
+        query = (
+            "SELECT DISTINCT served_provider, served_fingerprint FROM calls"
+            f" WHERE pair = ? AND model = ? AND {_IN_USE}"
+        )
+        return self._db.execute(query, (pair, model)).fetchall()
+
     def is_played_apart(self, pair: int) -> bool:
         """Tell whether a pair's conditions play it at different times.
 
@@ -170,14 +178,15 @@ class CallTable:
         """Return each environment, arm and phase in which the model has answered a prompt."""
         query = (
             "SELECT DISTINCT environment, arm, phase FROM calls JOIN pairs ON pairs.id = pair"
-            f" WHERE calls.model = ? AND {_IN_USE} AND {_IS_ANSWER}"
+            f" WHERE calls.model = ? AND {_IN_USE} AND stop_reason IN ('end', 'length')"
         )
         return self._db.execute(query, (model,)).fetchall()
 
-    def pairs_with_failures(self, model: str) -> set[int]:
-        """Return the pairs on which a failed call to the model has counted as an outcome."""
+    def blocked_pairs(self, model: str) -> set[int]:
+        """Return the pairs on which a prompt that was turned down has counted as an outcome."""
         query = (
-            f"SELECT DISTINCT pair FROM calls WHERE model = ? AND {_IN_USE} AND NOT {_IS_ANSWER}"
+            f"SELECT DISTINCT pair FROM calls WHERE model = ? AND {_IN_USE} AND"
+            " (stop_reason = 'rejected' OR (stop_reason = 'refusal' AND input_tokens = 0))"
         )
         return {pair for (pair,) in self._db.execute(query, (model,))}
 
