@@ -51,11 +51,13 @@ class Planner(Actor):
 class Diary(CrossTrialUpdate):
     """Its prompts hold a random id."""
 
+    patience: float = 600.0
     notes: list[str] = attrs.field(factory=list, init=False)
 
     def learn(self, failure, ctx):
         with contextlib.suppress(openai.OpenAIError):
-            self.notes.append(ask(ctx.endpoint, f"Note {uuid.uuid4()}: {failure.transcript}"))
+            prompt = f"Note {uuid.uuid4()}: {failure.transcript}"
+            self.notes.append(ask(ctx.endpoint, prompt, timeout=self.patience, max_retries=0))
 
     def advise(self, ctx):
         return "\n".join(self.notes)

@@ -7,6 +7,7 @@ import multiprocessing
 import runpy
 import sys
 import threading
+import uuid
 from pathlib import Path
 
 import openai
@@ -17,7 +18,7 @@ from tests.endpoint.agents import Diary, Planner, ask
 from tests.endpoint.bills import billed, booked
 from tests.loopback import Answer, Call, Error, Loopback
 from tests.studies import calls, guess, run, served_by, study, trials, vrl
-from vrl_core import Actor, ConfigError, Memory, report
+from vrl_core import Actor, ConfigError, CrossTaskMemory, Memory, report
 from vrl_core.endpoint import stalls
 from vrl_core.protocol.threads import call
 from vrl_core.runtime.study.loading import load
@@ -188,6 +189,64 @@ def test_calls_that_an_outage_made_a_trial_repeat_are_paid_but_in_no_conditions_
     assert found["settings"][0]["conditions"]["retry"]["cost"]["calls"] == 2
     assert found["ledger"]["total"]["calls"] > 2
     assert vrl("verify", tmp_path).exit_code == 0
+
+
+class ImpatientMemory(CrossTaskMemory):
+    """It asks one question, with a random id, in the method that `asks_in` names."""
+
+    asks_in = "remember"
+
+    def recall(self, task, ctx):
+        return self.note("recall", ctx)
+
+    def remember(self, experiences, ctx):
+        self.note("remember", ctx)
+
+    def note(self, method, ctx):
+        if method != self.asks_in:
+            return "Mind the doors."
+        return ask(ctx.endpoint, f"Note {uuid.uuid4()}", timeout=0.5, max_retries=0)
+
+
+class ImpatientRecall(ImpatientMemory):
+    asks_in = "recall"
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"update": {"plugin": Diary, "patience": 0.5}},
+        {"memory": ImpatientMemory},
+        {"memory": ImpatientRecall},
+    ],
+    ids=["update", "remember", "recall"],
+)
+def test_nor_are_the_calls_that_an_outage_made_an_update_or_a_memory_repeat(tmp_path, method):
+    def spending(folder, outages):
+        def answer(request):
+            if "Note" in request.text and outages:
+                return outages.pop()
+            return "Action: open 9"
+
+        with Loopback(answer) as server:
+            planned = study(
+                {"retry": {}, "mine": method},
+                model=served_by(server),
+                environment={"rooms": 2, "steps": 1},
+                trials=2,
+                **({"learning": {"window": 1}} if "memory" in method else {}),
+            )
+            found = report(run(planned, folder))
+        assert vrl("verify", folder).exit_code == 0
+        cost = found["settings"][0]["conditions"]["mine"]["cost"]
+        return cost["calls"], found["ledger"]["total"]["calls"]
+
+    cost, paid = spending(tmp_path / "calm", [])
+    rough_cost, rough_paid = spending(
+        tmp_path / "rough", [Error(429, headers={"retry-after": "1"})]
+    )
+    assert rough_cost == cost
+    assert rough_paid > paid
 
 
 def test_an_overlong_prompt_is_an_outcome_and_no_bug(tmp_path):

@@ -57,7 +57,8 @@ class PairArm:
     reached: int = attrs.field(default=1, init=False)
     """The last trial that has ended."""
     _latest: TrialResult = attrs.field(init=False)
-    _advising_calls: int = attrs.field(default=0, init=False)
+    _advising: Preparation = attrs.field(factory=Preparation, init=False)
+    """It holds the calls with which the next trial was advised."""
 
     async def first_trial(self) -> TrialResult:
         self._latest = await self.shared_first
@@ -86,11 +87,11 @@ class PairArm:
         async with self.trials.advising(self.pair, self.plan, trial) as journal:
             async with journal.open() as channel:
                 yield channel
-            self._advising_calls = journal.calls
+            self._advising = Preparation(calls=journal.calls, unused_rows=journal.unused_rows())
 
     async def play(self, trial: int, briefing: Briefing) -> TrialResult:
         briefing = briefing.after(self.recalled)
-        preparation = Preparation(briefing, self._advising_calls, learnt=self._latest.eligible)
+        preparation = attrs.evolve(self._advising, briefing=briefing, learnt=self._latest.eligible)
         self._latest = await self.trials.trial(self.pair, self.plan, trial, preparation)
         self.reached = max(self.reached, trial)
         return self._latest

@@ -70,6 +70,7 @@ class RecordedLessons:
         if stored is None:
             trials.note_result(suspect, pair, record.lesson.error)
             lesson = attrs.evolve(record.lesson, error=trials.redacted(record.lesson.error))
+            trials.store.call_table.mark_void(journal.unused_rows())
             trials.store.streams.save_lesson(attrs.evolve(record, lesson=lesson))
             return
         if record.lesson.error and not stored.lesson.error:
@@ -89,7 +90,7 @@ async def ask(
     """Call the memory's `recall` for a case, with its model calls journalled."""
     async with trials.advising(pair, first, 1) as journal, journal.open() as writer:
         briefing = await keeper.recall(task, pair.entry.case.id, writer)
-    return Preparation(briefing, journal.calls)
+    return Preparation(briefing, journal.calls, unused_rows=journal.unused_rows())
 
 
 async def teach(keeper: Keeper, pending: PendingLesson, journal: Journal) -> LessonRecord:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Protocol
 
 import attrs
@@ -28,6 +28,8 @@ class Preparation:
     """The update or the memory made this many model calls."""
     learnt: bool = False
     """There was an eligible failure for the update to learn from, or a window for the memory."""
+    unused_rows: Sequence[int] = ()
+    """These calls were answered in an earlier start of the work, and are no part of this one."""
 
 
 class Trials(Protocol):
@@ -87,9 +89,8 @@ class RecordedTrials:
             play_calls=attempt.calls,
             unmetered=lacks_calls and bool(result.steps),
         )
-        self.store.save_trial(
-            pair.id, plan.name, record, attempt.images, plan.code, void=attempt.unused_rows
-        )
+        self.store.call_table.mark_void([*preparation.unused_rows, *attempt.unused_rows])
+        self.store.save_trial(pair.id, plan.name, record, attempt.images, plan.code)
         if record.unmetered and (cap := cap_of(self.player.limits)):
             raise self._stop_for_bad_actor(plan, unmetered_message(cap))
         return record.played

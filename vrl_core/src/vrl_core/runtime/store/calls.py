@@ -1,6 +1,6 @@
 """Writes the `calls` table, which is both the journal and the ledger."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import attrs
 
@@ -201,6 +201,12 @@ class CallTable:
     def mark_abandoned(self, row: int, after_seconds: float) -> None:
         with self._database.transaction() as db:
             db.execute("UPDATE calls SET abandoned_after = ? WHERE id = ?", (after_seconds, row))
+
+    def mark_void(self, rows: Iterable[int]) -> None:
+        """Take calls out of their condition's cost, and out of replays. The ledger keeps them."""
+        for row in rows:
+            with self._database.transaction() as db:
+                db.execute("UPDATE calls SET void = 1 WHERE id = ?", (row,))
 
     def reprice(
         self, model: str, cost: Callable[[Usage, float], float], most: Callable[..., float]

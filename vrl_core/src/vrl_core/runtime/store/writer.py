@@ -164,19 +164,10 @@ class Store(Tables):
             )
 
     def save_trial(
-        self,
-        pair: int,
-        arm: str,
-        record: TrialRecord,
-        images: Mapping[int, bytes],
-        code: Code,
-        *,
-        void: Iterable[int] = (),
+        self, pair: int, arm: str, record: TrialRecord, images: Mapping[int, bytes], code: Code
     ) -> None:
-        """Store a trial. The calls in `void` stay in the ledger, and leave its condition's cost."""
         insert, trial = self._database.insert, record.played.trial
         with self._database.transaction() as db:
-            db.executemany("UPDATE calls SET void = 1 WHERE id = ?", [(row,) for row in void])
             if record.played.service_calls:
                 moved = "DELETE FROM service_calls WHERE pair = ? AND arm = ? AND trial = ?"
                 db.execute(moved, (pair, arm, trial))
