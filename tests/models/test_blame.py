@@ -177,6 +177,32 @@ def test_one_blocked_case_is_an_outcome_however_often_it_is_repeated(tmp_path):
         assert play(server, tmp_path, repeats=3, **options).complete
 
 
+def test_answers_while_a_memory_was_empty_do_not_vouch_for_what_it_recalls(tmp_path):
+    class Warns(CrossTaskMemory):
+        is_taught = False
+
+        async def recall(self, task, ctx):
+            return "Mind the gap." if self.is_taught else ""
+
+        async def remember(self, experiences, ctx):
+            self.is_taught = True
+
+    def answer(request):
+        return OF_A_SERVER["unseen-400"] if "Mind the gap." in request.text else solve(request)
+
+    options = {
+        "conditions": {"retry": {}, "mine": {"memory": Warns}},
+        "environment": {"rooms": 8, "steps": 1},
+        "learning": {"window": 4},
+    }
+    with Loopback(answer) as server:
+        for _ in ("the run", "its resume"):
+            assert "Actor of conditions.mine" in (play(server, tmp_path, **options).stopped or "")
+        server.answer = solve
+        assert play(server, tmp_path, **options).complete
+    assert all(line["success"] for line in trials(tmp_path))
+
+
 def test_a_cases_overflow_does_not_excuse_a_block_on_its_guidance(tmp_path):
     def answer(request):
         if "Mind the gap." in request.text:

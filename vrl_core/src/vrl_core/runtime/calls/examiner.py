@@ -100,7 +100,7 @@ class Examiner:
 
     def _note_answer(self, call: Call, reply: Reply) -> None:
         sent = call.request
-        self.first_answer.answered(call.environment, call.place.arm, call.place.phase)
+        self.first_answer.answered(call.environment, call.place.arm, call.place.phase, call.guided)
         if not self._takes_system_role:
             self._takes_system_role = has_system_role(sent)
         if self._model.needs_controls and not sent.embed:

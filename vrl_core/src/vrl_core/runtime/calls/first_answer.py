@@ -14,8 +14,8 @@ from vrl_core.runtime.store.calls import Call, CallTable
 FEWEST_CASES = 3
 """If the prompts of one kind fail on fewer cases than this, their failures count as outcomes."""
 
-Kind = tuple[str, ...]
-"""The prompts of an environment, or those of an environment, an arm and a phase."""
+Kind = tuple[str] | tuple[str, str, str, bool]
+"""The prompts of an environment, or of one of its arms in one phase, with guidance or without."""
 
 
 @attrs.define
@@ -53,12 +53,12 @@ class FirstAnswer:
         return failed_on - self._hard_pairs
 
     def read_earlier_sessions(self, calls: CallTable, model: str) -> None:
-        for environment, arm, phase in calls.answered_places(model):
-            self.answered(environment, arm, phase)
+        for kind in calls.answered_kinds(model):
+            self.answered(*kind)
         self._hard_pairs |= calls.blocked_pairs(model)
 
-    def answered(self, environment: str, arm: str, phase: str) -> None:
-        for kind in (environment,), (environment, arm, phase):
+    def answered(self, environment: str, arm: str, phase: str, guided: bool) -> None:
+        for kind in (environment,), (environment, arm, phase, guided):
             self._answered.add(kind)
             self._unanswered.pop(kind, None)
 
@@ -68,9 +68,10 @@ class FirstAnswer:
         kind: Kind = (call.environment,)
         where = f"in environments.{call.environment}"
         if kind in self._answered and _was_blocked(failure):
-            kind += (place.arm, place.phase)
+            kind = (call.environment, place.arm, place.phase, call.guided)
             sender = "Actor" if place.phase == "play" else "method"
-            where += f", from the {sender} of conditions.{call.condition},"
+            guidance = " with guidance" if call.guided else ""
+            where += f", from the {sender} of conditions.{call.condition}{guidance},"
         if kind in self._answered or place.pair in self._hard_pairs:
             if _was_blocked(failure):
                 self._hard_pairs.add(place.pair)

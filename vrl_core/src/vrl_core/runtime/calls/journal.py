@@ -43,6 +43,8 @@ class Origin:
     """It is made of the study's seed, the pair and the setting."""
     rank: int
     """This is the pair's place in the order of work."""
+    guided: bool
+    """Whether these are the calls of an Actor that was given guidance."""
 
 
 class Journal:
@@ -171,6 +173,7 @@ class Journal:
             origin.environment,
             origin.case,
             origin.condition,
+            origin.guided,
         )
         sent = self._under_way.begin(caller.call(call))
         self._unclaimed[sent] = time.monotonic()
