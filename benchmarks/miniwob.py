@@ -33,6 +33,8 @@ from vrl_plugins_envs.miniwob import MiniWoB, find_browser
 CLICK = "click_xpath(\"//*[@id='query']\")"
 PACKAGE = "miniwob==1.1.0"
 BROWSERGYM = "browsergym-miniwob==0.14.3"
+ROUND = 64
+"""We play this many trials after each of a peer's turns."""
 
 
 async def trial(env, case, number, latency=0):
@@ -72,7 +74,7 @@ async def started(families="paper"):
         await env.close()
 
 
-def peer_seconds(name, browser, trials, families, *requirements):
+def peer_seconds(name, browser, trials, requirements, families):
     script = Path(__file__).with_name("miniwob_peers.py")
     command = [
         peer_python(name, *requirements),
@@ -86,46 +88,52 @@ def peer_seconds(name, browser, trials, families, *requirements):
     return float(subprocess.check_output(command, text=True).split()[-1])
 
 
-async def in_a_study(families):
-    """Mean seconds of a trial, after as many to warm up."""
-    count = max(100, 4 * len(families))
-    async with started(families) as env:
-        await run(env, count)
-        return await run(env, count) / count
+@contextlib.contextmanager
+def in_a_study(families):
+    """Gives a function that plays one round of trials, and returns its seconds."""
+    env = MiniWoB(families=families, episodes=100)
+    with asyncio.Runner() as runner:
+        try:
+            yield lambda: runner.run(run(env, ROUND))
+        finally:
+            runner.run(env.close())
 
 
+@contextlib.contextmanager
 def through_gymnasium(families):
     """The same, through Gymnasium."""
-    count = max(100, 4 * len(families))
     name = "vrl_plugins_envs:vrl/MiniWoB-v0"
     with gymnasium.make(name, families=families, episodes=100) as env:
 
         def play():
             start = time.perf_counter()
-            for case, number in schedule(env.unwrapped.cases, count):
+            for case, number in schedule(env.unwrapped.cases, ROUND):
                 env.reset(options={"case": case.id, "trial": number})
                 for _ in range(3):
                     observation, *_, info = env.step(CLICK)
                     assert info["valid"], observation
             return time.perf_counter() - start
 
-        play()
-        return play() / count
+        yield play
 
 
 def compare(name, families, time_peer, targets):
-    """Ours is timed before and after the peer, in case the machine's load changes."""
-    timers = {
-        "in a study": lambda: asyncio.run(in_a_study(families)),
-        "through Gymnasium": lambda: through_gymnasium(families),
-    }
-    before = {way: timers[way]() for way in targets}
-    theirs = time_peer()
+    """The peer and ours take turns, since a shared machine's speed changes within a minute."""
+    ways = {"in a study": in_a_study, "through Gymnasium": through_gymnasium}
+    turns = min(8, len(families))
+    theirs, ours = 0, dict.fromkeys(targets, 0)
+    with contextlib.ExitStack() as stack:
+        players = {way: stack.enter_context(ways[way](families)) for way in targets}
+        for warm_up in 2 * list(players.values()):
+            warm_up()
+        for turn in range(turns):
+            theirs += time_peer(families[turn::turns]) / turns
+            for way, play in players.items():
+                ours[way] += play() / ROUND / turns
     show(f"trial, {name}, {len(families)} families", 1000 * theirs, "ms")
     for way, target in targets.items():
-        ours = (before[way] + timers[way]()) / 2
-        show(f"trial, ours {way}", 1000 * ours, "ms")
-        show(f"  times as fast as {name}", theirs / ours, "x", at_least=target)
+        show(f"trial, ours {way}", 1000 * ours[way], "ms")
+        show(f"  times as fast as {name}", theirs / ours[way], "x", at_least=target)
 
 
 def against_the_package(families):
@@ -133,13 +141,13 @@ def against_the_package(families):
     if not chromium or not shutil.which("chromedriver"):
         print("The miniwob package is left out: it needs chromium and chromedriver on PATH.")
         return
-    time_peer = functools.partial(peer_seconds, "miniwob", chromium, 5, families, PACKAGE)
+    time_peer = functools.partial(peer_seconds, "miniwob", chromium, 5, [PACKAGE])
     compare("miniwob", families, time_peer, {"in a study": 5, "through Gymnasium": 4})
 
 
 def against_browsergym(families):
     time_peer = functools.partial(
-        peer_seconds, "browsergym", find_browser(), 1, families, BROWSERGYM, PACKAGE
+        peer_seconds, "browsergym", find_browser(), 1, [BROWSERGYM, PACKAGE]
     )
     compare("browsergym", families, time_peer, {"in a study": 60})
 
