@@ -10,7 +10,7 @@ import pytest
 from tests.core.stand_ins import never_solved
 from tests.studies import run, save, study, vrl
 from vrl_core import ConfigError, CrossTrialUpdate
-from vrl_core.runtime.play import leaks
+from vrl_core.runtime.play import forked
 
 LEAKY = {
     "module": "LESSONS = []\nclass Mine(CrossTrialUpdate):\n    store = lambda s, ctx: LESSONS\n",
@@ -79,7 +79,7 @@ def test_a_log_that_all_cases_share_is_no_leak_and_sees_no_made_up_case(tmp_path
 
 
 def test_a_plugin_that_is_slow_to_check_is_checked_all_the_same(tmp_path, monkeypatch):
-    monkeypatch.setattr(leaks, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(forked, "PATIENCE_SECONDS", 0.01)
     tasks = []
 
     class Slow(CrossTrialUpdate):
@@ -93,7 +93,7 @@ def test_a_plugin_that_is_slow_to_check_is_checked_all_the_same(tmp_path, monkey
 
 
 def test_a_plugin_whose_check_never_ends_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(leaks, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(forked, "PATIENCE_SECONDS", 0.05)
     test_ended = threading.Event()
 
     class Stuck(CrossTrialUpdate):

@@ -1,11 +1,14 @@
 """An agent that drops its guidance would make every method seem to gain nothing."""
 
+import time
+
 import attrs
 import pytest
 
 from tests.endpoint.agents import ask, client_of
 from tests.studies import run, study
 from vrl_core import Actor, ConfigError
+from vrl_core.runtime.play import forked
 from vrl_core.testing import check
 
 
@@ -61,6 +64,18 @@ def test_an_agent_that_never_reads_its_guidance_is_refused_before_the_run(tmp_pa
     with pytest.raises(ConfigError, match=r"conditions\.mine: .* never reads trial\.guidance"):
         run(study(conditions, environment={"rooms": 9}), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_one_that_is_slow_to_check_is_refused_all_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(forked, "PATIENCE_SECONDS", 0.01)
+
+    class Slow(Forgetful):
+        def play(self, trial):
+            time.sleep(0.05)
+            super().play(trial)
+
+    with pytest.raises(ConfigError, match=r"never reads trial\.guidance"):
+        run(study({"reflexion": {"actor": Slow}}), tmp_path)
 
 
 def test_it_may_play_where_there_is_no_guidance(tmp_path):

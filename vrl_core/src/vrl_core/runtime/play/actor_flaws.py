@@ -9,8 +9,7 @@ import attrs
 from vrl_core.contract.calls import Reply
 from vrl_core.contract.errors import ConfigError
 from vrl_core.protocol.faults import PluginFault
-from vrl_core.runtime.play.forked import run_forked
-from vrl_core.runtime.play.leaks import PATIENCE_SECONDS
+from vrl_core.runtime.play.forked import run_check
 from vrl_core.runtime.play.metering import key_that_counts_spend, unmetered_message
 from vrl_core.runtime.play.rehearsal import Script, rehearse
 from vrl_core.runtime.plugins.configured import Configured
@@ -31,18 +30,22 @@ HIDES_GUIDANCE = (
 
 def require_sound_actors(study: Study) -> None:
     """Rehearse each Actor from outside vrl that is given guidance, or whose spend is counted."""
+    seconds = study.keys.limits.plugin_deadline
     rehearsed: list[tuple[Configured[Any], Flaw | None]] = []
 
-    def flaw_of(actor: Configured[Any]) -> Flaw | None:
+    def flaw_of(actor: Configured[Any], where: str) -> Flaw | None:
         if all(actor != known for known, _ in rehearsed):
-            rehearsed.append((actor, _flaw_in_a_fork(actor)))
+            check = functools.partial(_flaw, actor, Script(seconds=seconds))
+            subject = f"{actor.plugin.name}'s prompts"
+            rehearsed.append((actor, run_check(check, seconds, where, subject)))
         return next(flaw for known, flaw in rehearsed if known == actor)
 
     for label, condition in study.conditions.items():
         cls, key = condition.actor.plugin.cls, key_that_counts_spend(study, condition)
         if not (key or condition.guides) or not cls.calls_model or is_vrls_own(cls.__module__):
             continue
-        flaw, where = flaw_of(condition.actor), f"{study.source}: conditions.{label}"
+        where = f"{study.source}: conditions.{label}"
+        flaw = flaw_of(condition.actor, where)
         if flaw == "unmetered" and key:
             raise ConfigError(f"{where}: {unmetered_message(key)}")
         if flaw == "ignores guidance" and condition.guides:
@@ -51,16 +54,8 @@ def require_sound_actors(study: Study) -> None:
             warnings.warn(f"{where}: {HIDES_GUIDANCE}", stacklevel=1)
 
 
-def _flaw_in_a_fork(actor: Configured[Any]) -> Flaw | None:
-    try:
-        return run_forked(functools.partial(_flaw, actor), 2 * PATIENCE_SECONDS)
-    except TimeoutError:
-        return None
-
-
-async def _flaw(actor: Configured[Any]) -> Flaw | None:
+async def _flaw(actor: Configured[Any], script: Script) -> Flaw | None:
     """Return the flaw that a rehearsal shows, if it gets to its end and shows one."""
-    script = Script(seconds=PATIENCE_SECONDS)
     try:
         rehearsal = await rehearse(actor, script)
         if rehearsal.error and rehearsal.called_tools:  # A tool may not take made-up arguments.

@@ -1,6 +1,7 @@
 """Runs a check in a forked process, so that it changes no state of the plugins in this one."""
 
 import asyncio
+import contextlib
 import json
 import os
 import signal
@@ -9,13 +10,36 @@ import warnings
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from vrl_core.protocol.threads import call_now
+from vrl_core.contract.errors import ConfigError
+from vrl_core.protocol.threads import PluginThread, call_now
 
 T = TypeVar("T", bound=str | bool | None)
 Check = Callable[[], Coroutine[Any, Any, T]]
 
+PATIENCE_SECONDS = 8.0
 
-def run_forked(check: Check[T], seconds: float) -> T:
+
+def run_check(check: Check[T], seconds: float, where: str, subject: str) -> T:
+    """Return what `check` returns. `seconds` is the deadline of a plugin in the study.
+
+    A plugin that is slow, or that cannot work in a forked process, is checked in this one. One
+    whose check does not end there either is refused.
+    """
+    with contextlib.suppress(TimeoutError):
+        return _run_forked(check, 2 * PATIENCE_SECONDS)
+    print(f"Checking {subject} takes a while.", file=sys.stderr)
+    seconds += PATIENCE_SECONDS
+    try:
+        with PluginThread() as thread:
+            return thread.submit(lambda: asyncio.run(check())).result(seconds)
+    except TimeoutError:
+        raise ConfigError(
+            f"{where}: the check of {subject} did not end within {seconds:g} s. If it needs "
+            "longer, raise limits.plugin_seconds."
+        ) from None
+
+
+def _run_forked(check: Check[T], seconds: float) -> T:
     """Return what `check` returns. Raise `TimeoutError` if no answer comes within `seconds`.
 
     Only Linux can fork safely. Elsewhere the check runs in this one.

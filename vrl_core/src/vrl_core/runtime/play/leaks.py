@@ -2,7 +2,6 @@
 
 import asyncio
 import collections
-import contextlib
 import functools
 import sys
 from collections.abc import Callable
@@ -13,8 +12,7 @@ import attrs
 from vrl_core.contract.calls import Reply
 from vrl_core.contract.errors import ConfigError
 from vrl_core.protocol.faults import PluginFault
-from vrl_core.protocol.threads import PluginThread
-from vrl_core.runtime.play.forked import run_forked
+from vrl_core.runtime.play.forked import run_check
 from vrl_core.runtime.play.made_up_replies import reply_shapes
 from vrl_core.runtime.play.rehearsal import NEVER_TAUGHT, Rehearsal, Script, rehearse
 from vrl_core.runtime.plugins.configured import Configured
@@ -24,41 +22,24 @@ from vrl_core.runtime.study.study import Study
 CURE = "Keep state in attrs.field(factory=..., init=False), not in the class, the module or a file."
 RECALL_CURE = "Only remember() may change a memory. It is given each task, and what was recalled."
 MADE_UP = "This showed on made-up cases. If it saved them in a file, take them out of that file."
-PATIENCE_SECONDS = 8.0
 WORDS = ("aardvark", "bandicoot", "capybara")
 _CONTAINERS = (list, dict, set, collections.deque)
 
 
 def require_no_leaks(study: Study) -> None:
     """Rehearse each part of a condition that comes from outside vrl, before anything is spent."""
+    seconds = study.keys.limits.plugin_deadline
     checked: list[Configured[Any]] = []
     for condition in study.conditions.values():
         for plugin in condition.parts:
             if is_vrls_own(plugin.plugin.cls.__module__) or plugin in checked:
                 continue
             checked.append(plugin)
-            if problem := _check(plugin, study.keys.limits.plugin_deadline):
-                raise ConfigError(f"{study.source}: conditions.{condition.label}: {problem}")
-
-
-def _check(plugin: Configured[Any], seconds: float) -> str | None:
-    """Return why a plugin may not run, if it may not. `seconds` is its deadline in the study.
-
-    A plugin that is slow, or that cannot work in a forked process, is checked in this one.
-    """
-    check = functools.partial(_leak_if_any, plugin, Script(length=3, seconds=seconds))
-    with contextlib.suppress(TimeoutError):
-        return run_forked(check, 2 * PATIENCE_SECONDS)
-    name, seconds = plugin.plugin.name, seconds + PATIENCE_SECONDS
-    print(f"Checking {name} for leaks between cases takes a while.", file=sys.stderr)
-    try:
-        with PluginThread() as thread:
-            return thread.submit(lambda: asyncio.run(check())).result(seconds)
-    except TimeoutError:
-        return (
-            f"the check of {name} for leaks between cases did not end within {seconds:g} s. If it "
-            "needs longer, raise limits.plugin_seconds."
-        )
+            where = f"{study.source}: conditions.{condition.label}"
+            subject = f"{plugin.plugin.name} for leaks between cases"
+            check = functools.partial(_leak_if_any, plugin, Script(length=3, seconds=seconds))
+            if problem := run_check(check, seconds, where, subject):
+                raise ConfigError(f"{where}: {problem}")
 
 
 async def _leak_if_any(plugin: Configured[Any], script: Script) -> str | None:
