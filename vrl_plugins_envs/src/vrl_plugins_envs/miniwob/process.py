@@ -22,14 +22,17 @@ T = TypeVar("T")
 DEADLINE = 30.0
 """Seconds without an answer, after which the browser counts as hung."""
 _CLOSING_SECONDS = 5.0
+_TAB_PROCESSES = max(2, min(os.cpu_count() or 2, 8))
+"""With at least two, one tab can clear while another plays."""
 
 # These add to Playwright's own flags, which keep background tabs at full speed.
 _FLAGS = (
     # Playwright replaces the default fonts of a browser that calls itself "HeadlessChrome". That
     # would move pixel values away from those in stored runs.
     "--user-agent=Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0 Safari/537.36",
-    # Tabs share a few processes, and collect their garbage early, to save memory.
-    f"--renderer-process-limit={max(2, min(os.cpu_count() or 2, 8))}",
+    # Tabs share a few processes, and collect their garbage early, to save memory. A full
+    # Chromium counts one more process against the limit, for its own toolbar.
+    f"--renderer-process-limit={_TAB_PROCESSES + 1}",
     "--js-flags=--expose-gc --heap-growing-percent=60",
     # A page looks the same on every machine.
     "--lang=en-US",
