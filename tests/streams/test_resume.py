@@ -7,7 +7,7 @@ import pytest
 import vrl_core
 from tests.streams.studies import Notes, own, reported, study, trained
 from tests.studies import calls, run, trials, vrl
-from vrl_core import ConfigError
+from vrl_core import ConfigError, Outage
 
 SOURCE = """
 from vrl_core import CrossTaskMemory
@@ -73,6 +73,32 @@ def test_a_memory_with_random_ids_goes_on_and_the_report_says_so(tmp_path):
         "\n  ", " "
     )
     assert vrl("verify", tmp_path).exit_code == 0
+
+
+def test_a_call_whose_reply_a_memory_keeps_outlasts_a_restart_of_its_recall(tmp_path):
+    outages = []
+
+    class Connected(Notes):
+        """Like examples/mem0, it asks for the size of a vector once."""
+
+        width = 0
+
+        async def recall(self, task, ctx):
+            if not self.width:
+                self.width = len((await ctx.embed(["size"]))[0])
+            if outages and "Find the" not in task:  # The rehearsal's tasks begin like that.
+                raise outages.pop()
+            return await super().recall(task, ctx)
+
+    config = study(Connected, repeats=1, learning={"window": 1})
+    run(config, tmp_path / "whole")
+    outages.append(Outage("its database is busy"))
+    run(config, tmp_path / "parts", pilot=3)
+    assert run(config, tmp_path / "parts").complete
+    assert not outages
+    parts, whole = reported(tmp_path / "parts"), reported(tmp_path / "whole")
+    assert parts["learning"]["rebuilt_streams"] == 0
+    assert parts["cost"]["calls"] == whole["cost"]["calls"]
 
 
 def test_a_memory_that_cannot_be_rebuilt_plays_no_further_case(tmp_path):

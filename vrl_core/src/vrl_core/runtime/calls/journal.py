@@ -91,6 +91,11 @@ class Journal:
         """Return the rows of the stored replies that no call has asked for."""
         return [reply.row for same in self._stored.values() for reply in same]
 
+    def unused_endpoint_rows(self) -> list[int]:
+        """Return those of `unused_rows` whose calls came through the endpoint."""
+        unused = (reply for same in self._stored.values() for reply in same)
+        return [reply.row for reply in unused if is_endpoint_role(reply.role)]
+
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Channel]:
         """Open the plugin's channel to the model. On leaving, wait for every call that it began."""

@@ -90,7 +90,9 @@ async def ask(
     """Call the memory's `recall` for a case, with its model calls journalled."""
     async with trials.advising(pair, first, 1) as journal, journal.open() as writer:
         briefing = await keeper.recall(task, pair.entry.case.id, writer)
-    return Preparation(briefing, journal.calls, unused_rows=journal.unused_rows())
+    # A `recall` starts again on the same memory, which may have kept an earlier start's reply and
+    # needs it on a resume. Through the endpoint, it is more likely that its prompts change.
+    return Preparation(briefing, journal.calls, unused_rows=journal.unused_endpoint_rows())
 
 
 async def teach(keeper: Keeper, pending: PendingLesson, journal: Journal) -> LessonRecord:
