@@ -17,6 +17,7 @@ T = TypeVar("T", bound=str | bool | None)
 Check = Callable[[], Coroutine[Any, Any, T]]
 
 PATIENCE_SECONDS = 8.0
+"""A forked check gets twice this long. One in this process gets it on top of the deadline."""
 
 
 def run_check(check: Check[T], seconds: float, where: str, subject: str) -> T:
