@@ -8,7 +8,7 @@ import pytest
 from tests.loopback import Answer, Error, Loopback, Raw
 from tests.models.servers import answered, controls, play, solve, solved, used, wander
 from tests.studies import calls, is_actors, prompt, run, served_by, study, trials
-from vrl_core import CrossTaskMemory, Halt, Reply, report
+from vrl_core import CrossTaskMemory, CrossTrialUpdate, Halt, Reply, report
 
 ONE_STEP = {"rooms": 4, "steps": 1}
 ALL_BUT_ONE = {"0": True, "1": True, "2": False, "3": True}
@@ -201,6 +201,62 @@ def test_answers_while_a_memory_was_empty_do_not_vouch_for_what_it_recalls(tmp_p
         server.answer = solve
         assert play(server, tmp_path, **options).complete
     assert all(line["success"] for line in trials(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_interrupted"), [("Tips:", False), ("", True)], ids=["heading", "resume"]
+)
+def test_nor_does_an_empty_memorys_heading_or_unfinished_trial(tmp_path, heading, is_interrupted):
+    class Warns(CrossTaskMemory):
+        tip = ""
+
+        async def recall(self, task, ctx):
+            return heading + self.tip
+
+        async def remember(self, experiences, ctx):
+            self.tip = "Mind the gap."
+
+    def answer(request):
+        return OF_A_SERVER["unseen-400"] if "Mind the gap." in request.text else wander(request)
+
+    options = {
+        "conditions": {"mine": {"memory": Warns}},
+        "environment": {"rooms": 8, "steps": 2},
+        "learning": {"window": 4},
+        "repeats": 1,
+    }
+    with Loopback(answer) as server:
+        if is_interrupted:
+            server.answer = on_second_steps(Error(401, "Bad key."))
+            assert "Bad key." in play(server, tmp_path, **options).stopped
+            server.answer = answer
+        for _ in ("the run", "its resume"):
+            assert "Actor of conditions.mine" in (play(server, tmp_path, **options).stopped or "")
+
+
+def on_second_steps(failure):
+    return lambda request: failure if "I still do not know" in request.text else wander(request)
+
+
+def test_an_answer_in_an_unfinished_trial_still_vouches_for_its_guidance(tmp_path):
+    class Warns(CrossTrialUpdate):
+        async def advise(self, ctx):
+            return "Mind the gap."
+
+    def guided(answer):
+        return lambda request: answer(request) if "the gap." in request.text else wander(request)
+
+    options = {
+        "conditions": {"mine": {"update": Warns}},
+        "environment": {"rooms": 4, "steps": 2},
+        "limits": {"outage_seconds": 0},
+        "trials": 2,
+    }
+    with Loopback(guided(on_second_steps(Error(503, "Busy.")))) as server:
+        for _ in range(4):  # Each session gets at least one more first step answered.
+            assert not play(server, tmp_path, **options).complete
+        server.answer = guided(on_second_steps(OF_A_SERVER["unseen-400"]))
+        assert play(server, tmp_path, **options).complete
 
 
 def test_a_cases_overflow_does_not_excuse_a_block_on_its_guidance(tmp_path):

@@ -99,8 +99,8 @@ class Examiner:
                 return self.sender.accept(attempt, attempt.reply)
 
     def _note_answer(self, call: Call, reply: Reply) -> None:
-        sent = call.request
-        self.first_answer.answered(call.environment, call.place.arm, call.place.phase, call.guided)
+        sent, place = call.request, call.place
+        self.first_answer.answered(call.environment, place.arm, place.phase, call.guidance_chars)
         if not self._takes_system_role:
             self._takes_system_role = has_system_role(sent)
         if self._model.needs_controls and not sent.embed:

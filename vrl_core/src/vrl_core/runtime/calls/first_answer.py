@@ -14,8 +14,8 @@ from vrl_core.runtime.store.calls import Call, CallTable
 FEWEST_CASES = 3
 """If the prompts of one kind fail on fewer cases than this, their failures count as outcomes."""
 
-Kind = tuple[str] | tuple[str, str, str, bool]
-"""The prompts of an environment, or of one of its arms in one phase, with guidance or without."""
+Kind = tuple[str] | tuple[str, str, str]
+"""The prompts of an environment, or of one of its arms in one phase."""
 
 
 @attrs.define
@@ -35,7 +35,8 @@ class FirstAnswer:
     def __init__(self, table: str) -> None:
         """`table` names the model in the config."""
         self._table = table
-        self._answered: set[Kind] = set()
+        self._answered: dict[Kind, set[int]] = {}
+        """These are the lengths of the guidance in the prompts that have been answered."""
         self._unanswered: dict[Kind, _Failures] = {}
         self._hard_pairs: set[int] = set()
         """The case itself may be what is blocked on these pairs, so any failure on them counts."""
@@ -53,26 +54,41 @@ class FirstAnswer:
         return failed_on - self._hard_pairs
 
     def read_earlier_sessions(self, calls: CallTable, model: str) -> None:
-        for kind in calls.answered_kinds(model):
-            self.answered(*kind)
+        for environment, arm, phase, guidance_chars in calls.answered_kinds(model):
+            self.answered(environment, arm, phase, guidance_chars)
         self._hard_pairs |= calls.blocked_pairs(model)
 
-    def answered(self, environment: str, arm: str, phase: str, guided: bool) -> None:
-        for kind in (environment,), (environment, arm, phase, guided):
-            self._answered.add(kind)
-            self._unanswered.pop(kind, None)
+    def answered(self, environment: str, arm: str, phase: str, guidance_chars: int) -> None:
+        for kind in (environment,), (environment, arm, phase):
+            lengths = self._answered.setdefault(kind, set())
+            if guidance_chars not in lengths:
+                lengths.add(guidance_chars)
+                self._unanswered.pop(kind, None)
+
+    def _is_vouched_for(self, kind: Kind, guidance_chars: int) -> bool:
+        """Tell whether the model has answered a prompt like this one.
+
+        An empty memory may recall a heading. So one guidance vouches only for itself, and it takes
+        two to vouch for any other. They are told apart by their lengths, which the store has.
+        """
+        if kind not in self._answered:
+            return False
+        lengths = self._answered[kind] - {0}
+        return not guidance_chars or guidance_chars in lengths or len(lengths) > 1
 
     def require(self, call: Call, failure: Attempt) -> None:
         """Return if this failure may be scored. Otherwise raise `SetAside`."""
         place = call.place
         kind: Kind = (call.environment,)
         where = f"in environments.{call.environment}"
-        if kind in self._answered and _was_blocked(failure):
-            kind = (call.environment, place.arm, place.phase, call.guided)
+        is_vouched_for = kind in self._answered
+        if is_vouched_for and _was_blocked(failure):
+            kind = (call.environment, place.arm, place.phase)
+            is_vouched_for = self._is_vouched_for(kind, call.guidance_chars)
             sender = "Actor" if place.phase == "play" else "method"
-            guidance = " with guidance" if call.guided else ""
+            guidance = " with guidance" if call.guidance_chars else ""
             where += f", from the {sender} of conditions.{call.condition}{guidance},"
-        if kind in self._answered or place.pair in self._hard_pairs:
+        if is_vouched_for or place.pair in self._hard_pairs:
             if _was_blocked(failure):
                 self._hard_pairs.add(place.pair)
             return

@@ -43,8 +43,8 @@ class Origin:
     """It is made of the study's seed, the pair and the setting."""
     rank: int
     """This is the pair's place in the order of work."""
-    guided: bool
-    """Whether these are the calls of an Actor that was given guidance."""
+    guidance_chars: int
+    """For an Actor's calls, this is the length of its guidance."""
 
 
 class Journal:
@@ -124,7 +124,7 @@ class Journal:
             await self._reply_order.wait_for_turn(stored)
             reply = stored.reply
             if not self._finished:
-                self._caller.note_replayed(self._origin.place, role, request, reply)
+                self._note_replayed(role, request, reply)
         elif self._finished:
             trial = self._origin.place.trial
             raise Diverged(f"trial {trial} has a {role} request that was not recorded")
@@ -133,6 +133,14 @@ class Journal:
         if self._closed.done():
             raise TrialOver
         return for_plugins(reply)
+
+    def _note_replayed(self, role: str, request: Request, reply: Reply) -> None:
+        """Learn from a stored reply what the session that got it had learnt."""
+        origin, place = self._origin, self._origin.place
+        self._caller.note_replayed(place, role, request, reply)
+        if reply.stop_reason in ("end", "length") and not reply.is_blank and not request.embed:
+            first_answer = self._caller.first_answer
+            first_answer.answered(origin.environment, place.arm, place.phase, origin.guidance_chars)
 
     def _take_stored(self, role: str, position: int, encoded: bytes) -> StoredReply | None:
         """Return an unused stored reply to this request, if there is one, and mark it as used."""
@@ -178,7 +186,7 @@ class Journal:
             origin.environment,
             origin.case,
             origin.condition,
-            origin.guided,
+            origin.guidance_chars,
         )
         sent = self._under_way.begin(caller.call(call))
         self._unclaimed[sent] = time.monotonic()

@@ -69,8 +69,9 @@ class Player:
             pool = self.pools[pair.entry.environment]
             async with pool.episode(pair.entry.case, number, plan.code.environment) as episode:
                 began = time.monotonic()
-                guided = bool(briefing.guidance)
-                journal = self.journal(pair, plan, number, "play", finished=finished, guided=guided)
+                journal = self.journal(
+                    pair, plan, number, "play", finished=finished, guidance=briefing.guidance
+                )
                 place = Place(pair.id, plan.name, number, "play")
                 episode.journal = services = pool.services.journal(place, finished=finished)
                 async with journal.open() as channel:
@@ -99,14 +100,14 @@ class Player:
         phase: Phase,
         *,
         finished: bool,
-        guided: bool = False,
+        guidance: str = "",
     ) -> Journal:
         entry = pair.entry
         caller = self.callers[entry.model] if phase == "play" else self.writer(pair, plan)
         seed = f"{pair.seed}/{entry.environment}/{entry.model}"
         place = Place(pair.id, plan.name, number, phase)
-        label = plan.condition.label
-        origin = Origin(place, entry.environment, entry.case.id, label, seed, pair.rank, guided)
+        case, label = entry.case.id, plan.condition.label
+        origin = Origin(place, entry.environment, case, label, seed, pair.rank, len(guidance))
         return Journal(caller, origin, finished=finished, embedder=self.embedder)
 
     def writer(self, pair: PlannedPair, plan: ArmPlan) -> Caller:

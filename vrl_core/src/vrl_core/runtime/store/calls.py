@@ -43,8 +43,8 @@ class Call:
     case: str = ""
     condition: str = ""
     """For a shared first trial, this is one of the conditions that share it."""
-    guided: bool = False
-    """Whether it is the call of an Actor that was given guidance."""
+    guidance_chars: int = 0
+    """For an Actor's call, this is the length of its guidance."""
 
 
 @attrs.frozen
@@ -176,20 +176,20 @@ class CallTable:
         )
         return self._db.execute(query, {"pair": pair}).fetchone() is not None
 
-    def answered_kinds(self, model: str) -> list[tuple[str, str, str, bool]]:
-        """Return the environment, arm and phase of answered prompts, and whether they were guided.
+    def answered_kinds(self, model: str) -> list[tuple[str, str, str, int]]:
+        """Return the environment, arm, phase and length of guidance of the answered prompts.
 
-        The guidance of an unfinished trial is not stored, so it is taken to have had some.
+        The guidance of an unfinished trial is not stored. It counts as none, until the trial is
+        played again and its journal tells.
         """
         query = (
             "SELECT DISTINCT environment, arm, phase,"
-            " phase = 'play' AND coalesce(guidance_chars, 1) > 0"
+            " iif(phase = 'play', coalesce(guidance_chars, 0), 0)"
             " FROM calls JOIN pairs ON pairs.id = calls.pair"
             " LEFT JOIN trials USING (pair, arm, trial)"
             f" WHERE calls.model = ? AND {_IN_USE} AND stop_reason IN ('end', 'length')"
         )
-        rows = self._db.execute(query, (model,))
-        return [(environment, arm, phase, bool(guided)) for environment, arm, phase, guided in rows]
+        return self._db.execute(query, (model,)).fetchall()
 
     def blocked_pairs(self, model: str) -> set[int]:
         """Return the pairs on which a prompt that was turned down has counted as an outcome."""
