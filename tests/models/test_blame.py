@@ -7,6 +7,7 @@ import pytest
 
 from tests.loopback import Answer, Error, Loopback, Raw
 from tests.models.servers import answered, controls, play, solve, solved, used, wander
+from tests.streams.studies import reported
 from tests.studies import calls, is_actors, prompt, run, served_by, study, trials
 from vrl_core import CrossTaskMemory, CrossTrialUpdate, Halt, Reply, report
 
@@ -232,6 +233,30 @@ def test_nor_does_an_empty_memorys_heading_or_unfinished_trial(tmp_path, heading
             server.answer = answer
         for _ in ("the run", "its resume"):
             assert "Actor of conditions.mine" in (play(server, tmp_path, **options).stopped or "")
+
+
+def test_blocks_that_a_narrow_stream_scored_one_by_one_give_no_verdict(tmp_path):
+    class Warns(CrossTaskMemory):
+        tip = ""
+
+        async def recall(self, task, ctx):
+            return self.tip
+
+        async def remember(self, experiences, ctx):
+            self.tip = "Mind the gap."
+
+    def answer(request):
+        return OF_A_SERVER["unseen-400"] if "Mind the gap." in request.text else solve(request)
+
+    options = {
+        "conditions": {"retry": {}, "mine": {"memory": Warns}},
+        "environment": {"rooms": 6, "steps": 1},
+        "learning": {"window": 1},
+        "repeats": 2,
+    }
+    with Loopback(answer) as server:
+        assert any(play(server, tmp_path, **options).complete for _ in range(6))
+    assert "blocked every prompt" in reported(tmp_path, "mine")["vs_baseline"]["withheld_reason"]
 
 
 def on_second_steps(failure):

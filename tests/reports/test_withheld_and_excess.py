@@ -19,7 +19,7 @@ def test_a_plugin_that_always_raised_gets_no_verdict_on_either_side(tmp_path, ba
     result = versus(found, label)
     assert (result["verdict"], result["verdict_withheld"]) == ("unclear", True)
     assert "method raised in every one of its own trials, on 30 cases" in result["withheld_reason"]
-    assert noted(found, "That measures a bug")
+    assert noted(found, "That is no measure of a method")
     assert "unclear (withheld)" in found.render()
 
 

@@ -21,6 +21,8 @@ from vrl_core.tools.report.results.learning import LearningDetails, Size, Stream
 
 MOST_STRETCHES = 10
 
+RowsOf = Callable[[Setting, str], Rows]
+
 
 class Memories:
     """What a run recorded about its memories, beyond the scored trials."""
@@ -57,16 +59,17 @@ class Memories:
         calls["trial"][training], calls["learning"][training] = 1, True
         return calls
 
-    def with_faults(self, setting: Setting, trials_of: Callable[[Setting, str], Rows]) -> Setting:
-        """Set `fault` wherever a memory could never learn, or never recall a lesson."""
+    def with_faults(self, setting: Setting, trials_of: RowsOf, calls_of: RowsOf) -> Setting:
+        """Set `fault` wherever a memory could never learn, or never get a lesson to its Actor."""
         outcomes = dict(setting.outcomes)
         for label, own in setting.outcomes.items():
             if own.learns and not own.fault:
-                fault = self._fault(setting, label, trials_of(setting, label))
+                trials, calls = trials_of(setting, label), calls_of(setting, label)
+                fault = self._fault(setting, label, trials, calls)
                 outcomes[label] = attrs.evolve(own, fault=fault)
         return attrs.evolve(setting, outcomes=outcomes)
 
-    def _fault(self, setting: Setting, label: str, trials: Rows) -> str | None:
+    def _fault(self, setting: Setting, label: str, trials: Rows, calls: Rows) -> str | None:
         memory = self._study.conditions[label].memory
         assert memory
         lessons, firsts = self._lessons_of(setting, label), trials[trials["trial"] == 1]
@@ -80,11 +83,22 @@ class Memories:
             return f"a plugin of {label} raised on every case after its memory's first lesson"
         if not firsts["guidance_chars"].any():
             return f"the memory of {label} recalled nothing after any lesson"
+        if self._stayed_empty(setting, label, trials):
+            return f"the memory of {label} had size 0 and recalled no more after any lesson"
+        if _were_all_blocked(calls[np.isin(calls["pair"], firsts["pair"])]):
+            return f"the server blocked every prompt of {label} after its memory's first lesson"
         taught = {self._pairs[each.pair].repeat: each.cases for each in lessons}
         unjudged = sum(each.lesson.unusable.count(NO_VERDICT) for each in lessons)
         if unjudged and unjudged == sum(taught.values()):
             return f"the judge of {label} never said whether a case had succeeded"
         return None
+
+    def _stayed_empty(self, setting: Setting, label: str, trials: Rows) -> bool:
+        """An empty memory may recall a heading, and a full one may keep its text out of sight."""
+        if any(each.lesson.size for each in self._lessons_of(setting, label)):
+            return False
+        played = np.concatenate([self._training_trials_of(setting, label), trials])
+        return len(np.unique(played["guidance_chars"][played["trial"] == 1])) == 1
 
     def added_to(
         self,
@@ -134,8 +148,7 @@ class Memories:
             spend=spend(calls.compress(calls["learning"] & pairs[calls["pair"]])),
             rebuilt_streams=len({self._pairs[pair].repeat for pair in rebuilt}),
         )
-        places = zip(*(self._training_trials[key].tolist() for key in ("pair", "arm")), strict=True)
-        trained = self._training_trials[[self._is_own(p, arm, setting, label) for p, arm in places]]
+        trained = self._training_trials_of(setting, label)
         unusable = sum(len(each.lesson.unusable) for each in lessons) + trained["unusable"].sum()
         errors = sum(bool(each.lesson.error) for each in lessons) + trained["errors"].sum()
         mishaps = attrs.evolve(
@@ -154,10 +167,24 @@ class Memories:
     def _lessons_of(self, setting: Setting, label: str) -> list[LessonRecord]:
         return [each for each in self._lessons if self._is_own(each.pair, each.arm, setting, label)]
 
+    def _training_trials_of(self, setting: Setting, label: str) -> Rows:
+        places = zip(*(self._training_trials[key].tolist() for key in ("pair", "arm")), strict=True)
+        return self._training_trials[[self._is_own(p, arm, setting, label) for p, arm in places]]
+
     def _is_own(self, pair: int, arm: str, setting: Setting, label: str) -> bool:
         found = self._pairs.get(pair)
         is_here = found is not None and _stream(found)[:2] == (setting.environment, setting.model)
         return is_here and arm in (label, setting.outcomes[label].start)
+
+
+def _were_all_blocked(calls: Rows) -> bool:
+    """Tell whether something in front of the model turned down all of the Actor's prompts.
+
+    A run stops when that happens on several cases at once, but a narrow stream plays too few.
+    """
+    acting = calls[~calls["learning"] & ~calls["memory"]]
+    is_filtered = (acting["stop_reason"] == "refusal") & (acting["input_tokens"] == 0)
+    return len(acting) > 0 and bool((is_filtered | (acting["stop_reason"] == "rejected")).all())
 
 
 def _stream(pair: Pair) -> tuple[str, str, int]:

@@ -46,7 +46,9 @@ class Recorded:
         """Return the settings with what only the trials show: faults, and T of matched arms."""
         settings = with_faults(list(map(self._with_matched_trials, settings)), self.trials)
         if self._memories:
-            settings = [self._memories.with_faults(setting, self.trials) for setting in settings]
+            settings = [
+                self._memories.with_faults(setting, self.trials, self.calls) for setting in settings
+            ]
         return settings
 
     def details(

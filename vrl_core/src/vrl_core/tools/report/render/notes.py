@@ -46,7 +46,7 @@ def _of_setting(results: Results, setting: SettingResult) -> Iterator[Note]:
         if condition.fault:
             yield (
                 f"Verdicts that involve {title(results, label)} are withheld: {condition.fault}. "
-                "That measures a bug, not a method."
+                "That is no measure of a method."
             )
     if setting.diagnostic:
         yield (
