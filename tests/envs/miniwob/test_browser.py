@@ -12,7 +12,7 @@ import pytest
 from tests.envs.miniwob.browsers import browser_processes, signal_all, survivors
 from tests.envs.miniwob.play import play
 from vrl_core import Halt, Outage
-from vrl_plugins_envs.miniwob import MiniWoB, browser
+from vrl_plugins_envs.miniwob import MiniWoB, browser, find_browser
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 CLICK = 'click_xpath("//button")'
@@ -150,6 +150,22 @@ async def test_a_program_that_cannot_start_halts_the_study_with_its_words(tmp_pa
         for _ in range(3):
             with contextlib.suppress(Outage):
                 await play(env, "click-test/20")
+
+
+@posix
+async def test_a_long_temporary_folder_is_kept_from_the_browser(tmp_path, monkeypatch):
+    """A full Chromium cannot make its socket there. The script makes any browser as strict."""
+    folder = tmp_path / ("long" * 20)
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    real, strict = find_browser(), tmp_path / "chromium"
+    strict.write_text(f'#!/bin/sh\n[ ${{#TMPDIR}} -le 62 ] && exec "{real}" "$@"\n')
+    strict.chmod(0o755)
+    env = MiniWoB(browser=strict)
+    try:
+        assert (await play(env, "click-test/20")).success
+    finally:
+        await env.close()
 
 
 PLAYER = """

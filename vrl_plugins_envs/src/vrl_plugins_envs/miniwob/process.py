@@ -22,6 +22,8 @@ T = TypeVar("T")
 DEADLINE = 30.0
 """Seconds without an answer, after which the browser counts as hung."""
 _CLOSING_SECONDS = 5.0
+_LONGEST_TMPDIR = 60
+"""A full Chromium dies if its socket's path, which adds 45 bytes to this, is longer than 107."""
 _TAB_PROCESSES = max(2, min(os.cpu_count() or 2, 8))
 """With at least two, one tab can clear while another plays."""
 
@@ -116,7 +118,7 @@ class BrowserProcess:
         self._browser = await playwright.chromium.launch(
             executable_path=program,
             args=_FLAGS,
-            env={**os.environ, "LANGUAGE": "en_US"},
+            env={**os.environ, **_short_tmpdir(), "LANGUAGE": "en_US"},
             chromium_sandbox=sandbox,
             handle_sigint=False,  # On Ctrl-C, the study ends its trials and then closes it.
         )
@@ -145,6 +147,12 @@ class BrowserProcess:
             self.fail("a request was cancelled")
         elif error := request.exception():
             self.fail(str(error))
+
+
+def _short_tmpdir() -> dict[str, str]:
+    """Return the variable to override if the user's temporary folder has too long a path."""
+    is_long = len(os.fsencode(os.environ.get("TMPDIR", ""))) > _LONGEST_TMPDIR
+    return {"TMPDIR": "/tmp"} if is_long else {}
 
 
 async def _close_within_deadline(close: Callable[[], Awaitable[None]]) -> None:
