@@ -235,15 +235,16 @@ def test_nor_does_an_empty_memorys_heading_or_unfinished_trial(tmp_path, heading
             assert "Actor of conditions.mine" in (play(server, tmp_path, **options).stopped or "")
 
 
-def test_blocks_that_a_narrow_stream_scored_one_by_one_give_no_verdict(tmp_path):
+@pytest.mark.parametrize("needed", [1, 2])
+def test_blocks_that_a_narrow_stream_scored_one_by_one_give_no_verdict(tmp_path, needed):
     class Warns(CrossTaskMemory):
-        tip = ""
+        lessons = 0
 
         async def recall(self, task, ctx):
-            return self.tip
+            return "Tips: Mind the gap." if self.lessons >= needed else "Tips:"
 
         async def remember(self, experiences, ctx):
-            self.tip = "Mind the gap."
+            self.lessons += 1
 
     def answer(request):
         return OF_A_SERVER["unseen-400"] if "Mind the gap." in request.text else solve(request)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.loopback import Loopback
+from tests.loopback import Answer, Loopback
 from tests.streams.studies import own, reported, room, written
 from tests.studies import guess, is_actors, run, served_by, study, trials, vrl
 from vrl_plugins_updates.memories import MEMORIES
@@ -61,19 +61,20 @@ def test_every_memory_passes_on_earlier_windows_and_nothing_else(tmp_path, feedb
     assert vrl("verify", tmp_path).exit_code == 0
 
 
-@pytest.mark.parametrize("frozen", [False, True])
-@pytest.mark.parametrize("is_usable", [False, True])
-def test_a_memory_that_keeps_only_its_heading_gets_no_verdict(tmp_path, frozen, is_usable):
+@pytest.mark.parametrize("name", ["ace", "awm", "dc-cu", "reasoning-bank"])
+@pytest.mark.parametrize(("frozen", "is_cut_off"), [(False, False), (False, True), (True, True)])
+def test_a_memory_that_keeps_only_its_heading_gets_no_verdict(tmp_path, name, frozen, is_cut_off):
     def writes(request):
-        return answer(request) if is_usable or is_actors(request) else "I would rather not."
+        is_writers = "in room" in request.text and not is_actors(request)
+        return Answer("Let me", stop="length") if is_cut_off and is_writers else answer(request)
 
-    rooms = {"cases": "0-5", **({"train": {"cases": "6-9"}} if frozen else {})}
+    rooms = {"cases": "0-5", "doors": 1, **({"train": {"cases": "6-9"}} if frozen else {})}
     with Loopback(writes) as server:
-        conditions = {"retry": {}, "bank": {"memory": "ace"}}
-        keys = {"trials": 1, "repeats": 2, "learning": {"window": 2}}
+        conditions = {"retry": {}, "bank": {"memory": name}}
+        keys = {"trials": 1, "repeats": 2, "learning": {"window": 2, "embedder": "scripted"}}
         run(study(conditions, model=served_by(server), environment=rooms, **keys), tmp_path)
     reason = reported(tmp_path)["vs_baseline"].get("withheld_reason") or ""
-    assert ("had size 0" in reason) != is_usable
+    assert ("learnt nothing" in reason) == is_cut_off
 
 
 def test_a_blank_memory_has_its_heading_and_makes_no_call(tmp_path):

@@ -130,6 +130,21 @@ def test_a_memory_that_recalls_nothing_gets_no_verdict_and_streams_no_bootstrap(
     assert (refused.exit_code, "too narrow" in refused.output) == (2, True)
 
 
+@pytest.mark.parametrize("make_study", [study, trained])
+def test_a_memory_that_holds_no_text_and_recalls_one_length_keeps_its_verdict(tmp_path, make_study):
+    class Switches(CrossTaskMemory):
+        is_taught = False
+
+        async def remember(self, experiences, ctx):
+            self.is_taught = True
+
+        async def recall(self, task, ctx):
+            return "Use plan B." if self.is_taught else "Use plan A."
+
+    run(make_study(memory=Switches), tmp_path)
+    assert not reported(tmp_path)["vs_baseline"]["verdict_withheld"]
+
+
 def test_an_exception_on_some_cases_is_an_outcome_and_an_outage_is_not(tmp_path):
     outages = []
 

@@ -88,7 +88,7 @@ class Keeper:
         return Lesson(tuple(call.unusable), taught.error, taught.value)
 
     async def _size(self) -> int | None:
-        """Return the memory's size, or None if that fails. It is only for display."""
+        """Return the memory's size, or None if that fails. Only the report uses it."""
         try:
             return int(await self._thread.call(self.memory.size))
         except Exception:

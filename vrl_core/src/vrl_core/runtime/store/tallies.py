@@ -1,6 +1,7 @@
-"""Reads a whole run into arrays for the report, in a few queries that touch no long text."""
+"""Reads a whole run into arrays for the report, in a few queries that avoid long texts."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,6 +27,7 @@ _TRIALS = {
     **{name: (name, "f8") for name in ("reward", "seconds")},
     **{name: (name, "O") for name in ("ending", "scores", "actions", "verdicts", "counts")},
     "errors": ("error IS NOT NULL", "i8"),
+    "fixed_guidance": ("0", "?"),  # `mark_fixed_guidance` sets it.
 }
 _CALLS = {
     **_PLACE,
@@ -62,6 +64,22 @@ _UNMETERED = (
 def trials(run: Tables) -> Rows:
     """Return one row for each finished trial."""
     return _rows(run, _TRIALS, "FROM trials")
+
+
+def mark_fixed_guidance(run: Tables, trials: Rows) -> None:
+    """Mark the first trials of an arm that had one and the same guidance throughout a setting.
+
+    Training cases count too. The texts are read only where their lengths do not tell them apart.
+    """
+    setting_of, groups = settings(run), defaultdict(list)
+    for row in np.flatnonzero(trials["trial"] == 1).tolist():
+        groups[setting_of[trials["pair"][row]], trials["arm"][row]].append(row)
+    for (_, arm), rows in groups.items():
+        lengths = trials["guidance_chars"][rows]
+        if lengths.min() == lengths.max() > 0:
+            records = (run.trial(pair, arm, 1) for pair in trials["pair"][rows].tolist())
+            texts = {record.briefing.guidance for record in records if record}
+            trials["fixed_guidance"][rows] = len(texts) == 1
 
 
 def calls(run: Tables) -> Rows:

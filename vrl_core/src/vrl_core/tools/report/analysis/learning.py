@@ -83,22 +83,21 @@ class Memories:
             return f"a plugin of {label} raised on every case after its memory's first lesson"
         if not firsts["guidance_chars"].any():
             return f"the memory of {label} recalled nothing after any lesson"
-        if self._stayed_empty(setting, label, trials):
-            return f"the memory of {label} had size 0 and recalled no more after any lesson"
-        if _were_all_blocked(calls[np.isin(calls["pair"], firsts["pair"])]):
-            return f"the server blocked every prompt of {label} after its memory's first lesson"
+        if firsts["fixed_guidance"].all() and _kept_nothing(lessons):
+            return f"the memory of {label} learnt nothing, and recalled the same text throughout"
+        guided = firsts[firsts["guidance_chars"] > self._shortest_recall(setting, label, trials)]
+        if len(guided) >= FEWEST_CASES and _were_all_blocked(guided, calls):
+            return f"the server blocked every prompt that held what the memory of {label} learnt"
         taught = {self._pairs[each.pair].repeat: each.cases for each in lessons}
         unjudged = sum(each.lesson.unusable.count(NO_VERDICT) for each in lessons)
         if unjudged and unjudged == sum(taught.values()):
             return f"the judge of {label} never said whether a case had succeeded"
         return None
 
-    def _stayed_empty(self, setting: Setting, label: str, trials: Rows) -> bool:
-        """An empty memory may recall a heading, and a full one may keep its text out of sight."""
-        if any(each.lesson.size for each in self._lessons_of(setting, label)):
-            return False
+    def _shortest_recall(self, setting: Setting, label: str, trials: Rows) -> int:
+        """Return the length of what the memory recalls while it is empty, such as a heading."""
         played = np.concatenate([self._training_trials_of(setting, label), trials])
-        return len(np.unique(played["guidance_chars"][played["trial"] == 1])) == 1
+        return int(played["guidance_chars"][played["trial"] == 1].min())
 
     def added_to(
         self,
@@ -177,12 +176,18 @@ class Memories:
         return is_here and arm in (label, setting.outcomes[label].start)
 
 
-def _were_all_blocked(calls: Rows) -> bool:
-    """Tell whether something in front of the model turned down all of the Actor's prompts.
+def _kept_nothing(lessons: Sequence[LessonRecord]) -> bool:
+    """Tell whether a memory whose recall never changed was empty, or could not use its writer."""
+    is_empty = not any(each.lesson.size for each in lessons)
+    return is_empty or any(each.lesson.unusable for each in lessons)
+
+
+def _were_all_blocked(trials: Rows, calls: Rows) -> bool:
+    """Tell whether something in front of the model turned down every Actor prompt on these cases.
 
     A run stops when that happens on several cases at once, but a narrow stream plays too few.
     """
-    acting = calls[~calls["learning"] & ~calls["memory"]]
+    acting = calls[np.isin(calls["pair"], trials["pair"]) & ~calls["learning"] & ~calls["memory"]]
     is_filtered = (acting["stop_reason"] == "refusal") & (acting["input_tokens"] == 0)
     return len(acting) > 0 and bool((is_filtered | (acting["stop_reason"] == "rejected")).all())
 

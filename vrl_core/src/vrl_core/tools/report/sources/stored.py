@@ -26,7 +26,9 @@ from vrl_core.tools.report.sources.source import (
 
 def read_run(run: Run, name: str) -> Source:
     """Read all that a report on this run alone needs."""
-    study, calls = run.study, tallies.calls(run)
+    study, trials, calls = run.study, tallies.trials(run), tallies.calls(run)
+    if study.has_memory:
+        tallies.mark_fixed_guidance(run, trials)
     sessions = zip(run.sessions(), reversed(list(run.studies())), strict=True)
     return Source(
         name=name,
@@ -38,7 +40,7 @@ def read_run(run: Run, name: str) -> Source:
         sessions={short_digest([s.id, s.started, dumps(then)]): s for s, then in sessions},
         services={environment: run.services(environment) for environment in study.environments},
         recording=Recording(
-            trials=tallies.trials(run),
+            trials=trials,
             used_calls=calls.compress(~(calls["redone"] | calls["void"])),
             paid_calls=calls,
             lost_calls=tallies.lost_calls(run),
