@@ -235,13 +235,15 @@ def test_nor_does_an_empty_memorys_heading_or_unfinished_trial(tmp_path, heading
             assert "Actor of conditions.mine" in (play(server, tmp_path, **options).stopped or "")
 
 
-@pytest.mark.parametrize("needed", [1, 2])
-def test_blocks_that_a_narrow_stream_scored_one_by_one_give_no_verdict(tmp_path, needed):
+@pytest.mark.parametrize(
+    ("needed", "empty"), [(1, ""), (2, "Tips:"), (2, "No tips have been stored yet.")]
+)
+def test_blocks_that_a_narrow_stream_scored_one_by_one_give_no_verdict(tmp_path, needed, empty):
     class Warns(CrossTaskMemory):
         lessons = 0
 
         async def recall(self, task, ctx):
-            return "Tips: Mind the gap." if self.lessons >= needed else "Tips:"
+            return "Tips: Mind the gap." if self.lessons >= needed else empty
 
         async def remember(self, experiences, ctx):
             self.lessons += 1

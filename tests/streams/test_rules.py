@@ -145,6 +145,22 @@ def test_a_memory_that_holds_no_text_and_recalls_one_length_keeps_its_verdict(tm
     assert not reported(tmp_path)["vs_baseline"]["verdict_withheld"]
 
 
+def test_exceptions_do_not_hide_that_a_memory_recalled_only_its_heading(tmp_path):
+    class Stuck(Notes):
+        async def remember(self, experiences, ctx):
+            self.notes.append("never recalled")
+            if len(self.notes) > 1:
+                raise ValueError("a bug")
+
+        async def recall(self, task, ctx):
+            if room(task) == "3":
+                raise ValueError("another bug")
+            return "Notes:"
+
+    assert run(study(Stuck, rooms=8), tmp_path).complete
+    assert "learnt nothing" in reported(tmp_path)["vs_baseline"]["withheld_reason"]
+
+
 def test_an_exception_on_some_cases_is_an_outcome_and_an_outage_is_not(tmp_path):
     outages = []
 

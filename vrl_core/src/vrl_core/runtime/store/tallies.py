@@ -1,7 +1,6 @@
 """Reads a whole run into arrays for the report, in a few queries that avoid long texts."""
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,7 +26,7 @@ _TRIALS = {
     **{name: (name, "f8") for name in ("reward", "seconds")},
     **{name: (name, "O") for name in ("ending", "scores", "actions", "verdicts", "counts")},
     "errors": ("error IS NOT NULL", "i8"),
-    "fixed_guidance": ("0", "?"),  # `mark_fixed_guidance` sets it.
+    "new_guidance": ("0", "?"),  # `mark_new_guidance` sets it.
 }
 _CALLS = {
     **_PLACE,
@@ -62,24 +61,30 @@ _UNMETERED = (
 
 
 def trials(run: Tables) -> Rows:
-    """Return one row for each finished trial."""
-    return _rows(run, _TRIALS, "FROM trials")
+    """Return one row for each finished trial, in the order in which they finished."""
+    return _rows(run, _TRIALS, "FROM trials ORDER BY rowid")
 
 
-def mark_fixed_guidance(run: Tables, trials: Rows) -> None:
-    """Mark the first trials of an arm that had one and the same guidance throughout a setting.
+def mark_new_guidance(run: Tables, trials: Rows) -> None:
+    """Mark the first trials whose guidance differs from their arm's earliest in that setting.
 
-    Training cases count too. The texts are read only where their lengths do not tell them apart.
+    The earliest is what a memory recalls while it is empty, such as a heading. A trial's text is
+    read only where its length does not tell.
     """
-    setting_of, groups = settings(run), defaultdict(list)
-    for row in np.flatnonzero(trials["trial"] == 1).tolist():
-        groups[setting_of[trials["pair"][row]], trials["arm"][row]].append(row)
-    for (_, arm), rows in groups.items():
-        lengths = trials["guidance_chars"][rows]
-        if lengths.min() == lengths.max() > 0:
-            records = (run.trial(pair, arm, 1) for pair in trials["pair"][rows].tolist())
-            texts = {record.briefing.guidance for record in records if record}
-            trials["fixed_guidance"][rows] = len(texts) == 1
+    setting_of = settings(run)
+    earliest: dict[tuple[tuple[str, str], str], str] = {}
+
+    def guidance(pair: int, arm: str) -> str:
+        record = run.trial(pair, arm, 1)
+        return record.briefing.guidance if record else ""
+
+    rows = np.flatnonzero((trials["trial"] == 1) & (trials["errors"] == 0))
+    places = trials[["pair", "arm", "guidance_chars"]][rows].tolist()
+    for row, (pair, arm, length) in zip(rows, places, strict=True):
+        if (key := (setting_of[pair], arm)) not in earliest:
+            earliest[key] = guidance(pair, arm)
+        elif length != len(earliest[key]) or (length and guidance(pair, arm) != earliest[key]):
+            trials["new_guidance"][row] = True
 
 
 def calls(run: Tables) -> Rows:

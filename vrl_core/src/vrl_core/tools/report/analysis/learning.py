@@ -83,9 +83,9 @@ class Memories:
             return f"a plugin of {label} raised on every case after its memory's first lesson"
         if not firsts["guidance_chars"].any():
             return f"the memory of {label} recalled nothing after any lesson"
-        if firsts["fixed_guidance"].all() and _kept_nothing(lessons):
+        guided = firsts[firsts["new_guidance"]]
+        if not len(guided) and _kept_nothing(lessons):
             return f"the memory of {label} learnt nothing, and recalled the same text throughout"
-        guided = firsts[firsts["guidance_chars"] > self._shortest_recall(setting, label, trials)]
         if len(guided) >= FEWEST_CASES and _were_all_blocked(guided, calls):
             return f"the server blocked every prompt that held what the memory of {label} learnt"
         taught = {self._pairs[each.pair].repeat: each.cases for each in lessons}
@@ -93,11 +93,6 @@ class Memories:
         if unjudged and unjudged == sum(taught.values()):
             return f"the judge of {label} never said whether a case had succeeded"
         return None
-
-    def _shortest_recall(self, setting: Setting, label: str, trials: Rows) -> int:
-        """Return the length of what the memory recalls while it is empty, such as a heading."""
-        played = np.concatenate([self._training_trials_of(setting, label), trials])
-        return int(played["guidance_chars"][played["trial"] == 1].min())
 
     def added_to(
         self,
@@ -147,7 +142,8 @@ class Memories:
             spend=spend(calls.compress(calls["learning"] & pairs[calls["pair"]])),
             rebuilt_streams=len({self._pairs[pair].repeat for pair in rebuilt}),
         )
-        trained = self._training_trials_of(setting, label)
+        places = zip(*(self._training_trials[key].tolist() for key in ("pair", "arm")), strict=True)
+        trained = self._training_trials[[self._is_own(p, arm, setting, label) for p, arm in places]]
         unusable = sum(len(each.lesson.unusable) for each in lessons) + trained["unusable"].sum()
         errors = sum(bool(each.lesson.error) for each in lessons) + trained["errors"].sum()
         mishaps = attrs.evolve(
@@ -166,10 +162,6 @@ class Memories:
     def _lessons_of(self, setting: Setting, label: str) -> list[LessonRecord]:
         return [each for each in self._lessons if self._is_own(each.pair, each.arm, setting, label)]
 
-    def _training_trials_of(self, setting: Setting, label: str) -> Rows:
-        places = zip(*(self._training_trials[key].tolist() for key in ("pair", "arm")), strict=True)
-        return self._training_trials[[self._is_own(p, arm, setting, label) for p, arm in places]]
-
     def _is_own(self, pair: int, arm: str, setting: Setting, label: str) -> bool:
         found = self._pairs.get(pair)
         is_here = found is not None and _stream(found)[:2] == (setting.environment, setting.model)
@@ -177,9 +169,9 @@ class Memories:
 
 
 def _kept_nothing(lessons: Sequence[LessonRecord]) -> bool:
-    """Tell whether a memory whose recall never changed was empty, or could not use its writer."""
+    """Tell whether a memory whose recall never changed was empty, or had lessons go wrong."""
     is_empty = not any(each.lesson.size for each in lessons)
-    return is_empty or any(each.lesson.unusable for each in lessons)
+    return is_empty or any(each.lesson.unusable or each.lesson.error for each in lessons)
 
 
 def _were_all_blocked(trials: Rows, calls: Rows) -> bool:

@@ -28,7 +28,7 @@ def read_run(run: Run, name: str) -> Source:
     """Read all that a report on this run alone needs."""
     study, trials, calls = run.study, tallies.trials(run), tallies.calls(run)
     if study.has_memory:
-        tallies.mark_fixed_guidance(run, trials)
+        tallies.mark_new_guidance(run, trials)
     sessions = zip(run.sessions(), reversed(list(run.studies())), strict=True)
     return Source(
         name=name,
