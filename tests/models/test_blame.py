@@ -236,14 +236,20 @@ def test_nor_does_an_empty_memorys_heading_or_unfinished_trial(tmp_path, heading
 
 
 @pytest.mark.parametrize(
-    ("needed", "empty"), [(1, ""), (2, "Tips:"), (2, "No tips have been stored yet.")]
+    "at_first",
+    [[""], ["Tips:"] * 2, ["No tips have been stored yet.", "Tips:"], [None]],
+    ids=["nothing", "heading", "two placeholders", "exception"],
 )
-def test_blocks_that_a_narrow_stream_scored_one_by_one_give_no_verdict(tmp_path, needed, empty):
+def test_blocks_that_a_narrow_stream_scored_one_by_one_give_no_verdict(tmp_path, at_first):
     class Warns(CrossTaskMemory):
         lessons = 0
 
         async def recall(self, task, ctx):
-            return "Tips: Mind the gap." if self.lessons >= needed else empty
+            if self.lessons >= len(at_first):
+                return "Tips: Mind the gap."
+            if at_first[self.lessons] is None:
+                raise IndexError("There is no tip yet.")
+            return at_first[self.lessons]
 
         async def remember(self, experiences, ctx):
             self.lessons += 1
@@ -259,7 +265,7 @@ def test_blocks_that_a_narrow_stream_scored_one_by_one_give_no_verdict(tmp_path,
     }
     with Loopback(answer) as server:
         assert any(play(server, tmp_path, **options).complete for _ in range(6))
-    assert "blocked every prompt" in reported(tmp_path, "mine")["vs_baseline"]["withheld_reason"]
+    assert "blocked most cases" in reported(tmp_path, "mine")["vs_baseline"]["withheld_reason"]
 
 
 def on_second_steps(failure):

@@ -1,7 +1,7 @@
 """Reads a whole run into arrays for the report, in a few queries that avoid long texts."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -61,29 +61,30 @@ _UNMETERED = (
 
 
 def trials(run: Tables) -> Rows:
-    """Return one row for each finished trial, in the order in which they finished."""
-    return _rows(run, _TRIALS, "FROM trials ORDER BY rowid")
+    """Return one row for each finished trial."""
+    return _rows(run, _TRIALS, "FROM trials")
 
 
-def mark_new_guidance(run: Tables, trials: Rows) -> None:
-    """Mark the first trials whose guidance differs from their arm's earliest in that setting.
+def mark_new_guidance(run: Tables, trials: Rows, untaught: Set[int]) -> None:
+    """Mark the first trials whose guidance is not what their memory recalled while it was empty.
 
-    The earliest is what a memory recalls while it is empty, such as a heading. A trial's text is
-    read only where its length does not tell.
+    `untaught` are pairs that are played before any lesson. A trial's text is read only where its
+    length does not tell.
     """
-    setting_of = settings(run)
-    earliest: dict[tuple[tuple[str, str], str], str] = {}
 
     def guidance(pair: int, arm: str) -> str:
         record = run.trial(pair, arm, 1)
         return record.briefing.guidance if record else ""
 
+    setting_of = settings(run)
     rows = np.flatnonzero((trials["trial"] == 1) & (trials["errors"] == 0))
     places = trials[["pair", "arm", "guidance_chars"]][rows].tolist()
+    while_empty = {
+        (setting_of[pair], arm): guidance(pair, arm) for pair, arm, _ in places if pair in untaught
+    }
     for row, (pair, arm, length) in zip(rows, places, strict=True):
-        if (key := (setting_of[pair], arm)) not in earliest:
-            earliest[key] = guidance(pair, arm)
-        elif length != len(earliest[key]) or (length and guidance(pair, arm) != earliest[key]):
+        empty = while_empty.get((setting_of[pair], arm), "")
+        if length != len(empty) or (length and guidance(pair, arm) != empty):
             trials["new_guidance"][row] = True
 
 

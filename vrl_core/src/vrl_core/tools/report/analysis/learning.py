@@ -86,8 +86,8 @@ class Memories:
         guided = firsts[firsts["new_guidance"]]
         if not len(guided) and _kept_nothing(lessons):
             return f"the memory of {label} learnt nothing, and recalled the same text throughout"
-        if len(guided) >= FEWEST_CASES and _were_all_blocked(guided, calls):
-            return f"the server blocked every prompt that held what the memory of {label} learnt"
+        if len(guided) >= FEWEST_CASES and _blocked_cases(guided, calls) > len(guided) / 2:
+            return f"the server blocked most cases that held what the memory of {label} learnt"
         taught = {self._pairs[each.pair].repeat: each.cases for each in lessons}
         unjudged = sum(each.lesson.unusable.count(NO_VERDICT) for each in lessons)
         if unjudged and unjudged == sum(taught.values()):
@@ -174,14 +174,15 @@ def _kept_nothing(lessons: Sequence[LessonRecord]) -> bool:
     return is_empty or any(each.lesson.unusable or each.lesson.error for each in lessons)
 
 
-def _were_all_blocked(trials: Rows, calls: Rows) -> bool:
-    """Tell whether something in front of the model turned down every Actor prompt on these cases.
+def _blocked_cases(trials: Rows, calls: Rows) -> int:
+    """Count the cases on which something in front of the model turned down every Actor prompt.
 
     A run stops when that happens on several cases at once, but a narrow stream plays too few.
     """
     acting = calls[np.isin(calls["pair"], trials["pair"]) & ~calls["learning"] & ~calls["memory"]]
     is_filtered = (acting["stop_reason"] == "refusal") & (acting["input_tokens"] == 0)
-    return len(acting) > 0 and bool((is_filtered | (acting["stop_reason"] == "rejected")).all())
+    is_blocked = is_filtered | (acting["stop_reason"] == "rejected")
+    return len(np.setdiff1d(acting["pair"][is_blocked], acting["pair"][~is_blocked]))
 
 
 def _stream(pair: Pair) -> tuple[str, str, int]:

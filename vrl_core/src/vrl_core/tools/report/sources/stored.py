@@ -28,7 +28,7 @@ def read_run(run: Run, name: str) -> Source:
     """Read all that a report on this run alone needs."""
     study, trials, calls = run.study, tallies.trials(run), tallies.calls(run)
     if study.has_memory:
-        tallies.mark_new_guidance(run, trials)
+        tallies.mark_new_guidance(run, trials, _untaught_pairs(run))
     sessions = zip(run.sessions(), reversed(list(run.studies())), strict=True)
     return Source(
         name=name,
@@ -51,6 +51,14 @@ def read_run(run: Run, name: str) -> Source:
             servers=servers(run),
         ),
     )
+
+
+def _untaught_pairs(run: Run) -> set[int]:
+    """Return the pair that each stream begins with. For a frozen memory, it is a training pair."""
+    environments = run.study.environments
+    online = [pair for pair in run.pairs() if environments[pair.environment].training is None]
+    learnt_from = [*run.streams.training_pairs(), *online]
+    return {pair.id for pair in learnt_from if pair.stream_position == 0}
 
 
 def read_to_travel(run: Run, name: str) -> Source:
